@@ -1,0 +1,104 @@
+"""A corpus served as a web site with a keyword search, for searx to use as its one engine."""
+
+import html
+import json
+import re
+import sqlite3
+import threading
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from urllib.parse import parse_qs, quote, unquote, urlsplit
+
+import lxml.html
+
+RESULTS_PER_PAGE = 10
+_PAGE = (
+    '<!doctype html><html><head><meta charset="utf-8"><title>{title}</title></head><body>'
+    '<nav><a href="/">Home</a></nav><article><h1>{title}</h1>{body}</article></body></html>'
+)
+
+
+@dataclass(frozen=True)
+class Page:
+    path: str
+    title: str
+    text: str
+    markup: bytes
+
+
+def load(corpus: Path) -> Iterator[Page]:
+    """A JSONL file of `{title, text}`, or a folder of HTML files."""
+    if corpus.is_dir():
+        for file in sorted(corpus.rglob("*.html")):
+            tree = lxml.html.fromstring(markup := file.read_bytes())
+            path = f"/{corpus.parent.name}/{file.relative_to(corpus).as_posix()}"
+            if not re.search("index[-.]|contents|search", file.name) or "indexes" in file.name:
+                yield Page(
+                    path, tree.findtext(".//title") or "", " ".join(tree.text_content().split()), markup
+                )
+        return
+    with corpus.open(encoding="utf-8") as lines:
+        for number, row in enumerate(map(json.loads, lines)):
+            yield article(f"/{corpus.stem}/{number}", row["title"], row["text"])
+
+
+def article(path: str, title: str, text: str) -> Page:
+    body = "".join(f"<p>{html.escape(line)}</p>" for line in text.split("\n") if line.strip())
+    return Page(path, title, text, _PAGE.format(title=html.escape(title), body=body).encode())
+
+
+class Site(ThreadingHTTPServer):
+    daemon_threads = True
+
+    def __init__(self, pages: Iterable[Page], port: int = 0) -> None:
+        self.pages = {page.path: page for page in pages}
+        self._lock = threading.Lock()
+        self._db = sqlite3.connect(":memory:", check_same_thread=False)
+        self._db.execute(
+            "CREATE VIRTUAL TABLE pages USING fts5(path UNINDEXED, title, text, tokenize=porter)"
+        )
+        self._db.executemany(
+            "INSERT INTO pages VALUES (?, ?, ?)", [(p.path, p.title, p.text) for p in self.pages.values()]
+        )
+        super().__init__(("127.0.0.1", port), _Handler)
+        self.host = f"127.0.0.1:{self.server_port}"
+
+    def search(self, query: str, page: int) -> list[dict[str, str]]:
+        match = " OR ".join(f'"{word}"' for word in re.findall(r"\w+(?:\.\d+)*", query)) or '""'
+        with self._lock:
+            rows = self._db.execute(
+                "SELECT path, title, snippet(pages, 2, '', '', '…', 30) FROM pages WHERE pages MATCH ? "
+                "ORDER BY bm25(pages, 0, 5, 1) LIMIT ? OFFSET ?",
+                (match, RESULTS_PER_PAGE, RESULTS_PER_PAGE * (page - 1)),
+            ).fetchall()
+        return [
+            {"url": f"http://{self.host}{quote(p)}", "title": title, "snippet": text}
+            for p, title, text in rows
+        ]
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: Site
+
+    def do_GET(self) -> None:
+        url = urlsplit(self.path)
+        if url.path == "/search":
+            asked = parse_qs(url.query)
+            results = self.server.search(asked.get("q", [""])[0], int(asked.get("page", ["1"])[0]))
+            self._send(json.dumps({"results": results}).encode(), "application/json")
+        elif page := self.server.pages.get(unquote(url.path)):
+            self._send(page.markup, "text/html")
+        else:
+            self.send_error(404)
+
+    def _send(self, body: bytes, kind: str) -> None:
+        self.send_response(200)
+        self.send_header("Content-Type", kind)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_: object) -> None:
+        pass

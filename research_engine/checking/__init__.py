@@ -1,0 +1,1 @@
+"""The checker: does this evidence back this sentence?"""

@@ -1,0 +1,122 @@
+"""Find the sentences behind a claim and give the verdict. The writer has no say in either."""
+
+import dataclasses
+from collections.abc import Sequence
+
+from research_engine import thresholds
+from research_engine.checking.clauses import clauses
+from research_engine.checking.comparison import recompute
+from research_engine.checking.exact import mismatch
+from research_engine.inference.encoders import Entailer
+from research_engine.records import FAILED, Document, Finding, Passage, Verdict
+from research_engine.retrieval.language import detect
+from research_engine.retrieval.pack import leans_back
+from research_engine.retrieval.passages import context, passages, sentences, with_context, wording
+from research_engine.retrieval.words import overlap, terms
+
+
+class Checker:
+    def __init__(self, entailer: Entailer | None) -> None:
+        self._entailer = entailer
+
+    def check_text(self, claim: str, evidence: str) -> Finding:
+        """Check a claim against any text."""
+        document = Document("", "", evidence)
+        return self.check(claim, [s for passage in passages(document) for s in sentences(passage)])
+
+    def check(self, claim: str, evidence: Sequence[Passage]) -> Finding:
+        finding = self._best_support(claim, evidence)
+        if finding.verdict in FAILED or len({passage.document for passage in finding.evidence}) < 2:
+            return finding
+        # Facts stitched together from two sources fool the entailment model, so each must hold alone.
+        for clause in clauses(claim):
+            if (part := self._best_support(clause, finding.evidence)).verdict in FAILED:
+                return dataclasses.replace(part, text=claim, reason=f"“{clause}” fails: {part.reason}")
+        return finding
+
+    def infer(self, claim: str, evidence: Sequence[Passage]) -> Finding | None:
+        """The verdict on a comparison that no source makes but the sources' numbers decide."""
+        outcome = recompute(claim, evidence)
+        if outcome is None or any(" than " in fact.quote for fact in outcome[1]):
+            return None
+        holds, facts = outcome
+        if not holds:
+            return _failed(claim, "contradicted", 0.0, facts, "the numbers in the evidence say the opposite")
+        if problem := mismatch(claim, [with_context(fact) for fact in facts]):
+            return _failed(claim, "unsupported", 0.0, facts, problem)
+        if any(self._best_support(clause, evidence).verdict in FAILED for clause in clauses(claim)[1:]):
+            return None
+        return Finding(claim, "inferred", 1.0, facts)
+
+    def _best_support(self, claim: str, evidence: Sequence[Passage]) -> Finding:
+        """Try the smallest sets of sentences first, so that no quote is cited that is not needed."""
+        failures = []
+        for support in _candidates(claim, evidence):
+            finding = self._judge(claim, support)
+            if finding.verdict not in FAILED:
+                return finding
+            failures.append(finding)
+        nothing = _failed(claim, "unsupported", 0.0, (), "no evidence sentence resembles it")
+        return max(reversed(failures), key=lambda finding: finding.score, default=nothing)
+
+    def _judge(self, claim: str, support: tuple[Passage, ...]) -> Finding:
+        texts = [with_context(passage) for passage in support]
+        shared = overlap(terms(claim), terms(" ".join(texts)))
+        if problem := mismatch(claim, texts):
+            return _failed(
+                claim, "unsupported", shared * (1 - thresholds.ENTAILMENT_WEIGHT) / 2, support, problem
+            )
+        if self._entailer is None or {detect(claim), detect(" ".join(texts))} != {"en"}:
+            if shared < thresholds.UNCHECKED_OVERLAP:
+                return _failed(
+                    claim, "unsupported", shared / 2, support, "too few of its words are in the evidence"
+                )
+            return Finding(claim, "unchecked", round(shared, 3), support)
+        odds = self._entailer.entail(premise(support), claim)
+        score = thresholds.ENTAILMENT_WEIGHT * odds.entailed + (1 - thresholds.ENTAILMENT_WEIGHT) * shared
+        if score >= thresholds.SUPPORTED and odds.entailed > odds.contradicted:
+            return Finding(claim, "supported", round(score, 3), support)
+        if odds.contradicted >= thresholds.CONTRADICTED:
+            return _failed(claim, "contradicted", score, support, "the evidence says otherwise")
+        return _failed(claim, "unsupported", score, support, "it does not follow from the evidence")
+
+
+def _failed(
+    claim: str, verdict: Verdict, score: float, evidence: tuple[Passage, ...], reason: str
+) -> Finding:
+    return Finding(claim, verdict, round(score, 3), evidence, published=False, reason=reason)
+
+
+def premise(support: Sequence[Passage]) -> str:
+    parts, previous = [], ""
+    for passage in sorted(support, key=lambda p: (p.document.location, p.start)):
+        heading = context(passage).strip(" ›").replace(" › ", ", ")
+        parts.append(f"{heading}: {wording(passage)}" if heading not in ("", previous) else wording(passage))
+        previous = heading
+    return " ".join(parts)
+
+
+def _candidates(claim: str, evidence: Sequence[Passage]) -> list[tuple[Passage, ...]]:
+    """Sets of up to three sentences, each grown by whichever adds most of the claim's words."""
+    wanted = terms(claim)
+    own = {passage: terms(wording(passage)) & wanted for passage in evidence}
+    covers = {passage: own[passage] | (terms(context(passage)) & wanted) for passage in evidence}
+    seeds = sorted((p for p in evidence if own[p]), key=lambda p: -len(covers[p]) - len(own[p]) / 2)[:2]
+    found: dict[frozenset[Passage], tuple[Passage, ...]] = {}
+    for seed in seeds:
+        support, missing = [seed], wanted - covers[seed]
+        found.setdefault(frozenset(support), (seed,))
+        while len(support) < thresholds.SUPPORT_SENTENCES:
+            rest = [p for p in evidence if p not in support]
+            antecedents = [p for p in rest if _precedes(p, support[-1]) and leans_back(support[-1].quote)]
+            additions = antecedents or [p for p in rest if covers[p] & missing]
+            if not additions:
+                break
+            support.append(max(additions, key=lambda p: (len(covers[p] & missing), len(covers[p]))))
+            missing -= covers[support[-1]]
+            found.setdefault(frozenset(support), tuple(support))
+    return sorted(found.values(), key=len)
+
+
+def _precedes(one: Passage, other: Passage) -> bool:
+    return one.document is other.document and 0 <= other.start - one.end <= 2

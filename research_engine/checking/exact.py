@@ -1,0 +1,85 @@
+"""Checks that need no model: numbers, units, dates, names and negation."""
+
+import re
+from collections.abc import Sequence
+
+from research_engine.checking.quantities import MONTHS, dates, quantities
+from research_engine.retrieval.language import detect
+from research_engine.retrieval.words import STOP_WORDS, names, stem, terms, tokens
+
+_NEGATION = re.compile(
+    r"\b(?:not(?! only| just)|no(?!\.)|never|neither|nor|none|cannot|without|nicht|kein\w*|nie|niemals|ohne)\b|n['’]t\b",
+    re.I,
+)
+_IMPLIED_NEGATION = re.compile(
+    r"\b(?:un(?!d|i[tovq]|til)\w{4,}|non-?\w+|i[nm](?:poss|mut|val|cap|suff|corr|act|compat|elig)\w+|\w{3,}less|"
+    r"lack\w*|fail\w*|refus\w+|den[iy]\w+|prevent\w*|forbid\w*|prohibit\w*|avoid\w*|except|exclud\w+|"
+    r"absen\w+|instead|rather|only|free|nothing|little|disallow\w*|false)\b",
+    re.I,
+)
+_IDENTIFIER = re.compile(r"\b[A-Za-z]\w*_\w+|\b[a-z]\w+(?:\.[a-z_]\w+)+|\b\w+(?=\(\))|__\w+__")
+_DECIMAL_COMMA = frozenset("de fr es it pt nl pl sv tr ru uk el".split())
+
+
+def mismatch(claim: str, evidence: Sequence[str]) -> str | None:
+    """What the claim states that the evidence does not, if anything."""
+    whole, language = " \n".join(evidence), detect(claim)
+    known = [q for text in evidence for q in quantities(text, decimal_comma=detect(text) in _DECIMAL_COMMA)]
+    for quantity in quantities(claim, decimal_comma=language in _DECIMAL_COMMA):
+        if not quantity.idiom and not any(map(quantity.is_backed_by, known)):
+            return f"the evidence does not give “{quantity.text}”"
+    for date in dates(claim):
+        if not any(map(date.is_backed_by, dates(whole))):
+            return f"the evidence does not give the date “{date.text}”"
+    if name := _unknown_name(claim, whole, language):
+        return f"the evidence does not name “{name}”"
+    if _NEGATION.search(claim) and not (_NEGATION.search(whole) or _IMPLIED_NEGATION.search(whole)):
+        return "the evidence has no such negation"
+    if not (_NEGATION.search(claim) or _IMPLIED_NEGATION.search(claim)) and _is_denied(claim, evidence):
+        return "the evidence negates it"
+    return None
+
+
+def _unknown_name(claim: str, evidence: str, language: str) -> str | None:
+    for identifier in _IDENTIFIER.findall(claim):
+        if not all(part.lower() in evidence.lower() for part in identifier.split(".")):
+            return str(identifier)
+    known = set(tokens(evidence))
+    known |= {stem(word) for word in known} | {_initials(name) for name in names(f"- so {evidence}")}
+    same_language = language == detect(evidence)
+    for name in names(claim):
+        words = [w for w in name.split() if w not in MONTHS and not w[0].islower()]
+        if language == "de" or not same_language:
+            # Every German noun has a capital, and translation changes names; acronyms stay.
+            words = [word for word in words if not word[1:].islower()]
+        wanted = [t for t in tokens(" ".join(words)) if t not in STOP_WORDS and len(t) > 1 and t.isalpha()]
+        if _initials(name) not in known and not all(_is_known(token, known) for token in wanted):
+            return name
+    return None
+
+
+def _initials(name: str) -> str:
+    letters = "".join(word[0] for word in re.split(r"[ .-]+", name) if word[:1].isupper()).lower()
+    return letters if len(letters) > 1 else name
+
+
+def _is_known(word: str, known: set[str]) -> bool:
+    """Allows for an adjective made from a name, as in Australia and Australian."""
+    if word in known or stem(word) in known:
+        return True
+    endings = ("n", "an", "ian", "ese", "ish", "i")
+    return any(
+        word + ending in known or word.removesuffix(ending) in known for ending in endings if len(word) > 4
+    )
+
+
+def _is_denied(claim: str, evidence: Sequence[str]) -> bool:
+    """Whether the claim asserts words that the evidence has only right after a negation."""
+    text, asserted = " . ".join(evidence), terms(claim)
+    for negation in _NEGATION.finditer(text):
+        scope = re.split(r"[,;:.()]| but | and ", text[negation.end() : negation.end() + 80])[0]
+        denied = [stem(token) for token in tokens(scope) if token not in STOP_WORDS][:2]
+        elsewhere = terms(text.replace(negation[0] + scope, " "))
+        if denied and asserted.issuperset(denied) and denied[0] not in elsewhere:
+            return True
+    return False

@@ -1,0 +1,39 @@
+"""The `research` command. Each subcommand is imported only when it runs, so `--help` is instant."""
+
+import importlib
+import io
+import os
+import re
+import sys
+from collections.abc import Sequence
+
+from research_engine.cli.arguments import parse
+from research_engine.errors import ResearchError
+
+CANCELLED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    try:
+        args = parse(sys.argv[1:] if argv is None else argv)
+        status: int = importlib.import_module(f"{__name__}.{args.module}").run(args)
+        sys.stdout.flush()
+    except ResearchError as error:
+        print(f"research: {printable(str(error))}", file=sys.stderr)
+        return error.exit_status
+    except KeyboardInterrupt:
+        print("research: stopped.", file=sys.stderr, flush=True)
+        sys.stdout.flush()
+        os._exit(CANCELLED)  # a reader or an encoder may be mid-call in native code
+    except BrokenPipeError:  # as in `research read … | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    return status
+
+
+def printable(text: str) -> str:
+    """One line, with nothing in it that could steer a terminal."""
+    return " ".join(re.sub("[\x00-\x1f\x7f-\x9f]", " ", text).split())

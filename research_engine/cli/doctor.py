@@ -1,0 +1,132 @@
+"""`research doctor`: try each part for real."""
+
+import argparse
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from research_engine.checking.checker import Checker
+from research_engine.cli import printable
+from research_engine.cli.terminal import run_async, say
+from research_engine.errors import ResearchError, ServiceError, StorageError
+from research_engine.inference import llama
+from research_engine.inference.catalogue import CHAT_MODELS
+from research_engine.inference.chat import Call, ChatModel
+from research_engine.inference.encoders import CrossRanker, EntailmentModel
+from research_engine.inference.endpoint import open_endpoint, running_server
+from research_engine.inference.speed import Speedometer, evidence_budget
+from research_engine.inference.store import ModelStore
+from research_engine.settings import Settings
+from research_engine.sources.searcher import Query
+from research_engine.sources.web import web_searcher
+
+_FACT = "The bridge opened in 1932."
+
+
+def run(args: argparse.Namespace) -> int:
+    return run_async(_examine(Settings.load(search=args.search)))
+
+
+async def _examine(settings: Settings) -> int:
+    status = 0
+    for check in (_storage, _search, _model, _ranker, _checker, _gpu):
+        try:
+            mark, finding = "ok", await check(settings)
+        except ResearchError as error:
+            essential = check in (_storage, _search, _model)
+            mark, finding = "FAIL" if essential else "warn", str(error)
+            status = max(status, error.exit_status * essential)
+        print(f"{mark:<6}{check.__name__[1:]:<9}{printable(finding)}", flush=True)
+    return status
+
+
+async def _storage(settings: Settings) -> str:
+    try:
+        settings.home.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=settings.home) as file:
+            file.write(b"x" * 100_000)
+    except OSError as error:
+        raise StorageError(f"Cannot write in {settings.home}: {error.strerror}. Set RESEARCH_HOME.") from None
+    return f"{settings.home}, {shutil.disk_usage(settings.home).free / 1e9:.0f} GB free"
+
+
+async def _search(settings: Settings) -> str:
+    searcher = web_searcher(settings)
+    found = await searcher.search(Query("history"))
+    return f"{searcher.name} gave {len(found.leads)} results for “history”"
+
+
+async def _model(settings: Settings) -> str:
+    if not await running_server(settings) and (spec := CHAT_MODELS.get(settings.model)):
+        _require(settings, settings.model, spec.fallback)
+    async with open_endpoint(settings, say) as endpoint:
+        model = ChatModel(endpoint, settings)
+        try:
+            prompt = f"{_FACT} " * 12 + "When did the bridge open?"
+            reply = await model.complete(Call([{"role": "user", "content": prompt}], 12))
+        finally:
+            await model.close()
+    speedometer = Speedometer(settings.home, endpoint)
+    speedometer.record(reply.prompt_speed)
+    speed = speedometer.speed() or 0
+    return (
+        f"{endpoint.model} at {endpoint.url} reads {speed:.0f} tokens a second; context {endpoint.context}; "
+        f"{evidence_budget(speed, endpoint.context, settings.evidence_tokens)} tokens of evidence a call"
+    )
+
+
+async def _ranker(settings: Settings) -> str:
+    ranker = CrossRanker(_encoder(settings, settings.ranker))
+    relevant, other = ranker.rank("When did the bridge open?", [_FACT, "Cats sleep a lot."])
+    if relevant <= other:
+        raise ServiceError("It prefers an irrelevant sentence. Set RESEARCH_RANKER to a reranking model.")
+    return "puts a relevant sentence first"
+
+
+async def _checker(settings: Settings) -> str:
+    checker = Checker(EntailmentModel(_encoder(settings, settings.checker)))
+    verdicts = [checker.check_text(claim, _FACT).published for claim in (_FACT, "The bridge closed in 1932.")]
+    if verdicts != [True, False]:
+        raise ServiceError("It misjudges a simple claim. Set RESEARCH_CHECKER to an NLI model.")
+    return "accepts a true claim and rejects a false one"
+
+
+async def _gpu(settings: Settings) -> str:
+    binary = llama.own_server(settings.llama_server)
+    if settings.llm_base_url:
+        return "up to the server at LLM_BASE_URL"
+    if used := (llama.gpus_seen_by(binary) if binary else []) or llama.gpus_seen_by_embedded():
+        return f"using {', '.join(used)}"
+    if idle := _installed_gpu():
+        raise ServiceError(
+            f"{idle} is idle: {binary or 'the built-in server'} runs on the CPU only. Install a CUDA, ROCm or "
+            "Vulkan build of llama.cpp and set LLAMA_SERVER to its llama-server, or set LLM_BASE_URL."
+        )
+    return "none found; the CPU is used"
+
+
+def _installed_gpu() -> str | None:
+    try:
+        query = ["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"]
+        return (
+            subprocess.run(query, capture_output=True, text=True, timeout=10, check=True).stdout.strip()
+            or None
+        )
+    except (OSError, subprocess.SubprocessError):
+        return "An AMD GPU" if Path("/dev/kfd").exists() else None
+
+
+def _encoder(settings: Settings, name: str) -> Path:
+    if name.lower() == "none":
+        raise ServiceError("It is switched off in the settings.")
+    _require(settings, name)
+    return ModelStore(settings.models_dir, say).encoder(name)
+
+
+def _require(settings: Settings, name: str, fallback: str | None = None) -> None:
+    """An examination downloads nothing."""
+    store = ModelStore(settings.models_dir, say)
+    stands_in = fallback and store.was_refused(name) and store.path(fallback).exists()
+    if not (store.path(name).exists() or Path(name).expanduser().exists() or stands_in):
+        raise ServiceError(f"`{name}` is not on disk. Run scripts/setup.sh or `research models pull {name}`.")

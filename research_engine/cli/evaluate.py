@@ -1,0 +1,36 @@
+"""`research eval`."""
+
+import argparse
+import json
+
+from research_engine.cli.ask import request_from
+from research_engine.cli.check import load_checker
+from research_engine.cli.terminal import run_async, say
+from research_engine.evaluation.cases import LabelledPair, Question, choose, read_rows, validated
+from research_engine.evaluation.runner import run_questions
+from research_engine.evaluation.summary import summarize_claims, summarize_questions
+from research_engine.settings import Settings
+
+
+def run(args: argparse.Namespace) -> int:
+    settings = Settings.load(search=args.search)
+    rows = read_rows(args.cases)
+    if rows and "claim" in rows[0][1]:
+        pairs = choose(validated(args.cases, rows, LabelledPair), args.split, args.kind, args.limit)
+        checker = load_checker(settings)
+        figures = summarize_claims(pairs, [checker.check_text(p.claim, p.evidence).published for p in pairs])
+    else:
+        questions = choose(validated(args.cases, rows, Question), args.split, args.kind, args.limit)
+        out = args.out or settings.home / "evaluations" / args.cases.stem
+        say(f"Results are kept in {out}; a question that is already there is not asked again.")
+        systems = ["ours", "top-sentence", *(["baseline"] if args.baseline else [])]
+        template = request_from(args, "")
+        figures = summarize_questions(
+            run_async(run_questions(questions, systems, template, settings, out, say))
+        )
+    if args.json:
+        print(json.dumps([vars(figure) for figure in figures]))
+    else:
+        print("| System | Figure | Value | 95% interval | n |\n|---|---|---|---|---|")
+        print(*(figure.row() for figure in figures), sep="\n")
+    return 0

@@ -1,0 +1,94 @@
+"""`research models`."""
+
+import argparse
+import contextlib
+import os
+import signal
+import socket
+import time
+from pathlib import Path
+
+from research_engine.cli.terminal import run_async, say
+from research_engine.errors import ModelRefusedError, ServiceError, UsageError
+from research_engine.inference.catalogue import CHAT_MODELS, ENCODERS
+from research_engine.inference.llama import Llama, own_server
+from research_engine.inference.store import ModelStore
+from research_engine.settings import Settings
+
+
+def run(args: argparse.Namespace) -> int:
+    settings = Settings.load(port=args.port)
+    store = ModelStore(settings.models_dir, say)
+    if args.action == "list":
+        _list(store, settings, args.unconverted)
+    elif args.action == "serve":
+        _serve(store.chat_model(args.names[0] if args.names else settings.model), settings)
+    elif args.action == "convert":
+        for name in args.names or _unconverted(store, settings):
+            print(store.convert(name))
+    elif args.names:
+        for name in args.names:
+            is_chat = name in CHAT_MODELS or name.lower().endswith(".gguf")
+            print((store.chat_model if is_chat else store.encoder)(name, retry=True))
+    else:
+        _pull_configured(store, settings)
+    return 0
+
+
+def _encoders(settings: Settings) -> list[str]:
+    return [name for name in (settings.ranker, settings.checker) if name.lower() != "none"]
+
+
+def _unconverted(store: ModelStore, settings: Settings) -> list[str]:
+    return [name for name in _encoders(settings) if store.was_refused(name)]
+
+
+def _pull_configured(store: ModelStore, settings: Settings) -> None:
+    from research_engine.inference.endpoint import running_server
+
+    if not run_async(running_server(settings)):
+        print(store.chat_model(settings.model))
+    for name in _encoders(settings):
+        try:
+            print(store.encoder(name))
+        except ModelRefusedError as refusal:  # a run works without it
+            say(str(refusal))
+
+
+def _list(store: ModelStore, settings: Settings, unconverted: bool) -> None:
+    if unconverted:
+        print(*_unconverted(store, settings), sep="\n")
+        return
+    for name, repo in (
+        {name: spec.repo or spec.weights for name, spec in CHAT_MODELS.items()} | ENCODERS
+    ).items():
+        path = store.path(name)
+        size = sum(file.stat().st_size for file in (path, *path.glob("*")) if file.is_file())
+        state = f"{size / 1e6:,.0f} MB" if size else "refused" if store.was_refused(name) else "not pulled"
+        print(f"{name:<13}{state:<12}{repo}")
+    print(f"\nKept in {settings.models_dir}")
+
+
+def _serve(model: Path, settings: Settings) -> None:
+    try:
+        socket.create_server(("127.0.0.1", settings.port)).close()
+    except (OSError, OverflowError) as error:
+        raise UsageError(
+            f"Cannot serve on port {settings.port} ({error}). Choose another with --port."
+        ) from None
+    llama = Llama(
+        model, settings.port, settings.llm_context, own_server(settings.llama_server), settings.llm_api_key
+    )
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with contextlib.ExitStack() as stack:
+        stack.callback(llama.stop)
+        try:
+            llama.start()
+        except RuntimeError as error:
+            raise ServiceError(f"llama.cpp could not load {model} ({error}). Pull the model again.") from None
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # llama.cpp installs handlers of its own
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        say(f"Serving {model.stem} at http://127.0.0.1:{settings.port}/v1 (process {os.getpid()})")
+        while not llama.crashed:
+            time.sleep(0.2)
+    raise ServiceError("llama-server stopped. Its output above says why.")

@@ -1,0 +1,52 @@
+"""`research search` and `research read`."""
+
+import argparse
+import dataclasses
+import json
+from pathlib import Path
+
+from research_engine.cli.ask import NOT_FOUND
+from research_engine.cli.terminal import run_async, say
+from research_engine.connections import split_credentials
+from research_engine.errors import UnreadableError
+from research_engine.settings import Settings
+from research_engine.sources.addresses import is_url
+from research_engine.sources.files import read_file
+from research_engine.sources.searcher import Query
+from research_engine.sources.web import read_page, web_searcher
+from research_engine.stages.request import checked_question
+
+
+def run(args: argparse.Namespace) -> int:
+    return _search(args) if args.command == "search" else _read(args)
+
+
+def _search(args: argparse.Namespace) -> int:
+    query = Query(checked_question(" ".join(args.words)))
+    leads = run_async(web_searcher(Settings.load(search=args.search)).search(query)).leads
+    if args.json:
+        print(
+            json.dumps(
+                [{"url": x.location, "title": x.title, "snippet": x.snippet, "date": x.date} for x in leads]
+            )
+        )
+    else:
+        for number, lead in enumerate(leads, 1):
+            print(f"{number}. {lead.title}\n   {lead.location}\n   {lead.snippet}\n")
+    if not leads:
+        say("The search worked but found nothing. Try other words.")
+    return 0 if leads else NOT_FOUND
+
+
+def _read(args: argparse.Namespace) -> int:
+    location = args.location
+    try:
+        if is_url(location):
+            document = run_async(read_page(location, Settings.load(), typed=True))
+        else:
+            document = read_file(Path(location).expanduser())
+    except UnreadableError as error:
+        shown = split_credentials(location)[0] if is_url(location) else location
+        raise UnreadableError(f"Cannot read {shown}: {error}.") from None
+    print(json.dumps(dataclasses.asdict(document)) if args.json else document.text.rstrip("\n"))
+    return 0

@@ -1,0 +1,35 @@
+"""The error tree. A message says what failed, why, and what to do next."""
+
+
+class ResearchError(Exception):
+    """Base of every error that is meant to be shown to a person."""
+
+    exit_status = 1
+
+
+class UnreadableError(ResearchError):
+    """A file, page or record cannot be read."""
+
+
+class StorageError(ResearchError):
+    """A file of ours cannot be written."""
+
+
+class UsageError(ResearchError):
+    """A question, flag or setting is not valid."""
+
+    exit_status = 2
+
+
+class ServiceError(ResearchError):
+    """The model server, the search service or the model hub is unavailable."""
+
+    exit_status = 4
+
+
+class ContextOverflowError(ServiceError):
+    """The prompt does not fit the model server's context. A shorter one may."""
+
+
+class ModelRefusedError(ServiceError):
+    """The hub answered that it does not offer a model's file."""

@@ -1,0 +1,1 @@
+"""Benchmarks: cases, the systems compared, scoring and summary."""

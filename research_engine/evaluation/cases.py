@@ -1,0 +1,98 @@
+"""JSONL files of questions and of claims."""
+
+import json
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import AliasChoices, BaseModel, Field, ValidationError, field_validator
+
+from research_engine.errors import UnreadableError, UsageError
+from research_engine.sources.files import MAX_FILE_BYTES
+from research_engine.sources.readers.text import clean, decode
+from research_engine.stages.request import MAX_QUESTION_CHARS
+
+Row = tuple[int, dict[str, Any]]
+
+
+class Case(BaseModel):
+    id: str | int
+    kind: str = Field("all", validation_alias=AliasChoices("kind", "dataset"))
+    split: str | None = None
+
+
+class Question(Case):
+    question: str = Field(min_length=1, max_length=MAX_QUESTION_CHARS)
+    answers: list[str] = []  # with none, and no key points, the right response is to decline
+    key_points: list[list[str]] = []
+
+
+class Pair(Case):
+    claim: str = Field(max_length=MAX_QUESTION_CHARS)
+    evidence: str
+
+    @field_validator("claim", "evidence", mode="before")
+    @classmethod
+    def _as_text(cls, value: object) -> object:
+        if isinstance(value, list) and all(isinstance(part, str) for part in value):
+            value = "\n\n".join(value)
+        return clean(value) if isinstance(value, str) else value
+
+
+class LabelledPair(Pair):
+    supported: bool
+
+
+C = TypeVar("C", bound=Case)
+
+
+def read_cases(path: Path, kind: type[C]) -> list[C]:
+    return validated(path, read_rows(path), kind)
+
+
+def read_rows(path: Path) -> list[Row]:
+    try:
+        with sys.stdin.buffer if str(path) == "-" else path.open("rb") as file:
+            body = file.read(MAX_FILE_BYTES + 1)
+        if len(body) > MAX_FILE_BYTES:
+            raise UnreadableError(f"larger than the limit of {MAX_FILE_BYTES // 10**6} MB; split it")
+        text = decode(body)
+    except (OSError, UnreadableError) as error:
+        raise UnreadableError(f"Cannot read {path}: {getattr(error, 'strerror', error)}.") from None
+    rows = []
+    for number, line in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
+        if line.strip():
+            try:
+                rows.append((number, {key.lower(): value for key, value in json.loads(line).items()}))
+            except (ValueError, AttributeError, RecursionError):
+                raise UnreadableError(
+                    f"{path}, line {number}: not a JSON object. Write one object a line."
+                ) from None
+    return rows
+
+
+def validated(path: Path, rows: Sequence[Row], kind: type[C]) -> list[C]:
+    cases = []
+    for number, row in rows:
+        try:
+            cases.append(kind.model_validate({"id": number} | row))
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise UnreadableError(
+                f"{path}, line {number}: `{problem['loc'][0]}`: {problem['msg']}."
+            ) from None
+    return cases
+
+
+def choose(cases: Sequence[C], split: str | None, kinds: Sequence[str], limit: int | None) -> list[C]:
+    chosen, seen = [], Counter[str]()
+    for case in cases:
+        if split in (None, case.split) and (not kinds or case.kind in kinds):
+            seen[case.kind] += 1
+            if limit is None or seen[case.kind] <= limit:
+                chosen.append(case)
+    if not chosen:
+        raise UsageError("No row is left to run. Check the file, --split and --kind.")
+    return chosen

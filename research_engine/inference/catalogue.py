@@ -1,0 +1,37 @@
+"""The models that we know by name."""
+
+import platform
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class ChatSpec:
+    repo: str | None  # holds a ready GGUF file
+    file: str | None
+    gigabytes: float  # of free disk, at the peak of a download or conversion
+    weights: str | None = None  # holds safetensors to convert if that file is refused
+    fallback: str | None = None
+
+
+CHAT_MODELS = {
+    "default": ChatSpec("unsloth/Qwen3.5-4B-GGUF", "Qwen3.5-4B-Q4_K_M.gguf", 3, fallback="small"),
+    "large": ChatSpec("unsloth/Qwen3.5-9B-GGUF", "Qwen3.5-9B-Q4_K_M.gguf", 6),
+    "small": ChatSpec(
+        "HuggingFaceTB/SmolLM2-1.7B-Instruct-GGUF",
+        "smollm2-1.7b-instruct-q4_k_m.gguf",
+        5,
+        weights="HuggingFaceTB/SmolLM2-1.7B-Instruct",
+    ),
+    "tiny": ChatSpec(None, None, 1.5, weights="HuggingFaceTB/SmolLM2-360M-Instruct"),
+}
+
+ENCODERS = {
+    "ranker": "cross-encoder/ms-marco-MiniLM-L6-v2",
+    "checker": "cross-encoder/nli-deberta-v3-small",
+}
+
+
+def onnx_files() -> tuple[str, ...]:
+    """Where a sentence-transformers repository keeps its ONNX exports, the fastest first."""
+    arm = platform.machine().lower() in ("arm64", "aarch64")
+    return ("onnx/model_qint8_arm64.onnx" if arm else "onnx/model_quint8_avx2.onnx", "onnx/model.onnx")

@@ -1,0 +1,225 @@
+"""The chat client, for any OpenAI-compatible server. It always streams, so a stop frees the server."""
+
+import asyncio
+import dataclasses
+import re
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import httpx2
+import openai
+
+from research_engine.connections import tls_context
+from research_engine.errors import ContextOverflowError, ServiceError
+from research_engine.inference.chat_text import cut_loop, defuse, estimate_tokens, without_reasoning
+from research_engine.inference.endpoint import KEY_CURE, LOAD_SECONDS, START_CURE, Endpoint
+from research_engine.settings import Settings
+
+Message = dict[str, Any]
+Progress = Callable[[str], None]
+
+CONTEXT_CURE = (
+    "Raise its context (LLM_CONTEXT for the built-in server, -c for llama-server, "
+    "OLLAMA_CONTEXT_LENGTH for Ollama), or lower RESEARCH_EVIDENCE_TOKENS."
+)
+THINKING_TOKENS = 4096  # room for a model whose thinking cannot be switched off
+_OVERFLOW = re.compile(r"exceed_context|context (size|length|window)|maximum context|too long", re.I)
+
+
+@dataclass(frozen=True)
+class Call:
+    messages: list[Message]
+    max_tokens: int
+    schema: dict[str, Any] | None = None
+    tools: list[dict[str, Any]] | None = None
+    stop: tuple[str, ...] = ()
+
+
+@dataclass
+class ToolCall:
+    name: str = ""
+    arguments: str = ""
+
+
+@dataclass
+class Reply:
+    text: str = ""
+    finished: bool = False  # the model chose to stop, so its last sentence is whole
+    tool_calls: list[ToolCall] = field(default_factory=list)
+    requests: int = 1
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    seconds: float = 0.0
+    prompt_speed: float | None = None  # tokens a second
+
+
+class ChatModel:
+    def __init__(self, endpoint: Endpoint, settings: Settings) -> None:
+        self.endpoint = endpoint
+        self._settings = settings
+        self._slots = asyncio.Semaphore(endpoint.slots)
+        self._extensions = True
+        # Left to itself the client would call the cloud, use proxies, retry, and send OPENAI_* values.
+        self._client = openai.AsyncOpenAI(
+            base_url=endpoint.url,
+            api_key="none",
+            organization="",
+            project="",
+            max_retries=0,
+            timeout=httpx2.Timeout(settings.llm_idle_timeout, connect=settings.http_timeout),
+            default_headers=endpoint.headers,
+            http_client=httpx2.AsyncClient(trust_env=False, verify=tls_context()),
+        )
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    async def complete(self, call: Call, progress: Progress = lambda _: None) -> Reply:
+        """A reply that is not empty and holds no reasoning."""
+        async with self._slots:
+            first = await self._when_loaded(call, progress, insist=False)
+            if first.text or first.tool_calls:
+                return first
+            progress("The reply was empty; asking again with thinking off")
+            roomy = dataclasses.replace(call, max_tokens=call.max_tokens + THINKING_TOKENS)
+            second = await self._when_loaded(roomy if not first.finished else call, progress, insist=True)
+        if not (second.text or second.tool_calls):
+            raise ServiceError(
+                f"The model {self.endpoint.model} gave an empty reply twice. If it is a thinking model, "
+                "switch thinking off on its server or raise LLM_MAX_TOKENS."
+            )
+        second.requests += first.requests
+        second.prompt_tokens += first.prompt_tokens
+        second.completion_tokens += first.completion_tokens
+        second.seconds += first.seconds
+        return second
+
+    async def _when_loaded(self, call: Call, progress: Progress, *, insist: bool) -> Reply:
+        deadline = time.monotonic() + LOAD_SECONDS
+        while True:
+            try:
+                return await self._stream(call, progress, insist=insist)
+            except (openai.APIError, httpx2.HTTPError, ValueError) as error:
+                status = getattr(error, "status_code", None)
+                if status in (429, 503) and time.monotonic() < deadline:
+                    progress("Waiting for the model server, which is loading or busy")
+                    await asyncio.sleep(1)
+                elif status in (400, 422) and self._extensions and _names_an_extension(error):
+                    self._extensions = False
+                else:
+                    raise self._explain(error) from None
+
+    def _request(self, call: Call, *, insist: bool) -> dict[str, Any]:
+        messages = [m | {"content": defuse(m.get("content") or "")} for m in call.messages]
+        room = self.endpoint.context - sum(estimate_tokens(m["content"]) for m in messages)
+        request: dict[str, Any] = {
+            "model": self.endpoint.model,
+            "messages": messages,
+            "temperature": self._settings.llm_temperature,
+            "max_tokens": min(call.max_tokens, self._settings.llm_max_tokens, max(room * 3 // 4, 64)),
+            "stream": True,
+            "stream_options": {"include_usage": True},
+        }
+        if call.schema:  # only this nested shape is enforced everywhere
+            request["response_format"] = {
+                "type": "json_schema",
+                "json_schema": {"name": "reply", "schema": call.schema},
+            }
+        if call.tools:
+            request["tools"] = call.tools
+        if call.stop and not insist:  # a stop word inside the reasoning would end the reply there
+            request["stop"] = list(call.stop)
+        if self._extensions:
+            request["extra_body"] = {"chat_template_kwargs": {"enable_thinking": False}}
+            if self.endpoint.llama_cpp:
+                request["extra_body"]["return_progress"] = True
+            if insist:
+                request["extra_body"]["reasoning_effort"] = "none"
+        return request
+
+    async def _stream(self, call: Call, progress: Progress, *, insist: bool) -> Reply:
+        request = self._request(call, insist=insist)
+        sent = sum(estimate_tokens(message["content"]) for message in request["messages"])
+        reply, started, first_token, pieces = Reply(), time.monotonic(), None, 0
+        async with await self._client.chat.completions.create(**request) as stream:
+            async for chunk in stream:
+                body = chunk.to_dict(warnings=False)
+                if reading := body.get("prompt_progress"):
+                    progress(f"Reading the prompt: {reading['processed']} of {reading['total']} tokens")
+                if _absorb(reply, body):
+                    first_token = first_token or time.monotonic()
+                    pieces += 1
+                    progress(f"Writing: {pieces} tokens")
+                    if (once := cut_loop(reply.text)) is not None:
+                        reply.text = once
+                        break
+        if not self.endpoint.llama_cpp and 0 < reply.prompt_tokens < 0.4 * sent:
+            raise ContextOverflowError(
+                f"The model server read only {reply.prompt_tokens} of about {sent} prompt tokens. {CONTEXT_CURE}"
+            )
+        reply.text = without_reasoning(reply.text)
+        reply.seconds = time.monotonic() - started
+        reply.prompt_tokens = reply.prompt_tokens or sent
+        reply.completion_tokens = reply.completion_tokens or pieces
+        if first_token and not self.endpoint.llama_cpp:
+            reply.prompt_speed = reply.prompt_tokens / max(first_token - started, 1e-3)
+        return reply
+
+    def _explain(self, error: Exception) -> ServiceError:
+        url, status = self.endpoint.url, getattr(error, "status_code", None)
+        body = getattr(error, "body", None)
+        detail = " ".join(str(body.get("message", body) if isinstance(body, dict) else body or error).split())
+        for header in self.endpoint.headers.values():  # some servers echo the key that they refuse
+            detail = detail.replace(header.split()[-1], "…")
+        detail = detail[:200].rstrip(".")
+        if status in (401, 403):
+            return ServiceError(f"The model server at {url} refused us ({status}). {KEY_CURE}")
+        if _OVERFLOW.search(f"{body} {detail}"):
+            return ContextOverflowError(
+                f"The prompt does not fit the model server ({detail}). {CONTEXT_CURE}"
+            )
+        if (
+            status in (400, 404)
+            and self.endpoint.model not in self.endpoint.offered
+            and "model" in detail.lower()
+        ):
+            return ServiceError(
+                f"The server at {url} has no model {self.endpoint.model!r}. "
+                f"Set LLM_MODEL to one that it offers: {', '.join(self.endpoint.offered) or 'none is listed'}."
+            )
+        if isinstance(error, openai.APITimeoutError | httpx2.TimeoutException):
+            return ServiceError(
+                f"The model server at {url} sent nothing for {self._settings.llm_idle_timeout:g} s. "
+                "Check that it is not stuck, or raise LLM_IDLE_TIMEOUT."
+            )
+        if isinstance(error, openai.APIConnectionError | httpx2.HTTPError):
+            cure = "It may have run out of memory: try a smaller MODEL." if self.endpoint.ours else START_CURE
+            return ServiceError(f"Lost the connection to the model server at {url}. {cure}")
+        return ServiceError(f"The model server at {url} failed: {detail}. Run `research doctor`.")
+
+
+def _names_an_extension(error: Exception) -> bool:
+    return bool(re.search("chat_template_kwargs|reasoning_effort|return_progress", str(error)))
+
+
+def _absorb(reply: Reply, chunk: dict[str, Any]) -> bool:
+    """Add a streamed chunk to the reply. True if it carried something that the model wrote."""
+    if usage := chunk.get("usage"):
+        reply.prompt_tokens = usage.get("prompt_tokens") or 0
+        reply.completion_tokens = usage.get("completion_tokens") or 0
+    if (timings := chunk.get("timings")) and timings.get("prompt_n", 0) >= 64:  # fewer say little
+        reply.prompt_speed = timings.get("prompt_per_second")
+    choice = (chunk.get("choices") or [{}])[0]
+    delta = choice.get("delta") or {}
+    reply.text += delta.get("content") or ""
+    for part in delta.get("tool_calls") or []:
+        if (part.get("index") or 0) >= len(reply.tool_calls):
+            reply.tool_calls.append(ToolCall())
+        function = part.get("function") or {}
+        reply.tool_calls[-1].name += function.get("name") or ""
+        reply.tool_calls[-1].arguments += function.get("arguments") or ""
+    if reason := choice.get("finish_reason"):
+        reply.finished = reason != "length"
+    return any(delta.get(key) for key in ("content", "tool_calls", "reasoning_content", "reasoning"))

@@ -1,0 +1,102 @@
+"""The ranker and the entailment model: small cross-encoders under ONNX Runtime."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from research_engine.errors import ServiceError, UsageError
+from research_engine.inference.llama import cpu_threads
+from research_engine.inference.store import ModelStore
+
+T = TypeVar("T")
+
+
+class Ranker(Protocol):
+    def rank(self, query: str, texts: Sequence[str]) -> list[float]:
+        """How well each text answers the query, as a logit."""
+
+
+@dataclass(frozen=True)
+class Entailment:
+    entailed: float
+    contradicted: float
+
+
+class Entailer(Protocol):
+    def entail(self, premise: str, hypothesis: str) -> Entailment: ...
+
+
+class Encoder:
+    def __init__(self, folder: Path, max_tokens: int) -> None:
+        import onnxruntime
+        from tokenizers import Tokenizer
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = cpu_threads()
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # it would slow the writer
+        options.log_severity_level = 3
+        try:
+            self._session = onnxruntime.InferenceSession(
+                folder / "model.onnx", options, ["CPUExecutionProvider"]
+            )
+            self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+            self.config = json.loads((folder / "config.json").read_bytes())
+        except Exception as error:  # noqa: BLE001 - both libraries raise bare exceptions
+            raise ServiceError(
+                f"Cannot load {folder} ({error}). Delete it and run scripts/setup.sh."
+            ) from None
+        self._tokenizer.enable_truncation(max_tokens)
+        self._tokenizer.no_padding()
+        self._inputs = [node.name for node in self._session.get_inputs()]
+
+    def run(self, text: str, pair: str | None = None) -> NDArray[np.float32]:
+        """One input at a time: int8 scales are shared by a batch, so a score would depend on its company."""
+        encoding = self._tokenizer.encode(text, pair)
+        fields = {
+            "input_ids": encoding.ids,
+            "attention_mask": encoding.attention_mask,
+            "token_type_ids": encoding.type_ids,
+        }
+        feed = {name: np.array([fields[name]], np.int64) for name in self._inputs}
+        return np.asarray(self._session.run(None, feed)[0][0])
+
+
+class CrossRanker:
+    def __init__(self, folder: Path) -> None:
+        self._encoder = Encoder(folder, max_tokens=320)
+
+    def rank(self, query: str, texts: Sequence[str]) -> list[float]:
+        return [float(self._encoder.run(query, text)[-1]) for text in texts]
+
+
+class EntailmentModel:
+    def __init__(self, folder: Path) -> None:
+        self._encoder = Encoder(folder, max_tokens=512)
+        # The order of the labels differs between models.
+        self._labels = {name.lower(): int(i) for i, name in self._encoder.config.get("id2label", {}).items()}
+        if "entailment" not in self._labels:
+            raise UsageError(f"{folder} has no `entailment` label. Set RESEARCH_CHECKER to an NLI model.")
+
+    def entail(self, premise: str, hypothesis: str) -> Entailment:
+        logits = self._encoder.run(premise, hypothesis)
+        odds = np.exp(logits - logits.max())
+        share = {name: float(odds[i] / odds.sum()) for name, i in self._labels.items()}
+        return Entailment(share["entailment"], share.get("contradiction", 0.0))
+
+
+def load_encoder(
+    kind: Callable[[Path], T], name: str, store: ModelStore, say: Callable[[str], None]
+) -> T | None:
+    """The encoder, or None if it is switched off or cannot be had. A run goes on without it."""
+    if name.lower() == "none":
+        return None
+    try:
+        return kind(store.encoder(name))
+    except ServiceError as error:
+        say(str(error))
+        return None

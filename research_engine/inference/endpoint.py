@@ -1,0 +1,142 @@
+"""Find or start a model server, wait until it is ready, and learn what it can do."""
+
+import asyncio
+import re
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import httpx
+
+from research_engine.connections import split_credentials, tls_context
+from research_engine.errors import ServiceError
+from research_engine.inference.llama import DEFAULT_CONTEXT, own_server
+from research_engine.inference.shared_server import Lease
+from research_engine.inference.store import ModelStore
+from research_engine.settings import Settings
+from research_engine.threads import in_thread
+
+LOAD_SECONDS = 600
+KEY_CURE = "Set LLM_API_KEY to its key, or put user:password@ in LLM_BASE_URL."
+START_CURE = "Start it, or unset LLM_BASE_URL to use the built-in server."
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    url: str  # without credentials
+    headers: dict[str, str] = field(repr=False)
+    model: str
+    offered: tuple[str, ...]
+    context: int
+    slots: int
+    llama_cpp: bool
+    native_tools: bool
+    ours: bool = False
+
+
+@asynccontextmanager
+async def open_endpoint(settings: Settings, say: Callable[[str], None]) -> AsyncIterator[Endpoint]:
+    """`LLM_BASE_URL`; else a model server on `PORT`; else the shared one that we start."""
+    if url := await running_server(settings):
+        yield await describe(url, settings.llm_api_key, settings, say)
+        return
+    model = await in_thread(ModelStore(settings.models_dir, say).chat_model, settings.model)
+    binary = own_server(settings.llama_server)
+    lease = await in_thread(Lease, settings.models_dir / "servers", model, settings.llm_context, binary)
+    try:
+        yield await describe(
+            f"http://127.0.0.1:{lease.address.port}/v1", lease.address.key, settings, say, lease
+        )
+    finally:
+        lease.release()
+
+
+async def running_server(settings: Settings) -> str | None:
+    """The URL of the configured server, or of a model server that answers on `PORT`."""
+    if settings.llm_base_url:
+        return settings.llm_base_url
+    url = f"http://127.0.0.1:{settings.port}/v1"
+    async with httpx.AsyncClient(trust_env=False, timeout=2, verify=tls_context()) as http:
+        try:
+            response = await http.get(f"{url}/models")
+        except httpx.HTTPError:
+            return None
+    body = _json(response)
+    return url if "data" in body or ("error" in body and response.status_code in (401, 503)) else None
+
+
+async def describe(
+    url: str, key: str | None, settings: Settings, say: Callable[[str], None], lease: Lease | None = None
+) -> Endpoint:
+    url, headers = split_credentials(url)
+    if key and not headers:
+        headers = {"Authorization": f"Bearer {key}"}
+    async with httpx.AsyncClient(
+        trust_env=False, timeout=settings.http_timeout, headers=headers, verify=tls_context()
+    ) as http:
+        listing = await _when_ready(http, url, say, lease)
+        if "data" not in _json(listing) and not url.endswith("/v1"):
+            url += "/v1"
+            listing = await _when_ready(http, url, say, lease)
+        try:
+            props = _json(await http.get(url.removesuffix("/v1") + "/props"))
+        except httpx.HTTPError:
+            props = {}
+    listed = _json(listing).get("data")
+    cards = {str(c["id"]): c for c in listed or [] if isinstance(c, dict) and "id" in c}
+    chat_models = [name for name in cards if not re.search("embed|rerank", name, re.I)]
+    model = settings.llm_model or (chat_models[0] if len(chat_models) == 1 else "local")
+    served = props.get("default_generation_settings", {}).get("n_ctx") or cards.get(model, {}).get(
+        "max_model_len"
+    )
+    return Endpoint(
+        url=url,
+        headers=headers,
+        model=model,
+        offered=tuple(cards),
+        context=min(filter(None, (served, settings.llm_context)), default=DEFAULT_CONTEXT),
+        slots=props.get("total_slots") or (4 if "max_model_len" in cards.get(model, {}) else 1),
+        llama_cpp="default_generation_settings" in props,
+        native_tools=props.get("chat_template_caps", {}).get("supports_tools", True),
+        ours=lease is not None,
+    )
+
+
+async def _when_ready(
+    http: httpx.AsyncClient, url: str, say: Callable[[str], None], lease: Lease | None
+) -> httpx.Response:
+    started, next_word = time.monotonic(), 0.0
+    while (waited := time.monotonic() - started) < LOAD_SECONDS:
+        try:
+            response = await http.get(f"{url}/models")
+        except httpx.HTTPError as error:
+            if lease is None:
+                why = str(error) or type(error).__name__
+                raise ServiceError(f"No model server answers at {url} ({why}). {START_CURE}") from None
+            if not lease.alive:
+                raise ServiceError(
+                    f"The model server stopped while loading; its log is {lease.log}. "
+                    "The model file may be damaged, or too large for this machine: try MODEL=small."
+                ) from None
+        else:
+            if response.status_code in (401, 403):
+                raise ServiceError(
+                    f"The model server at {url} refused us ({response.status_code}). {KEY_CURE}"
+                )
+            if response.status_code != 503:
+                return response
+        if waited >= next_word:
+            say("Waiting for the model to load" + (f" ({waited:.0f} s)" if next_word else ""))
+            next_word += 10
+        await asyncio.sleep(0.2)
+    raise ServiceError(f"The model server at {url} is still loading after {LOAD_SECONDS} s. Read its log.")
+
+
+def _json(response: httpx.Response) -> dict[str, Any]:
+    try:
+        body = response.json()
+    except ValueError:
+        return {}
+    return body if isinstance(body, dict) else {}

@@ -1,0 +1,131 @@
+"""Convert a SmolLM2 checkpoint (Llama architecture, safetensors) to GGUF, without torch."""
+
+import ctypes
+import json
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import gguf
+import ml_dtypes  # noqa: F401 - teaches NumPy bfloat16
+import numpy as np
+from gguf import GGMLQuantizationType as Quant
+from numpy.typing import NDArray
+from rich.console import Console
+from rich.progress import track
+from safetensors import safe_open
+
+INPUT_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
+K_BLOCK = 256
+
+
+def export(checkpoint: Path, target: Path, name: str) -> None:
+    config, tokenizer, tokenizer_config = (
+        json.loads((checkpoint / file).read_text(encoding="utf-8")) for file in INPUT_FILES[:3]
+    )
+    writer = gguf.GGUFWriter(target, "llama")
+    writer.add_name(name)
+    _add_architecture(writer, config)
+    _add_tokenizer(writer, config, tokenizer, tokenizer_config["chat_template"])
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    native = _native_quantizer()
+    with safe_open(checkpoint / "model.safetensors", framework="numpy") as weights:
+        for key in track(sorted(weights.keys()), "Quantising", console=Console(stderr=True)):
+            tensor = weights.get_tensor(key).astype(np.float32)
+            if key.endswith("q_proj.weight"):
+                tensor = _interleave_heads(tensor, config["num_attention_heads"])
+            elif key.endswith("k_proj.weight"):
+                tensor = _interleave_heads(tensor, config["num_key_value_heads"])
+            gguf_name = names.get_name(key, try_suffixes=(".weight",))
+            assert gguf_name, f"{key} is not a Llama tensor"
+            if tensor.ndim == 1:
+                writer.add_tensor(gguf_name, tensor)
+                continue
+            kind = _quantisation(gguf_name, config, k_quants=native is not None)
+            packed = _pack(native, tensor, kind) if native else gguf.quants.quantize(tensor, kind)
+            writer.add_tensor(gguf_name, packed, raw_dtype=kind)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+
+
+def _quantisation(name: str, config: dict[str, Any], *, k_quants: bool) -> Quant:
+    """The Q4_K_M mix where it can be had, so that a converted model behaves like the hub's."""
+    if config["hidden_size"] % K_BLOCK:
+        return Quant.Q8_0  # only the smallest models, which four bits would ruin
+    if not name.startswith("blk."):
+        return Quant.Q6_K if k_quants else Quant.Q8_0
+    if not k_quants:
+        return Quant.Q4_0
+    layer, eighth = int(name.split(".")[1]), config["num_hidden_layers"] // 8
+    sensitive = layer < eighth or layer >= 7 * eighth or (layer - eighth) % 3 == 2
+    return Quant.Q6_K if sensitive and ("attn_v" in name or "ffn_down" in name) else Quant.Q4_K
+
+
+def _native_quantizer() -> Callable[..., int] | None:
+    """ggml's own quantiser, where the embedded build exports it. `gguf` writes no K-quants."""
+    from xllamacpp import xllamacpp as extension
+
+    try:
+        quantize = ctypes.CDLL(extension.__file__).ggml_quantize_chunk
+    except (OSError, AttributeError):
+        return None
+    pointer, count = ctypes.c_void_p, ctypes.c_int64
+    quantize.argtypes = [ctypes.c_int, pointer, pointer, count, count, count, pointer]
+    quantize.restype = ctypes.c_size_t
+    return quantize
+
+
+def _pack(quantize: Callable[..., int], tensor: NDArray[np.float32], kind: Quant) -> NDArray[np.uint8]:
+    tensor = np.ascontiguousarray(tensor)
+    rows, width = tensor.shape
+    packed = np.empty(gguf.quants.quant_shape_to_byte_shape(tensor.shape, kind), np.uint8)
+
+    def pack_rows(first: int) -> int:
+        count = min(256, rows - first)
+        return quantize(kind.value, tensor.ctypes.data, packed.ctypes.data, first * width, count, width, None)
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        written = sum(pool.map(pack_rows, range(0, rows, 256)))
+    assert written == packed.nbytes
+    return packed
+
+
+def _interleave_heads(tensor: NDArray[np.float32], heads: int) -> NDArray[np.float32]:
+    """Transformers keeps the two halves of each rotary pair apart; llama.cpp keeps them adjacent."""
+    return tensor.reshape(heads, 2, -1, tensor.shape[1]).swapaxes(1, 2).reshape(tensor.shape)
+
+
+def _add_architecture(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
+    writer.add_context_length(config["max_position_embeddings"])
+    writer.add_embedding_length(config["hidden_size"])
+    writer.add_feed_forward_length(config["intermediate_size"])
+    writer.add_block_count(config["num_hidden_layers"])
+    writer.add_head_count(config["num_attention_heads"])
+    writer.add_head_count_kv(config["num_key_value_heads"])
+    writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
+    writer.add_rope_freq_base(float(config["rope_theta"]))
+    writer.add_rope_dimension_count(config["hidden_size"] // config["num_attention_heads"])
+    writer.add_vocab_size(config["vocab_size"])
+
+
+def _add_tokenizer(
+    writer: gguf.GGUFWriter, config: dict[str, Any], tokenizer: dict[str, Any], template: str
+) -> None:
+    vocabulary = tokenizer["model"]["vocab"]
+    special = {token["content"] for token in tokenizer["added_tokens"] if token["special"]}
+    tokens = sorted(vocabulary, key=vocabulary.get)
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre("smollm")
+    writer.add_token_list(tokens)
+    writer.add_token_types(
+        [gguf.TokenType.CONTROL if t in special else gguf.TokenType.NORMAL for t in tokens]
+    )
+    writer.add_token_merges([m if isinstance(m, str) else " ".join(m) for m in tokenizer["model"]["merges"]])
+    writer.add_bos_token_id(config["bos_token_id"])
+    writer.add_eos_token_id(config["eos_token_id"])
+    writer.add_add_bos_token(False)
+    writer.add_chat_template(template)

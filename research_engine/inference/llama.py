@@ -1,0 +1,106 @@
+"""Run llama.cpp's server on loopback: the user's own build where it sees a GPU, else the embedded one."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+
+import psutil
+
+from research_engine.errors import UsageError
+
+DEFAULT_CONTEXT = 4096
+GPU_CONTEXT = 16384
+GPU_SLOTS = 4
+PROMPT_CACHE_MIB = 512  # llama.cpp's default is 8 GiB
+
+
+def own_server(configured: str | None) -> str | None:
+    """The path of the user's `llama-server`, if there is one."""
+    path = shutil.which(os.path.expanduser(configured or "llama-server"))
+    if configured and not path:
+        raise UsageError(f"LLAMA_SERVER={configured} is not a program. Correct the path or unset it.")
+    return path
+
+
+def gpus_seen_by(binary: str) -> list[str]:
+    try:
+        listing = subprocess.run(
+            [binary, "--list-devices"], capture_output=True, text=True, errors="replace", timeout=30
+        ).stdout
+    except (OSError, subprocess.TimeoutExpired):
+        return []
+    devices = [line.strip() for line in listing.partition("Available devices:")[2].splitlines()]
+    return [device for device in devices if ":" in device and not device.startswith(("BLAS", "CPU"))]
+
+
+def gpus_seen_by_embedded() -> list[str]:
+    import xllamacpp
+
+    return [d["description"] for d in xllamacpp.get_device_info() if d["type"].name.endswith("GPU")]
+
+
+def cpu_threads() -> int:
+    """Physical cores that this process may use. More threads than that only spin."""
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(allowed, psutil.cpu_count(logical=False) or allowed)
+
+
+class Llama:
+    """A server that runs until `stop`, or until this process ends."""
+
+    def __init__(
+        self, model: Path, port: int, context: int | None, binary: str | None, key: str | None = None
+    ) -> None:
+        self._child: subprocess.Popen[bytes] | None = None
+        self._embedded: object = None
+        self._start: Callable[[], None]
+        if binary and gpus_seen_by(binary):
+            self._start = lambda: self._spawn(binary, model, port, context or GPU_CONTEXT, key)
+        else:
+            self._start = lambda: self._embed(model, port, context, key)
+
+    def start(self) -> None:
+        """Blocks while the embedded server loads its model."""
+        self._start()
+
+    @property
+    def crashed(self) -> bool:
+        return self._child is not None and self._child.poll() is not None
+
+    def stop(self) -> None:
+        if self._child is not None:
+            self._child.kill()
+            self._child.wait()
+
+    def _spawn(self, binary: str, model: Path, port: int, context: int, key: str | None) -> None:
+        # With -np, the context is divided among the slots and no request can starve another.
+        command = [binary, "-m", str(model), "--host", "127.0.0.1", "--port", str(port), "--jinja"]
+        command += ["-c", str(context * GPU_SLOTS), "-np", str(GPU_SLOTS), "-ngl", "999"]
+        command += ["--alias", model.stem]
+        # As variables, so that a build which lacks an option ignores it.
+        options = {"LLAMA_ARG_CORS_ORIGINS": f"http://127.0.0.1:{port}"}
+        self._child = subprocess.Popen(
+            command, env=os.environ | options | ({"LLAMA_API_KEY": key} if key else {})
+        )
+
+    def _embed(self, model: Path, port: int, context: int | None, key: str | None) -> None:
+        import xllamacpp
+
+        params = xllamacpp.CommonParams()
+        params.model.path = str(model)
+        params.model_alias = {model.stem}
+        params.hostnames, params.port = ["127.0.0.1"], port
+        params.n_ctx = context or (GPU_CONTEXT if gpus_seen_by_embedded() else DEFAULT_CONTEXT)
+        params.n_parallel = 1
+        params.n_batch = (
+            64 if not gpus_seen_by_embedded() else 2048
+        )  # a closed stream is seen between batches
+        params.use_jinja = True
+        params.cpuparams.n_threads = params.cpuparams_batch.n_threads = cpu_threads()
+        params.cache_ram_mib = PROMPT_CACHE_MIB
+        params.api_keys = [key] if key else []
+        params.cors_origins, params.cors_origins_explicit = f"http://127.0.0.1:{port}", True
+        params.cors_credentials = params.ui = False
+        self._embedded = xllamacpp.Server(params)

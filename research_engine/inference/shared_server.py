@@ -1,0 +1,141 @@
+"""One model server for all of a user's commands, which ends soon after the last of them.
+
+Each client leaves a lease named after its process. The server's process (this module, run with
+`python -m`) watches the leases, so it also notices a client that was killed.
+"""
+
+import hashlib
+import json
+import os
+import secrets
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+import traceback
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import psutil
+from filelock import FileLock
+
+from research_engine.inference.llama import Llama
+from research_engine.runs.files import write_text
+
+LINGER_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Address:
+    process: str
+    port: int
+    key: str
+    format: int = 1
+
+
+class Lease:
+    """A claim on the shared server for one model. It starts the server if none runs."""
+
+    def __init__(self, state: Path, model: Path, context: int | None, binary: str | None) -> None:
+        folder = state / hashlib.sha256(f"{model}|{context}|{binary}".encode()).hexdigest()[:12]
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.log = folder / "server.log"
+        self._file = folder / f"{_identity(os.getpid())}_{secrets.token_hex(4)}.lease"
+        with FileLock(folder / "lock"):
+            self._file.touch()
+            self.address = _running(folder) or self._spawn(folder, model, context, binary)
+
+    @property
+    def alive(self) -> bool:
+        return _is_alive(self.address.process)
+
+    def release(self) -> None:
+        self._file.unlink(missing_ok=True)
+
+    def _spawn(self, folder: Path, model: Path, context: int | None, binary: str | None) -> Address:
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            port = probe.getsockname()[1]
+        with self.log.open("wb") as log:
+            child = subprocess.Popen(
+                [
+                    sys.executable,
+                    "-P",
+                    "-m",
+                    __name__,
+                    str(folder),
+                    str(model),
+                    str(context or 0),
+                    binary or "",
+                ],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,  # one client's Ctrl-C is not meant for the others
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+            )
+        address = Address(_identity(child.pid), port, secrets.token_urlsafe(24))
+        write_text(folder / "address.json", json.dumps(asdict(address)))
+        threading.Thread(target=child.wait, daemon=True).start()
+        return address
+
+
+def _identity(pid: int) -> str:
+    """A process id and its start time, since ids are reused. Counted from boot: clocks get set."""
+    return f"{pid}-{round(psutil.Process(pid).create_time() - psutil.boot_time())}"
+
+
+def _is_alive(identity: str) -> bool:
+    pid, started = map(int, identity.split("-", 1))
+    try:
+        same = abs(int(_identity(pid).split("-", 1)[1]) - started) <= 2
+        return same and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
+
+
+def _running(folder: Path) -> Address | None:
+    try:
+        address = Address(**json.loads((folder / "address.json").read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return None
+    return address if _is_alive(address.process) else None
+
+
+def _has_clients(folder: Path) -> bool:
+    for lease in folder.glob("*.lease"):
+        if _is_alive(lease.name.partition("_")[0]):
+            return True
+        lease.unlink(missing_ok=True)
+    return False
+
+
+def _serve(folder: Path, model: Path, context: int | None, binary: str | None) -> None:
+    with FileLock(folder / "lock"):  # held by the client until it has written the address
+        address = Address(**json.loads((folder / "address.json").read_bytes()))
+    llama = Llama(model, address.port, context, binary, address.key)
+    ending = threading.Event()
+    signal.signal(signal.SIGTERM, lambda *_: ending.set())
+
+    def start() -> None:
+        try:
+            llama.start()
+        except Exception:  # noqa: BLE001 - clients show the end of the log
+            traceback.print_exc()
+            ending.set()
+
+    threading.Thread(target=start, daemon=True).start()
+    while True:
+        time.sleep(LINGER_SECONDS)
+        with FileLock(folder / "lock"):
+            if ending.is_set() or llama.crashed or not _has_clients(folder):
+                (folder / "address.json").unlink(missing_ok=True)
+                break
+    llama.stop()
+    os._exit(0)  # the embedded server's destructor would wait for a request that nobody reads
+
+
+if __name__ == "__main__":
+    _serve(Path(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3]) or None, sys.argv[4] or None)

@@ -1,0 +1,209 @@
+"""The models folder. A model appears in it by one rename, so whatever is there is whole."""
+
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from research_engine.errors import ModelRefusedError, ServiceError, StorageError, UsageError
+from research_engine.inference.catalogue import CHAT_MODELS, ENCODERS, onnx_files
+
+ENCODER_FILES = ("model.onnx", "tokenizer.json", "config.json")
+
+
+class ModelStore:
+    """Finds models on disk, and asks the hub only for those that are missing."""
+
+    def __init__(self, folder: Path, say: Callable[[str], None]) -> None:
+        self._root = folder / "v1"
+        self._say = say
+
+    def path(self, name: str) -> Path:
+        """Where a catalogue name or a hub model is kept."""
+        if name in CHAT_MODELS or name.lower().endswith(".gguf"):
+            return self._root / (name.replace("/", "--").removesuffix(".gguf") + ".gguf")
+        return self._root / ENCODERS.get(name, name).replace("/", "--")
+
+    def was_refused(self, name: str) -> bool:
+        return self._refusal(name).exists()
+
+    def chat_model(self, name: str, *, retry: bool = False) -> Path:
+        """The GGUF file for a catalogue name, a path, or `owner/repository/file.gguf`."""
+        if name.lower() in CHAT_MODELS:
+            name = name.lower()
+        elif Path(name).expanduser().is_file():
+            return _checked_gguf(Path(name).expanduser().absolute())
+        elif not (_is_hub_name(name, parts=3) and name.lower().endswith(".gguf")):
+            raise UsageError(
+                f"MODEL={name} is neither a file nor a known model. "
+                f"Use {', '.join(CHAT_MODELS)}, the path of a GGUF file, or owner/repository/file.gguf."
+            )
+        fallback = CHAT_MODELS[name].fallback if name in CHAT_MODELS else None
+        try:
+            return self._obtain(name, self._fetch_chat, retry=retry or fallback is None)
+        except ServiceError as error:
+            if fallback is None or not (isinstance(error, ModelRefusedError) or self.path(fallback).exists()):
+                raise
+            self._say(
+                f"The {name} model is not available from the hub, so `{fallback}` is used. "
+                f"`research models pull {name}` tries again; MODEL={fallback} hides this note."
+            )
+            return self.chat_model(fallback)
+
+    def encoder(self, name: str, *, retry: bool = False) -> Path:
+        """The folder of an ONNX encoder, for a role, a local folder, or `owner/repository`."""
+        if name not in ENCODERS and (folder := Path(name).expanduser()).is_dir():
+            if missing := [file for file in ENCODER_FILES if not (folder / file).is_file()]:
+                raise UsageError(f"{folder} is not an encoder: it lacks {', '.join(missing)}.")
+            return folder
+        if name not in ENCODERS and not _is_hub_name(name, parts=2):
+            raise UsageError(f"{name} is not an encoder. Name a folder, owner/repository, or none.")
+        return self._obtain(name, self._fetch_encoder, retry=retry)
+
+    def convert(self, name: str) -> Path:
+        """Build a model from its safetensors, unless it is on disk."""
+        return self._obtain(name, self._convert_chat if name in CHAT_MODELS else self._convert_encoder)
+
+    def _obtain(self, name: str, build: Callable[[str, Path], Path], *, retry: bool = True) -> Path:
+        target = self.path(name)
+        if target.exists():
+            return target
+        try:
+            with self._locked(target):
+                if target.exists():
+                    return target
+                if not retry and self.was_refused(name):
+                    raise ModelRefusedError(self._refusal(name).read_text(encoding="utf-8"))
+                # Kept after an interruption, so that finished downloads are not repeated.
+                scratch = target.with_name(target.name + ".partial")
+                scratch.mkdir(exist_ok=True)
+                try:
+                    build(name, scratch).replace(target)
+                except ModelRefusedError as refusal:
+                    self._refusal(name).write_text(str(refusal), encoding="utf-8")
+                    shutil.rmtree(scratch)
+                    raise
+                shutil.rmtree(scratch)
+                self._refusal(name).unlink(missing_ok=True)
+        except OSError as error:
+            raise StorageError(
+                f"Cannot store {name} in {self._root}: {error.strerror or error}. "
+                "Free some space or set RESEARCH_MODELS_DIR."
+            ) from None
+        return target
+
+    @contextmanager
+    def _locked(self, target: Path) -> Iterator[None]:
+        self._root.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(target.with_name(target.name + ".lock"))
+        try:
+            lock.acquire(timeout=0)
+        except Timeout:
+            self._say(f"Waiting for another command that is fetching {target.stem}")
+            lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def _refusal(self, name: str) -> Path:
+        return self.path(name).with_name(self.path(name).name + ".refused")
+
+    def _fetch_chat(self, name: str, scratch: Path) -> Path:
+        spec = CHAT_MODELS.get(name)
+        if spec is None:
+            owner, repo, file = name.split("/", 2)
+            return _download(f"{owner}/{repo}", file, scratch)
+        free = shutil.disk_usage(scratch).free + sum(p.stat().st_size for p in scratch.rglob("*"))
+        if free < spec.gigabytes * 1e9:
+            raise OSError(f"it needs {spec.gigabytes:g} GB and {free / 1e9:.1f} GB are free")
+        if spec.repo and spec.file:
+            self._say(f"Downloading {spec.repo}")
+            try:
+                return _download(spec.repo, spec.file, scratch)
+            except ModelRefusedError:
+                if spec.weights is None:
+                    raise
+        return self._convert_chat(name, scratch)
+
+    def _convert_chat(self, name: str, scratch: Path) -> Path:
+        from research_engine.inference import gguf_export
+
+        weights = CHAT_MODELS[name].weights
+        if weights is None:
+            raise UsageError(f"{name} cannot be converted. Use `research models pull {name}`.")
+        self._say(f"Downloading {weights}, to convert it to GGUF")
+        for file in gguf_export.INPUT_FILES:
+            _download(weights, file, scratch)
+        gguf_export.export(scratch, scratch / "converted", weights)
+        return scratch / "converted"
+
+    def _fetch_encoder(self, name: str, scratch: Path) -> Path:
+        repo = ENCODERS.get(name, name)
+        self._say(f"Downloading {repo}")
+        for file in onnx_files():
+            try:
+                return _assemble_encoder(repo, _download(repo, file, scratch), scratch)
+            except ModelRefusedError:
+                continue
+        raise ModelRefusedError(
+            f"The hub has no ONNX file for {repo}. Run scripts/setup.sh, or install the `convert` extra "
+            f"and run `research models convert {name}`."
+        )
+
+    def _convert_encoder(self, name: str, scratch: Path) -> Path:
+        try:
+            from research_engine.inference import onnx_export
+        except ImportError as error:
+            raise UsageError(
+                f'Converting {name} needs {error.name}. Run `pip install ".[convert]"` in the clone, '
+                "or scripts/setup.sh, which does so in a throwaway environment."
+            ) from None
+        repo = ENCODERS.get(name, name)
+        self._say(f"Downloading {repo}, to convert it to ONNX")
+        for file in ("config.json", "model.safetensors"):
+            _download(repo, file, scratch)
+        return _assemble_encoder(repo, onnx_export.export(scratch), scratch)
+
+
+def _is_hub_name(name: str, parts: int) -> bool:
+    pieces = name.split("/")
+    return len(pieces) == parts and all(piece[:1].isalnum() and " " not in piece for piece in pieces)
+
+
+def _checked_gguf(path: Path) -> Path:
+    with path.open("rb") as file:
+        if file.read(4) != b"GGUF":
+            raise UsageError(f"{path} is not a GGUF file. Download it again, or set MODEL to another.")
+    return path
+
+
+def _assemble_encoder(repo: str, onnx: Path, scratch: Path) -> Path:
+    folder = scratch / "encoder"
+    folder.mkdir(exist_ok=True)
+    for file in ENCODER_FILES[1:]:
+        shutil.copy(_download(repo, file, scratch), folder)
+    onnx.replace(folder / "model.onnx")
+    return folder
+
+
+def _download(repo: str, file: str, scratch: Path) -> Path:
+    import httpx2
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import EntryNotFoundError
+
+    try:
+        return Path(hf_hub_download(repo, file, local_dir=scratch))
+    except (httpx2.HTTPError, EntryNotFoundError, ConnectionError) as error:
+        response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
+        if response is not None and response.status_code in (401, 403, 404):
+            raise ModelRefusedError(
+                f"The hub refused {repo}/{file} (HTTP {response.status_code}). "
+                "Choose another model, or set MODEL to a GGUF file that you have."
+            ) from None
+        raise ServiceError(
+            f"Cannot download {repo}/{file}: the hub did not deliver it ({type(error).__name__}). "
+            "Check the network and run the command again."
+        ) from None

@@ -1,0 +1,169 @@
+"""Settings, from keyword arguments, then the environment, then `.env`."""
+
+import io
+import math
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import urlsplit
+
+import platformdirs
+from dotenv import dotenv_values
+
+from research_engine.errors import UsageError
+
+APP = "research-engine"
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Where the services are and how to use them. `docs/settings.md` describes each field."""
+
+    llm_base_url: str | None = field(default=None, repr=False)
+    llm_model: str | None = None
+    llm_api_key: str | None = field(default=None, repr=False)
+    llm_temperature: float = 0.2
+    llm_max_tokens: int = 8192
+    llm_context: int | None = None
+    llm_idle_timeout: float = 300.0
+    llama_server: str | None = None
+    port: int = 8081
+    model: str = "default"
+    ranker: str = "ranker"
+    checker: str = "checker"
+    search: str = "searxng"
+    searxng_url: str = field(default="http://localhost:8888", repr=False)
+    http_timeout: float = 20.0
+    fetch_allow_hosts: frozenset[str] = frozenset()
+    max_urls: int | None = None
+    read_url_max_chars: int = 12000
+    evidence_tokens: int | None = None
+    allow_unverified: bool = False
+    home: Path = field(default_factory=lambda: platformdirs.user_data_path(APP, appauthor=False))
+    models_dir: Path = field(
+        default_factory=lambda: platformdirs.user_cache_path(APP, appauthor=False) / "models"
+    )
+
+    @classmethod
+    def load(cls, **overrides: Any) -> Self:
+        """Read the environment and `.env`. An override of `None` counts as not given."""
+        env_file = Path(os.environ.get("RESEARCH_ENV_FILE") or ".env")
+        values = _parse(_read_env_file(env_file)) | _parse(os.environ)
+        return cls(**values | {name: value for name, value in overrides.items() if value is not None})
+
+
+def _read_env_file(path: Path) -> Mapping[str, str | None]:
+    if not path.is_file():  # `.env` is also a common name for a virtual environment
+        return {}
+    try:
+        raw = path.read_bytes()
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from None
+    encoding = "utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+    try:
+        text = raw.decode(encoding)
+    except UnicodeDecodeError:
+        text = raw.decode("cp1252", errors="replace")
+    return dotenv_values(stream=io.StringIO(text, newline=None))
+
+
+def _parse(variables: Mapping[str, str | None]) -> dict[str, Any]:
+    values = {}
+    for variable, (name, parse) in VARIABLES.items():
+        text = (variables.get(variable) or "").strip()
+        if not text:
+            continue
+        try:
+            values[name] = parse(text)
+        except ValueError as expected:
+            found = "" if parse is _url else f", not {text!r}"  # a URL may hold a password
+            raise UsageError(f"{variable} must be {expected}{found}. Correct it or unset it.") from None
+    return values
+
+
+def _number(kind: type[int] | type[float], low: float, high: float = math.inf) -> Callable[[str], float]:
+    def parse(text: str) -> float:
+        try:
+            value = kind(text)
+        except ValueError:
+            value = math.nan
+        if not (math.isfinite(value) and low <= value <= high):
+            bounds = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
+            raise ValueError(f"a {'whole ' if kind is int else ''}number {bounds}")
+        return value
+
+    return parse
+
+
+def _or_auto(parse: Callable[[str], float]) -> Callable[[str], float | None]:
+    return lambda text: None if text.lower() == "auto" else parse(text)
+
+
+def _choice(*choices: str) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        if text.lower() not in choices:
+            raise ValueError("one of " + ", ".join(choices))
+        return text.lower()
+
+    return parse
+
+
+def _switch(text: str) -> bool:
+    return _choice("1", "true", "yes", "on", "0", "false", "no", "off")(text) in ("1", "true", "yes", "on")
+
+
+def _url(text: str) -> str:
+    try:
+        parts = urlsplit(text)
+        valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid or " " in parts.netloc:
+        raise ValueError("a URL such as http://host:port")
+    return text.rstrip("/")
+
+
+def _hosts(text: str) -> frozenset[str]:
+    hosts = frozenset(host.strip().lower() for host in text.split(",") if host.strip())
+    if any("/" in host or not host.rpartition(":")[2].isdigit() for host in hosts):
+        raise ValueError("a comma-separated list of host:port")
+    return hosts
+
+
+def _path(text: str) -> Path:
+    return Path(text).expanduser().absolute()
+
+
+def _key(text: str) -> str:
+    if not (text.isascii() and text.isprintable()):
+        raise UsageError("LLM_API_KEY holds characters that no HTTP header can carry. Copy it again.")
+    return text
+
+
+VARIABLES: dict[str, tuple[str, Callable[[str], Any]]] = {
+    "LLM_BASE_URL": ("llm_base_url", _url),
+    "LLM_MODEL": ("llm_model", str),
+    "LLM_API_KEY": ("llm_api_key", _key),
+    "LLM_TEMPERATURE": ("llm_temperature", _number(float, 0, 2)),
+    "LLM_MAX_TOKENS": ("llm_max_tokens", _number(int, 1)),
+    "LLM_CONTEXT": ("llm_context", _or_auto(_number(int, 512))),
+    "LLM_IDLE_TIMEOUT": ("llm_idle_timeout", _number(float, 0.1)),
+    "LLAMA_SERVER": ("llama_server", str),
+    "PORT": ("port", _number(int, 1, 65535)),
+    "MODEL_FILE": ("model", str),
+    "MODEL": ("model", str),
+    "RESEARCH_RANKER": ("ranker", str),
+    "RESEARCH_CHECKER": ("checker", str),
+    "RESEARCH_SEARCH": ("search", _choice("searxng", "duckduckgo")),
+    "SEARXNG_URL": ("searxng_url", _url),
+    "HTTP_TIMEOUT": ("http_timeout", _number(float, 0.1)),
+    "FETCH_ALLOW_HOSTS": ("fetch_allow_hosts", _hosts),
+    "RESEARCH_MAX_URLS": ("max_urls", _number(int, 1)),
+    "READ_URL_MAX_CHARS": ("read_url_max_chars", _number(int, 1)),
+    "RESEARCH_EVIDENCE_TOKENS": ("evidence_tokens", _or_auto(_number(int, 50))),
+    "RESEARCH_ALLOW_UNVERIFIED": ("allow_unverified", _switch),
+    "RESEARCH_HOME": ("home", _path),
+    "RESEARCH_MODELS_DIR": ("models_dir", _path),
+}

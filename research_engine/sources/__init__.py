@@ -1,0 +1,1 @@
+"""Where text comes from: search services, the web and files."""

@@ -1,0 +1,140 @@
+"""Download a page: every hop's address is checked, and size and time are capped."""
+
+import asyncio
+import socket
+import urllib.request
+import zlib
+from dataclasses import dataclass
+
+import httpx
+
+from research_engine.connections import USER_AGENT, split_credentials, tls_context
+from research_engine.errors import UnreadableError
+from research_engine.settings import Settings
+from research_engine.sources.addresses import is_public_address, is_public_name, without_tracking
+from research_engine.threads import in_thread
+
+MAX_PAGE_BYTES = 20_000_000
+MAX_REDIRECTS = 8
+_TOO_LARGE = f"larger than the limit of {MAX_PAGE_BYTES // 10**6} MB; save it and use --file"
+_HEADERS = {
+    "User-Agent": USER_AGENT,
+    "Accept": "text/html,application/xhtml+xml,application/pdf,text/plain;q=0.9,*/*;q=0.5",
+    "Accept-Encoding": "gzip",
+}
+
+
+@dataclass(frozen=True)
+class Download:
+    url: str  # after redirects, without credentials
+    body: bytes
+    content_type: str
+
+
+async def fetch(url: str, settings: Settings, *, typed: bool = False) -> Download:
+    """`typed` means that the user gave this URL, which allows its host and port."""
+    try:
+        async with asyncio.timeout(settings.http_timeout):
+            return await _follow(url, settings, typed)
+    except TimeoutError:
+        raise UnreadableError(f"not loaded within {settings.http_timeout:g} s (HTTP_TIMEOUT)") from None
+    except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError, OverflowError, zlib.error) as error:
+        raise UnreadableError(f"could not be fetched ({str(error) or type(error).__name__})") from None
+
+
+async def _follow(url: str, settings: Settings, typed: bool) -> Download:
+    url, credentials = split_credentials(url)
+    first = target = httpx.URL(url)
+    allowed = settings.fetch_allow_hosts | ({_host_port(first)} if typed else set())
+    for _ in range(MAX_REDIRECTS + 1):
+        if target.scheme not in ("http", "https") or not target.host:
+            raise UnreadableError("only http and https addresses are read")
+        same_origin = (target.scheme, target.netloc) == (first.scheme, first.netloc)
+        headers = _HEADERS | (credentials if typed and same_origin else {})
+        proxy = _proxy_for(target)
+        addresses = await _checked_addresses(target, allowed, proxied=proxy is not None)
+        # A bare transport keeps no cookies and shares no connection between hosts on one address.
+        async with httpx.AsyncHTTPTransport(verify=tls_context(), proxy=proxy) as transport:
+            response = await _send(transport, target, headers, addresses)
+            if response.has_redirect_location:
+                target = target.join(response.headers["location"]).copy_with(userinfo=b"")
+                continue
+            if not response.is_success:
+                raise UnreadableError(f"HTTP {response.status_code} {response.reason_phrase}".strip())
+            body = await _read_capped(response)
+            return Download(without_tracking(str(target)), body, response.headers.get("content-type", ""))
+    raise UnreadableError(f"more than {MAX_REDIRECTS} redirects")
+
+
+def _host_port(url: httpx.URL) -> str:
+    host = f"[{url.host}]" if ":" in url.host else url.host
+    return f"{host}:{url.port or (443 if url.scheme == 'https' else 80)}"
+
+
+def _proxy_for(url: httpx.URL) -> str | None:
+    proxies = urllib.request.getproxies()
+    proxy = proxies.get(url.scheme) or proxies.get("all")
+    if not proxy or urllib.request.proxy_bypass(url.netloc.decode()):
+        return None
+    if proxy.startswith("socks"):
+        raise UnreadableError(
+            "SOCKS proxies are not supported; set HTTP_PROXY and HTTPS_PROXY to an HTTP one"
+        )
+    return proxy if "://" in proxy else f"http://{proxy}"
+
+
+async def resolve(host: str) -> list[str]:
+    found = await in_thread(socket.getaddrinfo, host, None, type=socket.SOCK_STREAM)
+    return sorted({str(entry[4][0]) for entry in found}, key=lambda address: ":" in address)
+
+
+async def _checked_addresses(url: httpx.URL, allowed: frozenset[str], *, proxied: bool) -> list[str]:
+    """Where to connect. Behind a proxy that is the name, which the proxy resolves."""
+    host, trusted = url.raw_host.decode(), _host_port(url) in allowed
+    refusal = UnreadableError(f"{_host_port(url)} is not a public address; FETCH_ALLOW_HOSTS can allow it")
+    if not (trusted or is_public_name(host)):
+        raise refusal
+    try:
+        addresses = [] if trusted and proxied else await resolve(host)
+    except socket.gaierror:
+        if not proxied:
+            raise UnreadableError(f"the name {host} does not resolve") from None
+        addresses = []
+    if not (trusted or all(map(is_public_address, addresses))):
+        raise refusal
+    return [host] if proxied else addresses
+
+
+async def _send(
+    transport: httpx.AsyncHTTPTransport, url: httpx.URL, headers: dict[str, str], addresses: list[str]
+) -> httpx.Response:
+    request = httpx.Request(
+        "GET",
+        url.copy_with(host=addresses[0]),
+        headers=headers | {"Host": url.netloc.decode()},
+        extensions={"sni_hostname": url.raw_host.decode()} if addresses[0] != url.raw_host.decode() else {},
+    )
+    try:
+        return await transport.handle_async_request(request)
+    except httpx.ConnectError:
+        if len(addresses) == 1:
+            raise
+        return await _send(transport, url, headers, addresses[1:])
+
+
+async def _read_capped(response: httpx.Response) -> bytes:
+    """httpx would unpack each chunk whole, so a small chunk could fill the memory."""
+    if int(response.headers.get("content-length", 0)) > MAX_PAGE_BYTES:
+        raise UnreadableError(_TOO_LARGE)
+    encoding = response.headers.get("content-encoding", "").lower()
+    if encoding in ("br", "zstd"):
+        raise UnreadableError(f"sent with {encoding} compression, which was not asked for")
+    inflater = zlib.decompressobj(zlib.MAX_WBITS | 32) if encoding in ("gzip", "x-gzip", "deflate") else None
+    body = bytearray()
+    async for chunk in response.aiter_raw():
+        body += inflater.decompress(chunk, MAX_PAGE_BYTES + 1 - len(body)) if inflater else chunk
+        if len(body) > MAX_PAGE_BYTES:
+            raise UnreadableError(_TOO_LARGE)
+        if inflater and inflater.eof:
+            break
+    return bytes(body)

@@ -1,0 +1,97 @@
+"""HTML pages: find the main content, then write it out with its structure."""
+
+import re
+from typing import Any
+
+import lxml.etree
+import lxml.html
+
+from research_engine.errors import UnreadableError
+from research_engine.sources.readers.markup import to_text
+from research_engine.sources.readers.text import Extract, clean
+
+_NOISE_CLASSES = (
+    "headerlink navheader navfooter toc toctree-wrapper id_link indexterm mw-editsection reference-text "
+    "references navbox sr-only visually-hidden"
+).split()
+_NOISE = (
+    "//script | //style | //template | //svg | //nav | //button | //select | //*[@hidden and @hidden!='until-found']"
+    " | //*[@role='navigation'] | //sup[contains(@class, 'reference')]"
+)
+_HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
+_MAIN = ("//*[@role='main']", "//main", "//article", "//*[@id='content' or @id='docContent']")
+_DOCBOOK = re.compile("docbook|texinfo|makeinfo|doxygen|asciidoc|javadoc|rustdoc|pandoc", re.I)
+_DATES = (
+    "//meta[@property='article:published_time' or @name='date' or @name='dc.date' or @name='DC.date'"
+    " or @name='citation_publication_date' or @itemprop='datePublished']/@content"
+)
+
+
+def read_html(markup: str) -> Extract:
+    parser = lxml.html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
+    try:
+        page: Any = lxml.html.document_fromstring(clean(markup).encode(), parser)
+        title, date = _title(page), _date(page, markup)
+        _drop_noise(page)
+        text = to_text(_manual_content(page) if _is_manual(page) else _article_content(page))
+    except (lxml.etree.LxmlError, RecursionError) as error:
+        raise UnreadableError(f"HTML that cannot be parsed ({type(error).__name__})") from None
+    return Extract(clean(text), title, date=date)
+
+
+def _title(page: Any) -> str:
+    """The first heading, where the title merely adds the site's name to it."""
+    title = " ".join(page.xpath("string(//head/title)").split())
+    heading = " ".join(page.xpath("string(//h1)").split()).rstrip("¶# ")
+    return heading if heading and (not title or title.startswith(heading)) else title
+
+
+def _date(page: Any, markup: str) -> str | None:
+    """Only a date that the page states as its own. A guess would be shown as a fact."""
+    stated = [*page.xpath(_DATES), *re.findall(r'"datePublished"\s*:\s*"([^"]{10})', markup)]
+    dates = (re.match(r"\d{4}[-/]\d\d[-/]\d\d", value.strip()) for value in stated)
+    return next((date[0].replace("/", "-") for date in dates if date), None)
+
+
+def _drop_noise(page: Any) -> None:
+    styled = [
+        node
+        for node in page.xpath("//body//*[@class or @style]")
+        if _HIDDEN.search(node.get("style", ""))
+        or not set(node.get("class", "").split()).isdisjoint(_NOISE_CLASSES)
+    ]
+    for node in [*page.xpath(_NOISE), *styled]:
+        if node.getparent() is not None and node.tag != "body" and node.find(".//h1") is None:
+            node.drop_tree()
+
+
+def _main(page: Any) -> Any:
+    return next((found[0] for path in _MAIN if len(found := page.xpath(path)) == 1), None)
+
+
+def _is_manual(page: Any) -> bool:
+    """Article extractors drop signatures, short definitions and small tables, which are a manual's point."""
+    generator = page.xpath("string(//meta[@name='generator']/@content)")
+    main = _main(page)
+    if main is None:
+        return bool(_DOCBOOK.search(generator) or page.xpath("//body/pre | //body/dl | //body/table//th"))
+    return bool(
+        re.search("sphinx|docutils|mkdocs", generator, re.I) or main.xpath(".//pre | .//dl/dt | .//th")
+    )
+
+
+def _manual_content(page: Any) -> Any:
+    main = _main(page)
+    content = page.body if main is None else main
+    for node in content.xpath(".//footer | .//form[not(.//p)]"):
+        node.drop_tree()
+    return content
+
+
+def _article_content(page: Any) -> Any:
+    import trafilatura
+
+    article: Any = trafilatura.bare_extraction(
+        lxml.html.tostring(page, encoding="unicode"), include_comments=False
+    )
+    return page.body if article is None or page.body is None else article.body

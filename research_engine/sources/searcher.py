@@ -1,0 +1,37 @@
+"""What every origin of sources offers."""
+
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from research_engine.records import Lead, Unread
+from research_engine.sources.addresses import is_url, page_key, without_tracking
+from research_engine.sources.readers.text import one_line
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str
+
+
+@dataclass(frozen=True)
+class Found:
+    leads: list[Lead]
+    unread: list[Unread] = field(default_factory=list)
+
+
+class Searcher(Protocol):
+    name: str
+    local: bool  # a query to it never leaves this machine
+
+    async def search(self, query: Query) -> Found:
+        """The leads, best first. Raises `ServiceError` if the search itself failed."""
+
+
+def web_leads(rows: list[tuple[object, object, object, object]]) -> list[Lead]:
+    """One lead a page, from (url, title, snippet, date) as a search service sent them."""
+    leads: dict[str, Lead] = {}
+    for url, *fields in rows:
+        if isinstance(url, str) and is_url(url := one_line(url)):
+            title, snippet, date = (one_line(value) if isinstance(value, str) else "" for value in fields)
+            leads.setdefault(page_key(url), Lead(without_tracking(url), title, snippet, date[:10] or None))
+    return list(leads.values())

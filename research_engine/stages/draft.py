@@ -1,0 +1,45 @@
+"""A model's reply as plain, whole sentences: no markup, citation, link or repeat."""
+
+import re
+
+from research_engine.inference.chat import Reply
+from research_engine.retrieval.sentences import split_sentences
+from research_engine.sources.readers.text import clean
+
+_CITATION = re.compile(
+    r"\s*(?:(?<![\w)\]])\[\^?\d+(?:\s*[,–-]\s*\d+)*\]|(?<=\w)\[\d+\](?=[.,;\[]|$)|【[^】]*】|[(\[]Sources?:? [^)\]]*[)\]])(?:\[\d+\])*",
+    re.I,
+)
+_LINK = re.compile(r"!?\[([^\]]*)\]\([^)]*\)")
+_ADDRESS = re.compile(r"\s*[(<]?\b(?:https?://|www\.)[^\s)>]*[^\s)>.,;][)>]?")
+_MARKUP = re.compile(r"^\s*(?:[-*•>]|\d+[.)])\s+|^\s*(?:Answer|A):\s*|\*\*(?=\w)|(?<=[\w:.)])\*\*|`")
+_PREAMBLE = re.compile(
+    r"^(?:(?:According to|Based on|As (?:stated|mentioned) in) the (?:\w+ )?(?:text|passage|information|sources?|context)"
+    r"(?: provided| given)?,|The (?:\w+ )?(?:text|passage) (?:states|says|mentions|explains) that) (\w)",
+    re.I,
+)
+_WHOLE = re.compile(r"(?:[^\d\s][.!?]|\d{4}\.|[。！？])[\"”’)]?$")  # "is 3." may be the start of 3.5
+_DECLINE = re.compile(
+    r"\b(?:text|passage|information|context|sources?|evidence|answer)\b.{0,40}\b(?:does(?: not|n't)|do(?: not|n't)|is(?: not|n't)) "
+    r"(?:\w+ly )?(?:mention|provid|specif|contain|say|state|give|includ|indicat|availab|answer)"
+    r"|\bnot (?:\w+ly )?(?:mentioned|specified|provided|stated|given|found)(?: in the (?:\w+ )?(?:text|passage|information|sources?)|\W*$)"
+    r"|\bthere is no (?:\w+ )?(?:information|mention)\b|\bI (?:do not|don't|cannot|can't|am unable)\b|\bI'm sorry\b",
+    re.I,
+)
+
+
+def draft_sentences(reply: Reply) -> list[str]:
+    found = []
+    for line in re.sub(r"```.*?(?:```|$)", "\n", clean(reply.text), flags=re.S).split("\n"):
+        line = _ADDRESS.sub("", _CITATION.sub("", _LINK.sub(r"\1", _MARKUP.sub("", line))))
+        if not line.lstrip().startswith("#"):
+            found += split_sentences(" ".join(line.split()))
+    if found and not reply.finished and not _WHOLE.search(found[-1]):
+        found.pop()
+    plain = (_PREAMBLE.sub(lambda opening: opening[1].upper(), sentence) for sentence in found)
+    return list(dict.fromkeys(s for s in plain if re.search(r"\w", s) and not s.endswith((":", "?"))))
+
+
+def declines(sentence: str) -> bool:
+    """Whether the writer is saying that the evidence has no answer."""
+    return bool(_DECLINE.search(sentence))

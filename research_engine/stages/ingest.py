@@ -1,0 +1,85 @@
+"""Read pages and files whole. One that cannot be read is noted, and the run goes on."""
+
+import asyncio
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+
+from research_engine.connections import split_credentials
+from research_engine.errors import UnreadableError
+from research_engine.records import Document, Lead, Unread
+from research_engine.sources.addresses import page_key
+from research_engine.sources.files import read_file
+from research_engine.sources.web import read_page
+from research_engine.stages.run import Run
+from research_engine.threads import in_thread
+
+AT_ONCE = 6
+
+
+async def ingest_named(run: Run) -> None:
+    """Read the files and URLs that the user named."""
+    leads = [Lead(str(path), local=True) for path in run.request.files] + list(map(Lead, run.request.urls))
+    for first in range(0, len(leads), AT_ONCE):
+        await _read_all(run, leads[first : first + AT_ONCE], typed=True)
+
+
+async def ingest(run: Run, leads: Sequence[Lead], wanted: int) -> list[Document]:
+    """Read up to `wanted` new leads. The next in line stands in for one that fails."""
+    documents: list[Document] = []
+    waiting = list(leads)
+    while waiting and len(documents) < wanted:
+        batch: list[Lead] = []
+        while waiting and len(batch) < min(AT_ONCE, wanted - len(documents)):
+            if _claim(run, lead := waiting.pop(0)):
+                batch.append(lead)
+        documents += await _read_all(run, batch)
+    return documents
+
+
+def note_unread(run: Run, unread: Unread) -> None:
+    if unread.location not in run.gathered.unread:
+        run.gathered.unread[unread.location] = unread
+        message = f"Could not read {unread.location}: {unread.reason}"
+        run.events.emit("ingest", "unread", message, **dataclasses.asdict(unread))
+
+
+def _claim(run: Run, lead: Lead) -> bool:
+    """Whether a lead is new and within `RESEARCH_MAX_URLS`; if so it now counts as tried."""
+    key, cap = page_key(lead.location), run.settings.max_urls
+    if key in run.tried or run.gathered.index.find(lead.location):
+        return False
+    if not lead.local and cap and run.pages_fetched >= cap:
+        return False
+    run.tried.add(key)
+    run.pages_fetched += not lead.local
+    return True
+
+
+async def _read_all(run: Run, leads: Sequence[Lead], *, typed: bool = False) -> list[Document]:
+    """Read at once, but keep in the order given, so that a run does not depend on who answers first."""
+    tasks = [asyncio.create_task(_read(run, lead, typed)) for lead in leads]
+    documents = []
+    try:
+        for task in tasks:
+            if (document := await task) and await in_thread(run.gathered.index.add, document) is document:
+                message = f"Read {document.title} ({document.location})"
+                run.events.emit("ingest", "read", message, location=document.location, title=document.title)
+                documents.append(document)
+    finally:
+        for task in tasks:
+            task.cancel()
+    return documents
+
+
+async def _read(run: Run, lead: Lead, typed: bool) -> Document | None:
+    try:
+        if lead.local:
+            return await in_thread(read_file, Path(lead.location))
+        document = await read_page(lead.location, run.settings, typed=typed)
+    except UnreadableError as error:
+        note_unread(
+            run, Unread(lead.location if lead.local else split_credentials(lead.location)[0], str(error))
+        )
+        return None
+    return dataclasses.replace(document, date=document.date or lead.date)

@@ -1,0 +1,52 @@
+"""Ask every searcher, and merge what they find."""
+
+import itertools
+
+from research_engine.errors import ServiceError
+from research_engine.records import Lead
+from research_engine.sources.addresses import page_key
+from research_engine.sources.searcher import Query
+from research_engine.stages.ingest import note_unread
+from research_engine.stages.run import Run
+from research_engine.threads import in_thread
+
+QUERY_CHARS = 400  # engines refuse or ignore more
+LEADS_RANKED = 12
+
+
+async def search(run: Run, text: str, *, private: bool = False, purpose: str | None = None) -> list[Lead]:
+    """Leads, the most promising for `purpose` first. A `private` query, made from local text, stays local."""
+    query = Query(
+        text if len(text) <= QUERY_CHARS else text[-QUERY_CHARS:].partition(" ")[2] or text[:QUERY_CHARS]
+    )
+    lists, failures = [], []
+    for searcher in run.searchers:
+        if private and not searcher.local:
+            continue
+        run.events.emit("search", "query", f"Searching {searcher.name}: {query.text}", query=query.text)
+        if query.text not in run.gathered.queries:
+            run.gathered.queries.append(query.text)
+        try:
+            found = await searcher.search(query)
+        except ServiceError as error:
+            failures.append(error)
+            continue
+        lists.append(found.leads[:LEADS_RANKED])
+        for unread in found.unread:
+            note_unread(run, unread)
+    if failures and not (any(lists) or run.gathered.index.documents):
+        raise failures[0]
+    for failure in failures:  # there is something else to go on, so the report only mentions it
+        run.events.emit("search", "warning", str(failure))
+        run.gathered.notes.append(str(failure))
+    merged: dict[str, Lead] = {}
+    for lead in filter(None, itertools.chain(*itertools.zip_longest(*lists))):
+        merged.setdefault(page_key(lead.location), lead)
+    return await in_thread(_by_promise, run, purpose or text, list(merged.values()))
+
+
+def _by_promise(run: Run, purpose: str, leads: list[Lead]) -> list[Lead]:
+    """The engine's order and the ranker's view of each snippet, fused by reciprocal rank."""
+    scores = run.models.ranker.rank(purpose, [f"{lead.title}: {lead.snippet}" for lead in leads])
+    by_snippet = sorted(range(len(leads)), key=lambda i: -scores[i])
+    return [leads[i] for i in sorted(by_snippet, key=lambda i: -1 / (2 + i) - 1 / (2 + by_snippet.index(i)))]

@@ -1,0 +1,28 @@
+"""Every tuned number. Those marked "tuned" were chosen on the `tune` split of docs/benchmarks.md's data."""
+
+# Evidence for one call is what the server reads in this many seconds, within these bounds.
+READING_SECONDS = 6
+EVIDENCE_TOKENS = (300, 6000)
+
+# Pages read at the smallest budget; a third is kept for the second hop.
+PAGES = 6
+
+# Selection. Scores are the ranker's logits.
+PASSAGE_WORDS = 120
+QUOTE_CHARS = 600
+KEYWORD_CANDIDATES = 20  # passages that BM25 hands to the ranker, at the smallest budget
+RANKED_PASSAGES = 8  # of those, how many are split into sentences
+PASSAGE_WEIGHT = 0.5  # a sentence's score is blended with its passage's
+LINK_BONUS = 4.0  # tuned: for the best sentence of a source that the question or a top sentence names
+RELEVANCE_FLOOR = 0.0  # tuned: below it nothing is taken for an answer
+SCORE_WINDOW = 9.0  # tuned: sentences this far below the best only distract the writer
+CONFIDENT = 3.0  # tuned: a quotation this relevant may stand as the answer
+SAME_WORDS = 0.8  # share of words at which two sentences are one
+HOST_SHARE = 0.6  # of a pack, while other hosts have relevant sentences
+
+# Checking.
+SUPPORT_SENTENCES = 3
+ENTAILMENT_WEIGHT = 0.5  # tuned: the rest of a claim's score is the share of its words in the evidence
+SUPPORTED = 0.6  # tuned; above 1 - ENTAILMENT_WEIGHT, so that shared words alone never pass
+CONTRADICTED = 0.8
+UNCHECKED_OVERLAP = 0.7  # with no entailment model, shared words are all there is
