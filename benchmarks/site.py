@@ -36,7 +36,10 @@ def load(corpus: Path) -> Iterator[Page]:
             path = f"/{corpus.parent.name}/{file.relative_to(corpus).as_posix()}"
             if not re.search("index[-.]|contents|search", file.name) or "indexes" in file.name:
                 yield Page(
-                    path, tree.findtext(".//title") or "", " ".join(tree.text_content().split()), markup
+                    path,
+                    tree.findtext(".//title") or "",
+                    " ".join(str(tree.xpath("string()")).split()),
+                    markup,
                 )
         return
     with corpus.open(encoding="utf-8") as lines:

@@ -4,8 +4,10 @@
 READING_SECONDS = 6
 EVIDENCE_TOKENS = (300, 6000)
 
-# Pages read at the smallest budget; a third is kept for the second hop.
+# Pages read at the smallest budget, and how many of them are kept for the second hop.
 PAGES = 6
+HOP_PAGES = 2
+HOP_SEARCHES = 4
 
 # Selection. Scores are the ranker's logits.
 PASSAGE_WORDS = 120
@@ -14,9 +16,11 @@ KEYWORD_CANDIDATES = 20  # passages that BM25 hands to the ranker, at the smalle
 RANKED_PASSAGES = 8  # of those, how many are split into sentences
 PASSAGE_WEIGHT = 0.5  # a sentence's score is blended with its passage's
 LINK_BONUS = 4.0  # tuned: for the best sentence of a source that the question or a top sentence names
-RELEVANCE_FLOOR = 0.0  # tuned: below it nothing is taken for an answer
-SCORE_WINDOW = 9.0  # tuned: sentences this far below the best only distract the writer
-CONFIDENT = 3.0  # tuned: a quotation this relevant may stand as the answer
+UNLINKED_PENALTY = 3.0  # tuned: for the other sources, once there is such a link
+RELEVANCE_FLOOR = -2.0  # tuned: below it nothing is taken for an answer
+KEYWORD_FLOOR = 0.4  # without the ranker: the share of a question's words that counts as relevant
+SCORE_WINDOW = 8.0  # tuned: sentences this far below the best only distract the writer
+CONFIDENT = 1.0  # tuned: a quotation this relevant may stand as the answer
 SAME_WORDS = 0.8  # share of words at which two sentences are one
 HOST_SHARE = 0.6  # of a pack, while other hosts have relevant sentences
 

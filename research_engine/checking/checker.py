@@ -12,7 +12,8 @@ from research_engine.records import FAILED, Document, Finding, Passage, Verdict
 from research_engine.retrieval.language import detect
 from research_engine.retrieval.pack import leans_back
 from research_engine.retrieval.passages import context, passages, sentences, with_context, wording
-from research_engine.retrieval.words import overlap, terms
+from research_engine.retrieval.ranking import is_named
+from research_engine.retrieval.words import names, overlap, terms
 
 
 class Checker:
@@ -25,14 +26,21 @@ class Checker:
         return self.check(claim, [s for passage in passages(document) for s in sentences(passage)])
 
     def check(self, claim: str, evidence: Sequence[Passage]) -> Finding:
-        finding = self._best_support(claim, evidence)
-        if finding.verdict in FAILED or len({passage.document for passage in finding.evidence}) < 2:
-            return finding
+        whole = self._best_support(claim, evidence)
+        one_source = len({passage.document for passage in whole.evidence}) < 2
+        if whole.verdict in FAILED or one_source:
+            return whole
+        parts = [self._best_support(clause, whole.evidence) for clause in clauses(claim)]
         # Facts stitched together from two sources fool the entailment model, so each must hold alone.
-        for clause in clauses(claim):
-            if (part := self._best_support(clause, finding.evidence)).verdict in FAILED:
-                return dataclasses.replace(part, text=claim, reason=f"“{clause}” fails: {part.reason}")
-        return finding
+        for part in parts:
+            if part.verdict in FAILED:
+                return dataclasses.replace(part, text=claim, reason=f"“{part.text}” fails: {part.reason}")
+        for part in parts or [whole]:
+            if not _are_linked(part):
+                return _failed(
+                    claim, "unsupported", whole.score / 2, whole.evidence, "it joins unrelated sources"
+                )
+        return whole
 
     def infer(self, claim: str, evidence: Sequence[Passage]) -> Finding | None:
         """The verdict on a comparison that no source makes but the sources' numbers decide."""
@@ -87,6 +95,22 @@ def _failed(
     return Finding(claim, verdict, round(score, 3), evidence, published=False, reason=reason)
 
 
+def _are_linked(finding: Finding) -> bool:
+    """Whether each source cited is named by the claim or by another's quote, bar the one it starts from."""
+    sources = {passage.document for passage in finding.evidence}
+    unnamed = [
+        source
+        for source in sources
+        if not is_named(
+            source, " ".join([finding.text, *(p.quote for p in finding.evidence if p.document is not source)])
+        )
+    ]
+    if len(unnamed) != 1 or len(sources) == 1:
+        return len(sources) == 1 or not unnamed
+    quotes = " ".join(p.quote for p in finding.evidence if p.document is unnamed[0])
+    return any(is_named(source, quotes) for source in sources - set(unnamed))
+
+
 def premise(support: Sequence[Passage]) -> str:
     parts, previous = [], ""
     for passage in sorted(support, key=lambda p: (p.document.location, p.start)):
@@ -99,6 +123,11 @@ def premise(support: Sequence[Passage]) -> str:
 def _candidates(claim: str, evidence: Sequence[Passage]) -> list[tuple[Passage, ...]]:
     """Sets of up to three sentences, each grown by whichever adds most of the claim's words."""
     wanted = terms(claim)
+    required = terms(" ".join(names(claim))) | {term for term in wanted if term[0].isdigit()}
+
+    def worth(words: frozenset[str]) -> int:
+        return len(words) + 2 * len(words & required)  # the exact checks insist on these
+
     own = {passage: terms(wording(passage)) & wanted for passage in evidence}
     covers = {passage: own[passage] | (terms(context(passage)) & wanted) for passage in evidence}
     seeds = sorted((p for p in evidence if own[p]), key=lambda p: -len(covers[p]) - len(own[p]) / 2)[:2]
@@ -108,12 +137,16 @@ def _candidates(claim: str, evidence: Sequence[Passage]) -> list[tuple[Passage, 
         found.setdefault(frozenset(support), (seed,))
         while len(support) < thresholds.SUPPORT_SENTENCES:
             rest = [p for p in evidence if p not in support]
-            antecedents = [p for p in rest if _precedes(p, support[-1]) and leans_back(support[-1].quote)]
-            additions = antecedents or [p for p in rest if covers[p] & missing]
-            if not additions:
+            gains = {
+                p: worth(covers[p] & missing)
+                + 1.5 * any(_precedes(p, s) and leans_back(s.quote) for s in support)
+                for p in rest
+            }
+            best = max(rest, key=lambda p: (gains[p], len(covers[p])), default=None)
+            if best is None or not gains[best]:
                 break
-            support.append(max(additions, key=lambda p: (len(covers[p] & missing), len(covers[p]))))
-            missing -= covers[support[-1]]
+            support.append(best)
+            missing -= covers[best]
             found.setdefault(frozenset(support), tuple(support))
     return sorted(found.values(), key=len)
 

@@ -13,7 +13,8 @@ _EARLIER, _LATER = ("older", "earlier", "before"), ("younger", "newer", "later",
 _MORE = ("more", "larger", "bigger", "higher", "longer", "taller", "greater", "heavier", "deeper", "wider")
 _LESS = ("fewer", "less", "smaller", "lower", "shorter", "lighter")
 _COMPARISON = re.compile(
-    rf"(?P<left>.+?) (?:(?P<word>{'|'.join((*_EARLIER[:2], *_LATER[:3], *_MORE, *_LESS))}) (?P<what>\w+ )?than"
+    rf"(?P<left>.+?) (?:(?P<word>{'|'.join((*_EARLIER[:2], *_LATER[:3], *_MORE, *_LESS))}) "
+    r"(?P<what>\w+ )?than"
     r"|(?:was|were) \w+ (?P<order>before|after)) (?P<right>\D.*)"
 )
 

@@ -1,5 +1,6 @@
 """Checks that need no model: numbers, units, dates, names and negation."""
 
+import itertools
 import re
 from collections.abc import Sequence
 
@@ -8,17 +9,18 @@ from research_engine.retrieval.language import detect
 from research_engine.retrieval.words import STOP_WORDS, names, stem, terms, tokens
 
 _NEGATION = re.compile(
-    r"\b(?:not(?! only| just)|no(?!\.)|never|neither|nor|none|cannot|without|nicht|kein\w*|nie|niemals|ohne)\b|n['’]t\b",
+    r"\b(?:not(?! only| just)|no(?!\.)|never|neither|nor|none|cannot|without|nicht|kein\w*|nie|niemals|"
+    r"ohne)\b|n['’]t\b",
     re.I,
 )
 _IMPLIED_NEGATION = re.compile(
     r"\b(?:un(?!d|i[tovq]|til)\w{4,}|non-?\w+|i[nm](?:poss|mut|val|cap|suff|corr|act|compat|elig)\w+|\w{3,}less|"
-    r"lack\w*|fail\w*|refus\w+|den[iy]\w+|prevent\w*|forbid\w*|prohibit\w*|avoid\w*|except|exclud\w+|"
+    r"lack\w*|fail\w*|declin\w+|refus\w+|den[iy]\w+|prevent\w*|forbid\w*|prohibit\w*|avoid\w*|except|exclud\w+|"
     r"absen\w+|instead|rather|only|free|nothing|little|disallow\w*|false)\b",
     re.I,
 )
 _IDENTIFIER = re.compile(r"\b[A-Za-z]\w*_\w+|\b[a-z]\w+(?:\.[a-z_]\w+)+|\b\w+(?=\(\))|__\w+__")
-_DECIMAL_COMMA = frozenset("de fr es it pt nl pl sv tr ru uk el".split())
+_DECIMAL_COMMA = frozenset(["de", "fr", "es", "it", "pt", "nl", "pl", "sv", "tr", "ru", "uk", "el"])
 
 
 def mismatch(claim: str, evidence: Sequence[str]) -> str | None:
@@ -46,12 +48,17 @@ def _unknown_name(claim: str, evidence: str, language: str) -> str | None:
             return str(identifier)
     known = set(tokens(evidence))
     known |= {stem(word) for word in known} | {_initials(name) for name in names(f"- so {evidence}")}
+    acronyms = {found.replace(".", "").lower() for found in re.findall(r"\b(?:[A-Z]\.?){2,}", evidence)}
+    known |= acronyms
     same_language = language == detect(evidence)
     for name in names(claim):
         words = [w for w in name.split() if w not in MONTHS and not w[0].islower()]
         if language == "de" or not same_language:
             # Every German noun has a capital, and translation changes names; acronyms stay.
             words = [word for word in words if not word[1:].islower()]
+        for pair in itertools.pairwise(list(words)):  # "United States" is known from "U.S."
+            if _initials(" ".join(pair)) in acronyms:
+                words = [word for word in words if word not in pair]
         wanted = [t for t in tokens(" ".join(words)) if t not in STOP_WORDS and len(t) > 1 and t.isalpha()]
         if _initials(name) not in known and not all(_is_known(token, known) for token in wanted):
             return name

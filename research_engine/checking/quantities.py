@@ -5,16 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 
-_SMALL = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
-    "seventeen eighteen nineteen"
-).split()
-_ORDINALS = (
-    "zeroth first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth "
-    "fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"
-).split()
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()
-_GERMAN = "zwei drei vier fünf sechs sieben acht neun zehn elf zwölf".split()
+_SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
+    sixteen seventeen eighteen nineteen""".split()
+_ORDINALS = """zeroth first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth
+    thirteenth fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth""".split()
+_TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
+_GERMAN = ["zwei", "drei", "vier", "fünf", "sechs", "sieben", "acht", "neun", "zehn", "elf", "zwölf"]
 _WORDS = (
     {word: n for words in (_SMALL, _ORDINALS) for n, word in enumerate(words)}
     | {word: 10 * n for n, word in enumerate(_TENS, 2)}
@@ -62,7 +58,8 @@ def _any_of(words: Iterable[str]) -> str:
 _QUANTITY = re.compile(
     rf"(?P<currency>[$€£¥])? ?(?P<minus>(?<![\w)%.,-])(?<!\d )[-−](?=\d))?"
     rf"(?:(?P<digits>\d{{1,3}}(?:[ \u202f\u2009']\d{{3}})+(?![\d.,]\d?)|\d+(?:[.,]\d+)*)(?:st|nd|rd|th)?"
-    rf"|\b(?P<word>(?:{_any_of(_TENS)})[- ](?:{_any_of(_SMALL[1:10] + _ORDINALS[1:10])})|{_any_of(_WORDS)})\b)"
+    rf"|\b(?P<word>(?:{_any_of(_TENS)})[- ](?:{_any_of(_SMALL[1:10] + _ORDINALS[1:10])})|"
+    rf"{_any_of(_WORDS)})\b)"
     rf"(?: ?(?P<scale>{_any_of(_SCALES)})(?![a-z]))?"
     rf"(?:[ -]?(?:degrees |grad )?(?P<unit>{_any_of(_UNITS)})(?![a-z]))?",
     re.I,
@@ -126,7 +123,7 @@ def quantities(text: str, *, decimal_comma: bool = False) -> list[Quantity]:
 
 def _value(digits: str, decimal_comma: bool) -> Decimal | str:
     digits = re.sub(r"[ \u202f\u2009']", "", digits)
-    for group, point in [".,", ",."] if decimal_comma else [",.", ".,"]:
+    for group, point in [(".", ","), (",", ".")][:: 1 if decimal_comma else -1]:
         if group == "." and not decimal_comma and "," not in digits:
             continue
         if re.fullmatch(rf"(?:[1-9]\d{{0,2}}(?:[{group}]\d{{3}})+|\d+)(?:[{point}]\d+)?", digits):
@@ -145,6 +142,6 @@ def dates(text: str) -> list[Date]:
                 Date(match[0], int(year) if year else None, MONTHS[match["month"]], int(day) if day else None)
             )
     for match in _NUMERIC_DATE.finditer(text):
-        year, month, day = match.groups()[:3] if match[1] else match.groups()[:2:-1]
+        year, month, day = match.group(1, 2, 3) if match[1] else match.group(6, 5, 4)
         found.append(Date(match[0], int(year), int(month), int(day)))
     return found

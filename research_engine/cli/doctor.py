@@ -100,7 +100,8 @@ async def _gpu(settings: Settings) -> str:
         return f"using {', '.join(used)}"
     if idle := _installed_gpu():
         raise ServiceError(
-            f"{idle} is idle: {binary or 'the built-in server'} runs on the CPU only. Install a CUDA, ROCm or "
+            f"{idle} is idle: {binary or 'the built-in server'} runs on the CPU only. Install a CUDA, "
+            "ROCm or "
             "Vulkan build of llama.cpp and set LLAMA_SERVER to its llama-server, or set LLM_BASE_URL."
         )
     return "none found; the CPU is used"

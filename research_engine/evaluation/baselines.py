@@ -18,7 +18,7 @@ ANSWER_TOKENS = 120
 
 
 async def plain(run: Run) -> tuple[str, bool]:
-    """The same model, given the best chunks by BM25 and asked to cite. Returns its answer, and if it declined."""
+    """The same model, given the best chunks by BM25 and asked to cite: its answer, and if it declined."""
     await _read(run)
     chunks = []
     for document in run.gathered.index.documents:

@@ -39,7 +39,7 @@ def summarize_questions(rows: Sequence[dict[str, Any]]) -> list[Figure]:
     figures = []
     for system in dict.fromkeys(row["system"] for row in rows):
         own = [row for row in rows if row["system"] == system]
-        trials = defaultdict(list)
+        trials: dict[str, list[bool]] = defaultdict(list)
         for row in own:
             for name, outcomes in row["scores"].items():
                 trials[name] += outcomes

@@ -70,7 +70,10 @@ class ChatModel:
             max_retries=0,
             timeout=httpx2.Timeout(settings.llm_idle_timeout, connect=settings.http_timeout),
             default_headers=endpoint.headers,
-            http_client=httpx2.AsyncClient(trust_env=False, verify=tls_context()),
+            # llama.cpp closes a connection after a stream without saying so, which fails the next call on it.
+            http_client=httpx2.AsyncClient(
+                trust_env=False, verify=tls_context(), limits=httpx2.Limits(max_keepalive_connections=0)
+            ),
         )
 
     async def close(self) -> None:
@@ -157,7 +160,8 @@ class ChatModel:
                         break
         if not self.endpoint.llama_cpp and 0 < reply.prompt_tokens < 0.4 * sent:
             raise ContextOverflowError(
-                f"The model server read only {reply.prompt_tokens} of about {sent} prompt tokens. {CONTEXT_CURE}"
+                f"The model server read only {reply.prompt_tokens} of about {sent} prompt tokens. "
+                f"{CONTEXT_CURE}"
             )
         reply.text = without_reasoning(reply.text)
         reply.seconds = time.monotonic() - started
@@ -187,7 +191,8 @@ class ChatModel:
         ):
             return ServiceError(
                 f"The server at {url} has no model {self.endpoint.model!r}. "
-                f"Set LLM_MODEL to one that it offers: {', '.join(self.endpoint.offered) or 'none is listed'}."
+                "Set LLM_MODEL to one that it offers: "
+                f"{', '.join(self.endpoint.offered) or 'none is listed'}."
             )
         if isinstance(error, openai.APITimeoutError | httpx2.TimeoutException):
             return ServiceError(
@@ -201,7 +206,11 @@ class ChatModel:
 
 
 def _names_an_extension(error: Exception) -> bool:
-    return bool(re.search("chat_template_kwargs|reasoning_effort|return_progress", str(error)))
+    return bool(
+        re.search(
+            "chat_template_kwargs|reasoning_effort|return_progress", f"{error} {getattr(error, 'body', '')}"
+        )
+    )
 
 
 def _absorb(reply: Reply, chunk: dict[str, Any]) -> bool:

@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from urllib.parse import quote
 
 from research_engine.records import Citation, Claim, Result, Source
-from research_engine.reports.phrases import MEANING, OPENINGS, OUTSIDE
+from research_engine.reports.phrases import MEANING, OPENINGS, OUTSIDE, spoken
 from research_engine.sources.addresses import is_url, site_of
 from research_engine.sources.readers.text import one_line
 
-_SPECIAL = re.compile(r"[\\`*\[\]|]|<(?=\S)|(?<![^\W_])_|_(?![^\W_])|~(?=~)|&(?=#?\w+;)|^[#>]|^[+-](?= |-)")
+_SPECIAL = re.compile(r"[\\`*\[\]|]|<(?=\S)|(?<![^\W_])_|_(?![^\W_])|~(?=~)|&(?=#?\w+;)|^[#>]|^[+-](?= |-|$)")
 _UNREAD_LISTED = 10
 
 
 def escape(text: str) -> str:
-    return re.sub(r"^(\d+)([.)] )", r"\1\\\2", _SPECIAL.sub(r"\\\g<0>", one_line(text)))
+    return re.sub(r"^(\d+)([.)](?: |$))", r"\1\\\2", _SPECIAL.sub(r"\\\g<0>", one_line(text)))
 
 
 def render(result: Result) -> str:
@@ -39,7 +39,7 @@ def _section(heading: str, lines: list[str], between: str = "\n") -> str:
 
 
 def _sentence(claim: Claim) -> str:
-    text = f"“{escape(claim.text)}”" if claim.verdict == "quoted" else escape(claim.text)
+    text = escape(spoken(claim))
     numbers = "".join(f"[{number}]" for number in sorted({citation.source for citation in claim.citations}))
     mark = "" if claim.verdict in ("supported", "quoted") else f"*({claim.verdict})*"
     return " ".join(filter(None, (text, numbers, mark)))
@@ -61,7 +61,8 @@ def _quote(citation: Citation, source: Source) -> str:
         citation.page and f"page {citation.page}",
     ]
     lead_in = f"{escape(citation.lead_in)} … " if citation.lead_in else ""
-    return f"> {lead_in}{escape(citation.quote)}\n> — [{source.id}] {escape(', '.join(map(str, filter(None, place))))}"
+    where = escape(", ".join(map(str, filter(None, place))))
+    return f"> {lead_in}{escape(citation.quote)}\n> — [{source.id}] {where}"
 
 
 def _source(source: Source) -> str:

@@ -5,8 +5,8 @@ import hashlib
 import threading
 
 from research_engine.records import Document, Passage
-from research_engine.retrieval.passages import passages, with_context
 from research_engine.retrieval.keywords import Keywords
+from research_engine.retrieval.passages import passages, with_context
 from research_engine.sources.addresses import page_key
 
 

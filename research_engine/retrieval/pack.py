@@ -14,7 +14,8 @@ from research_engine.retrieval.words import terms
 from research_engine.sources.addresses import site_of
 
 _LEANS_BACK = re.compile(
-    r"(?:(?:However|Thus|Also|Then|Later|In \w+),? )?(?:he|she|it|they|his|her|its|their|this|these|those|such|"
+    r"(?:(?:However|Thus|Also|Then|Later|In \w+),? )?(?:he|she|it|they|his|her|its|their|this|these|"
+    r"those|such|"
     r"that|both|the (?:latter|former)|otherwise|instead)\b",
     re.I,
 )

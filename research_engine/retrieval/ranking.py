@@ -17,7 +17,12 @@ class KeywordRanker:
 
     def rank(self, query: str, texts: Sequence[str]) -> list[float]:
         wanted = terms(query)
-        return [thresholds.RELEVANCE_FLOOR + 12 * (overlap(wanted, terms(text)) - 0.4) for text in texts]
+        shares = ((overlap(wanted, found), overlap(found, wanted)) for found in map(terms, texts))
+        # Between equals, the text that is about little else wins.
+        return [
+            12 * (share - thresholds.KEYWORD_FLOOR) + thresholds.RELEVANCE_FLOOR + focus / 2
+            for share, focus in shares
+        ]
 
 
 class Ranking:
@@ -34,17 +39,31 @@ class Ranking:
         """Best first. A source that the question or a top sentence names gets a place near the top."""
         candidates = self.index.search(self.query, round(thresholds.KEYWORD_CANDIDATES * self._scale))
         ranked = self._sentences_of(candidates, round(thresholds.RANKED_PASSAGES * self._scale))
+        if not ranked:
+            return []
+        top, boosted = ranked[0], {}
         mentions = " ".join([self.query, *(sentence.quote for sentence in ranked[:2])])
-        boosted = {}
+        # What the best sentence leaves open is what a linked source should be asked.
+        covered = terms(with_context(top))
+        still_open = " ".join(word for word in self.query.split() if not terms(word) or terms(word) - covered)
         for document in self.index.documents:
-            if ranked and document is not ranked[0].document and is_named(document, mentions):
-                own = (
-                    self.index.search(self.query, 3, within=document) or self.index.passages_of(document)[:1]
-                )
-                for sentence in self._sentences_of(own, 2)[:2]:
-                    lifted = min(sentence.score + thresholds.LINK_BONUS, ranked[0].score - 0.01)
-                    floor = ranked[0].score - thresholds.SCORE_WINDOW / 2
-                    boosted[sentence] = dataclasses.replace(sentence, score=max(lifted, floor))
+            if document is not top.document and is_named(document, mentions):
+                own = self.index.search(still_open, 3, within=document) + self.index.passages_of(document)[:1]
+                onward = Ranking(f"{subject(document.title)}: {still_open}", self.index, self._ranker)
+                for place, sentence in enumerate(onward._sentences_of(list(dict.fromkeys(own)), 2)[:2]):
+                    lifted = self.scored([sentence])[0].score + thresholds.LINK_BONUS
+                    floor = top.score - (place + 1) * thresholds.LINK_BONUS
+                    boosted[sentence] = dataclasses.replace(
+                        sentence, score=min(max(lifted, floor), top.score - 0.01)
+                    )
+        linked = {top.document, *(sentence.document for sentence in boosted)}
+        if len(linked) > 1:  # with a chain of sources in hand, look-alikes from elsewhere only mislead
+            ranked = [
+                s
+                if s.document in linked
+                else dataclasses.replace(s, score=s.score - thresholds.UNLINKED_PENALTY)
+                for s in ranked
+            ]
         merged = [*boosted.values(), *(sentence for sentence in ranked if sentence not in boosted)]
         return sorted(merged, key=lambda sentence: -sentence.score)
 
@@ -67,11 +86,15 @@ class Ranking:
         return sorted(blended, key=lambda sentence: -sentence.score)
 
 
-def subject(document: Document) -> str:
+def subject(title: str) -> str:
     """The title without a qualifier or the site's name."""
-    return re.split(r" \(| [-–—|·] |, ", document.title)[0]
+    return re.split(r" \(| [-–—|·] |, ", title)[0]
 
 
 def is_named(document: Document, text: str) -> bool:
-    name = " ".join(tokens(subject(document)))
-    return len(name) > 2 and f" {name} " in f" {' '.join(tokens(text))} "
+    """Whether the text holds the document's subject, allowing for a word such as "team" after a name."""
+    name, words = tokens(subject(document.title)), f" {' '.join(tokens(text))} "
+    bare = tokens(re.sub(r"(?: [a-z]+)+$", "", subject(document.title)))
+    return any(
+        len(form := " ".join(n)) > 2 and f" {form} " in words for n in (name, bare if len(bare) > 1 else name)
+    )

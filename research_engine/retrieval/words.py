@@ -11,15 +11,15 @@ _TOKEN = re.compile(rf"[{CJK}]+|\d+(?:[.,]\d+)*|[^\W\d_{CJK}]+")
 _IS_CJK = re.compile(f"[{CJK}]")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _WORD = re.compile(r"[^\W_](?:[\w&-]|['’](?!s\b)|\.(?=\w))*")
-_NAME_JOINERS = frozenset("of the de la le von van der du del da di al".split())
+_NAME_JOINERS = frozenset(["of", "the", "de", "la", "le", "von", "van", "der", "du", "del", "da", "di", "al"])
 
 STOP_WORDS = frozenset(
     """a about after also although am among an and any are as at be because been being between both but by
-    can could did do does during each for from had has have having he her here hers him his how however i if
-    in into is it its itself many may me might much my of on one or other our s shall she should since so
-    some such t than that the their them then there therefore these they this those though through thus to
-    upon us very was we were what when where whereas whether which while who whom whose why will with within
-    would yes you your additionally furthermore moreover overall""".split()
+    can could did do does during each for from had has have having he her here hers him his how however
+    i if in into is it its itself many may me might much my of on one or other our s shall she should
+    since so some such t than that the their them then there therefore these they this those though
+    through thus to upon us very was we were what when where whereas whether which while who whom whose
+    why will with within would yes you your additionally furthermore moreover overall""".split()
 )
 
 

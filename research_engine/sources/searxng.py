@@ -74,7 +74,8 @@ class SearXNG:
             raise self._error(f"did not answer within {self._timeout:g} s. Raise HTTP_TIMEOUT.") from None
         except httpx.HTTPError as error:
             raise self._error(
-                f"does not answer ({str(error) or type(error).__name__}). Start it with scripts/start-searxng.sh, "
+                f"does not answer ({str(error) or type(error).__name__}). Start it with "
+                "scripts/start-searxng.sh, "
                 "set SEARXNG_URL, or use --search duckduckgo."
             ) from None
         if response.is_redirect:

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 
 from research_engine import thresholds
 from research_engine.records import Finding, Passage, Status
-from research_engine.retrieval.words import terms
 from research_engine.stages.verify import quotation
 
 
-def conclude(question: str, findings: list[Finding], pack: Sequence[Passage]) -> tuple[Status, list[Finding]]:
+def conclude(findings: list[Finding], pack: Sequence[Passage]) -> tuple[Status, list[Finding]]:
     published = [finding for finding in findings if finding.published]
-    if any(_answers(question, finding) for finding in published):
+    if any(_answers(finding) for finding in published):
         return "answered", findings
     if published:
         return "partial", findings
@@ -19,7 +18,7 @@ def conclude(question: str, findings: list[Finding], pack: Sequence[Passage]) ->
     return "not_found", findings
 
 
-def _answers(question: str, finding: Finding) -> bool:
+def _answers(finding: Finding) -> bool:
     if finding.verdict == "quoted":
-        return finding.evidence[0].score >= thresholds.RELEVANCE_FLOOR
-    return bool(terms(finding.text))
+        return finding.evidence[0].score >= thresholds.CONFIDENT
+    return True

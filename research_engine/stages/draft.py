@@ -7,23 +7,28 @@ from research_engine.retrieval.sentences import split_sentences
 from research_engine.sources.readers.text import clean
 
 _CITATION = re.compile(
-    r"\s*(?:(?<![\w)\]])\[\^?\d+(?:\s*[,–-]\s*\d+)*\]|(?<=\w)\[\d+\](?=[.,;\[]|$)|【[^】]*】|[(\[]Sources?:? [^)\]]*[)\]])(?:\[\d+\])*",
+    r"\s*(?:(?<![\w)\]])\[\^?\d+(?:\s*[,–-]\s*\d+)*\]|(?<=\w)\[\d+\](?=[.,;\[]|$)|【[^】]*】|"
+    r"[(\[]Sources?:? [^)\]]*[)\]])(?:\[\d+\])*",
     re.I,
 )
 _LINK = re.compile(r"!?\[([^\]]*)\]\([^)]*\)")
 _ADDRESS = re.compile(r"\s*[(<]?\b(?:https?://|www\.)[^\s)>]*[^\s)>.,;][)>]?")
 _MARKUP = re.compile(r"^\s*(?:[-*•>]|\d+[.)])\s+|^\s*(?:Answer|A):\s*|\*\*(?=\w)|(?<=[\w:.)])\*\*|`")
 _PREAMBLE = re.compile(
-    r"^(?:(?:According to|Based on|As (?:stated|mentioned) in) the (?:\w+ )?(?:text|passage|information|sources?|context)"
+    r"^(?:(?:According to|Based on|As (?:stated|mentioned) in) the (?:\w+ )?(?:text|passage|information|"
+    r"sources?|context)"
     r"(?: provided| given)?,|The (?:\w+ )?(?:text|passage) (?:states|says|mentions|explains) that) (\w)",
     re.I,
 )
 _WHOLE = re.compile(r"(?:[^\d\s][.!?]|\d{4}\.|[。！？])[\"”’)]?$")  # "is 3." may be the start of 3.5
 _DECLINE = re.compile(
-    r"\b(?:text|passage|information|context|sources?|evidence|answer)\b.{0,40}\b(?:does(?: not|n't)|do(?: not|n't)|is(?: not|n't)) "
+    r"\b(?:text|passage|information|context|sources?|evidence|answer)\b.{0,40}\b(?:does(?: not|n't)|"
+    r"do(?: not|n't)|is(?: not|n't)) "
     r"(?:\w+ly )?(?:mention|provid|specif|contain|say|state|give|includ|indicat|availab|answer)"
-    r"|\bnot (?:\w+ly )?(?:mentioned|specified|provided|stated|given|found)(?: in the (?:\w+ )?(?:text|passage|information|sources?)|\W*$)"
-    r"|\bthere is no (?:\w+ )?(?:information|mention)\b|\bI (?:do not|don't|cannot|can't|am unable)\b|\bI'm sorry\b",
+    r"|\bnot (?:\w+ly )?(?:mentioned|specified|provided|stated|given|found)(?: in the (?:\w+ )?(?:text|"
+    r"passage|information|sources?)|\W*$)"
+    r"|\bthere is no (?:\w+ )?(?:information|mention)\b|\bI (?:do not|don't|cannot|can't|am unable)\b|"
+    r"\bI'm sorry\b",
     re.I,
 )
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from research_engine.records import Citation, Claim, Document, Finding, Passage, Result, Source, Status
 from research_engine.reports.markdown import render
-from research_engine.reports.phrases import OPENINGS
+from research_engine.reports.phrases import OPENINGS, spoken
 from research_engine.retrieval.passages import context
 from research_engine.runs.folder import RunFolder
 from research_engine.stages.run import Gathered
@@ -21,14 +21,15 @@ def finalize(
     published = [finding for finding in gathered.findings if finding.published]
     cited = [passage.document for finding in published for passage in finding.evidence]
     numbers = {d: n for n, d in enumerate(dict.fromkeys([*cited, *gathered.index.documents]), 1)}
+    claims = [_claim(finding, numbers) for finding in gathered.findings]
     result = Result(
         id=folder.id,
         question=question,
         status=gathered.status,
-        answer=_answer(gathered.status, published),
+        answer=_answer(gathered.status, [claim for claim in claims if claim.published]),
         report="",
         folder=str(folder.path),
-        claims=[_claim(finding, numbers) for finding in gathered.findings],
+        claims=claims,
         sources=[_source(document, number) for document, number in numbers.items()],
         unread=list(gathered.unread.values()),
         gaps=[question] if gathered.status in ("partial", "not_found") else [],
@@ -41,10 +42,9 @@ def finalize(
     return dataclasses.replace(result, report=render(result)), [document.text for document in numbers]
 
 
-def _answer(status: Status, published: Sequence[Finding]) -> str:
+def _answer(status: Status, published: Sequence[Claim]) -> str:
     words = OPENINGS.get(status, "").split()
-    for number, finding in enumerate(published):
-        text = f"“{finding.text}”" if finding.verdict == "quoted" else finding.text
+    for number, text in enumerate(map(spoken, published)):
         if number and len(words) + len(text.split()) > ANSWER_WORDS:
             break
         words += text.split()

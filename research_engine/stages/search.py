@@ -14,8 +14,8 @@ QUERY_CHARS = 400  # engines refuse or ignore more
 LEADS_RANKED = 12
 
 
-async def search(run: Run, text: str, *, private: bool = False, purpose: str | None = None) -> list[Lead]:
-    """Leads, the most promising for `purpose` first. A `private` query, made from local text, stays local."""
+async def search(run: Run, text: str, *, private: bool = False) -> list[Lead]:
+    """Leads, the most promising first. A `private` query, made from local text, stays local."""
     query = Query(
         text if len(text) <= QUERY_CHARS else text[-QUERY_CHARS:].partition(" ")[2] or text[:QUERY_CHARS]
     )
@@ -42,11 +42,11 @@ async def search(run: Run, text: str, *, private: bool = False, purpose: str | N
     merged: dict[str, Lead] = {}
     for lead in filter(None, itertools.chain(*itertools.zip_longest(*lists))):
         merged.setdefault(page_key(lead.location), lead)
-    return await in_thread(_by_promise, run, purpose or text, list(merged.values()))
+    return await in_thread(_by_promise, run, text, list(merged.values()))
 
 
-def _by_promise(run: Run, purpose: str, leads: list[Lead]) -> list[Lead]:
+def _by_promise(run: Run, text: str, leads: list[Lead]) -> list[Lead]:
     """The engine's order and the ranker's view of each snippet, fused by reciprocal rank."""
-    scores = run.models.ranker.rank(purpose, [f"{lead.title}: {lead.snippet}" for lead in leads])
+    scores = run.models.ranker.rank(text, [f"{lead.title}: {lead.snippet}" for lead in leads])
     by_snippet = sorted(range(len(leads)), key=lambda i: -scores[i])
     return [leads[i] for i in sorted(by_snippet, key=lambda i: -1 / (2 + i) - 1 / (2 + by_snippet.index(i)))]

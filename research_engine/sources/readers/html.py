@@ -1,6 +1,7 @@
 """HTML pages: find the main content, then write it out with its structure."""
 
 import re
+import warnings
 from typing import Any
 
 import lxml.etree
@@ -10,12 +11,11 @@ from research_engine.errors import UnreadableError
 from research_engine.sources.readers.markup import to_text
 from research_engine.sources.readers.text import Extract, clean
 
-_NOISE_CLASSES = (
-    "headerlink navheader navfooter toc toctree-wrapper id_link indexterm mw-editsection reference-text "
-    "references navbox sr-only visually-hidden"
-).split()
+_NOISE_CLASSES = """headerlink navheader navfooter toc toctree-wrapper id_link indexterm mw-editsection
+    reference-text references navbox sr-only visually-hidden""".split()
 _NOISE = (
-    "//script | //style | //template | //svg | //nav | //button | //select | //*[@hidden and @hidden!='until-found']"
+    "//script | //style | //template | //svg | //nav | //button | //select | //*[@hidden and "
+    "@hidden!='until-found']"
     " | //*[@role='navigation'] | //sup[contains(@class, 'reference')]"
 )
 _HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
@@ -89,6 +89,7 @@ def _manual_content(page: Any) -> Any:
 
 
 def _article_content(page: Any) -> Any:
+    warnings.filterwarnings("ignore", "SOCKS support")  # for its own downloader, which we do not use
     import trafilatura
 
     article: Any = trafilatura.bare_extraction(

@@ -6,14 +6,9 @@ from typing import Any
 
 _HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6", "head"}
 _LISTS = {"ul", "ol", "list"}
-_BLOCKS = (
-    _HEADINGS
-    | _LISTS
-    | set(
-        "p div section article main header aside blockquote quote figure figcaption details summary".split()
-    )
-    | set("pre table dl dt dd li item tr td th row cell tbody thead caption hr form center body".split())
-)
+_OTHER_BLOCKS = """p div section article main header aside blockquote quote figure figcaption details summary
+    pre table dl dt dd li item tr td th row cell tbody thead caption hr form center body""".split()
+_BLOCKS = {*_HEADINGS, *_LISTS, *_OTHER_BLOCKS}
 _SUPERSCRIPT = str.maketrans("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻")
 _INDENT = "    "
 

@@ -1,0 +1,45 @@
+"""The second hop: read about the names that the question and the best sentences mention."""
+
+from research_engine import thresholds
+from research_engine.records import Lead
+from research_engine.retrieval.ranking import Ranking, subject
+from research_engine.retrieval.words import names, terms
+from research_engine.stages.ingest import ingest
+from research_engine.stages.run import Run
+from research_engine.stages.search import search
+from research_engine.threads import in_thread
+
+
+async def second_hop(run: Run, ranking: Ranking) -> None:
+    leads: list[Lead] = []
+    for name, private in await in_thread(_open_names, run, ranking):
+        about = (lead for lead in await search(run, name, private=private) if _is_about(lead.title, name))
+        closest = sorted(about, key=lambda lead: len(terms(subject(lead.title)) ^ terms(name)))
+        leads += [lead for lead in closest if not run.gathered.index.find(lead.location)][:2]
+    texts = [f"{lead.title}: {lead.snippet}" for lead in leads]
+    scores = await in_thread(run.models.ranker.rank, ranking.query, texts)
+    best = sorted(zip(scores, leads, strict=True), key=lambda pair: -pair[0])
+    await ingest(run, [lead for _, lead in best], thresholds.HOP_PAGES)
+
+
+def _open_names(run: Run, ranking: Ranking) -> list[tuple[str, bool]]:
+    """Names that no source read is about, each with whether it comes from local text."""
+    best = ranking.best_sentences()[:2]
+    if not best or best[0].score < thresholds.RELEVANCE_FLOOR - thresholds.SCORE_WINDOW / 4:
+        return []
+    found = [(name, False) for name in names(ranking.query) if " " in name]
+    asked = terms(ranking.query)
+    found += [(name, s.document.local) for s in best for name in names(s.quote) if not terms(name) <= asked]
+    known = [terms(subject(document.title)) for document in run.gathered.index.documents]
+    fresh = [
+        (name, private)
+        for name, private in dict.fromkeys(found)
+        if not any(len(title) >= len(terms(name)) - 1 and title <= terms(name) for title in known)
+    ]
+    return sorted(fresh, key=lambda hop: " " not in hop[0])[: thresholds.HOP_SEARCHES]
+
+
+def _is_about(title: str, name: str) -> bool:
+    """The title is the name, or one holds the other, as with a middle name or a word such as "team"."""
+    titled, named = terms(subject(title)), terms(name)
+    return titled == named or (len(titled & named) >= 2 and (titled <= named or named <= titled))

@@ -1,0 +1,34 @@
+# shellcheck shell=bash
+# Sourced by the other scripts. They never change directory, so relative paths stay the caller's.
+set -euo pipefail
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+BIN="$ROOT/.venv/bin"
+STATE="${RESEARCH_STATE_DIR:-$ROOT/.run}"
+export ROOT BIN STATE
+[ -f .env ] || export RESEARCH_ENV_FILE="${RESEARCH_ENV_FILE:-$ROOT/.env}"
+
+say() { printf '%s\n' "$*" >&2; }
+die() { say "$2"; exit "$1"; }
+
+find_python() {
+  local candidate
+  for candidate in ${PYTHON:+"$PYTHON"} python3 python3.14 python3.13 python3.12 python3.11; do
+    if "$candidate" -c 'import sys, ensurepip; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+      printf '%s\n' "$candidate"
+      return
+    fi
+  done
+  die 4 "Python 3.11 or later with venv is needed. Install it (Debian: apt install python3-venv), or set PYTHON."
+}
+
+# Prints the recorded id of a service that is still running. The start time tells a reused id apart.
+running() {
+  local pid started
+  [ -f "$STATE/$1.pid" ] && read -r pid started <"$STATE/$1.pid" || return 1
+  [ "$(start_time "$pid")" = "$started" ] && printf '%s\n' "$pid"
+}
+
+record() { printf '%s %s\n' "$2" "$(start_time "$2")" >"$STATE/$1.pid"; }
+
+start_time() { LC_ALL=C TZ=UTC ps -o stat= -o lstart= -p "$1" | awk '$1 !~ /Z/ { $1 = ""; print substr($0, 2) }'; }

@@ -1,0 +1,142 @@
+"""What start-all.sh checks before it downloads anything: the arguments, disk space and search.
+
+It runs before there is a virtual environment, so it uses the standard library alone. It prints the
+next step for the script: `ready`, `start-searxng` or `help`.
+"""
+
+import contextlib
+import os
+import re
+import shutil
+import subprocess
+import sys
+import time
+import urllib.error
+import urllib.request
+from pathlib import Path
+from urllib.parse import urlsplit
+
+ROOT = Path(__file__).resolve().parent.parent
+sys.path.insert(0, str(ROOT))
+
+from research_engine.cli.arguments import parse  # noqa: E402
+from research_engine.errors import ResearchError, ServiceError, UnreadableError  # noqa: E402
+
+ENV_FILE = Path(os.environ.get("RESEARCH_ENV_FILE") or ".env")
+OUR_SEARXNG = "http://localhost:8888"
+PACKAGES_GB, MODELS_GB = 1, 6
+CHOICES = """There is no web search: no SearXNG answers{why}. You can
+  - start Docker and run this again, which starts a private SearXNG;
+  - set SEARXNG_URL to a SearXNG that you run;
+  - add --search duckduckgo, which sends your queries to DuckDuckGo;
+  - or use your own documents, with --data-dir or --file."""
+
+
+def setting(name: str) -> str:
+    saved = ENV_FILE.read_bytes().replace(b"\0", b"").decode(errors="ignore") if ENV_FILE.is_file() else ""
+    values = re.findall(rf"^\W?\s*(?:export )?{name} *= *[\"']?([^\"'\s]*)", saved, re.M)
+    return os.environ.get(name) or (values[-1] if values else "")
+
+
+def check_disk() -> None:
+    models = Path(setting("RESEARCH_MODELS_DIR") or Path.home()).expanduser().absolute()
+    if (ROOT / ".venv/installed").exists():
+        return  # from here on, each download checks for itself
+    needs = [(ROOT, PACKAGES_GB), (models, 1 if setting("LLM_BASE_URL") else MODELS_GB)]
+    for folder, gigabytes in needs:
+        free = shutil.disk_usage(next(p for p in (folder, *folder.parents) if p.exists())).free / 1e9
+        if free < gigabytes:
+            raise ServiceError(
+                f"Setup needs {gigabytes} GB in {folder}, which has {free:.1f} GB free. "
+                "Free some space, or set RESEARCH_MODELS_DIR to a larger disk."
+            )
+
+
+def searxng_answers(url: str) -> bool:
+    parts = urlsplit(url)
+    base = (
+        f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/').removesuffix('/search')}"
+    )
+    try:
+        # An empty query reaches no engine, but meets the format check and the limiter.
+        urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
+            f"{base}/search?q=&format=json", timeout=5
+        )
+    except urllib.error.HTTPError as error:
+        if error.code in (403, 429) and not parts.username:
+            raise ServiceError(
+                f"SearXNG at {base} refuses programs ({error.code}). In its settings.yml, add `json` to "
+                "`search.formats` and set `server.limiter: false`."
+            ) from None
+    except (OSError, ValueError):
+        return False
+    return True
+
+
+def docker_runs() -> bool:
+    try:
+        for command in (["docker", "compose", "version"], ["docker", "info"]):
+            subprocess.run(command, capture_output=True, timeout=20, check=True)
+    except (OSError, subprocess.SubprocessError):
+        return False
+    return True
+
+
+def settle_search(chosen: str) -> str:
+    url = setting("SEARXNG_URL") or OUR_SEARXNG
+    if chosen.lower() == "duckduckgo" or searxng_answers(url):
+        return "ready"
+    ours = url.rstrip("/").replace("127.0.0.1", "localhost") == OUR_SEARXNG
+    if ours and docker_runs():
+        return "start-searxng"
+    choices = CHOICES.format(why=" and Docker is not running" if ours else " at SEARXNG_URL")
+    if chosen or not sys.stdin.isatty():  # a choice of SearXNG, now or remembered, is not asked about again
+        raise ServiceError(choices)
+    print(
+        "No SearXNG answers. Send your searches to DuckDuckGo instead? [y/N] ",
+        end="",
+        file=sys.stderr,
+        flush=True,
+    )
+    agreed = sys.stdin.readline().strip().lower() in ("y", "yes")
+    with ENV_FILE.open("a", encoding="utf-8") as file:
+        file.write(f"\nRESEARCH_SEARCH={'duckduckgo' if agreed else 'searxng'}\n")
+    print(f"Remembered as RESEARCH_SEARCH in {ENV_FILE}.", file=sys.stderr)
+    if not agreed:
+        raise ServiceError(choices)
+    return "ready"
+
+
+def wait_for_searxng() -> None:
+    deadline = time.monotonic() + 90
+    while not searxng_answers(OUR_SEARXNG):
+        if time.monotonic() > deadline:
+            raise ServiceError("SearXNG started but does not answer. Read `docker logs` of its container.")
+        time.sleep(1)
+
+
+def next_step(arguments: list[str]) -> str:
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            args = parse(["ask", *arguments])
+    except SystemExit:
+        return "help"
+    for path in (*args.file, *args.data_dir):
+        if not path.expanduser().exists():
+            raise UnreadableError(f"Cannot open {path}: it does not exist. Check the path.")
+    check_disk()
+    web = args.web if args.web is not None else not (args.file or args.data_dir or args.url)
+    return settle_search(args.search or setting("RESEARCH_SEARCH")) if web else "ready"
+
+
+if __name__ == "__main__":
+    try:
+        if sys.argv[1:] == ["--wait-for-searxng"]:
+            wait_for_searxng()
+        else:
+            print(next_step(sys.argv[1:]))
+    except ResearchError as error:
+        print(error, file=sys.stderr)
+        sys.exit(error.exit_status)
+    except KeyboardInterrupt:
+        sys.exit(130)

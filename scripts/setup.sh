@@ -1,0 +1,43 @@
+#!/usr/bin/env bash
+# Make .venv and pull the models. Does nothing that is already done.
+#   --dev   add the test tools, and pull the `tiny` model in place of yours
+# shellcheck source=scripts/common.sh
+. "$(dirname "$0")/common.sh"
+
+python=$(find_python)
+extra=""
+case "${1:-}" in
+  --dev) extra="[dev]" ;;
+  "") ;;
+  *) die 2 "Usage: scripts/setup.sh [--dev]" ;;
+esac
+
+mkdir -p "$STATE"
+until mkdir "$STATE/setup.lock" 2>/dev/null; do
+  sleep 2
+  if running setup >/dev/null; then say "Waiting for another setup"; else rmdir "$STATE/setup.lock" || true; fi
+done
+record setup $$
+trap 'rm -rf "$STATE/setup.lock" "$STATE/setup.pid" "$STATE/convert"' EXIT
+
+wanted="$ROOT $(cat "$ROOT/pyproject.toml" "$ROOT/constraints.txt" | cksum)"
+stamp="$ROOT/.venv/installed${extra:+-dev}"
+if [ "$(cat "$stamp" 2>/dev/null)" != "$wanted" ]; then
+  say "Installing research-engine into $ROOT/.venv"
+  "$python" -m venv "$ROOT/.venv"
+  "$BIN/python" -m pip install --disable-pip-version-check -c "$ROOT/constraints.txt" -e "$ROOT$extra" >&2 ||
+    die 4 "pip could not install the packages; its message is above. Check the network and run this again."
+  printf '%s\n' "$wanted" | tee "$ROOT/.venv/installed" >"$stamp"
+fi
+
+[ -z "$extra" ] || "$BIN/research" models pull tiny >/dev/null
+env ${extra:+MODEL=tiny} "$BIN/research" models pull >/dev/null
+
+if [ -n "$("$BIN/research" models list --unconverted)" ]; then
+  say "Converting the encoders in a throwaway environment, since that needs torch"
+  "$python" -m venv "$STATE/convert"
+  {
+    "$STATE/convert/bin/python" -m pip install --quiet --no-compile --disable-pip-version-check \
+      -c "$ROOT/constraints.txt" "${ROOT}[convert]" >&2 && "$STATE/convert/bin/research" models convert >/dev/null
+  } || say "The conversion failed. Answers will use keywords and the exact checks alone until it succeeds."
+fi

@@ -1,0 +1,175 @@
+import json
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import hypothesis
+import pytest
+from samples import BRIDGE, QUESTION
+from servers import ModelServer, Server, Web
+
+from benchmarks.web import free_port
+from research_engine.checking.checker import Checker
+from research_engine.cli import main
+from research_engine.inference.encoders import EntailmentModel
+from research_engine.inference.store import ModelStore
+from research_engine.settings import VARIABLES, Settings
+
+ROOT = Path(__file__).parent.parent
+MODELS = Settings.load().models_dir
+RESEARCH = [sys.executable, str(ROOT / "main.py")]
+
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=150, database=None
+)
+hypothesis.settings.load_profile("seeded")
+
+
+def need(present, what):
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.05)
+
+
+@pytest.fixture(autouse=True)
+def _own_world(tmp_path, monkeypatch):
+    """Each test has its own folders, and every default address points at a closed port."""
+    for name in list(os.environ):
+        if name in VARIABLES or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+    monkeypatch.chdir(tmp_path)
+    for name, value in {
+        "RESEARCH_HOME": tmp_path / "home",
+        "RESEARCH_MODELS_DIR": tmp_path / "models",
+        "RESEARCH_ENV_FILE": tmp_path / ".env",
+        "RESEARCH_STATE_DIR": tmp_path / "state",
+        "RESEARCH_RANKER": "none",
+        "RESEARCH_CHECKER": "none",
+        "PORT": free_port(),
+        "SEARXNG_URL": f"http://127.0.0.1:{free_port()}",
+        "HF_ENDPOINT": f"http://127.0.0.1:{free_port()}",
+    }.items():
+        monkeypatch.setenv(name, str(value))
+
+
+@pytest.fixture
+def serve():
+    servers = []
+
+    def start(respond):
+        servers.append(respond if isinstance(respond, Server) else Server(respond))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.stop()
+
+
+@pytest.fixture
+def model(serve, monkeypatch):
+    server = serve(ModelServer())
+    monkeypatch.setenv("LLM_BASE_URL", f"{server.url}/v1")
+    return server
+
+
+@pytest.fixture
+def web(serve, monkeypatch):
+    server = serve(Web())
+    server.add("/bridge", "Velmora Bridge", BRIDGE)
+    monkeypatch.setenv("SEARXNG_URL", server.url)
+    monkeypatch.setenv("FETCH_ALLOW_HOSTS", server.host)
+    return server
+
+
+@pytest.fixture
+def notes(tmp_path):
+    (path := tmp_path / "bridge.txt").write_text(BRIDGE)
+    return path
+
+
+@pytest.fixture(scope="session")
+def store():
+    store = ModelStore(MODELS, print)
+    need(all(store.path(name).exists() for name in ("tiny", "ranker", "checker")), "scripts/setup.sh --dev")
+    return store
+
+
+@pytest.fixture
+def real_models(store, monkeypatch):
+    monkeypatch.setenv("RESEARCH_MODELS_DIR", str(MODELS))
+    monkeypatch.setenv("MODEL", "tiny")
+    monkeypatch.setenv("LLM_TEMPERATURE", "0")
+    monkeypatch.delenv("RESEARCH_RANKER")
+    monkeypatch.delenv("RESEARCH_CHECKER")
+
+
+@pytest.fixture(scope="session")
+def checker(store):
+    return Checker(EntailmentModel(store.path("checker")))
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def result(self):
+        """The printed result, after checking the promise that holds for every run."""
+        result = json.loads(self.out)
+        folder = Path(result["folder"])
+        assert json.loads((folder / "result.json").read_bytes()) == result
+        texts = {
+            source["id"]: (folder / source["text_file"]).read_bytes().decode() for source in result["sources"]
+        }
+        for claim in result["claims"]:
+            assert claim["citations"] or claim["verdict"] == "unsupported"
+            for cited in claim["citations"]:
+                assert texts[cited["source"]][cited["start"] : cited["end"]] == cited["quote"]
+        return result
+
+    @property
+    def published(self):
+        return [claim["text"] for claim in self.result["claims"] if claim["published"]]
+
+    @property
+    def error(self):
+        assert "Traceback" not in self.err
+        return self.err.splitlines()[-1]
+
+
+@pytest.fixture
+def research(capsys):
+    def run(*arguments):
+        status = main(list(map(str, arguments)))
+        return Outcome(status, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def ask(research):
+    return lambda *flags, question=QUESTION: research("ask", "--depth", "quick", "--json", question, *flags)
+
+
+def spawn(*arguments, command=RESEARCH, **options):
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen([*command, *map(str, arguments)], text=True, **pipes | options)
+
+
+def finish(process, seconds=240):
+    try:
+        out, err = process.communicate(timeout=seconds)
+    finally:
+        process.kill()
+    return Outcome(process.returncode, out, err)

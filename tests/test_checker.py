@@ -1,0 +1,114 @@
+import json
+
+import pytest
+from samples import ANSWER, BRIDGE
+
+from research_engine.checking.checker import Checker
+from research_engine.checking.clauses import clauses
+from research_engine.checking.exact import mismatch
+from research_engine.records import Document
+from research_engine.retrieval.passages import passages
+
+
+def evidence(**texts):
+    return [passage for title, text in texts.items() for passage in passages(Document(title, title, text))]
+
+
+@pytest.mark.parametrize(
+    ("claim", "source"),
+    [
+        ("It has twelve arches.", "It has 12 arches."),
+        ("It cost $1.5 million.", "It cost 1,500,000 dollars."),
+        ("It opened on May 12, 1932.", "It opened on 12 May 1932."),
+        ("It opened on 12 May 1932.", "It was opened 1932-05-12."),
+        ("It is 5 km long.", "It is five kilometres long."),
+        ("It was one of the longest.", "It was among the longest."),
+        ("She is an Australian engineer.", "She is an engineer from Australia."),
+        ("Die Strecke ist 1.234,5 km lang.", "The line is 1,234.5 km long."),
+        ("Die Eröffnung der Brücke war am 3. Oktober 1990.", "Die Brücke wurde am 3.10.1990 eröffnet."),
+    ],
+)
+def test_other_spellings_pass_the_exact_checks(claim, source):
+    assert mismatch(claim, [source]) is None
+
+
+@pytest.mark.parametrize(
+    ("claim", "source"),
+    [
+        ("It has 13 arches.", "It has 12 arches."),
+        ("It is 410 feet long.", "It is 410 metres long."),
+        ("It cost $5 billion.", "It cost $5 million."),
+        ("It fell to 5 °C.", "It fell to -5 °C."),
+        ("It came in version 3.1.", "It came in version 3.10."),
+        ("It opened on 12 June 1932.", "It opened on 12 May 1932 and closed on 3 June 1940."),
+        ("It was built by Olga Halvorsen.", "It was built by Ingrid Halvorsen."),
+        ("Call load_all to read it.", "Call read_all to read it."),
+        ("The bridge does not carry a railway.", "The bridge carries a railway."),
+        ("The bridge carries a railway.", "The bridge does not carry a railway."),
+    ],
+)
+def test_a_changed_fact_fails_the_exact_checks(claim, source):
+    assert mismatch(claim, [source])
+
+
+def test_clauses_stand_alone():
+    assert clauses("The bridge opened in 1932 and was closed in 1940, making it famous.") == [
+        "The bridge opened in 1932.",
+        "The bridge was closed in 1940.",
+    ]
+    assert clauses("Halvorsen and Berg designed it.") == []
+
+
+def test_a_comparison_is_recomputed_from_the_numbers():
+    facts = evidence(Aske="Aske was founded in 1820.", Brill="Brill was founded in 1903.")
+    assert Checker(None).infer("Aske is older than Brill.", facts).verdict == "inferred"
+    assert Checker(None).infer("Brill is older than Aske.", facts).verdict == "contradicted"
+    assert Checker(None).infer("Aske is larger than Brill.", facts) is None
+
+
+def test_without_an_entailment_model_nothing_is_called_supported():
+    assert Checker(None).check_text(ANSWER, BRIDGE).verdict == "unchecked"
+    assert Checker(None).check_text("Otters eat urchins near the bridge.", BRIDGE).verdict == "unsupported"
+
+
+@pytest.mark.real
+@pytest.mark.parametrize(
+    ("claim", "source", "backed"),
+    [
+        (ANSWER, BRIDGE, True),
+        ("The Velmora Bridge is 410 metres long.", BRIDGE, True),
+        ("The Velmora Bridge closed on 12 May 1932.", BRIDGE, False),
+        ("Brill bought Aske in 1990.", "Aske bought Brill in 1990.", False),
+        ("The drug cures migraine.", "The drug may cure migraine.", False),
+    ],
+)
+def test_the_real_checker_follows_meaning(checker, claim, source, backed):
+    assert (checker.check_text(claim, source).verdict == "supported") is backed
+
+
+@pytest.mark.real
+def test_facts_stitched_from_two_sources_do_not_pass(checker):
+    facts = evidence(Aske="Aske was founded in 1820.", Brill="Brill was flooded in 1903.")
+    assert not checker.check("Aske was founded in 1820 and was flooded in 1903.", facts).published
+
+
+@pytest.mark.real
+def test_check_gives_a_verdict_a_line_in_order(research, real_models, tmp_path):
+    claims = {"a": ANSWER, 2: "The Velmora Bridge opened in 1931.", "c": ""}
+    lines = "\r\n".join(
+        json.dumps({"id": key, "claim": claim, "evidence": BRIDGE}) for key, claim in claims.items()
+    )
+    (path := tmp_path / "pairs.jsonl").write_bytes(lines.encode("utf-16"))
+    verdicts = [json.loads(line) for line in research("check", path).out.splitlines()]
+    assert [(v["id"], v["verdict"]) for v in verdicts] == [
+        ("a", "supported"),
+        (2, "unsupported"),
+        ("c", "unsupported"),
+    ]
+
+
+def test_check_names_the_bad_line(research, tmp_path):
+    (path := tmp_path / "pairs.jsonl").write_text('{"claim": "a", "evidence": "b"}\n{"claim": "a"}\n')
+    outcome = research("check", path)
+    assert outcome.status == 1
+    assert "line 2: `evidence`" in outcome.error

@@ -1,0 +1,179 @@
+"""Whole runs on real parts: the `tiny` model under llama.cpp, the encoders, and Debian's searx."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+from conftest import ROOT, finish, need, spawn, wait_until
+from samples import BRIDGE, ENGINEER, QUESTION
+
+from benchmarks.site import Page, article
+from benchmarks.web import SEARX, free_port, loopback_web
+from research_engine.inference.shared_server import Lease
+
+pytestmark = [pytest.mark.real, pytest.mark.usefixtures("real_models")]
+MANUAL = Path("/usr/share/doc/python3.11/html/library/json.html")
+QUICK = ("ask", "--depth", "quick", "--json")
+
+
+@pytest.fixture(scope="module")
+def real_web():
+    need(shutil.which(SEARX) and MANUAL.exists(), "Debian's searx and python3.11-doc")
+    pages = [
+        article("/bridge", "Velmora Bridge", BRIDGE),
+        article("/engineer", "Ingrid Halvorsen", ENGINEER),
+        Page("/json", "json — JSON encoder and decoder", MANUAL.read_text(), MANUAL.read_bytes()),
+    ]
+    with loopback_web(pages) as settings:
+        yield settings
+
+
+@pytest.fixture
+def searx(real_web, monkeypatch):
+    for name, value in real_web.items():
+        monkeypatch.setenv(name, value)
+
+
+@pytest.fixture
+def llama_server():
+    need(binary := os.environ.get("TEST_LLAMA_SERVER"), "TEST_LLAMA_SERVER, the path of a llama-server")
+    return binary
+
+
+def servers_of(*clients):
+    return [child for client in clients for child in psutil.Process(client.pid).children()]
+
+
+def gone(process):
+    return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+
+
+def assert_answered(outcome, fact="Halvorsen"):
+    assert outcome.status == 0, outcome.err
+    assert fact in outcome.result["answer"]
+    assert {claim["verdict"] for claim in outcome.result["claims"] if claim["published"]} <= {
+        "supported",
+        "quoted",
+    }
+
+
+def test_a_web_question_over_the_python_manual(ask, searx):
+    assert_answered(
+        ask(question="Which exception is raised when the data is not a valid JSON document?"),
+        "JSONDecodeError",
+    )
+
+
+def test_a_question_that_the_web_does_not_answer_is_not_found(ask, searx):
+    assert ask(question="What is the melting point of tungsten in a bridge rectifier?").status == 3
+
+
+def test_a_server_that_the_user_brings(ask, searx, store, llama_server, monkeypatch):
+    port = free_port()
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    server = spawn("-m", store.path("tiny"), "--port", port, "-c", 2048, command=[llama_server], **quiet)
+    try:
+        wait_until(lambda: any(c.status == "LISTEN" for c in psutil.Process(server.pid).net_connections()))
+        monkeypatch.setenv("LLM_BASE_URL", f"http://127.0.0.1:{port}/v1")
+        assert_answered(ask())
+    finally:
+        server.kill()
+        server.wait()
+
+
+def test_a_llama_server_that_sees_a_gpu_is_preferred_and_ends_with_us(
+    ask, notes, llama_server, tmp_path, monkeypatch
+):
+    (wrapper := tmp_path / "llama-server").write_text(
+        '#!/bin/sh\n[ "$1" = --list-devices ] && printf "Available devices:\\n  CUDA0: pretend\\n" && exit\n'
+        f'echo $$ > {tmp_path}/pid\nexec {llama_server} "$@"\n'
+    )
+    wrapper.chmod(0o755)
+    monkeypatch.setenv("LLAMA_SERVER", str(wrapper))
+    monkeypatch.setenv("LLM_CONTEXT", "1024")
+    assert_answered(ask("--file", notes))
+    wait_until(lambda: not psutil.pid_exists(int((tmp_path / "pid").read_text())))
+
+
+def test_three_commands_share_one_server_that_ends_after_them(notes):
+    clients = [spawn(*QUICK, "--file", notes, QUESTION) for _ in range(3)]
+    servers = set()
+    while any(client.poll() is None for client in clients):
+        try:
+            servers |= {
+                s
+                for s in servers_of(*(c for c in clients if c.poll() is None))
+                if Lease.__module__ in s.cmdline()
+            }
+        except psutil.Error:
+            continue
+        time.sleep(0.1)
+    for client in clients:
+        assert_answered(finish(client))
+    assert len(servers) == 1
+    wait_until(lambda: gone(*servers))
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_no_server_outlives_an_interrupted_command(notes, ending):
+    client = spawn(*QUICK, "--file", notes, QUESTION)
+    assert any("Writing" in line for line in client.stderr)
+    (server,) = servers_of(client)
+    client.send_signal(ending)
+    finish(client)
+    wait_until(lambda: gone(server), 20)
+
+
+def test_a_damaged_model_file_is_named(ask, notes, tmp_path, monkeypatch):
+    (tmp_path / "bad.gguf").write_bytes(b"GGUF" + bytes(99))
+    monkeypatch.setenv("MODEL", "bad.gguf")
+    assert "damaged" in ask("--file", notes).error
+
+
+WATCHED = """
+import sys
+def watch(event, args):
+    if event == "socket.connect" or event == "socket.getaddrinfo":
+        print("reached", args[1][0] if event == "socket.connect" else args[0], file=sys.stderr)
+sys.addaudithook(watch)
+from research_engine.cli import main
+status = main()
+print("loaded", *(m for m in ("torch", "huggingface_hub", "ddgs") if m in sys.modules), file=sys.stderr)
+sys.exit(status)
+"""
+
+
+def test_with_the_models_on_disk_only_the_configured_services_are_reached(searx):
+    outcome = finish(spawn(*QUICK, QUESTION, command=[sys.executable, "-c", WATCHED]))
+    assert_answered(outcome)
+    assert {line for line in outcome.err.splitlines() if line.startswith(("reached", "loaded"))} == {
+        "reached 127.0.0.1",
+        "loaded",
+    }
+
+
+def test_doctor_passes(research, searx):
+    outcome = research("doctor")
+    assert outcome.status == 0
+    assert outcome.out.count("ok  ") >= 5
+
+
+def test_the_wheel_answers_a_question_outside_the_checkout(notes, tmp_path):
+    need(
+        wheel_env := os.environ.get("TEST_WHEEL_ENV"), "TEST_WHEEL_ENV, a virtual environment with the wheel"
+    )
+    python = [f"{wheel_env}/bin/python", "-c"]
+    where = finish(spawn("import research_engine as r; print(r.__file__)", command=python)).out
+    assert where.startswith(wheel_env) and not where.startswith(str(ROOT))
+    assert_answered(finish(spawn(*QUICK, "--file", notes, QUESTION, command=[f"{wheel_env}/bin/research"])))
+
+
+def test_help_loads_no_heavy_library():
+    err = finish(spawn("--help", command=[sys.executable, "-X", "importtime", str(ROOT / "main.py")])).err
+    assert not any(f" {name}\n" in err for name in ("numpy", "httpx", "openai", "pydantic", "rich"))

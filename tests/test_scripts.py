@@ -1,0 +1,63 @@
+"""What start-all.sh decides before it downloads anything, and the service scripts."""
+
+import os
+import pty
+import sys
+
+import httpx
+import pytest
+from conftest import ROOT, finish, spawn
+
+PREFLIGHT = [sys.executable, "-S", str(ROOT / "scripts/preflight.py")]  # -S: with no package installed
+
+
+def script(name, *arguments):
+    return finish(spawn(*arguments, command=[str(ROOT / name)]))
+
+
+def test_with_no_search_and_no_terminal_the_choices_are_printed():
+    outcome = script("start-all.sh", "Why?")
+    assert outcome.status == 4
+    assert all(choice in outcome.err for choice in ("Docker", "SEARXNG_URL", "duckduckgo", "--data-dir"))
+
+
+def test_local_sources_or_a_working_searxng_need_nothing_started(notes, request):
+    assert finish(spawn("--file", notes, "Why?", command=PREFLIGHT)).out == "ready\n"
+    request.getfixturevalue("web").respond = lambda exchange: exchange.reply({"error": "No query"}, 400)
+    assert finish(spawn("Why?", command=PREFLIGHT)).out == "ready\n"
+
+
+@pytest.mark.parametrize(("answer", "status", "saved"), [(b"y\n", 0, "duckduckgo"), (b"\n", 4, "searxng")])
+def test_duckduckgo_is_offered_once_and_the_answer_remembered(tmp_path, answer, status, saved):
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, answer)
+    first, second = (finish(spawn("Why?", command=PREFLIGHT, stdin=terminal), 30) for _ in range(2))
+    os.close(keyboard)
+    os.close(terminal)
+    assert (first.status, second.status) == (status, status)
+    assert "[y/N]" in first.err and "[y/N]" not in second.err
+    assert f"RESEARCH_SEARCH={saved}" in (tmp_path / ".env").read_text()
+
+
+def test_stop_leaves_alone_a_process_that_reuses_a_recorded_id(tmp_path):
+    bystander = spawn("-c", "import time; time.sleep(60)", command=[sys.executable])
+    (tmp_path / "state").mkdir()
+    (tmp_path / "state/llm.pid").write_text(f"{bystander.pid} Mon Jan 1 00:00:00 2001\n")
+    assert script("scripts/stop.sh").status == 0
+    assert bystander.poll() is None
+    bystander.kill()
+    finish(bystander)
+
+
+@pytest.mark.real
+def test_the_model_server_starts_and_stops_alone_and_admits_no_foreign_page(real_models):
+    url = f"http://127.0.0.1:{os.environ['PORT']}/v1/models"
+    try:
+        assert script("scripts/start-llm.sh").status == 0
+        response = httpx.get(url, headers={"Origin": "http://evil.example"})
+    finally:
+        assert script("scripts/stop.sh", "llm").status == 0
+    assert response.json()["data"][0]["id"] == "tiny"
+    assert response.headers.get("Access-Control-Allow-Origin") not in ("*", "http://evil.example")
+    with pytest.raises(httpx.ConnectError):
+        httpx.get(url)
