@@ -26,7 +26,11 @@ HOST_SHARE = 0.6  # of a pack, while other hosts have relevant sentences
 
 # Checking.
 SUPPORT_SENTENCES = 3
-ENTAILMENT_WEIGHT = 0.5  # tuned: the rest of a claim's score is the share of its words in the evidence
-SUPPORTED = 0.6  # tuned; above 1 - ENTAILMENT_WEIGHT, so that shared words alone never pass
+# Tuned together: a claim is supported when the share of its words in the evidence, plus this weight times
+# the log-odds of entailment, reaches SUPPORTED, and contradiction is less likely than DOUBT. Laxer values
+# score a point higher on labelled claims, by passing claims with a third of their words unbacked.
+ENTAILMENT_WEIGHT = 0.06
+SUPPORTED = 0.45
+DOUBT = 0.05
 CONTRADICTED = 0.8
 UNCHECKED_OVERLAP = 0.7  # with no entailment model, shared words are all there is

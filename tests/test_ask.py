@@ -73,6 +73,13 @@ def test_invented_citations_links_and_dates_are_not_published(ask, model, notes)
     assert "1931" in next(claim["reason"] for claim in outcome.result["claims"] if not claim["published"])
 
 
+def test_the_question_said_back_is_not_an_answer(ask, model, notes):
+    model.script = ["The Velmora Bridge was designed."]
+    outcome = ask("--file", notes)
+    assert outcome.result["status"] == "partial"
+    assert outcome.published == ["Ingrid Halvorsen designed the Velmora Bridge."]
+
+
 def test_a_half_true_sentence_is_trimmed_to_its_true_clause(ask, model, notes):
     model.script = [f"{ANSWER[:-1]} and was painted by Olga Berg."]
     assert ask("--file", notes).published == [ANSWER]

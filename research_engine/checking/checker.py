@@ -1,6 +1,7 @@
 """Find the sentences behind a claim and give the verdict. The writer has no say in either."""
 
 import dataclasses
+import math
 from collections.abc import Sequence
 
 from research_engine import thresholds
@@ -71,9 +72,7 @@ class Checker:
         texts = [with_context(passage) for passage in support]
         shared = overlap(terms(claim), terms(" ".join(texts)))
         if problem := mismatch(claim, texts):
-            return _failed(
-                claim, "unsupported", shared * (1 - thresholds.ENTAILMENT_WEIGHT) / 2, support, problem
-            )
+            return _failed(claim, "unsupported", shared / 4, support, problem)
         if self._entailer is None or {detect(claim), detect(" ".join(texts))} != {"en"}:
             if shared < thresholds.UNCHECKED_OVERLAP:
                 return _failed(
@@ -81,9 +80,12 @@ class Checker:
                 )
             return Finding(claim, "unchecked", round(shared, 3), support)
         odds = self._entailer.entail(premise(support), claim)
-        score = thresholds.ENTAILMENT_WEIGHT * odds.entailed + (1 - thresholds.ENTAILMENT_WEIGHT) * shared
-        if score >= thresholds.SUPPORTED and odds.entailed > odds.contradicted:
+        log_odds = math.log((odds.entailed + 1e-6) / (1 - odds.entailed + 1e-6))
+        margin = shared + thresholds.ENTAILMENT_WEIGHT * log_odds - thresholds.SUPPORTED
+        score = 1 / (1 + math.exp(-6 * margin))  # from 0 to 1, with the threshold at a half
+        if margin >= 0 and odds.contradicted < thresholds.DOUBT:
             return Finding(claim, "supported", round(score, 3), support)
+        score = min(score, (1 - odds.contradicted) / 2)
         if odds.contradicted >= thresholds.CONTRADICTED:
             return _failed(claim, "contradicted", score, support, "the evidence says otherwise")
         return _failed(claim, "unsupported", score, support, "it does not follow from the evidence")

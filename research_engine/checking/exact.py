@@ -1,4 +1,4 @@
-"""Checks that need no model: numbers, units, dates, names and negation."""
+"""Checks that need no model: numbers, units, dates, names, negation and hedges."""
 
 import itertools
 import re
@@ -19,6 +19,17 @@ _IMPLIED_NEGATION = re.compile(
     r"absen\w+|instead|rather|only|free|nothing|little|disallow\w*|false)\b",
     re.I,
 )
+_HEDGE = re.compile(
+    r"\b(?:may|might|could|possibly|perhaps|probably|allegedly|reportedly|supposedly|"
+    r"(?:alleg|claim|suspect|fear|speculat|believ|suggest)(?:e|es|s|ed)? that|(?:said|thought|"
+    r"rumou?red) to)\b"
+)
+_ANY_HEDGE = re.compile(
+    r"\b(?:may|might|can|could|would|should|possib|perhaps|probab|potential|likel|alleg|report|suppos|claim|suspect|"
+    r"fear|speculat|believ|suggest|said|say|thought|rumo|accord|allow|option|risk|able)",
+    re.I,
+)
+_LONE_SUBJECT = re.compile(r"^([A-Z][a-z]+)(?<!ing)(?:['’]s| (?:is|was|has|had|[a-z]+ed))\b")
 _IDENTIFIER = re.compile(r"\b[A-Za-z]\w*_\w+|\b[a-z]\w+(?:\.[a-z_]\w+)+|\b\w+(?=\(\))|__\w+__")
 _DECIMAL_COMMA = frozenset(["de", "fr", "es", "it", "pt", "nl", "pl", "sv", "tr", "ru", "uk", "el"])
 
@@ -37,8 +48,12 @@ def mismatch(claim: str, evidence: Sequence[str]) -> str | None:
         return f"the evidence does not name “{name}”"
     if _NEGATION.search(claim) and not (_NEGATION.search(whole) or _IMPLIED_NEGATION.search(whole)):
         return "the evidence has no such negation"
-    if not (_NEGATION.search(claim) or _IMPLIED_NEGATION.search(claim)) and _is_denied(claim, evidence):
+    if not (_NEGATION.search(claim) or _IMPLIED_NEGATION.search(claim)) and _is_under(
+        _NEGATION, claim, whole
+    ):
         return "the evidence negates it"
+    if not _ANY_HEDGE.search(claim) and _is_under(_HEDGE, claim, whole):
+        return "the evidence is less certain"
     return None
 
 
@@ -51,7 +66,8 @@ def _unknown_name(claim: str, evidence: str, language: str) -> str | None:
     acronyms = {found.replace(".", "").lower() for found in re.findall(r"\b(?:[A-Z]\.?){2,}", evidence)}
     known |= acronyms
     same_language = language == detect(evidence)
-    for name in names(claim):
+    # A capital at the start proves nothing, but a lone word before the verb is the subject, name or not.
+    for name in [*names(claim), *_LONE_SUBJECT.findall(claim)]:
         words = [w for w in name.split() if w not in MONTHS and not w[0].islower()]
         if language == "de" or not same_language:
             # Every German noun has a capital, and translation changes names; acronyms stay.
@@ -80,13 +96,13 @@ def _is_known(word: str, known: set[str]) -> bool:
     )
 
 
-def _is_denied(claim: str, evidence: Sequence[str]) -> bool:
-    """Whether the claim asserts words that the evidence has only right after a negation."""
-    text, asserted = " . ".join(evidence), terms(claim)
-    for negation in _NEGATION.finditer(text):
-        scope = re.split(r"[,;:.()]| but | and ", text[negation.end() : negation.end() + 80])[0]
-        denied = [stem(token) for token in tokens(scope) if token not in STOP_WORDS][:2]
-        elsewhere = terms(text.replace(negation[0] + scope, " "))
-        if denied and asserted.issuperset(denied) and denied[0] not in elsewhere:
+def _is_under(qualifier: re.Pattern[str], claim: str, evidence: str) -> bool:
+    """Whether the claim asserts words that the evidence has only right after a negation or a hedge."""
+    asserted = terms(claim)
+    for found in qualifier.finditer(evidence):
+        scope = re.split(r"[,;:.()\n]| but | and ", evidence[found.end() : found.end() + 80])[0]
+        governed = [stem(token) for token in tokens(scope) if token not in STOP_WORDS][:2]
+        elsewhere = terms(evidence.replace(found[0] + scope, " "))
+        if governed and asserted.issuperset(governed) and governed[0] not in elsewhere:
             return True
     return False

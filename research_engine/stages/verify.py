@@ -1,6 +1,7 @@
 """Check each drafted sentence, and repair one that fails so that the reader still gets the fact."""
 
 import dataclasses
+import re
 from collections.abc import Sequence
 
 from research_engine.checking.checker import Checker
@@ -12,6 +13,8 @@ from research_engine.retrieval.words import overlap, terms
 from research_engine.stages.draft import declines
 from research_engine.stages.run import Run
 from research_engine.threads import in_thread
+
+_WANTS_A_FACT = re.compile(r"^(?!(?:is|are|was|were|do|does|did|can|has|have)\b).*\b(?:wh\w+|how)\b", re.I)
 
 
 async def verify(run: Run, question: str, draft: Sequence[str], pack: Sequence[Passage]) -> list[Finding]:
@@ -50,9 +53,11 @@ def _check_and_repair(
     checker: Checker, question: str, sentence: str, pack: Sequence[Passage]
 ) -> list[Finding]:
     finding = checker.infer(sentence, pack) or checker.check(sentence, pack)
-    if finding.verdict not in FAILED:
-        return [finding]
     asked = terms(question)
+    if finding.verdict not in FAILED:
+        if terms(sentence) <= asked and _WANTS_A_FACT.search(question) and " or " not in question:
+            return [dataclasses.replace(finding, published=False, reason="it only repeats the question")]
+        return [finding]
     parts = (checker.check(clause, pack) for clause in clauses(sentence))
     if kept := [part for part in parts if part.verdict not in FAILED and terms(part.text) - asked]:
         return [finding, *kept]
