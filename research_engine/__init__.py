@@ -1,1 +1,37 @@
-"""A local research agent whose every sentence links to the words of a saved source."""
+"""A local research agent whose every sentence links to the words of a saved source.
+
+The names in `__all__` are the public API. They load on first use, so that `research --help` is instant.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from research_engine.api import research
+    from research_engine.errors import ResearchError, ServiceError, StorageError, UnreadableError, UsageError
+    from research_engine.events import Event
+    from research_engine.records import Citation, Claim, Result, Source
+    from research_engine.settings import Settings
+
+__all__ = [
+    "Citation",
+    "Claim",
+    "Event",
+    "ResearchError",
+    "Result",
+    "ServiceError",
+    "Settings",
+    "Source",
+    "StorageError",
+    "UnreadableError",
+    "UsageError",
+    "research",
+]
+
+
+def __getattr__(name: str) -> object:
+    if name in __all__:
+        for home in ("errors", "records", "events", "settings", "api"):
+            if found := vars(importlib.import_module(f"{__name__}.{home}")).get(name):
+                return found
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -27,6 +27,14 @@ class ServiceError(ResearchError):
     exit_status = 4
 
 
+class OutageError(ServiceError):
+    """A service is down or busy for now. Waiting may cure it."""
+
+
+class SchemaRefusedError(ServiceError):
+    """The model server does not take this JSON schema or these tools. A plain prompt may work."""
+
+
 class ContextOverflowError(ServiceError):
     """The prompt does not fit the model server's context. A shorter one may."""
 

@@ -6,7 +6,19 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-Stage = Literal["start", "plan", "search", "ingest", "select", "synthesize", "verify", "finalize"]
+Stage = Literal[
+    "start",
+    "plan",
+    "search",
+    "ingest",
+    "select",
+    "synthesize",
+    "verify",
+    "critique",
+    "revise",
+    "agent",
+    "finalize",
+]
 
 AGENTS: dict[Stage, str] = {
     "start": "planner",
@@ -16,6 +28,9 @@ AGENTS: dict[Stage, str] = {
     "select": "researcher",
     "synthesize": "writer",
     "verify": "verifier",
+    "critique": "critic",
+    "revise": "reviser",
+    "agent": "researcher",
     "finalize": "writer",
 }
 

@@ -1,35 +1,126 @@
-"""The flow: search → ingest → select → synthesize → verify. The caller finalizes, however a run ends."""
+"""The flow. The caller finalizes, however a run ends.
+
+question → plan → search → ingest → select → synthesize → verify → critique
+                     ▲                            ▲                   │
+                     └────────── gaps ────────────┴───── revise ──────┘
+"""
+
+import asyncio
+from collections.abc import Sequence
 
 from research_engine import thresholds
+from research_engine.agent import explore
 from research_engine.errors import UnreadableError
-from research_engine.records import Passage
 from research_engine.retrieval.ranking import Ranking
-from research_engine.stages.conclude import conclude
+from research_engine.stages import snapshots
+from research_engine.stages.conclude import conclude, quote_if_unanswered, status_of
+from research_engine.stages.critique import critique, gap_parts
 from research_engine.stages.hop import second_hop
 from research_engine.stages.ingest import ingest, ingest_named
-from research_engine.stages.run import Run
+from research_engine.stages.plan import plan
+from research_engine.stages.questions import kind_of
+from research_engine.stages.revise import revise, smooth
+from research_engine.stages.run import Part, Run
 from research_engine.stages.search import search
 from research_engine.stages.select import select
+from research_engine.stages.summarize import summarize
 from research_engine.stages.synthesize import synthesize
+from research_engine.stages.translate import queries_for
 from research_engine.stages.verify import verify
 
 
 async def research(run: Run) -> None:
-    question, gathered = run.request.question, run.gathered
+    request, gathered = run.request, run.gathered
+    await run.size_up()
     await ingest_named(run)
-    if pack := await gather(run, question):
-        draft = await synthesize(run, question, pack)
-        gathered.status, gathered.findings = conclude(await verify(run, question, draft, pack), pack)
-    elif gathered.unread and not gathered.index.documents and all(s.local for s in run.searchers):
+    if request.mode == "agent":
+        await explore(run)
+    is_lookup = request.depth == "quick" or (kind_of(request.question) == "lookup" and not request.words)
+    whole = Part(request.question, role="answer")
+    gathered.parts = [whole]
+    await gather(run, whole, look=request.mode != "agent" or not gathered.index.documents)
+    _require_a_source(run)
+
+    if is_lookup:
+        await write(run, [whole])
+    elif parts := await plan(run, whole.candidates):
+        gathered.parts = parts
+        await investigate(run, parts, look=request.mode != "agent")
+
+    if request.depth != "quick":
+        await refine(run)
+        await summarize(run)
+    await conclude(run)
+
+
+async def refine(run: Run) -> None:
+    """Critique, research the gaps while that finds something, then revise."""
+    gathered, rounds = run.gathered, run.request.rounds
+    await smooth(run)
+    gathered.evaluation = await critique(run)
+    while gathered.rounds < (thresholds.ROUNDS[run.request.depth] if rounds is None else rounds):
+        snapshots.evaluation(run)
+        if not (gaps := gap_parts(run, gathered.evaluation, answered=status_of(gathered) == "answered")):
+            break
+        gathered.rounds += 1
+        run.events.emit("plan", "gaps", f"Researching gaps: {' | '.join(gap.question for gap in gaps)}")
+        await investigate(run, gaps)
+        if not any(gap.published for gap in gaps):
+            break
+        gathered.evaluation = await critique(run)
+    snapshots.evaluation(run)
+    gathered.evaluation = await revise(run, gathered.evaluation)
+
+
+async def investigate(run: Run, parts: Sequence[Part], *, look: bool = True) -> None:
+    """As many parts at a time as the server has slots. The encoders never run while it writes."""
+    slots = run.models.writer.endpoint.slots
+    for first in range(0, len(parts), slots):
+        await run.size_up()
+        batch = parts[first : first + slots]
+        for part in batch:
+            await gather(run, part, look=look and not part.cell)
+        await write(run, batch)
+
+
+async def gather(run: Run, part: Part, *, look: bool = True) -> None:
+    """Search and read, follow the names that turn up, and choose the part's evidence."""
+    whole = part.role == "answer"
+    own_evidence = part.from_outline and not part.draft
+    queries = [part.question] if own_evidence else await queries_for(run, part.question)
+    ranking = Ranking(part.question, run.gathered.index, run.ranker, run.scale, also=queries[1:])
+    if look and run.searchers and not own_evidence:
+        pages = (
+            (thresholds.PAGES - thresholds.HOP_PAGES)
+            if whole
+            else thresholds.SECTION_PAGES[run.request.depth]
+        )
+        for query in queries:
+            leads = await search(run, query, private=part.private)
+            await ingest(run, leads, max(1, round(pages * run.scale / len(queries))))
+        if whole and (run.request.depth == "quick" or kind_of(part.question) == "lookup"):
+            await second_hop(run, ranking)
+    await select(run, part, None if own_evidence else ranking)
+    snapshots.passages(run)
+
+
+async def write(run: Run, parts: Sequence[Part]) -> None:
+    """Draft side by side, then verify in order, so that no section repeats an earlier one."""
+    parts = [part for part in parts if part.pack]
+    drafts = await asyncio.gather(*(synthesize(run, part) for part in parts), return_exceptions=True)
+    for part, draft in zip(parts, drafts, strict=True):
+        if isinstance(draft, BaseException):  # raised only now, so that the other calls end and are kept
+            raise draft
+        part.draft = draft
+        snapshots.draft(run)
+        others = [] if part.cell else [f for s in run.gathered.sections if s is not part for f in s.published]
+        part.findings = await verify(run, part, others)
+        if part.role == "answer":
+            quote_if_unanswered(part)
+
+
+def _require_a_source(run: Run) -> None:
+    gathered = run.gathered
+    if gathered.unread and not gathered.index.documents and not run.request.web:
         reasons = "; ".join(f"{u.location}: {u.reason}" for u in list(gathered.unread.values())[:3])
         raise UnreadableError(f"No source could be read. {reasons}.")
-
-
-async def gather(run: Run, question: str) -> list[Passage]:
-    """Search and read, follow the names that turn up, and choose the evidence."""
-    ranking = Ranking(question, run.gathered.index, run.models.ranker, run.scale)
-    pages = round(thresholds.PAGES * run.scale)
-    if run.searchers:
-        await ingest(run, await search(run, question), pages - thresholds.HOP_PAGES)
-        await second_hop(run, ranking)
-    return await select(run, ranking)

@@ -10,6 +10,8 @@ from typing import Literal
 Verdict = Literal["supported", "quoted", "inferred", "unchecked", "unsupported", "contradicted"]
 Status = Literal["answered", "partial", "not_found", "failed", "cancelled"]
 Depth = Literal["quick", "standard", "deep"]
+Mode = Literal["plan_a", "agent"]
+Role = Literal["answer", "summary", "findings", "cell", "conclusion"]
 
 FAILED: tuple[Verdict, ...] = ("unsupported", "contradicted")
 RESULT_FORMAT = 1
@@ -25,6 +27,14 @@ class Request:
     data_dirs: tuple[Path, ...] = ()
     urls: tuple[str, ...] = ()
     web: bool | None = None
+    mode: Mode = "plan_a"
+    sites: tuple[str, ...] = ()
+    exclude_sites: tuple[str, ...] = ()
+    since: str | None = None
+    language: str | None = None
+    words: int | None = None
+    rounds: int | None = None
+    threshold: float = 8.0
 
 
 @dataclass(frozen=True)
@@ -119,6 +129,54 @@ class Source:
     date: str | None = None
 
 
+@dataclass(frozen=True)
+class Section:
+    role: Role
+    heading: str | None
+    question: str
+    claims: list[int]  # positions in `Result.claims`
+
+
+@dataclass(frozen=True)
+class Table:
+    items: list[str]
+    criteria: list[str]
+    cells: list[list[int | None]]  # a row for each item: a position in `Result.claims`, or None if not found
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    citations: list[Citation]
+
+
+@dataclass(frozen=True)
+class Scores:
+    relevance: int
+    completeness: int
+    clarity: int
+    evidence_usage: float
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """The critic's view. Without a usable critique there are no scores, and `note` says why."""
+
+    scores: Scores | None
+    overall: float | None
+    issues: list[str]
+    suggested_fixes: list[str]
+    gap_questions: list[str]
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Audit:
+    supported_points: list[str]
+    unsupported_points: list[str]
+    notes: list[str]
+    grounding_score: float | None
+
+
 @dataclass
 class Usage:
     model_calls: int = 0
@@ -135,15 +193,20 @@ class Result:
     format: int = RESULT_FORMAT
     id: str
     question: str
+    language: str
     status: Status
     answer: str
     report: str
     folder: str
     claims: list[Claim]
+    sections: list[Section]
+    table: Table | None
     sources: list[Source]
     unread: list[Unread]
     gaps: list[str]
-    disagreements: list[str]
+    disagreements: list[Disagreement]
+    evaluation: Evaluation | None
+    audit: Audit
     usage: Usage
     queries: list[str]
     notes: list[str]

@@ -13,6 +13,7 @@ import platformdirs
 from dotenv import dotenv_values
 
 from research_engine.errors import UsageError
+from research_engine.records import Mode
 
 APP = "research-engine"
 
@@ -33,6 +34,9 @@ class Settings:
     model: str = "default"
     ranker: str = "ranker"
     checker: str = "checker"
+    multilingual: str = "multilingual"
+    mode: Mode = "plan_a"
+    max_iterations: int = 12
     search: str = "searxng"
     searxng_url: str = field(default="http://localhost:8888", repr=False)
     http_timeout: float = 20.0
@@ -110,6 +114,10 @@ def _choice(*choices: str) -> Callable[[str], str]:
     return parse
 
 
+def _mode(text: str) -> str:
+    return _choice("plan_a", "agent", "legacy")(text).replace("legacy", "agent")
+
+
 def _switch(text: str) -> bool:
     return _choice("1", "true", "yes", "on", "0", "false", "no", "off")(text) in ("1", "true", "yes", "on")
 
@@ -156,6 +164,9 @@ VARIABLES: dict[str, tuple[str, Callable[[str], Any]]] = {
     "MODEL": ("model", str),
     "RESEARCH_RANKER": ("ranker", str),
     "RESEARCH_CHECKER": ("checker", str),
+    "RESEARCH_MULTILINGUAL": ("multilingual", str),
+    "RESEARCH_MODE": ("mode", _mode),
+    "MAX_ITERATIONS": ("max_iterations", _number(int, 1)),
     "RESEARCH_SEARCH": ("search", _choice("searxng", "duckduckgo")),
     "SEARXNG_URL": ("searxng_url", _url),
     "HTTP_TIMEOUT": ("http_timeout", _number(float, 0.1)),

@@ -9,6 +9,14 @@ PAGES = 6
 HOP_PAGES = 2
 HOP_SEARCHES = 4
 
+# Reports, by depth, at the smallest budget.
+SECTION_PAGES = {"quick": 1, "standard": 2, "deep": 3}
+SECTION_WORDS = {"quick": 90, "standard": 90, "deep": 130}
+ROUNDS = {"quick": 0, "standard": 1, "deep": 3}
+REPORT_PACKS = {"quick": 20, "standard": 20, "deep": 60}  # the prompt allowance, in evidence budgets
+TABLE_CELLS = 6
+SMOOTHING_BUDGET = 1500  # from here a server is fast enough for a pass over the whole draft
+
 # Selection. Scores are the ranker's logits.
 PASSAGE_WORDS = 120
 QUOTE_CHARS = 600
@@ -18,10 +26,14 @@ PASSAGE_WEIGHT = 0.5  # a sentence's score is blended with its passage's
 LINK_BONUS = 4.0  # tuned: for the best sentence of a source that the question or a top sentence names
 UNLINKED_PENALTY = 3.0  # tuned: for the other sources, once there is such a link
 RELEVANCE_FLOOR = -2.0  # tuned: below it nothing is taken for an answer
+TOPIC_FLOOR = -5.0  # no one sentence answers a broad question, so less suffices to go on and plan
 KEYWORD_FLOOR = 0.4  # without the ranker: the share of a question's words that counts as relevant
 SCORE_WINDOW = 8.0  # tuned: sentences this far below the best only distract the writer
 CONFIDENT = 1.0  # tuned: a quotation this relevant may stand as the answer
 SAME_WORDS = 0.8  # share of words at which two sentences are one
+SAME_POINT = 0.6  # share of words at which two sentences are about one thing
+COPY_SHARE = 0.8  # share of sentences at which two pages are one text
+SIMILAR_FLOOR = 0.3  # the multilingual model's cosine below which a text is on another subject
 HOST_SHARE = 0.6  # of a pack, while other hosts have relevant sentences
 
 # Checking.
@@ -32,5 +44,7 @@ SUPPORT_SENTENCES = 3
 ENTAILMENT_WEIGHT = 0.06
 SUPPORTED = 0.45
 DOUBT = 0.05
+ANSWER_OVERLAP = 0.75  # of the words that an answer adds to its question; below it, the quote is safer
 CONTRADICTED = 0.8
 UNCHECKED_OVERLAP = 0.7  # with no entailment model, shared words are all there is
+SAME_MEANING = 0.6  # the cosine that stands in for shared words between two languages

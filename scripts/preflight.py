@@ -121,11 +121,11 @@ def next_step(arguments: list[str]) -> str:
             args = parse(["ask", *arguments])
     except SystemExit:
         return "help"
-    for path in (*args.file, *args.data_dir):
+    for path in (*args.files, *args.data_dirs):
         if not path.expanduser().exists():
             raise UnreadableError(f"Cannot open {path}: it does not exist. Check the path.")
     check_disk()
-    web = args.web if args.web is not None else not (args.file or args.data_dir or args.url)
+    web = args.web if args.web is not None else not (args.files or args.data_dirs or args.urls)
     return settle_search(args.search or setting("RESEARCH_SEARCH")) if web else "ready"
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import hypothesis
 import pytest
+from author import TOPIC, Author, publish
 from samples import BRIDGE, QUESTION
 from servers import ModelServer, Server, Web
 
@@ -54,6 +55,7 @@ def _own_world(tmp_path, monkeypatch):
         "RESEARCH_STATE_DIR": tmp_path / "state",
         "RESEARCH_RANKER": "none",
         "RESEARCH_CHECKER": "none",
+        "RESEARCH_MULTILINGUAL": "none",
         "PORT": free_port(),
         "SEARXNG_URL": f"http://127.0.0.1:{free_port()}",
         "HF_ENDPOINT": f"http://127.0.0.1:{free_port()}",
@@ -173,3 +175,19 @@ def finish(process, seconds=240):
     finally:
         process.kill()
     return Outcome(process.returncode, out, err)
+
+
+@pytest.fixture
+def author(model, web):
+    publish(web)
+    model.script = [Author()]
+    return model.script[0]
+
+
+@pytest.fixture
+def report(research):
+    return lambda *flags, question=TOPIC: research("ask", "--json", question, *flags)
+
+
+def stored(result, name):
+    return json.loads(Path(result["folder"], name).read_bytes())

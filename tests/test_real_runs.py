@@ -74,17 +74,52 @@ def test_a_question_that_the_web_does_not_answer_is_not_found(ask, searx):
     assert ask(question="What is the melting point of tungsten in a bridge rectifier?").status == 3
 
 
-def test_a_server_that_the_user_brings(ask, searx, store, llama_server, monkeypatch):
-    port = free_port()
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    server = spawn("-m", store.path("tiny"), "--port", port, "-c", 2048, command=[llama_server], **quiet)
-    try:
+@pytest.fixture
+def own_server(store, llama_server, monkeypatch):
+    servers = []
+
+    def start(*options):
+        port, quiet = free_port(), {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        server = spawn(
+            "-m", store.path("tiny"), "--port", port, "-c", 2048, *options, command=[llama_server], **quiet
+        )
+        servers.append(server)
         wait_until(lambda: any(c.status == "LISTEN" for c in psutil.Process(server.pid).net_connections()))
         monkeypatch.setenv("LLM_BASE_URL", f"http://127.0.0.1:{port}/v1")
-        assert_answered(ask())
-    finally:
+
+    yield start
+    for server in servers:
         server.kill()
         server.wait()
+
+
+def test_a_server_that_the_user_brings(ask, searx, own_server):
+    own_server()
+    assert_answered(ask())
+
+
+def test_the_agent_calls_tools_natively_where_the_template_has_them(ask, searx, own_server, monkeypatch):
+    own_server("--jinja", "--chat-template-file", ROOT / "tests/tool_template.jinja")
+    monkeypatch.setenv("MAX_ITERATIONS", "2")
+    monkeypatch.delattr("research_engine.agent.SchemaChoices")
+    outcome = ask("--mode", "agent")
+    assert_answered(outcome)
+    assert "search_web: " in outcome.err
+
+
+def test_the_agent_chooses_by_schema_where_the_template_has_no_tools(ask, searx, monkeypatch):
+    monkeypatch.setenv("MAX_ITERATIONS", "3")
+    outcome = ask("--mode", "agent")
+    assert_answered(outcome)
+    assert "search_web: " in outcome.err and "malformed" not in outcome.err
+
+
+def test_a_standard_report_holds_when_verified_again(research, searx, monkeypatch):
+    monkeypatch.setenv("RESEARCH_EVIDENCE_TOKENS", "300")
+    outcome = research("ask", "--json", "How does Python's json module encode and decode data?")
+    assert outcome.result["status"] == "answered"
+    assert sum(section["role"] == "findings" for section in outcome.result["sections"]) >= 2
+    assert research("verify", outcome.result["folder"]).status == 0
 
 
 def test_a_llama_server_that_sees_a_gpu_is_preferred_and_ends_with_us(

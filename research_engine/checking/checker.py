@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from research_engine import thresholds
 from research_engine.checking.clauses import clauses
 from research_engine.checking.comparison import recompute
+from research_engine.checking.disagreement import disagreements
 from research_engine.checking.exact import mismatch
-from research_engine.inference.encoders import Entailer
+from research_engine.inference.encoders import Entailer, Similarity
 from research_engine.records import FAILED, Document, Finding, Passage, Verdict
 from research_engine.retrieval.language import detect
 from research_engine.retrieval.pack import leans_back
@@ -18,8 +19,18 @@ from research_engine.retrieval.words import names, overlap, terms
 
 
 class Checker:
-    def __init__(self, entailer: Entailer | None) -> None:
+    def __init__(self, entailer: Entailer | None, similarity: Similarity | None = None) -> None:
         self._entailer = entailer
+        self._similarity = similarity
+        self.entails = entailer is not None
+
+    def across_languages(self, similarity: Similarity | None) -> "Checker":
+        return Checker(self._entailer, similarity)
+
+    def disagreements(
+        self, cited: Sequence[Passage], others: Sequence[Passage]
+    ) -> list[tuple[Passage, Passage]]:
+        return disagreements(cited, others, self._entailer)
 
     def check_text(self, claim: str, evidence: str) -> Finding:
         """Check a claim against any text."""
@@ -36,12 +47,14 @@ class Checker:
         for part in parts:
             if part.verdict in FAILED:
                 return dataclasses.replace(part, text=claim, reason=f"“{part.text}” fails: {part.reason}")
-        for part in parts or [whole]:
-            if not _are_linked(part):
-                return _failed(
-                    claim, "unsupported", whole.score / 2, whole.evidence, "it joins unrelated sources"
-                )
-        return whole
+        if all(map(_are_linked, parts or [whole])):
+            return whole
+        sources = {passage.document for passage in whole.evidence}
+        room = len(whole.evidence) < thresholds.SUPPORT_SENTENCES
+        for bridge in (p for p in evidence if room and p.document in sources and p not in whole.evidence):
+            if _are_linked(bridged := dataclasses.replace(whole, evidence=(*whole.evidence, bridge))):
+                return bridged
+        return _failed(claim, "unsupported", whole.score / 2, whole.evidence, "it joins unrelated sources")
 
     def infer(self, claim: str, evidence: Sequence[Passage]) -> Finding | None:
         """The verdict on a comparison that no source makes but the sources' numbers decide."""
@@ -60,7 +73,7 @@ class Checker:
     def _best_support(self, claim: str, evidence: Sequence[Passage]) -> Finding:
         """Try the smallest sets of sentences first, so that no quote is cited that is not needed."""
         failures = []
-        for support in _candidates(claim, evidence):
+        for support in [*self._closest_in_meaning(claim, evidence), *_candidates(claim, evidence)]:
             finding = self._judge(claim, support)
             if finding.verdict not in FAILED:
                 return finding
@@ -68,13 +81,27 @@ class Checker:
         nothing = _failed(claim, "unsupported", 0.0, (), "no evidence sentence resembles it")
         return max(reversed(failures), key=lambda finding: finding.score, default=nothing)
 
+    def _closest_in_meaning(self, claim: str, evidence: Sequence[Passage]) -> list[tuple[Passage, ...]]:
+        """Shared words cannot find a sentence in another language."""
+        language, model = detect(claim), self._similarity
+        foreign = [passage for passage in evidence if model and detect(passage.quote) != language]
+        best = sorted(foreign, key=lambda p: -model.similarity(claim, wording(p)) if model else 0)[:2]
+        return [tuple(best[:count]) for count in range(1, len(best) + 1)]
+
+    def _resembles(self, claim: str, evidence: str, shared: float) -> bool:
+        if detect(claim) == detect(evidence):
+            return shared >= thresholds.UNCHECKED_OVERLAP
+        if self._similarity:
+            return self._similarity.similarity(claim, evidence) >= thresholds.SAME_MEANING
+        return len(terms(claim) & terms(evidence)) >= 2  # names and numbers survive translation
+
     def _judge(self, claim: str, support: tuple[Passage, ...]) -> Finding:
         texts = [with_context(passage) for passage in support]
         shared = overlap(terms(claim), terms(" ".join(texts)))
         if problem := mismatch(claim, texts):
             return _failed(claim, "unsupported", shared / 4, support, problem)
         if self._entailer is None or {detect(claim), detect(" ".join(texts))} != {"en"}:
-            if shared < thresholds.UNCHECKED_OVERLAP:
+            if not self._resembles(claim, " ".join(map(wording, support)), shared):
                 return _failed(
                     claim, "unsupported", shared / 2, support, "too few of its words are in the evidence"
                 )

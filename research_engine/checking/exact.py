@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from research_engine.checking.quantities import MONTHS, dates, quantities
-from research_engine.retrieval.language import detect
+from research_engine.retrieval.language import COMMON_WORDS, detect
 from research_engine.retrieval.words import STOP_WORDS, names, stem, terms, tokens
 
 _NEGATION = re.compile(
@@ -32,6 +32,10 @@ _ANY_HEDGE = re.compile(
 _LONE_SUBJECT = re.compile(r"^([A-Z][a-z]+)(?<!ing)(?:['’]s| (?:is|was|has|had|[a-z]+ed))\b")
 _IDENTIFIER = re.compile(r"\b[A-Za-z]\w*_\w+|\b[a-z]\w+(?:\.[a-z_]\w+)+|\b\w+(?=\(\))|__\w+__")
 _DECIMAL_COMMA = frozenset(["de", "fr", "es", "it", "pt", "nl", "pl", "sv", "tr", "ru", "uk", "el"])
+
+
+def is_negated(text: str) -> bool:
+    return bool(_NEGATION.search(text))
 
 
 def mismatch(claim: str, evidence: Sequence[str]) -> str | None:
@@ -71,7 +75,10 @@ def _unknown_name(claim: str, evidence: str, language: str) -> str | None:
         words = [w for w in name.split() if w not in MONTHS and not w[0].islower()]
         if language == "de" or not same_language:
             # Every German noun has a capital, and translation changes names; acronyms stay.
-            words = [word for word in words if not word[1:].islower()]
+            words = [word for word in words if word.lower() not in COMMON_WORDS.get(language, ())]
+            if len(words) > 1 and not any(_is_known(token, known) for token in tokens(" ".join(words))):
+                return name  # several capitals in a row are a name even so
+            words = [word for word in words if not word[1:].islower() and "-" not in word]
         for pair in itertools.pairwise(list(words)):  # "United States" is known from "U.S."
             if _initials(" ".join(pair)) in acronyms:
                 words = [word for word in words if word not in pair]

@@ -41,6 +41,21 @@ def build() -> tuple[Parser, dict[str, Parser]]:
 
     _ask(command("ask", "answer a question, with checked citations"))
 
+    _json_flag(command("runs", "list past runs"))
+
+    resume = command("resume", "finish an interrupted run", "ask")
+    resume.add_argument("run", metavar="ID_OR_FOLDER")
+    _search_flag(resume)
+    _json_flag(resume)
+
+    tail = command("tail", "follow a run's events", "runs")
+    tail.add_argument("run", nargs="?", metavar="ID_OR_FOLDER", help="default: the live run, or the latest")
+    _json_flag(tail)
+
+    verify = command("verify", "check a run again offline, or audit any cited Markdown report")
+    verify.add_argument("target", metavar="RUN_FOLDER_OR_REPORT.md")
+    _json_flag(verify)
+
     search = command("search", "search the web; needs no model", "tools")
     search.add_argument("words", nargs="+", metavar="QUERY")
     _search_flag(search)
@@ -71,8 +86,19 @@ def build() -> tuple[Parser, dict[str, Parser]]:
 
 
 def _ask(ask: Parser) -> None:
-    ask.add_argument("words", nargs="*", metavar="WORD", help="the question; with none, you are asked for it")
-    _depth_flag(ask, "standard")
+    ask.add_argument(
+        "question", nargs="*", metavar="WORD", help="the question; with none, you are asked for it"
+    )
+    _method_flags(ask, "standard")
+    ask.add_argument("--language", help="of the report (default: the question's)")
+    ask.add_argument("--words", type=positive, metavar="N", help="about how long the report should be")
+    ask.add_argument("--rounds", type=int, metavar="N", help="of gap research (default: standard 1, deep 3)")
+    ask.add_argument(
+        "--threshold", type=float, metavar="SCORE", help="revise below this score (default: 8.0)"
+    )
+    ask.add_argument(
+        "--batch", type=Path, metavar="FILE", help="a question a line; prints a JSON line for each"
+    )
     _source_flags(ask)
     _json_flag(ask)
     ask.add_argument(
@@ -87,29 +113,41 @@ def _eval(evaluate: Parser) -> None:
     evaluate.add_argument("--limit", type=positive, metavar="N", help="the first N rows of each kind")
     evaluate.add_argument("--baseline", action="store_true", help="also run the plain baseline")
     evaluate.add_argument("--out", type=Path, metavar="DIR", help="where results are kept, and resumed from")
-    _depth_flag(evaluate, "quick")
+    _method_flags(evaluate, "quick")
     _source_flags(evaluate)
     _json_flag(evaluate)
 
 
-def _depth_flag(parser: Parser, default: str) -> None:
+def _method_flags(parser: Parser, depth: str) -> None:
     parser.add_argument(
-        "--depth", choices=["quick", "standard", "deep"], default=default, help=f"default: {default}"
+        "--depth", choices=["quick", "standard", "deep"], default=depth, help=f"default: {depth}"
+    )
+    parser.add_argument(
+        "--mode", choices=["plan_a", "agent", "legacy"], help="default: RESEARCH_MODE, or plan_a"
     )
 
 
 def _source_flags(parser: Parser) -> None:
-    group = parser.add_argument_group("sources", "Naming one turns web search off, unless --web is given.")
-    group.add_argument("--file", type=Path, action="append", default=[], help="a file to read; repeatable")
-    group.add_argument(
-        "--data-dir",
-        type=Path,
-        action="append",
-        default=[],
-        metavar="DIR",
-        help="a folder to search; repeatable",
+    group = parser.add_argument_group(
+        "sources", "Naming a file, folder or URL turns web search off, unless --web is given."
     )
-    group.add_argument("--url", action="append", default=[], help="a page to read; repeatable")
+    for flag, field, kind, metavar, summary in (
+        ("--file", "files", Path, "FILE", "a file to read"),
+        ("--data-dir", "data_dirs", Path, "DIR", "a folder to search"),
+        ("--url", "urls", str, "URL", "a page to read"),
+        ("--site", "sites", str, "SITE", "search only this site"),
+        ("--exclude-site", "exclude_sites", str, "SITE", "never read this site"),
+    ):
+        group.add_argument(
+            flag,
+            dest=field,
+            type=kind,
+            action="append",
+            default=[],
+            metavar=metavar,
+            help=f"{summary}; repeatable",
+        )
+    group.add_argument("--since", metavar="DATE", help="skip older pages: 2024-05-31, 2024, 30d, week…")
     group.add_argument("--web", action=argparse.BooleanOptionalAction, help="search the web")
     _search_flag(parser)
 

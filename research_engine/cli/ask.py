@@ -1,24 +1,42 @@
-"""`research ask`."""
+"""`research ask` and `research resume`."""
 
 import argparse
+import dataclasses
+import json
 import sys
+from pathlib import Path
 
-from research_engine.cli.terminal import live_progress, print_result, run_async
+from research_engine.cli.terminal import live_progress, print_result, run_async, say
+from research_engine.errors import UnreadableError, UsageError
 from research_engine.records import Request
+from research_engine.runs.folder import RunFolder
 from research_engine.settings import Settings
-from research_engine.stages.request import MAX_QUESTION_CHARS, settle
+from research_engine.sources.files import read_lines
+from research_engine.stages.request import MAX_QUESTION_CHARS, checked_question, settle
 
 NOT_FOUND = 3
 
 
 def run(args: argparse.Namespace) -> int:
     settings = Settings.load(search=args.search)
-    request = settle(request_from(args, " ".join(args.words) if args.words else _prompt()))
-    return run_async(_ask(args, settings, request))
+    if args.command == "resume":
+        return run_async(_ask(args, settings, RunFolder.find(settings.home, args.run)))
+    if args.batch:
+        if args.question:
+            raise UsageError("Give a question or --batch, not both.")
+        requests = [
+            settle(request_from(args, settings, question)) for question in _batch_questions(args.batch)
+        ]
+        return run_async(_batch(settings, requests, args.out or settings.home / "batches" / args.batch.stem))
+    question = " ".join(args.question) if args.question else _prompt()
+    return run_async(_ask(args, settings, settle(request_from(args, settings, question))))
 
 
-def request_from(args: argparse.Namespace, question: str) -> Request:
-    return Request(question, args.depth, tuple(args.file), tuple(args.data_dir), tuple(args.url), args.web)
+def request_from(args: argparse.Namespace, settings: Settings, question: str) -> Request:
+    """Flags are named after the request's fields."""
+    given = {f.name: getattr(args, f.name, None) for f in dataclasses.fields(Request) if f.name != "question"}
+    values = {name: tuple(v) if isinstance(v, list) else v for name, v in given.items() if v is not None}
+    return dataclasses.replace(Request(question, mode=settings.mode), **values)  # type: ignore[arg-type]
 
 
 def _prompt() -> str:
@@ -28,20 +46,50 @@ def _prompt() -> str:
     return sys.stdin.buffer.read(4 * MAX_QUESTION_CHARS + 4).decode(errors="replace").strip()
 
 
-async def _ask(args: argparse.Namespace, settings: Settings, request: Request) -> int:
-    from research_engine.api import (
-        Engine,
-        Job,
-    )  # slow to import, so only once the request is known to be good
+def _batch_questions(path: Path) -> list[str]:
+    questions = []
+    for number, line in read_lines(path):
+        try:
+            if not line.startswith("#"):
+                questions.append(
+                    checked_question(json.loads(line)["question"] if line.startswith("{") else line)
+                )
+        except (ValueError, KeyError, TypeError, UsageError) as error:
+            why = error if isinstance(error, UsageError) else 'Write a question, or JSON with a "question".'
+            raise UnreadableError(f"{path}, line {number}: {why}") from None
+    if not questions:
+        raise UnreadableError(f"{path} holds no question. Write one a line.")
+    return questions
+
+
+async def _ask(args: argparse.Namespace, settings: Settings, work: Request | RunFolder) -> int:
+    from research_engine.engine import Engine, Job  # slow to import, so only once the request is good
 
     async with Engine(settings) as engine:
-        job = Job(engine, request, args.out)
+        job = Job(engine)
         try:
             with live_progress() as show:
-                result = await job.run(show)
+                result = await (
+                    job.start(work, args.out, show) if isinstance(work, Request) else job.resume(work, show)
+                )
         finally:
-            if job.result and (
-                args.json or job.result.status not in ("failed", "cancelled") or job.result.claims
-            ):
-                print_result(job.result, as_json=args.json)
+            if job.result:
+                stopped = job.result.status in ("failed", "cancelled")
+                if args.json or job.result.sections or not stopped:
+                    print_result(job.result, as_json=args.json)
+                if stopped and job.result.sources:
+                    say(f"To go on from here: research resume {job.result.folder}")
     return NOT_FOUND if result.status == "not_found" else 0
+
+
+async def _batch(settings: Settings, requests: list[Request], out: Path) -> int:
+    from research_engine.batch import SEARCH_PAUSE, run_batch
+    from research_engine.engine import Engine
+
+    failed = False
+    async with Engine(settings, SEARCH_PAUSE) as engine:
+        with live_progress() as show:
+            async for result in run_batch(engine, requests, out, show, say):
+                print_result(result, as_json=True)
+                failed |= result.status == "failed"
+    return int(failed)

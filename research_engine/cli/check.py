@@ -21,5 +21,9 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def load_checker(settings: Settings) -> Checker:
-    return Checker(load_encoder(EntailmentModel, settings.checker, ModelStore(settings.models_dir, say), say))
+def load_checker(settings: Settings, *, download: bool = True) -> Checker:
+    return Checker(
+        load_encoder(
+            EntailmentModel, settings.checker, ModelStore(settings.models_dir, say, download=download), say
+        )
+    )

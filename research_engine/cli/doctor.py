@@ -11,7 +11,6 @@ from research_engine.cli import printable
 from research_engine.cli.terminal import run_async, say
 from research_engine.errors import ResearchError, ServiceError, StorageError
 from research_engine.inference import llama
-from research_engine.inference.catalogue import CHAT_MODELS
 from research_engine.inference.chat import Call, ChatModel
 from research_engine.inference.encoders import CrossRanker, EntailmentModel
 from research_engine.inference.endpoint import open_endpoint, running_server
@@ -58,8 +57,8 @@ async def _search(settings: Settings) -> str:
 
 
 async def _model(settings: Settings) -> str:
-    if not await running_server(settings) and (spec := CHAT_MODELS.get(settings.model)):
-        _require(settings, settings.model, spec.fallback)
+    if not await running_server(settings):
+        _store(settings).chat_model(settings.model)
     async with open_endpoint(settings, say) as endpoint:
         model = ChatModel(endpoint, settings)
         try:
@@ -121,13 +120,8 @@ def _installed_gpu() -> str | None:
 def _encoder(settings: Settings, name: str) -> Path:
     if name.lower() == "none":
         raise ServiceError("It is switched off in the settings.")
-    _require(settings, name)
-    return ModelStore(settings.models_dir, say).encoder(name)
+    return _store(settings).encoder(name)
 
 
-def _require(settings: Settings, name: str, fallback: str | None = None) -> None:
-    """An examination downloads nothing."""
-    store = ModelStore(settings.models_dir, say)
-    stands_in = fallback and store.was_refused(name) and store.path(fallback).exists()
-    if not (store.path(name).exists() or Path(name).expanduser().exists() or stands_in):
-        raise ServiceError(f"`{name}` is not on disk. Run scripts/setup.sh or `research models pull {name}`.")
+def _store(settings: Settings) -> ModelStore:
+    return ModelStore(settings.models_dir, lambda _: None, download=False)

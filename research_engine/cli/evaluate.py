@@ -23,8 +23,12 @@ def run(args: argparse.Namespace) -> int:
         questions = choose(validated(args.cases, rows, Question), args.split, args.kind, args.limit)
         out = args.out or settings.home / "evaluations" / args.cases.stem
         say(f"Results are kept in {out}; a question that is already there is not asked again.")
-        systems = ["ours", "top-sentence", *(["baseline"] if args.baseline else [])]
-        template = request_from(args, "")
+        systems = [
+            "ours",
+            *["top-sentence"] * any(not q.key_points for q in questions),
+            *["baseline"] * args.baseline,
+        ]
+        template = request_from(args, settings, "")
         figures = summarize_questions(
             run_async(run_questions(questions, systems, template, settings, out, say))
         )

@@ -40,7 +40,7 @@ def _encoders(settings: Settings) -> list[str]:
 
 
 def _unconverted(store: ModelStore, settings: Settings) -> list[str]:
-    return [name for name in _encoders(settings) if store.was_refused(name)]
+    return [name for name in (*_encoders(settings), settings.multilingual) if store.was_refused(name)]
 
 
 def _pull_configured(store: ModelStore, settings: Settings) -> None:

@@ -5,9 +5,11 @@ import contextlib
 import signal
 import sys
 from collections.abc import Coroutine, Iterator
-from typing import Any, TypeVar
+from typing import Any, TextIO, TypeVar
 
 from rich.console import Console
+from rich.live import Live
+from rich.spinner import Spinner
 from rich.text import Text
 
 from research_engine.cli import printable
@@ -39,10 +41,13 @@ def run_async(work: Coroutine[Any, Any, T]) -> T:
 
 
 @contextlib.contextmanager
-def live_progress() -> Iterator[Listener]:
+def live_progress(file: TextIO | None = None) -> Iterator[Listener]:
     """A line for each step. A terminal also gets a spinner with what is going on right now."""
-    console = Console(stderr=True, highlight=False)
-    spinner = console.status("", refresh_per_second=4)
+    console = Console(file=file or sys.stderr, highlight=False)
+    spinner = Spinner("dots")
+    live = Live(
+        spinner, console=console, refresh_per_second=4, transient=True, redirect_stdout=sys.stdout.isatty()
+    )
     heartbeats = 0
 
     def show(event: Event) -> None:
@@ -51,15 +56,15 @@ def live_progress() -> Iterator[Listener]:
         line = Text.assemble((f"{event.agent:>10}  ", "cyan"), (message, _STYLES.get(event.kind, "")))
         heartbeats = heartbeats + 1 if event.kind == "progress" else 0
         if console.is_terminal and event.stage != "start":  # downloads draw their own bars
-            spinner.update(Text(message if heartbeats else "Working"))
-            spinner.start()
+            spinner.update(text=Text(message if heartbeats else "Working"))
+            live.start()
         if not heartbeats or (not console.is_terminal and heartbeats % 10 == 0):
             console.print(line, soft_wrap=True)
 
     try:
         yield show
     finally:
-        spinner.stop()
+        live.stop()
 
 
 _STYLES = {"warning": "yellow", "unread": "yellow", "read": "dim", "progress": "dim"}

@@ -37,7 +37,7 @@ async def plain(run: Run) -> tuple[str, bool]:
 async def top_sentence(run: Run) -> tuple[str, bool]:
     """The ranker's best sentence, pasted. It needs no writer, and every answer is copied."""
     await _read(run)
-    best = Ranking(run.request.question, run.gathered.index, run.models.ranker).best_sentences()[:1]
+    best = Ranking(run.request.question, run.gathered.index, run.ranker).best_sentences()[:1]
     return (wording(best[0]), False) if best and best[0].score >= thresholds.RELEVANCE_FLOOR else ("", True)
 
 

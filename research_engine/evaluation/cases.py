@@ -1,7 +1,6 @@
 """JSONL files of questions and of claims."""
 
 import json
-import sys
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,8 +9,8 @@ from typing import Any, TypeVar
 from pydantic import AliasChoices, BaseModel, Field, ValidationError, field_validator
 
 from research_engine.errors import UnreadableError, UsageError
-from research_engine.sources.files import MAX_FILE_BYTES
-from research_engine.sources.readers.text import clean, decode
+from research_engine.sources.files import read_lines
+from research_engine.sources.readers.text import clean
 from research_engine.stages.request import MAX_QUESTION_CHARS
 
 Row = tuple[int, dict[str, Any]]
@@ -53,23 +52,14 @@ def read_cases(path: Path, kind: type[C]) -> list[C]:
 
 
 def read_rows(path: Path) -> list[Row]:
-    try:
-        with sys.stdin.buffer if str(path) == "-" else path.open("rb") as file:
-            body = file.read(MAX_FILE_BYTES + 1)
-        if len(body) > MAX_FILE_BYTES:
-            raise UnreadableError(f"larger than the limit of {MAX_FILE_BYTES // 10**6} MB; split it")
-        text = decode(body)
-    except (OSError, UnreadableError) as error:
-        raise UnreadableError(f"Cannot read {path}: {getattr(error, 'strerror', error)}.") from None
     rows = []
-    for number, line in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
-        if line.strip():
-            try:
-                rows.append((number, {key.lower(): value for key, value in json.loads(line).items()}))
-            except (ValueError, AttributeError, RecursionError):
-                raise UnreadableError(
-                    f"{path}, line {number}: not a JSON object. Write one object a line."
-                ) from None
+    for number, line in read_lines(path):
+        try:
+            rows.append((number, {key.lower(): value for key, value in json.loads(line).items()}))
+        except (ValueError, AttributeError, RecursionError):
+            raise UnreadableError(
+                f"{path}, line {number}: not a JSON object. Write one object a line."
+            ) from None
     return rows
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from research_engine.api import Engine, Job
+from research_engine.engine import Engine, Job
 from research_engine.evaluation import baselines
 from research_engine.evaluation.cases import Question
 from research_engine.evaluation.scoring import score_answer, score_result
@@ -60,7 +60,7 @@ async def _run_one(
     engine: Engine, system: str, case: Question, request: Request, folder: Path
 ) -> dict[str, Any]:
     if system == "ours":
-        result = await Job(engine, request, folder).run(lambda _: None)
+        result = await Job(engine).start(request, folder, lambda _: None)
         answer, usage, scores = result.answer, result.usage, score_result(case, result)
     else:
         started, gathered = time.monotonic(), Gathered()

@@ -28,6 +28,7 @@ CHAT_MODELS = {
 ENCODERS = {
     "ranker": "cross-encoder/ms-marco-MiniLM-L6-v2",
     "checker": "cross-encoder/nli-deberta-v3-small",
+    "multilingual": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
 }
 
 

@@ -12,7 +12,7 @@ import httpx2
 import openai
 
 from research_engine.connections import tls_context
-from research_engine.errors import ContextOverflowError, ServiceError
+from research_engine.errors import ContextOverflowError, OutageError, SchemaRefusedError, ServiceError
 from research_engine.inference.chat_text import cut_loop, defuse, estimate_tokens, without_reasoning
 from research_engine.inference.endpoint import KEY_CURE, LOAD_SECONDS, START_CURE, Endpoint
 from research_engine.settings import Settings
@@ -34,7 +34,6 @@ class Call:
     max_tokens: int
     schema: dict[str, Any] | None = None
     tools: list[dict[str, Any]] | None = None
-    stop: tuple[str, ...] = ()
 
 
 @dataclass
@@ -83,7 +82,7 @@ class ChatModel:
         """A reply that is not empty and holds no reasoning."""
         async with self._slots:
             first = await self._when_loaded(call, progress, insist=False)
-            if first.text or first.tool_calls:
+            if first.text or first.tool_calls or (call.tools and first.finished):
                 return first
             progress("The reply was empty; asking again with thinking off")
             roomy = dataclasses.replace(call, max_tokens=call.max_tokens + THINKING_TOKENS)
@@ -112,7 +111,7 @@ class ChatModel:
                 elif status in (400, 422) and self._extensions and _names_an_extension(error):
                     self._extensions = False
                 else:
-                    raise self._explain(error) from None
+                    raise self._explain(error, call) from None
 
     def _request(self, call: Call, *, insist: bool) -> dict[str, Any]:
         messages = [m | {"content": defuse(m.get("content") or "")} for m in call.messages]
@@ -132,8 +131,6 @@ class ChatModel:
             }
         if call.tools:
             request["tools"] = call.tools
-        if call.stop and not insist:  # a stop word inside the reasoning would end the reply there
-            request["stop"] = list(call.stop)
         if self._extensions:
             request["extra_body"] = {"chat_template_kwargs": {"enable_thinking": False}}
             if self.endpoint.llama_cpp:
@@ -146,9 +143,11 @@ class ChatModel:
         request = self._request(call, insist=insist)
         sent = sum(estimate_tokens(message["content"]) for message in request["messages"])
         reply, started, first_token, pieces = Reply(), time.monotonic(), None, 0
+        timed = False  # by the server itself
         async with await self._client.chat.completions.create(**request) as stream:
             async for chunk in stream:
                 body = chunk.to_dict(warnings=False)
+                timed = timed or "timings" in body
                 if reading := body.get("prompt_progress"):
                     progress(f"Reading the prompt: {reading['processed']} of {reading['total']} tokens")
                 if _absorb(reply, body):
@@ -167,11 +166,11 @@ class ChatModel:
         reply.seconds = time.monotonic() - started
         reply.prompt_tokens = reply.prompt_tokens or sent
         reply.completion_tokens = reply.completion_tokens or pieces
-        if first_token and not self.endpoint.llama_cpp:
+        if first_token and not timed:
             reply.prompt_speed = reply.prompt_tokens / max(first_token - started, 1e-3)
         return reply
 
-    def _explain(self, error: Exception) -> ServiceError:
+    def _explain(self, error: Exception, call: Call) -> ServiceError:
         url, status = self.endpoint.url, getattr(error, "status_code", None)
         body = getattr(error, "body", None)
         detail = " ".join(str(body.get("message", body) if isinstance(body, dict) else body or error).split())
@@ -195,14 +194,17 @@ class ChatModel:
                 f"{', '.join(self.endpoint.offered) or 'none is listed'}."
             )
         if isinstance(error, openai.APITimeoutError | httpx2.TimeoutException):
-            return ServiceError(
+            return OutageError(
                 f"The model server at {url} sent nothing for {self._settings.llm_idle_timeout:g} s. "
                 "Check that it is not stuck, or raise LLM_IDLE_TIMEOUT."
             )
         if isinstance(error, openai.APIConnectionError | httpx2.HTTPError):
             cure = "It may have run out of memory: try a smaller MODEL." if self.endpoint.ours else START_CURE
-            return ServiceError(f"Lost the connection to the model server at {url}. {cure}")
-        return ServiceError(f"The model server at {url} failed: {detail}. Run `research doctor`.")
+            return OutageError(f"Lost the connection to the model server at {url}. {cure}")
+        kind = OutageError if status in (429, 502, 503, 504) else ServiceError
+        if (call.schema or call.tools) and status in (None, 400, 422, 500):
+            kind = SchemaRefusedError
+        return kind(f"The model server at {url} failed: {detail}. Run `research doctor`.")
 
 
 def _names_an_extension(error: Exception) -> bool:

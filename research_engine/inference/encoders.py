@@ -1,5 +1,6 @@
-"""The ranker and the entailment model: small cross-encoders under ONNX Runtime."""
+"""The ranker, the entailment model and the multilingual model: small encoders under ONNX Runtime."""
 
+import functools
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -29,6 +30,11 @@ class Entailment:
 
 class Entailer(Protocol):
     def entail(self, premise: str, hypothesis: str) -> Entailment: ...
+
+
+class Similarity(Protocol):
+    def similarity(self, one: str, other: str) -> float:
+        """A cosine, whatever the two languages."""
 
 
 class Encoder:
@@ -72,6 +78,19 @@ class CrossRanker:
 
     def rank(self, query: str, texts: Sequence[str]) -> list[float]:
         return [float(self._encoder.run(query, text)[-1]) for text in texts]
+
+
+class SentenceSimilarity:
+    def __init__(self, folder: Path) -> None:
+        self._encoder = Encoder(folder, max_tokens=256)
+        self._vector = functools.lru_cache(maxsize=2048)(self._embed)
+
+    def similarity(self, one: str, other: str) -> float:
+        return float(self._vector(one) @ self._vector(other))
+
+    def _embed(self, text: str) -> NDArray[np.float32]:
+        mean = self._encoder.run(text).mean(axis=0)
+        return np.asarray(mean / np.linalg.norm(mean))
 
 
 class EntailmentModel:

@@ -11,7 +11,7 @@ from typing import Any
 import httpx
 
 from research_engine.connections import split_credentials, tls_context
-from research_engine.errors import ServiceError
+from research_engine.errors import OutageError, ServiceError
 from research_engine.inference.llama import DEFAULT_CONTEXT, own_server
 from research_engine.inference.shared_server import Lease
 from research_engine.inference.store import ModelStore
@@ -114,7 +114,7 @@ async def _when_ready(
         except httpx.HTTPError as error:
             if lease is None:
                 why = str(error) or type(error).__name__
-                raise ServiceError(f"No model server answers at {url} ({why}). {START_CURE}") from None
+                raise OutageError(f"No model server answers at {url} ({why}). {START_CURE}") from None
             if not lease.alive:
                 raise ServiceError(
                     f"The model server stopped while loading; its log is {lease.log}. "

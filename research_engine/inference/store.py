@@ -16,7 +16,8 @@ ENCODER_FILES = ("model.onnx", "tokenizer.json", "config.json")
 class ModelStore:
     """Finds models on disk, and asks the hub only for those that are missing."""
 
-    def __init__(self, folder: Path, say: Callable[[str], None]) -> None:
+    def __init__(self, folder: Path, say: Callable[[str], None], *, download: bool = True) -> None:
+        self._download = download
         self._root = folder / "v1"
         self._say = say
 
@@ -70,6 +71,10 @@ class ModelStore:
         target = self.path(name)
         if target.exists():
             return target
+        if not self._download:
+            raise ServiceError(
+                f"`{name}` is not on disk. Run scripts/setup.sh or `research models pull {name}`."
+            )
         try:
             with self._locked(target):
                 if target.exists():

@@ -2,16 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from urllib.parse import quote
 
-from research_engine.records import Citation, Claim, Result, Source
-from research_engine.reports.phrases import MEANING, OPENINGS, OUTSIDE, spoken
+from research_engine.records import Citation, Claim, Disagreement, Result, Role, Source
+from research_engine.reports.phrases import phrases, spoken
 from research_engine.sources.addresses import is_url, site_of
 from research_engine.sources.readers.text import one_line
 
 _SPECIAL = re.compile(r"[\\`*\[\]|]|<(?=\S)|(?<![^\W_])_|_(?![^\W_])|~(?=~)|&(?=#?\w+;)|^[#>]|^[+-](?= |-|$)")
 _UNREAD_LISTED = 10
+_PARAGRAPH_SENTENCES = 6
 
 
 def escape(text: str) -> str:
@@ -19,79 +20,150 @@ def escape(text: str) -> str:
 
 
 def render(result: Result) -> str:
-    published = [claim for claim in result.claims if claim.published]
-    cited = {citation.source for claim in published for citation in claim.citations}
-    blocks = [
-        f"# {escape(result.question)}",
-        " ".join(
-            [OPENINGS.get(result.status, ""), escape(result.error or ""), *map(_sentence, published)]
-        ).strip(),
-        _section("Evidence", [_evidence(claim, result) for claim in published if claim.citations], "\n\n"),
-        _section("What was tried", list(_attempts(result)) if result.status != "answered" else []),
-        _section("Sources", [_source(source) for source in result.sources if source.id in cited]),
-        _section("Verification", list(_footer(result))),
-    ]
-    return "\n\n".join(filter(None, blocks)) + "\n"
+    return "\n\n".join(filter(None, _Report(result).blocks())) + "\n"
 
 
-def _section(heading: str, lines: list[str], between: str = "\n") -> str:
-    return f"## {heading}\n\n{between.join(lines)}" if lines else ""
+class _Report:
+    def __init__(self, result: Result) -> None:
+        self.result = result
+        self.words = phrases(result.language)
+        self.published = [claim for claim in result.claims if claim.published]
+
+    def blocks(self) -> Iterator[str]:
+        result = self.result
+        yield f"# {escape(result.question)}"
+        opening = [self.words.get(result.status, ""), escape(result.error or ""), self._prose("answer")]
+        yield " ".join(filter(None, opening))
+        yield self._section("summary", [self._prose("summary")])
+        yield self._section("comparison", self._table())
+        yield self._section("findings", self._findings(), "\n\n")
+        yield self._section("evidence", self._evidence(), "\n\n")
+        yield self._section("disagreements", self._disagreements())
+        yield self._section("gaps", self._gaps())
+        yield self._section("conclusion", [self._prose("conclusion")])
+        yield self._section("tried", self._attempts())
+        yield self._section("sources", self._sources())
+        yield self._section("verification", self._footer())
+
+    def _section(self, name: str, lines: Iterable[str], between: str = "\n") -> str:
+        body = between.join(lines)
+        return f"## {self.words[name]}\n\n{body}" if body else ""
+
+    def _prose(self, role: Role) -> str:
+        return self._paragraph(
+            i for section in self.result.sections if section.role == role for i in section.claims
+        )
+
+    def _paragraph(self, claims: Iterable[int]) -> str:
+        return " ".join(_sentence(self.result.claims[i]) for i in claims)
+
+    def _findings(self) -> Iterator[str]:
+        for section in self.result.sections:
+            if section.role == "findings":
+                if section.heading:
+                    yield f"### {escape(section.heading)}"
+                for first in range(0, len(section.claims), _PARAGRAPH_SENTENCES):
+                    yield self._paragraph(section.claims[first : first + _PARAGRAPH_SENTENCES])
+
+    def _table(self) -> Iterator[str]:
+        if table := self.result.table:
+            yield _row(["", *map(escape, table.criteria)])
+            yield _row(["---"] * (len(table.criteria) + 1))
+            for item, cells in zip(table.items, table.cells, strict=True):
+                texts = (self.words["empty_cell"] if i is None else self._paragraph([i]) for i in cells)
+                yield _row([f"**{escape(item)}**", *texts])
+
+    def _evidence(self) -> Iterator[str]:
+        """Each set of quotes once, under the opening words of every sentence that rests on it."""
+        backed: dict[tuple[Citation, ...], list[str]] = {}
+        for claim in self.published:
+            words = claim.text.split()
+            opening = escape(" ".join(words[:8])) + " …" * (len(words) > 8)
+            backed.setdefault(tuple(claim.citations), []).append(
+                f"**{claim.verdict.capitalize()}:** {opening}"
+            )
+        for citations, openings in backed.items():
+            if citations:
+                yield "\\\n".join(dict.fromkeys(openings))
+                yield from (f"> {_quote(citation)}\n> — {self._place(citation)}" for citation in citations)
+
+    def _place(self, citation: Citation) -> str:
+        source = self.result.sources[citation.source - 1]
+        heading = citation.context.removeprefix(source.title).strip(" ›")
+        page = self.words["page"].format(number=citation.page) if citation.page else ""
+        place = [site_of(source.location) or source.title, self._date(source), heading, page]
+        return f"[{source.id}] {escape(', '.join(filter(None, place)))}"
+
+    def _date(self, source: Source) -> str:
+        return source.date or (self.words["undated"] if is_url(source.location) else "")
+
+    def _disagreements(self) -> Iterator[str]:
+        if self.result.disagreements:
+            yield _row([self.words["sides"]])
+            yield _row(["---", "---"])
+        for disagreement in self.result.disagreements:
+            yield _row(f"“{_quote(side)}” {self._place(side)}" for side in disagreement.citations)
+
+    def _gaps(self) -> Iterator[str]:
+        if self.result.status == "answered" and self.result.gaps:
+            yield f"{self.words['gaps_lead']}\n"
+            yield from (f"- {escape(gap)}" for gap in self.result.gaps)
+
+    def _attempts(self) -> Iterator[str]:
+        result = self.result
+        if result.status != "answered":
+            yield from ("- " + self.words["searched"].format(query=escape(query)) for query in result.queries)
+            for source in result.sources:
+                yield "- " + self.words["read"].format(
+                    source=f"{escape(source.title)}, {_location(source.location)}"
+                )
+            if result.status == "not_found" and not (result.sources or result.unread):
+                yield f"- {self.words['no_results']}"
+
+    def _sources(self) -> Iterator[str]:
+        citing: list[Claim | Disagreement] = [*self.published, *self.result.disagreements]
+        cited = {citation.source for entry in citing for citation in entry.citations}
+        for source in self.result.sources:
+            if source.id in cited:
+                details = [escape(source.title), escape(self._date(source)), _location(source.location)]
+                yield f"{source.id}. {', '.join(filter(None, details))}"
+
+    def _footer(self) -> Iterator[str]:
+        result, words = self.result, self.words
+        verdicts = Counter(claim.verdict for claim in self.published)
+        counts = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common()) or words["none"]
+        yield "- " + words["claims"].format(counts=counts, removed=len(result.claims) - verdicts.total())
+        yield "- " + words["read_count"].format(read=len(result.sources), unread=len(result.unread))
+        for unread in result.unread[:_UNREAD_LISTED]:
+            yield f"  - {_location(unread.location)}: {escape(unread.reason)}"
+        if len(result.unread) > _UNREAD_LISTED:
+            yield "  - … (result.json)"
+        if result.evaluation and result.evaluation.overall is not None:
+            scores = {
+                "overall": f"{result.evaluation.overall:.1f}",
+                "grounding": result.audit.grounding_score,
+            }
+            yield "- " + words["scores"].format(**scores)
+        yield from (f"- {escape(note)}" for note in result.notes)
+        if verdicts["supported"]:
+            yield f"- {words['meaning']}"
+        if verdicts["inferred"] or verdicts["unchecked"]:
+            yield f"- {words['outside']}"
 
 
 def _sentence(claim: Claim) -> str:
-    text = escape(spoken(claim))
     numbers = "".join(f"[{number}]" for number in sorted({citation.source for citation in claim.citations}))
     mark = "" if claim.verdict in ("supported", "quoted") else f"*({claim.verdict})*"
-    return " ".join(filter(None, (text, numbers, mark)))
+    return " ".join(filter(None, (escape(spoken(claim)), numbers, mark)))
 
 
-def _evidence(claim: Claim, result: Result) -> str:
-    words = claim.text.split()
-    opening = escape(" ".join(words[:10])) + " …" * (len(words) > 10)
-    quotes = (_quote(citation, result.sources[citation.source - 1]) for citation in claim.citations)
-    return "\n\n".join([f"**{claim.verdict.capitalize()}:** {opening}", *quotes])
+def _quote(citation: Citation) -> str:
+    return " … ".join(escape(text) for text in (citation.lead_in, citation.quote) if text)
 
 
-def _quote(citation: Citation, source: Source) -> str:
-    heading = citation.context.removeprefix(source.title).strip(" ›")
-    place = [
-        site_of(source.location) or source.title,
-        source.date,
-        heading,
-        citation.page and f"page {citation.page}",
-    ]
-    lead_in = f"{escape(citation.lead_in)} … " if citation.lead_in else ""
-    where = escape(", ".join(map(str, filter(None, place))))
-    return f"> {lead_in}{escape(citation.quote)}\n> — [{source.id}] {where}"
-
-
-def _source(source: Source) -> str:
-    details = [escape(source.title), source.date and escape(source.date), _location(source.location)]
-    return f"{source.id}. {', '.join(filter(None, details))}"
+def _row(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"
 
 
 def _location(location: str) -> str:
     return f"<{quote(location, safe=':/?&=%#@+,;~()!$*')}>" if is_url(location) else escape(location)
-
-
-def _attempts(result: Result) -> Iterator[str]:
-    yield from (f"- Searched for: {escape(query)}" for query in result.queries)
-    yield from (f"- Read: {escape(s.title)}, {_location(s.location)}" for s in result.sources)
-    if result.status == "not_found" and not (result.sources or result.unread):
-        yield "- The search gave no results. Try other words, or name a source with --url or --file."
-
-
-def _footer(result: Result) -> Iterator[str]:
-    verdicts = Counter(claim.verdict for claim in result.claims if claim.published)
-    counts = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common()) or "none published"
-    yield f"- Claims: {counts}; {len(result.claims) - verdicts.total()} removed."
-    yield f"- Sources: {len(result.sources)} read, {len(result.unread)} could not be read."
-    for unread in result.unread[:_UNREAD_LISTED]:
-        yield f"  - {_location(unread.location)}: {escape(unread.reason)}"
-    if len(result.unread) > _UNREAD_LISTED:
-        yield "  - The others are in result.json."
-    yield from (f"- {escape(note)}" for note in result.notes)
-    if verdicts["supported"]:
-        yield f"- {MEANING}"
-    if verdicts["inferred"] or verdicts["unchecked"]:
-        yield f"- {OUTSIDE}"

@@ -1,18 +1,17 @@
 """Our own fixed wording: the only prose in a report that is not a checked claim."""
 
-from research_engine.records import Claim, Status
+import functools
+import tomllib
+from importlib import resources
+
+from research_engine.records import Claim
 from research_engine.retrieval.pack import leans_back
 
-OPENINGS: dict[Status, str] = {
-    "not_found": "Not found: no source that was read answers this.",
-    "partial": "The answer was not found, only related facts.",
-    "cancelled": "The run was stopped before it finished.",
-    "failed": "The run failed before it finished.",
-}
-MEANING = (
-    "“Supported” means that the source says so, as judged by a checker that can err. It does not mean true."
-)
-OUTSIDE = "Claims marked inferred or unchecked were not confirmed against a source's words."
+
+@functools.cache
+def phrases(language: str) -> dict[str, str]:
+    tables = tomllib.loads(resources.files(__package__).joinpath("phrases.toml").read_text(encoding="utf-8"))
+    return dict(tables.get(language, tables["en"]))
 
 
 def spoken(claim: Claim) -> str:

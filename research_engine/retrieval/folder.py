@@ -20,10 +20,10 @@ class FolderSearcher:
     name = "your folders"
     local = True
 
-    def __init__(self, folders: Sequence[Path], progress: Callable[[str], None]) -> None:
+    def __init__(self, folders: Sequence[Path]) -> None:
         self.index = Index()
         self._folders = folders
-        self._progress = progress
+        self.progress: Callable[[str], None] = lambda _: None
         self._unread: list[Unread] | None = None
         self._loading = asyncio.Lock()
 
@@ -43,7 +43,7 @@ class FolderSearcher:
         paths = await in_thread(lambda: [path for folder in self._folders for path in documents_in(folder)])
         unread = []
         for number, path in enumerate(paths, 1):
-            self._progress(f"Reading file {number} of {len(paths)}: {path.name}")
+            self.progress(f"Reading file {number} of {len(paths)}: {path.name}")
             try:
                 await in_thread(self.index.add, await in_thread(read_file, path))
             except UnreadableError as error:

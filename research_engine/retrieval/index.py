@@ -5,6 +5,7 @@ import hashlib
 import threading
 
 from research_engine.records import Document, Passage
+from research_engine.retrieval.copies import are_copies, fingerprint, preferred
 from research_engine.retrieval.keywords import Keywords
 from research_engine.retrieval.passages import passages, with_context
 from research_engine.sources.addresses import page_key
@@ -16,6 +17,7 @@ class Index:
         self._known: dict[str, Document] = {}
         self._passages: list[Passage] = []
         self._rows: dict[Document, range] = {}
+        self._marks: dict[Document, frozenset[int]] = {}
         self._lock = threading.Lock()
         self._keywords = Keywords()
 
@@ -23,18 +25,33 @@ class Index:
         return self._known.get(page_key(location))
 
     def add(self, document: Document) -> Document:
-        """The document as kept: an earlier one, if it is the same page or the same text."""
+        """The document as kept. Of two copies of one text, only the preferred one is."""
         keys = (page_key(document.location), hashlib.sha256(document.text.encode()).hexdigest())
+        # Two versions of a contract differ little and both matter, so files are copies only if equal.
+        marks = frozenset() if document.local else fingerprint(document)
         with self._lock:
-            kept = next((self._known[key] for key in keys if key in self._known), document)
+            copies = (other for other, known in self._marks.items() if are_copies(marks, known))
+            twin = self._known.get(keys[1]) or next(copies, None)
+            kept = self._known.get(keys[0]) or (preferred(twin, document) if twin else document)
             self._known.update(dict.fromkeys(keys, kept))
             if kept not in self._rows:
+                if twin:
+                    self._retire(twin)
+                if marks:
+                    self._marks[document] = marks
                 first = len(self._passages)
                 self._passages += passages(document)
                 self._rows[document] = rows = range(first, len(self._passages))
                 self._keywords.add((row, with_context(self._passages[row])) for row in rows)
                 self.documents.append(document)
         return kept
+
+    def _retire(self, document: Document) -> None:
+        """Take a copy out of the search. What already cites it still can."""
+        self._marks.pop(document, None)
+        self._keywords.remove((row, with_context(self._passages[row])) for row in self._rows[document])
+        self._known = {key: kept for key, kept in self._known.items() if kept is not document}
+        self.documents.remove(document)
 
     def passages_of(self, document: Document) -> list[Passage]:
         rows = self._rows[document]

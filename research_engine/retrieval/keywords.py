@@ -21,6 +21,10 @@ class Keywords:
         rows = ((row, " ".join(tokens(text))) for row, text in texts)
         self._db.executemany("INSERT INTO words(rowid, text) VALUES (?, ?)", rows)
 
+    def remove(self, texts: Iterable[tuple[int, str]]) -> None:
+        rows = ((row, " ".join(tokens(text))) for row, text in texts)
+        self._db.executemany("INSERT INTO words(words, rowid, text) VALUES ('delete', ?, ?)", rows)
+
     def search(self, query: str, limit: int, rows: range) -> list[int]:
         """The best rows within a range. Every word is quoted, so none is taken as an operator."""
         words = [word for word in tokens(query) if word not in STOP_WORDS] or tokens(query)

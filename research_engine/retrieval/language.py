@@ -44,6 +44,12 @@ _COMMON = {
     "sv": "och är var en ett av på för med som inte vad vem vilken vilka när varför hur det att i har den",
     "tr": "ve bir bu ile için ne kim hangi nerede neden nasıl kaç nedir kimdir olarak mi mı zaman",
 }
+NAMES = {
+    "ar": "Arabic", "de": "German", "el": "Greek", "en": "English", "es": "Spanish", "fr": "French",
+    "he": "Hebrew", "hi": "Hindi", "it": "Italian", "ja": "Japanese", "ko": "Korean", "nl": "Dutch",
+    "pl": "Polish", "pt": "Portuguese", "ru": "Russian", "sv": "Swedish", "th": "Thai", "tr": "Turkish",
+    "uk": "Ukrainian", "zh": "Chinese",
+}  # fmt: skip
 COMMON_WORDS = {language: frozenset(words.split()) for language, words in _COMMON.items()}
 
 

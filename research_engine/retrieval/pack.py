@@ -8,15 +8,17 @@ from collections.abc import Sequence
 from research_engine import thresholds
 from research_engine.inference.chat_text import estimate_tokens
 from research_engine.records import Passage
+from research_engine.retrieval.copies import preferred
 from research_engine.retrieval.index import Index
 from research_engine.retrieval.passages import context, sentences, wording
 from research_engine.retrieval.words import terms
 from research_engine.sources.addresses import site_of
 
 _LEANS_BACK = re.compile(
-    r"(?:(?:However|Thus|Also|Then|Later|In \w+),? )?(?:he|she|it|they|his|her|its|their|this|these|"
+    r"(?:(?:However|Thus|Also|Then|Later|But|So|In \w+|For example|\w+ly),? )?(?:he|she|it|they|his|her|"
+    r"its|their|this|these|"
     r"those|such|"
-    r"that|both|the (?:latter|former)|otherwise|instead)\b",
+    r"that|both|the (?:latter|former)|otherwise|instead|er|sie|diese[rsmn]?)\b",
     re.I,
 )
 _QUALIFIES = re.compile(
@@ -30,8 +32,8 @@ def leans_back(sentence: str) -> bool:
 
 
 def same_words(one: frozenset[str], other: frozenset[str]) -> bool:
-    """Two sentences that differ in a number are not the same, however alike."""
-    numbers = any(term[0].isdigit() for term in one ^ other)
+    """Two sentences that differ in a number or a negation are not the same, however alike."""
+    numbers = any(term[0].isdigit() or term in ("not", "no", "never") for term in one ^ other)
     return not numbers and len(one & other) >= thresholds.SAME_WORDS * len(one | other)
 
 
@@ -43,9 +45,11 @@ def fill_pack(ranked: Sequence[Passage], index: Index, budget: int) -> list[Pass
     relevant = [s for s in ranked if s.score >= ranked[0].score - thresholds.SCORE_WINDOW]
     for share in (thresholds.HOST_SHARE, 1.0):
         for sentence in relevant:
-            host, words = site_of(sentence.document.location), terms(wording(sentence))
+            words = terms(wording(sentence))
             if sentence in pack or any(same_words(words, earlier) for earlier in said):
                 continue
+            sentence = _best_twin(sentence, words, relevant)
+            host = site_of(sentence.document.location)
             if spent[host] > share * budget and any(_rival(s, host) and s not in pack for s in relevant):
                 continue
             for group in ([sentence, *(n for n in neighbours(sentence, index) if n not in pack)], [sentence]):
@@ -89,6 +93,16 @@ def render_pack(pack: Sequence[Passage]) -> str:
             lead_in = sentence.lead_in
         blocks.append(f"{heading}: {' '.join(lines)}")
     return "\n\n".join(blocks)
+
+
+def _best_twin(sentence: Passage, words: frozenset[str], ranked: Sequence[Passage]) -> Passage:
+    """Of sentences that say the same, the one from the source to prefer."""
+    best = sentence
+    for other in ranked:
+        twin = other.document is not best.document and same_words(words, terms(wording(other)))
+        if twin and preferred(best.document, other.document) is other.document:
+            best = dataclasses.replace(other, score=sentence.score)
+    return best
 
 
 def _cost(pack: Sequence[Passage]) -> int:

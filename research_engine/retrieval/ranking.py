@@ -8,6 +8,7 @@ from research_engine import thresholds
 from research_engine.inference.encoders import Ranker
 from research_engine.records import Document, Passage
 from research_engine.retrieval.index import Index
+from research_engine.retrieval.language import detect
 from research_engine.retrieval.passages import sentences, with_context
 from research_engine.retrieval.words import overlap, terms, tokens
 
@@ -28,17 +29,37 @@ class KeywordRanker:
 class Ranking:
     """One query's view of an index. Scores are kept, so that ranking again after more reading is cheap."""
 
-    def __init__(self, query: str, index: Index, ranker: Ranker, scale: float = 1) -> None:
+    def __init__(
+        self, query: str, index: Index, ranker: Ranker, scale: float = 1, also: Sequence[str] = ()
+    ) -> None:
+        self._keywords = " ".join([query, *also])  # with its translations
         self.query = query
         self.index = index
         self._ranker = ranker
         self._scale = scale
         self._scores: dict[str, float] = {}
 
-    def best_sentences(self) -> list[Passage]:
-        """Best first. A source that the question or a top sentence names gets a place near the top."""
-        candidates = self.index.search(self.query, round(thresholds.KEYWORD_CANDIDATES * self._scale))
-        ranked = self._sentences_of(candidates, round(thresholds.RANKED_PASSAGES * self._scale))
+    def best_within(self, document: Document) -> list[Passage]:
+        found = self.index.search(self._keywords, thresholds.RANKED_PASSAGES, within=document)
+        return self._sentences_of(
+            found or self.index.passages_of(document)[:3], thresholds.RANKED_PASSAGES // 2
+        )
+
+    def best_sentences(self, *, linked: bool = True) -> list[Passage]:
+        """Best first. If `linked`, a source that the question or a top sentence names comes near the top."""
+        breadth = self._scale * (1 if linked else 2)  # a section draws on more than an answer does
+        wanted = round(thresholds.KEYWORD_CANDIDATES * breadth)
+        candidates = self.index.search(self._keywords, wanted)
+        language = detect(self.query)
+        for document in self.index.documents:  # keywords find little in a text of another language
+            if len(candidates) < 3 * wanted and detect(document.text) != language:
+                candidates += self.index.passages_of(document)[:wanted]
+        ranked = self._sentences_of(
+            list(dict.fromkeys(candidates)), round(thresholds.RANKED_PASSAGES * breadth)
+        )
+        return self._with_links(ranked) if linked else ranked
+
+    def _with_links(self, ranked: list[Passage]) -> list[Passage]:
         if not ranked:
             return []
         top, boosted = ranked[0], {}

@@ -1,54 +1,97 @@
 """One run's folder. It stands alone and can be moved; a live run holds its lock."""
 
 import dataclasses
+import json
 import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import Self
+from typing import Any, Self, TypeVar
 
 from filelock import FileLock, Timeout
+from pydantic import TypeAdapter
 
-from research_engine.errors import UsageError
-from research_engine.events import Event
-from research_engine.records import Result
+from research_engine.errors import StorageError, UnreadableError, UsageError
+from research_engine.events import Event, now
+from research_engine.records import RESULT_FORMAT, Request, Result
 from research_engine.runs.files import append_line, storage_error, write_json, write_text
 
-EVENTS_FORMAT = 1
+RUN_FORMAT = 1  # of the request, the events and the numbered files
+REQUEST = "request.json"
 RESULT = "result.json"
 EVENTS = "events.jsonl"
+JOURNAL = "journal.jsonl"
+CHUNKS = "00_retrieved_chunks.json"
+DRAFT = "01_draft_report.md"
+EVALUATION = "02_evaluation.json"
 REPORT = "03_final_report.md"
+SUMMARY = "04_run_summary.json"
+AUDIT = "05_grounding_audit.json"
+SOURCES = "sources"
+WORK = "work"
 LOCK = ".lock"
+_OURS = (REQUEST, RESULT, EVENTS, JOURNAL, CHUNKS, DRAFT, EVALUATION, REPORT, SUMMARY, AUDIT, SOURCES, WORK)
+
+T = TypeVar("T")
+
+
+@dataclasses.dataclass(frozen=True)
+class Started:
+    """What `request.json` holds."""
+
+    id: str
+    started: str
+    request: Request
+    format: int = RUN_FORMAT
 
 
 class RunFolder:
-    def __init__(self, path: Path, run_id: str) -> None:
-        self.path = path
-        self.id = run_id
+    """A write that fails is kept in `failure` rather than raised, so that a full disk costs no answer."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.expanduser().absolute()
+        self.failure: StorageError | None = None
 
     @classmethod
+    def find(cls, home: Path, name: str) -> Self:
+        """A run by its folder, its id, or the start or end of its id."""
+        runs = (home / "runs").glob("*")
+        close = [path for path in runs if name and (path.name.startswith(name) or path.name.endswith(name))]
+        for path in (Path(name).expanduser(), *(close if len(close) == 1 else ())):
+            if (path / REQUEST).is_file() or (path / RESULT).is_file():
+                return cls(path)
+        problem = (
+            f"{len(close)} runs match {name}"
+            if len(close) > 1
+            else f"{name} is neither a run's id nor its folder"
+        )
+        raise UnreadableError(f"{problem}. `research runs` lists the runs.")
+
     @contextmanager
-    def create(cls, home: Path, out: Path | None = None) -> Iterator[Self]:
-        """A locked, empty folder: a new one under `home`, or `out`, replacing a run that was there."""
-        run_id = f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
-        folder = cls((out.expanduser() if out else home / "runs" / run_id).absolute(), run_id)
-        if folder.path.is_file():
-            raise UsageError(f"--out {out} is a file. Name a folder.")
-        ours = [folder.path / name for name in (RESULT, EVENTS, REPORT, "sources")]
-        if not (folder.path / LOCK).exists() and (taken := [path for path in ours if path.exists()]):
+    def begin(self, run_id: str, request: Request) -> Iterator[None]:
+        """Lock the folder for a new run, replacing a run that was there."""
+        if self.path.is_file():
+            raise UsageError(f"{self.path} is a file. Give --out a folder.")
+        taken = [self.path / name for name in _OURS if (self.path / name).exists()]
+        if taken and not ((self.path / REQUEST).exists() and (self.path / EVENTS).exists()):
             raise UsageError(
                 f"{taken[0]} is not from a run and would be replaced. Give --out another folder."
             )
-        with folder.locked():
-            for path in ours:
-                shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
-            yield folder
+        with self.locked():
+            for path in reversed(taken):
+                shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink(
+                    missing_ok=True
+                )
+            write_text(self.path / EVENTS, "")
+            started = TypeAdapter(Started).dump_python(Started(run_id, now(), request))
+            write_text(self.path / REQUEST, json.dumps(started, indent=2, default=str) + "\n")
+            yield
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        lock = FileLock(self.path / LOCK, timeout=0)
+        lock = FileLock(self.path / LOCK, timeout=0.3)  # long enough to outlast a look by `is_alive`
         try:
             self.path.mkdir(parents=True, exist_ok=True)
             lock.acquire()
@@ -61,12 +104,67 @@ class RunFolder:
         finally:
             lock.release()
 
+    def is_alive(self) -> bool:
+        try:
+            with FileLock(self.path / LOCK, timeout=0):
+                return False
+        except OSError as error:  # a folder that we may not write to holds no run of ours
+            return isinstance(error, Timeout)
+
+    def started(self) -> Started:
+        return self._read(REQUEST, Started, RUN_FORMAT)
+
+    def result(self) -> Result:
+        return dataclasses.replace(self._read(RESULT, Result, RESULT_FORMAT), folder=str(self.path))
+
+    def finished_result(self) -> Result | None:
+        result = self.result() if (self.path / RESULT).exists() else None
+        return result if result and result.status not in ("failed", "cancelled") else None
+
     def log(self, event: Event) -> None:
-        append_line(self.path / EVENTS, dataclasses.asdict(event))
+        self.append(EVENTS, dataclasses.asdict(event))
+
+    def append(self, name: str, value: dict[str, Any]) -> None:
+        with self._keeping_failure():
+            append_line(self.path / name, value)
+
+    def write(self, name: str, content: str | dict[str, Any]) -> None:
+        with self._keeping_failure():
+            if isinstance(content, str):
+                write_text(self.path / name, content)
+            else:
+                write_json(self.path / name, {"format": RUN_FORMAT} | content)
 
     def save(self, result: Result, texts: list[str]) -> None:
-        """`result.json` goes last: where it exists, the sources that it points to do."""
+        """`result.json` goes last: where it exists, all that it points to does."""
         for source, text in zip(result.sources, texts, strict=True):
-            write_text(self.path / source.text_file, text)
-        write_text(self.path / REPORT, result.report)
-        write_json(self.path / RESULT, dataclasses.asdict(result))
+            self.write(source.text_file, text)
+        self.write(REPORT, result.report)
+        if self.failure is None:
+            self.write(RESULT, dataclasses.asdict(result))
+        if self.failure is None and result.status not in ("failed", "cancelled"):
+            (self.path / JOURNAL).unlink(missing_ok=True)
+
+    @contextmanager
+    def _keeping_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except StorageError as error:
+            self.failure = self.failure or error
+
+    def _read(self, name: str, shape: type[T], known: int) -> T:
+        path = self.path / name
+        try:
+            stored = json.loads(path.read_bytes())
+            if stored["format"] > known:
+                raise UnreadableError(f"{path} was written by a newer version. Upgrade research-engine.")
+            return TypeAdapter(shape).validate_python(stored)
+        except FileNotFoundError:
+            cure = "If the run was interrupted, `research resume` finishes it."
+            raise UnreadableError(f"{path} is missing. {cure}") from None
+        except (OSError, ValueError, KeyError, TypeError):
+            raise UnreadableError(f"{path} is damaged or unreadable. Restore it, or ask again.") from None
+
+
+def new_id() -> str:
+    return f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"

@@ -1,6 +1,6 @@
 """Search through DuckDuckGo. Only on request, since the query goes straight to a third party."""
 
-from research_engine.errors import ServiceError
+from research_engine.errors import OutageError, ServiceError
 from research_engine.settings import Settings
 from research_engine.sources.searcher import Found, Query, web_leads
 from research_engine.sources.searxng import as_text
@@ -23,12 +23,12 @@ class DuckDuckGo:
             raise ServiceError("This version of ddgs has no DuckDuckGo backend. Upgrade it, or use SearXNG.")
         try:
             rows = await in_thread(
-                DDGS(timeout=self._timeout).text, as_text(query.text), backend="duckduckgo"
+                DDGS(timeout=self._timeout).text, as_text(query.with_site), backend="duckduckgo"
             )
         except DDGSException as error:
             if "no results" in str(error).lower():
                 return Found([])
-            raise ServiceError(
+            raise OutageError(
                 f"DuckDuckGo did not answer ({str(error)[:200]}). Wait a minute, or use SearXNG."
             ) from None
         return Found(web_leads([(row.get("href"), row.get("title"), row.get("body"), None) for row in rows]))

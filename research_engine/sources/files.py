@@ -2,15 +2,19 @@
 
 import dataclasses
 import os
+import re
 import stat
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 from research_engine.errors import UnreadableError
 from research_engine.records import Document
 from research_engine.sources.readers import SUFFIXES, read_bytes
+from research_engine.sources.readers.text import decode
 
 MAX_FILE_BYTES = 200_000_000
+_TOO_LARGE = f"larger than the limit of {MAX_FILE_BYTES // 10**6} MB; split it"
 # Named as unread rather than passed over, since a person would expect them to be read.
 _OTHER_DOCUMENTS = {".docx", ".doc", ".pptx", ".xlsx", ".odt", ".epub", ".rtf"}
 
@@ -21,11 +25,24 @@ def read_file(path: Path) -> Document:
         if not stat.S_ISREG(status.st_mode):
             raise UnreadableError("not a regular file; for a folder use --data-dir")
         if status.st_size > MAX_FILE_BYTES:
-            raise UnreadableError(f"larger than the limit of {MAX_FILE_BYTES // 10**6} MB; split it")
+            raise UnreadableError(_TOO_LARGE)
         body = path.read_bytes()
     except OSError as error:
         raise UnreadableError(error.strerror or str(error)) from None
     return dataclasses.replace(read_bytes(body, str(path)), local=True)
+
+
+def read_lines(path: Path) -> list[tuple[int, str]]:
+    """The lines of a user's file that are not blank, with their numbers. `-` is standard input."""
+    try:
+        with sys.stdin.buffer if str(path) == "-" else path.open("rb") as file:
+            body = file.read(MAX_FILE_BYTES + 1)
+        if len(body) > MAX_FILE_BYTES:
+            raise UnreadableError(_TOO_LARGE)
+        lines = re.split("\r\n?|\n", decode(body))
+    except (OSError, UnreadableError) as error:
+        raise UnreadableError(f"Cannot read {path}: {getattr(error, 'strerror', error)}.") from None
+    return [(number, line.strip()) for number, line in enumerate(lines, 1) if line.strip()]
 
 
 def documents_in(folder: Path) -> Iterator[Path]:

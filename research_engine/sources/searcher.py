@@ -10,7 +10,16 @@ from research_engine.sources.readers.text import one_line
 
 @dataclass(frozen=True)
 class Query:
+    """The last three fields are hints, which a searcher may pass on. We enforce the filters ourselves."""
+
     text: str
+    language: str | None = None
+    site: str | None = None
+    since: str | None = None
+
+    @property
+    def with_site(self) -> str:
+        return f"{self.text} site:{self.site}" if self.site else self.text
 
 
 @dataclass(frozen=True)

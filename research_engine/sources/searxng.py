@@ -1,6 +1,7 @@
 """Search through the user's SearXNG."""
 
 import asyncio
+import datetime
 import re
 from typing import Any
 from urllib.parse import urlsplit
@@ -8,7 +9,7 @@ from urllib.parse import urlsplit
 import httpx
 
 from research_engine.connections import USER_AGENT, split_credentials, tls_context
-from research_engine.errors import ServiceError
+from research_engine.errors import OutageError, ServiceError
 from research_engine.settings import Settings
 from research_engine.sources.searcher import Found, Query, web_leads
 
@@ -37,9 +38,14 @@ class SearXNG:
         self._timeout = settings.http_timeout
 
     async def search(self, query: Query) -> Found:
-        if not (text := as_text(query.text)):
+        if not as_text(query.text):
             return Found([])
-        body = await self._get({"q": text, "format": "json"})
+        params = {
+            "q": as_text(query.with_site),
+            "language": query.language,
+            "time_range": _time_range(query.since),
+        }
+        body = await self._get({name: value for name, value in params.items() if value} | {"format": "json"})
         rows = [
             (b.get("id") or _first_url(b), b.get("infobox"), b.get("content"), None)
             for b in _objects(body, "infoboxes")
@@ -79,21 +85,30 @@ class SearXNG:
                 "set SEARXNG_URL, or use --search duckduckgo."
             ) from None
         if response.is_redirect:
-            raise self._error("redirects elsewhere. Set SEARXNG_URL to its final address.")
-        if response.status_code != 200:
-            raise self._error(
-                _CURES.get(response.status_code, f"failed ({response.status_code}). Read its log.")
-            )
+            raise self._error("redirects elsewhere. Set SEARXNG_URL to its final address.", ServiceError)
+        if (code := response.status_code) != 200:
+            kind = OutageError if code == 429 or code >= 500 else ServiceError
+            raise self._error(_CURES.get(code, f"failed ({code}). Read its log."), kind)
         try:
             body = response.json()
         except ValueError:
             body = None
         if not (isinstance(body, dict) and isinstance(body.get("results"), list)):
-            raise self._error("did not answer with search results. Check that SEARXNG_URL is a SearXNG.")
+            raise self._error(
+                "did not answer with search results. Check that SEARXNG_URL is a SearXNG.", ServiceError
+            )
         return body
 
-    def _error(self, problem: str) -> ServiceError:
-        return ServiceError(f"SearXNG at {self.url} {problem}")
+    def _error(self, problem: str, kind: type[ServiceError] = OutageError) -> ServiceError:
+        return kind(f"SearXNG at {self.url} {problem}")
+
+
+def _time_range(since: str | None) -> str | None:
+    """The shortest of SearXNG's ranges that reaches back to the date."""
+    age = (datetime.date.today() - datetime.date.fromisoformat(since)).days if since else 366
+    return next(
+        (name for name, days in (("day", 1), ("week", 7), ("month", 28), ("year", 365)) if age < days), None
+    )
 
 
 def _objects(body: dict[str, Any], key: str) -> list[dict[str, Any]]:

@@ -1,24 +1,52 @@
-"""Decide whether the verified sentences answer the question."""
-
-from collections.abc import Sequence
+"""Close a run: decide whether it answered the question, and find where its sources disagree."""
 
 from research_engine import thresholds
-from research_engine.records import Finding, Passage, Status
+from research_engine.records import Status
+from research_engine.retrieval.outline import is_topic, plain_heading
+from research_engine.retrieval.ranking import subject
+from research_engine.stages.length import trim
+from research_engine.stages.run import Gathered, Part, Run
 from research_engine.stages.verify import quotation
+from research_engine.threads import in_thread
 
 
-def conclude(findings: list[Finding], pack: Sequence[Passage]) -> tuple[Status, list[Finding]]:
-    published = [finding for finding in findings if finding.published]
-    if any(_answers(finding) for finding in published):
-        return "answered", findings
-    if published:
-        return "partial", findings
-    if pack[0].score >= thresholds.CONFIDENT:
-        return "partial", [*findings, quotation(pack[0])]
-    return "not_found", findings
+def quote_if_unanswered(part: Part) -> None:
+    """Offer the most relevant sentence as a related fact."""
+    part.related_only = not part.published and part.pack[0].score >= thresholds.CONFIDENT
+    if part.related_only:
+        part.findings.append(quotation(part.pack[0]))
 
 
-def _answers(finding: Finding) -> bool:
-    if finding.verdict == "quoted":
-        return finding.evidence[0].score >= thresholds.CONFIDENT
-    return True
+def status_of(gathered: Gathered) -> Status:
+    if not any(part.published for part in gathered.parts):
+        return "not_found"
+    return "answered" if any(map(_answers, gathered.sections)) else "partial"
+
+
+async def conclude(run: Run) -> None:
+    gathered = run.gathered
+    if run.request.words:
+        trim(gathered, run.request.words)
+    for part in gathered.sections:
+        if part.role == "findings" and part.published and not part.heading:
+            part.heading = _source_heading(part, {other.heading for other in gathered.sections})
+        cited = [sentence for finding in part.published for sentence in finding.evidence]
+        for pair in await in_thread(run.models.checker.disagreements, cited, part.candidates):
+            if pair not in gathered.disagreements and pair[::-1] not in gathered.disagreements:
+                gathered.disagreements.append(pair)
+    gathered.status = status_of(gathered)
+
+
+def _answers(part: Part) -> bool:
+    if part.related_only or part.follows_up:
+        return False
+    return any(f.verdict != "quoted" or f.evidence[0].score >= thresholds.CONFIDENT for f in part.published)
+
+
+def _source_heading(part: Part, used: set[str | None]) -> str | None:
+    """For a section that the planner left without a usable heading, the one above its evidence."""
+    for sentence in (sentence for finding in part.published for sentence in finding.evidence):
+        for heading in (*reversed(sentence.headings), subject(sentence.document.title)):
+            if is_topic(heading) and plain_heading(heading) not in used:
+                return plain_heading(heading)
+    return None

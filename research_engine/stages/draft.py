@@ -13,12 +13,20 @@ _CITATION = re.compile(
 )
 _LINK = re.compile(r"!?\[([^\]]*)\]\([^)]*\)")
 _ADDRESS = re.compile(r"\s*[(<]?\b(?:https?://|www\.)[^\s)>]*[^\s)>.,;][)>]?")
-_MARKUP = re.compile(r"^\s*(?:[-*•>]|\d+[.)])\s+|^\s*(?:Answer|A):\s*|\*\*(?=\w)|(?<=[\w:.)])\*\*|`")
+_MARKUP = re.compile(
+    r"^\s*(?:[-*•>]|\d+[.)])\s+|^\s*(?:Answer|A|The answer (?:to \w+ question )?is):\s*|\*\*(?=\w)|"
+    r"(?<=[\w:.)])\*\*|`"
+)
 _PREAMBLE = re.compile(
     r"^(?:(?:According to|Based on|As (?:stated|mentioned) in) the (?:\w+ )?(?:text|passage|information|"
     r"sources?|context)"
     r"(?: provided| given)?,|The (?:\w+ )?(?:text|passage) (?:states|says|mentions|explains) that) (\w)",
     re.I,
+)
+_CONNECTIVE = re.compile(
+    r"^(?:However|Additionally|Furthermore|Moreover|Also|Therefore|Thus|Finally|Lastly|Similarly|Instead|"
+    r"In (?:addition|contrast|conclusion|summary)|On the other hand|For (?:example|instance)|"
+    r"As a result), (\w)"
 )
 _WHOLE = re.compile(r"(?:[^\d\s][.!?]|\d{4}\.|[。！？])[\"”’)]?$")  # "is 3." may be the start of 3.5
 _DECLINE = re.compile(
@@ -43,6 +51,16 @@ def draft_sentences(reply: Reply) -> list[str]:
         found.pop()
     plain = (_PREAMBLE.sub(lambda opening: opening[1].upper(), sentence) for sentence in found)
     return list(dict.fromkeys(s for s in plain if re.search(r"\w", s) and not s.endswith((":", "?"))))
+
+
+def plain_line(text: str) -> str:
+    """The first line of a reply, without quotation marks around it."""
+    return " ".join(clean(text).strip().partition("\n")[0].split()).strip('"“”')
+
+
+def without_connective(sentence: str) -> str:
+    """For a sentence that the reader will not see after the one it was written to follow."""
+    return _CONNECTIVE.sub(lambda opening: opening[1].upper(), sentence)
 
 
 def declines(sentence: str) -> bool:

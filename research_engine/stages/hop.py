@@ -17,7 +17,7 @@ async def second_hop(run: Run, ranking: Ranking) -> None:
         closest = sorted(about, key=lambda lead: len(terms(subject(lead.title)) ^ terms(name)))
         leads += [lead for lead in closest if not run.gathered.index.find(lead.location)][:2]
     texts = [f"{lead.title}: {lead.snippet}" for lead in leads]
-    scores = await in_thread(run.models.ranker.rank, ranking.query, texts)
+    scores = await in_thread(run.ranker.rank, ranking.query, texts)
     best = sorted(zip(scores, leads, strict=True), key=lambda pair: -pair[0])
     await ingest(run, [lead for _, lead in best], thresholds.HOP_PAGES)
 

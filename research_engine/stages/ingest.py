@@ -5,16 +5,20 @@ import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 
+from pydantic import TypeAdapter
+
 from research_engine.connections import split_credentials
 from research_engine.errors import UnreadableError
 from research_engine.records import Document, Lead, Unread
 from research_engine.sources.addresses import page_key
 from research_engine.sources.files import read_file
+from research_engine.sources.filters import exclusion
 from research_engine.sources.web import read_page
 from research_engine.stages.run import Run
 from research_engine.threads import in_thread
 
 AT_ONCE = 6
+_OUTCOME: TypeAdapter[Document | Unread] = TypeAdapter(Document | Unread)
 
 
 async def ingest_named(run: Run) -> None:
@@ -47,6 +51,9 @@ def note_unread(run: Run, unread: Unread) -> None:
 def _claim(run: Run, lead: Lead) -> bool:
     """Whether a lead is new and within `RESEARCH_MAX_URLS`; if so it now counts as tried."""
     key, cap = page_key(lead.location), run.settings.max_urls
+    if exclusion(run.request, lead.location, lead.date):
+        note_unread(run, Unread(lead.location, "ruled out by the site or date filters"))
+        return False
     if key in run.tried or run.gathered.index.find(lead.location):
         return False
     if not lead.local and cap and run.pages_fetched >= cap:
@@ -73,13 +80,24 @@ async def _read_all(run: Run, leads: Sequence[Lead], *, typed: bool = False) -> 
 
 
 async def _read(run: Run, lead: Lead, typed: bool) -> Document | None:
-    try:
-        if lead.local:
-            return await in_thread(read_file, Path(lead.location))
-        document = await read_page(lead.location, run.settings, typed=typed)
-    except UnreadableError as error:
-        note_unread(
-            run, Unread(lead.location if lead.local else split_credentials(lead.location)[0], str(error))
-        )
+    location = lead.location if lead.local else split_credentials(lead.location)[0]
+
+    async def read() -> Document | Unread:
+        try:
+            if lead.local:
+                return await in_thread(read_file, Path(location))
+            document = await read_page(lead.location, run.settings, typed=typed)
+        except UnreadableError as error:
+            return Unread(location, str(error))
+        document = dataclasses.replace(document, date=document.date or lead.date)
+        # Only now are the address after redirects and the page's own date known.
+        why = None if typed else exclusion(run.request, document.location, document.date)
+        return Unread(location, why) if why else document
+
+    outcome = await run.journal.once(("read", location), _OUTCOME, read)
+    if isinstance(outcome, Unread):
+        note_unread(run, outcome)
         return None
-    return dataclasses.replace(document, date=document.date or lead.date)
+    if run.request.since and not (outcome.date or outcome.local):
+        run.gathered.notes.append("Pages that state no date were kept, since --since cannot judge them.")
+    return outcome

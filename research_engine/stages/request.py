@@ -1,11 +1,14 @@
 """Check a request before any work starts, and settle where it will look."""
 
 import dataclasses
+import datetime
+import re
 from pathlib import Path
 from typing import get_args
 
 from research_engine.errors import UnreadableError, UsageError
-from research_engine.records import Depth, Request
+from research_engine.records import Depth, Mode, Request
+from research_engine.retrieval.language import NAMES
 from research_engine.sources.addresses import is_url
 from research_engine.sources.files import MAX_FILE_BYTES, documents_in
 from research_engine.sources.readers.text import one_line
@@ -31,7 +34,19 @@ def settle(request: Request) -> Request:
     web = not named if request.web is None else request.web
     if not (web or named or folders):
         raise UsageError("There is nowhere to look. Add --file, --data-dir or --url, or leave out --no-web.")
-    return dataclasses.replace(request, question=question, files=files, data_dirs=folders, web=web)
+    _check_numbers(request)
+    return dataclasses.replace(
+        request,
+        question=question,
+        files=files,
+        data_dirs=folders,
+        web=web,
+        mode=_checked_mode(request.mode),
+        sites=tuple(map(_checked_site, request.sites)),
+        exclude_sites=tuple(map(_checked_site, request.exclude_sites)),
+        since=request.since and _checked_date(request.since),
+        language=request.language and _checked_language(request.language),
+    )
 
 
 def checked_question(text: str) -> str:
@@ -43,6 +58,49 @@ def checked_question(text: str) -> str:
     if not any(map(str.isalnum, text)):
         raise UsageError('The question is empty. Try: research "Who designed the Brooklyn Bridge?"')
     return one_line(text)
+
+
+def _check_numbers(request: Request) -> None:
+    for name, (low, high) in {"words": (20, 10_000), "rounds": (0, 10), "threshold": (0, 10)}.items():
+        if (value := getattr(request, name)) is not None and not low <= value <= high:
+            raise UsageError(f"--{name} must be from {low} to {high:,}, not {value}.")
+
+
+def _checked_mode(mode: str) -> Mode:
+    if mode not in ("plan_a", "agent", "legacy"):
+        raise UsageError(f"The mode must be plan_a or agent, not {mode!r}.")
+    return "plan_a" if mode == "plan_a" else "agent"
+
+
+def _checked_site(text: str) -> str:
+    site = re.fullmatch(r"(?:https?://)?(?:\*?\.)?([\w.-]+(?::\d+)?)(/[^\s?#]*)?", text.strip(), re.I)
+    if site is None:
+        raise UsageError(
+            f"{text!r} is not a site. Write one such as example.org, and repeat the flag for more."
+        )
+    return site[1].lower() + (site[2] or "").rstrip("/")
+
+
+def _checked_date(text: str) -> str:
+    """A date, a year, a month, or a span such as `week` or `30d`."""
+    text = text.strip().lower()
+    try:
+        if span := re.fullmatch(r"(\d*) ?(?:(d)(?:ays?)?|(w)(?:eeks?)?|(m)(?:onths?)?|(y)(?:ears?)?)", text):
+            days = int(span[1] or 1) * {"d": 1, "w": 7, "m": 31, "y": 366}[span[span.lastindex or 0]]
+            return (datetime.date.today() - datetime.timedelta(days)).isoformat()
+        return datetime.date.fromisoformat(text + "-01" * (2 - text.count("-"))).isoformat()
+    except (ValueError, OverflowError):
+        raise UsageError(
+            f"--since takes a date such as 2024-05-31 or 2024, or a span such as 30d, not {text!r}."
+        ) from None
+
+
+def _checked_language(text: str) -> str:
+    wanted = re.split("[-_]", text.strip().lower())[0]
+    for code, name in NAMES.items():
+        if wanted in (code, name.lower()):
+            return code
+    raise UsageError(f"--language takes one of {', '.join(NAMES)}, or its English name, not {text!r}.")
 
 
 def _existing(given: Path) -> Path:

@@ -1,23 +1,56 @@
-"""Choose the evidence for one question."""
-
-from collections.abc import Sequence
+"""Choose the evidence for one part of the report."""
 
 from research_engine import thresholds
 from research_engine.records import Passage
 from research_engine.retrieval.pack import fill_pack
+from research_engine.retrieval.passages import with_context
 from research_engine.retrieval.ranking import Ranking
-from research_engine.stages.run import Run
+from research_engine.retrieval.words import terms
+from research_engine.stages.length import section_words
+from research_engine.stages.run import Part, Run
 from research_engine.threads import in_thread
 
 
-async def select(run: Run, ranking: Ranking) -> list[Passage]:
-    """The pack, best first. It is empty when nothing read is relevant."""
-    ranked: Sequence[Passage] = await in_thread(ranking.best_sentences)
-    if not ranked or ranked[0].score < thresholds.RELEVANCE_FLOOR:
-        run.events.emit("select", "nothing", "Nothing that was read is relevant")
-        return []
-    pack = await in_thread(fill_pack, ranked, run.gathered.index, run.budget)
-    sources = len({sentence.document for sentence in pack})
-    message = f"Chose {len(pack)} sentence{'s' * (len(pack) > 1)} from {sources} source{'s' * (sources > 1)}"
-    run.events.emit("select", "evidence", message, sentences=len(pack), best=round(ranked[0].score, 2))
-    return pack
+async def select(run: Run, part: Part, ranking: Ranking | None) -> None:
+    """Fill the part's pack, best first. It stays empty when nothing read is relevant."""
+    if ranking:
+        part.candidates = await in_thread(ranking.best_sentences, linked=part.role == "answer")
+    usable = _usable(run, part)
+    if not usable or usable[0].score < thresholds.RELEVANCE_FLOOR:
+        part.pack = []
+        run.events.emit("select", "nothing", f"Nothing that was read bears on: {part.question}")
+        return
+    part.pack = await in_thread(fill_pack, usable, run.gathered.index, _budget(run, part))
+    count, sources = len(part.pack), len({sentence.document for sentence in part.pack})
+    message = f"Chose {count} sentence{'s' * (count > 1)} from {sources} source{'s' * (sources > 1)}"
+    run.events.emit("select", "evidence", message, sentences=count, best=round(usable[0].score, 2))
+
+
+def _usable(run: Run, part: Part) -> list[Passage]:
+    if part.role == "answer":
+        return part.candidates
+    # A section leaves alone what another has used, or is about to. A cell may restate a section.
+    rivals = [p for p in run.gathered.parts if p is not part and p.role == part.role]
+    taken = {s for p in rivals for s in ([e for f in p.published for e in f.evidence] if p.draft else p.pack)}
+    item = terms(part.about or "")
+    return [
+        sentence
+        for sentence in part.candidates
+        if sentence not in taken and _states_something(sentence) and item <= terms(with_context(sentence))
+    ]
+
+
+def _states_something(sentence: Passage) -> bool:
+    """A report is written from statements: not from code, link text or an opening for a list."""
+    text = sentence.quote
+    ends = text.rstrip('"”’)]')[-1:] in ".!。！" or sentence.kind == "row" or len(text) > 60
+    return sentence.kind != "code" and ends and not text.endswith(":") and len(terms(text)) >= 3
+
+
+def _budget(run: Run, part: Part) -> int:
+    if part.role == "answer":
+        return run.budget
+    if part.cell:
+        return run.budget // 3
+    needed = 3 * section_words(run) if run.request.words else 0
+    return min(max(run.budget, needed), run.models.writer.endpoint.context // 2)

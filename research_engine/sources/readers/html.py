@@ -24,6 +24,7 @@ _DOCBOOK = re.compile("docbook|texinfo|makeinfo|doxygen|asciidoc|javadoc|rustdoc
 _DATES = (
     "//meta[@property='article:published_time' or @name='date' or @name='dc.date' or @name='DC.date'"
     " or @name='citation_publication_date' or @itemprop='datePublished']/@content"
+    " | //time[@pubdate or @itemprop='datePublished']/@datetime | (//article//time)[1]/@datetime"
 )
 
 

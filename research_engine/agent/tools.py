@@ -1,0 +1,188 @@
+"""The agent's tools, and the limits on what it may do with them."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, Field, ValidationError
+
+from research_engine import thresholds
+from research_engine.agent.workspace import write_inside
+from research_engine.connections import split_credentials
+from research_engine.errors import UsageError
+from research_engine.records import Document, Lead
+from research_engine.retrieval.pack import fill_pack, render_pack
+from research_engine.retrieval.ranking import Ranking
+from research_engine.runs.folder import WORK
+from research_engine.sources.addresses import is_url, page_key
+from research_engine.sources.readers.text import one_line
+from research_engine.stages.ingest import ingest
+from research_engine.stages.run import Run
+from research_engine.stages.search import search
+from research_engine.threads import in_thread
+
+LEADS_SHOWN = 4
+_TEXT = {"type": "string"}
+
+
+class Mistake(Exception):
+    """A call that the model can mend, once told what was wrong."""
+
+
+@dataclass(frozen=True)
+class Turn:
+    tool: str | None  # None for a mistake
+    arguments: dict[str, str]
+    outcome: str
+
+
+class SearchWeb(BaseModel):
+    """Search the web."""
+
+    query: str = Field(min_length=1, max_length=400)
+
+
+class ReadUrl(BaseModel):
+    """Read a web page."""
+
+    url: str = Field(min_length=1)
+
+
+class IngestFile(BaseModel):
+    """Read a file or folder that the user named."""
+
+    path: str = Field(min_length=1)
+
+
+class WriteFile(BaseModel):
+    """Save notes in your working folder."""
+
+    path: str = Field(min_length=1)
+    content: str
+
+
+class Toolbox:
+    def __init__(self, run: Run) -> None:
+        request = run.request
+        self._run = run
+        self._paths = [*request.files, *request.data_dirs]
+        urls = [split_credentials(url)[0] for url in request.urls]
+        self.named = [*map(str, self._paths), *urls]
+        self._leads = {page_key(url): Lead(url) for url in urls}  # addresses that the model did not write
+        self._used: list[tuple[str, dict[str, str]]] = []
+        self._saw_local_text = False
+        offered: dict[str, tuple[type[BaseModel], object]] = {
+            "search_web": (SearchWeb, request.web),
+            "read_url": (ReadUrl, request.web or urls),
+            "ingest_file": (IngestFile, self._paths),
+            "write_file": (WriteFile, run.folder),
+        }
+        self.tools = {name: shape for name, (shape, available) in offered.items() if available}
+
+    async def use(self, name: str, arguments: object) -> Turn:
+        if name not in self.tools:
+            raise Mistake(f"there is no such tool. The tools are {', '.join(self.tools)}.")
+        try:
+            call = self.tools[name].model_validate(arguments)
+        except ValidationError:
+            fields = " and ".join(f'"{field}"' for field in self.tools[name].model_fields)
+            raise Mistake(f"{name} needs a whole JSON object with text for {fields}.") from None
+        values = call.model_dump()
+        if (name, values) in self._used:
+            raise Mistake(f"you already made that {name} call. Do something else, or finish.")
+        self._used.append((name, values))
+        self._run.events.emit("agent", "tool", f"{name}: {next(iter(values.values()))}", tool=name)
+        outcome: str = await getattr(self, f"_{name}")(**values)
+        return Turn(name, values, outcome[: self._run.settings.read_url_max_chars])
+
+    def sensible_arguments(self) -> dict[str, dict[str, Any]]:
+        """For each tool that can be of use now, the schema of each argument."""
+        done = {value for _, values in self._used for value in values.values()}
+        urls = [lead.location for lead in self._leads.values() if lead.location not in done]
+        paths = [str(path) for path in self._paths if str(path) not in done]
+        has_read = any(name in ("read_url", "ingest_file") for name, _ in self._used)
+        just_searched = bool(urls and self._used) and self._used[-1][0] == "search_web"
+        choices: dict[str, tuple[dict[str, Any], object]] = {
+            "search_web": ({"query": _TEXT}, not (self._saw_local_text or just_searched)),
+            "read_url": ({"url": {"enum": urls}}, urls),
+            "ingest_file": ({"path": {"enum": paths}}, paths),
+            "write_file": ({"path": _TEXT, "content": _TEXT}, has_read and not just_searched),
+        }
+        usable = {name: fields for name, (fields, useful) in choices.items() if useful and name in self.tools}
+        return usable | ({"finish": {}} if has_read or not usable or len(self._used) > 1 else {})
+
+    async def read_unopened_leads(self) -> None:
+        """A model may stop at the snippets, which are not evidence."""
+        await ingest(self._run, list(self._leads.values())[:LEADS_SHOWN], thresholds.HOP_PAGES)
+
+    async def _search_web(self, query: str) -> str:
+        query = one_line(query)
+        if self._saw_local_text and query != self._run.request.question:
+            raise Mistake("after reading a local file you may search only for the question itself.")
+        leads = (await search(self._run, query, web_only=True))[: round(LEADS_SHOWN * self._run.scale)]
+        self._leads |= {page_key(lead.location): lead for lead in leads}
+        chars = round(100 * self._run.scale)
+        return (
+            "\n".join(f"{lead.location} {lead.title}: {lead.snippet[:chars]}" for lead in leads)
+            or "No results."
+        )
+
+    async def _read_url(self, url: str) -> str:
+        if not is_url(url):
+            raise Mistake("the url must start with http:// or https://.")
+        # A known address is fetched as it was found, so that nothing can ride along in its query or fragment.
+        lead = self._leads.get(page_key(url))
+        if lead is None and (self._saw_local_text or not self._run.request.web):
+            raise Mistake("you may now read only an address that a search gave you or the user named.")
+        lead = lead or Lead(split_credentials(url)[0])
+        documents = await ingest(self._run, [lead], 1)
+        return await self._excerpt(documents, lead.location)
+
+    async def _ingest_file(self, path: str) -> str:
+        request = self._run.request
+        target = self._named_path(path)
+        self._saw_local_text = True
+        if target in request.data_dirs:
+            leads = await search(self._run, request.question, private=True)
+        else:
+            leads = [Lead(str(target), local=True)]
+        return await self._excerpt(await ingest(self._run, leads, thresholds.PAGES), str(target))
+
+    async def _write_file(self, path: str, content: str) -> str:
+        assert self._run.folder
+        try:
+            write_inside(self._run.folder.path / WORK, path, content)
+        except UsageError as refusal:
+            raise Mistake(str(refusal)) from None
+        return "Saved."
+
+    def _named_path(self, path: str) -> Path:
+        request = self._run.request
+        candidates = [Path(path), *(folder / path for folder in request.data_dirs)]
+        candidates += [named for named in self._paths if named.name == path]
+        for candidate in candidates:
+            try:
+                target = candidate.resolve(strict=True)
+            except (OSError, ValueError, RuntimeError):
+                continue
+            inside = [
+                target.relative_to(folder) for folder in request.data_dirs if target.is_relative_to(folder)
+            ]
+            if target in self._paths or any(not re.search(r"(?:^|/)\.", rest.as_posix()) for rest in inside):
+                return target
+        raise Mistake("you may read only the files and folders that the user named.")
+
+    async def _excerpt(self, documents: list[Document], location: str) -> str:
+        """The sentences that bear on the question. The whole text is kept for the report."""
+        run, index = self._run, self._run.gathered.index
+        documents = documents or list(filter(None, [index.find(location)]))
+        if not documents:
+            unread = run.gathered.unread.get(location)
+            return f"It could not be read: {unread.reason}." if unread else "Nothing was read."
+        if any(document.local for document in documents):  # as when a page is a copy of a local file
+            self._saw_local_text = True
+        ranking = Ranking(run.request.question, index, run.ranker, run.scale)
+        best = await in_thread(lambda: [s for document in documents for s in ranking.best_within(document)])
+        best.sort(key=lambda sentence: -sentence.score)
+        return render_pack(fill_pack(best, index, run.budget // 2)) or "It holds nothing on the question."

@@ -1,0 +1,35 @@
+"""`research runs` and `research tail`."""
+
+import argparse
+import dataclasses
+import json
+import sys
+import time
+
+from research_engine.cli import printable
+from research_engine.cli.terminal import live_progress, say
+from research_engine.runs.folder import RunFolder
+from research_engine.runs.history import follow, history
+from research_engine.settings import Settings
+
+
+def run(args: argparse.Namespace) -> int:
+    home = Settings.load().home
+    if args.command == "runs":
+        entries = history(home)
+        if args.json:
+            print(json.dumps([dataclasses.asdict(entry) for entry in entries]))
+        elif not entries:
+            say(f"There are no runs in {home} yet.")
+        else:
+            print(*(f"{e.id}  {e.status:<11}  {printable(e.question)[:80]}" for e in entries), sep="\n")
+        return 0
+    if not (args.run or history(home)):
+        say("Waiting for a run to start")
+    while not (args.run or history(home)):
+        time.sleep(0.3)
+    latest = sorted(history(home), key=lambda entry: entry.status != "running")
+    with live_progress(sys.stdout) as show:
+        for event in follow(RunFolder.find(home, args.run or latest[0].folder)):
+            print(json.dumps(dataclasses.asdict(event)), flush=True) if args.json else show(event)
+    return 0

@@ -1,0 +1,73 @@
+"""`research verify`."""
+
+import argparse
+import dataclasses
+import json
+from collections import Counter
+from pathlib import Path
+
+from research_engine.cli import printable
+from research_engine.cli.check import load_checker
+from research_engine.cli.terminal import run_async, say
+from research_engine.errors import UnreadableError
+from research_engine.inference.encoders import CrossRanker, load_encoder
+from research_engine.inference.store import ModelStore
+from research_engine.recheck import audit_report, run_problems
+from research_engine.records import FAILED
+from research_engine.retrieval.ranking import KeywordRanker
+from research_engine.runs.folder import RESULT, RunFolder
+from research_engine.settings import Settings
+from research_engine.sources.files import read_file
+
+
+def run(args: argparse.Namespace) -> int:
+    settings, path = Settings.load(), Path(args.target).expanduser()
+    if path.is_file() and path.name != RESULT:
+        return run_async(_report(path, settings, args.json))
+    folder = RunFolder.find(settings.home, str(path.parent) if path.is_file() else args.target)
+    checker = load_checker(settings, download=False)
+    problems = list(dict.fromkeys(run_problems(folder, checker)))
+    if args.json:
+        print(json.dumps({"ok": not problems, "problems": problems}))
+    elif problems:
+        print(*map(printable, problems), sep="\n")
+    else:
+        print(
+            "Every hash, quote and verdict holds."
+            if checker.entails
+            else "Every hash, quote and exact check holds."
+        )
+    return 1 if problems else 0
+
+
+async def _report(path: Path, settings: Settings, as_json: bool) -> int:
+    try:
+        markdown = read_file(path).text
+    except UnreadableError as error:
+        raise UnreadableError(f"Cannot read {path}: {error}.") from None
+    ranker = (
+        load_encoder(CrossRanker, settings.ranker, ModelStore(settings.models_dir, say), say)
+        or KeywordRanker()
+    )
+    claims = []
+    async for claim in audit_report(path, markdown, settings, ranker, load_checker(settings)):
+        claims.append(claim)
+        if not as_json and claim.verdict != "uncited":
+            lines = [f"> {quote['quote']} ({quote['location']})" for quote in claim.quotes] + [claim.reason]
+            print(
+                f"{claim.verdict}: {printable(claim.text)}",
+                *(f"    {printable(x)}" for x in lines if x),
+                "",
+                sep="\n",
+            )
+    counts = Counter(claim.verdict for claim in claims)
+    if counts["uncited"] == len(claims):
+        raise UnreadableError(
+            f"{path} cites nothing. Links, footnotes and numbered references are understood."
+        )
+    ok = not any(counts[verdict] for verdict in (*FAILED, "unread"))
+    if as_json:
+        print(json.dumps({"ok": ok, "claims": [dataclasses.asdict(claim) for claim in claims]}))
+    else:
+        print("Sentences:", ", ".join(f"{count} {verdict}" for verdict, count in counts.most_common()))
+    return 0 if ok else 1

@@ -1,0 +1,154 @@
+"""Where the parts are put together: an engine holds the models, a job is one run."""
+
+import asyncio
+import dataclasses
+import functools
+import time
+from collections.abc import Callable
+from contextlib import AsyncExitStack
+from datetime import datetime
+from pathlib import Path
+from typing import Self
+
+from research_engine import pipeline
+from research_engine.checking.checker import Checker
+from research_engine.connections import split_credentials
+from research_engine.errors import ResearchError, StorageError
+from research_engine.events import Events, Listener
+from research_engine.inference.chat import ChatModel
+from research_engine.inference.encoders import CrossRanker, EntailmentModel, SentenceSimilarity, load_encoder
+from research_engine.inference.endpoint import open_endpoint
+from research_engine.inference.speed import Speedometer
+from research_engine.inference.store import ModelStore
+from research_engine.records import Request, Result
+from research_engine.retrieval.folder import FolderSearcher
+from research_engine.retrieval.language import detect
+from research_engine.retrieval.ranking import KeywordRanker
+from research_engine.runs.files import read_lines
+from research_engine.runs.folder import EVENTS, RESULT, RUN_FORMAT, RunFolder, new_id
+from research_engine.settings import Settings
+from research_engine.sources.searcher import Searcher
+from research_engine.sources.web import web_searcher
+from research_engine.stages import snapshots
+from research_engine.stages.finalize import finalize
+from research_engine.stages.run import Gathered, Models, Run
+from research_engine.threads import in_thread
+
+
+class Engine:
+    """Loads the models when they are first needed, and holds them until it is closed."""
+
+    def __init__(self, settings: Settings, search_pause: float = 0.0) -> None:
+        self.settings = settings
+        self._web = web_searcher(settings, search_pause)
+        self._stack = AsyncExitStack()
+        self._loading = asyncio.Lock()
+        self._models: Models | None = None
+        self._folders: dict[tuple[Path, ...], FolderSearcher] = {}
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        """Let go of the models. The next run finds or starts a server afresh."""
+        self._models = None
+        await self._stack.aclose()
+
+    async def models(self, say: Callable[[str], None]) -> Models:
+        async with self._loading:
+            self._models = self._models or await self._load(say)
+            return self._models
+
+    async def prepare(
+        self, request: Request, events: Events, gathered: Gathered, folder: RunFolder | None = None
+    ) -> Run:
+        settings, loop = self.settings, asyncio.get_running_loop()
+
+        def say(message: str) -> None:  # downloads speak from another thread
+            loop.call_soon_threadsafe(events.emit, "start", "notice", message)
+
+        models = await self.models(say)
+        gathered.notes += models.notes
+        if {detect(request.question), request.language or "en"} != {"en"}:
+            store = ModelStore(settings.models_dir, say)
+            similarity = await in_thread(load_encoder, SentenceSimilarity, settings.multilingual, store, say)
+            models = dataclasses.replace(
+                models, similarity=lambda: similarity, checker=models.checker.across_languages(similarity)
+            )
+        searchers: list[Searcher] = [self._web] if request.web else []
+        if request.data_dirs:
+            searchers.append(self._folders.setdefault(request.data_dirs, FolderSearcher(request.data_dirs)))
+            self._folders[request.data_dirs].progress = functools.partial(events.progress, "ingest")
+        return Run(request, settings, models, searchers, events, gathered, folder)
+
+    async def _load(self, say: Callable[[str], None]) -> Models:
+        settings, store = self.settings, ModelStore(self.settings.models_dir, say)
+        endpoint = await self._stack.enter_async_context(open_endpoint(settings, say))
+        writer = ChatModel(endpoint, settings)
+        self._stack.push_async_callback(writer.close)
+        ranker = await in_thread(load_encoder, CrossRanker, settings.ranker, store, say)
+        entailer = await in_thread(load_encoder, EntailmentModel, settings.checker, store, say)
+        notes = []
+        if ranker is None:
+            notes.append("The ranker is not installed, so evidence was chosen by keywords alone.")
+        if entailer is None:
+            notes.append("The entailment model is not installed, so claims had the exact checks alone.")
+        speedometer = Speedometer(settings.home, endpoint)
+        return Models(
+            writer, speedometer, ranker or KeywordRanker(), lambda: None, Checker(entailer), tuple(notes)
+        )
+
+
+class Job:
+    """One run. However it ends, it saves what it has, and `result` says how it went."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.result: Result | None = None
+        self._engine = engine
+
+    async def start(self, request: Request, out: Path | None, listener: Listener) -> Result:
+        """Run a settled request."""
+        run_id = new_id()
+        folder = RunFolder(out or self._engine.settings.home / "runs" / run_id)
+        storable = dataclasses.replace(request, urls=tuple(split_credentials(url)[0] for url in request.urls))
+        with folder.begin(run_id, storable):
+            return await self._run(folder, request, listener)
+
+    async def resume(self, folder: RunFolder, listener: Listener) -> Result:
+        with folder.locked():
+            if finished := folder.finished_result():
+                self.result = finished
+                return finished
+            request = folder.started().request
+            (folder.path / RESULT).unlink(missing_ok=True)
+            return await self._run(folder, request, listener)
+
+    async def _run(self, folder: RunFolder, request: Request, listener: Listener) -> Result:
+        began, stored, gathered, error = time.monotonic(), folder.started(), Gathered(), None
+        last_seq = max((event.get("seq", 0) for event in read_lines(folder.path / EVENTS)), default=0)
+        events = Events(stored.id, [folder.log, listener], last_seq)
+        try:
+            events.emit("start", "resumed" if last_seq else "started", request.question, format=RUN_FORMAT)
+            run = await self._engine.prepare(request, events, gathered, folder)
+            run.today = f"{datetime.fromisoformat(stored.started).astimezone():%Y-%m-%d}"
+            await pipeline.research(run)
+        except asyncio.CancelledError:
+            gathered.status = "cancelled"
+            raise
+        except BaseException as failure:
+            gathered.status = "failed"
+            error = str(failure) if isinstance(failure, ResearchError) else repr(failure)
+            raise
+        finally:
+            gathered.usage.seconds = round(time.monotonic() - began, 2)
+            self.result, texts = finalize(stored.id, request, gathered, folder.path, error)
+            snapshots.closing(folder, self.result, gathered)
+            folder.save(self.result, texts)
+            if folder.failure is None:
+                events.emit("finalize", "finished", f"Saved in {folder.path}", status=gathered.status)
+        if folder.failure:
+            raise StorageError(f"{folder.failure} Then `research resume {folder.path}` saves the run.")
+        return self.result

@@ -1,0 +1,135 @@
+"""Check a finished report again: a run of ours, offline, or anyone's cited Markdown."""
+
+import hashlib
+from collections.abc import AsyncIterator, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import unquote
+
+from research_engine.checking.checker import Checker
+from research_engine.checking.citations import cited_sentences
+from research_engine.checking.exact import mismatch
+from research_engine.errors import UnreadableError
+from research_engine.inference.encoders import Ranker
+from research_engine.records import FAILED, Citation, Claim, Document, Passage, Source
+from research_engine.retrieval.index import Index
+from research_engine.retrieval.passages import passages, sentences, with_context
+from research_engine.retrieval.ranking import Ranking
+from research_engine.runs.folder import REPORT, RunFolder
+from research_engine.settings import Settings
+from research_engine.sources.addresses import is_url
+from research_engine.sources.files import read_file
+from research_engine.sources.web import read_page
+from research_engine.stages.verify import quotation
+from research_engine.threads import in_thread
+
+
+def run_problems(folder: RunFolder, checker: Checker) -> Iterator[str]:
+    """What no longer holds: hashes, quotes, verdicts, and the report itself."""
+    result, documents = folder.result(), {}
+    for source in result.sources:
+        body = _saved(folder, source.text_file)
+        if body is None or hashlib.sha256(body).hexdigest() != source.sha256:
+            yield f"{source.text_file} {'is missing' if body is None else 'was changed'} ({source.location})."
+        documents[source.id] = _document(source, body)
+    for citation in [c for entry in result.claims for c in entry.citations] + [
+        c for entry in result.disagreements for c in entry.citations
+    ]:
+        if (
+            citation.source not in documents
+            or documents[citation.source].text[citation.start : citation.end] != citation.quote
+        ):
+            yield f"Source {citation.source} does not have “{citation.quote}” at offset {citation.start}."
+    for claim in result.claims:
+        if claim.published and claim.verdict not in FAILED:
+            evidence = [_passage(documents[c.source], c) for c in claim.citations if c.source in documents]
+            if why := _lapse(claim, evidence, checker):
+                yield f"“{claim.text}” is not {claim.verdict}: {why}."
+    if _saved(folder, REPORT) != result.report.encode():
+        yield f"{REPORT} differs from the report in result.json."
+
+
+def _saved(folder: RunFolder, name: str) -> bytes | None:
+    path = (folder.path / name).resolve()
+    return path.read_bytes() if path.is_relative_to(folder.path.resolve()) and path.is_file() else None
+
+
+def _document(source: Source, body: bytes | None) -> Document:
+    return Document(source.location, source.title, (body or b"").decode(errors="replace"))
+
+
+def _passage(document: Document, citation: Citation) -> Passage:
+    """The cited sentence with its headings and lead-in, as the saved text gives them."""
+    around = next((p for p in passages(document) if p.start <= citation.start < p.end), None)
+    spans = {(s.start, s.end): s for s in sentences(around)} if around else {}
+    return spans.get((citation.start, citation.end)) or Passage(document, citation.start, citation.end)
+
+
+def _lapse(claim: Claim, evidence: list[Passage], checker: Checker) -> str | None:
+    if claim.verdict == "quoted":
+        return (
+            None
+            if [quotation(p).text for p in evidence] == [claim.text]
+            else "these are not the source's words"
+        )
+    if claim.verdict == "unchecked":
+        return mismatch(claim.text, [with_context(passage) for passage in evidence])
+    finding = checker.infer(claim.text, evidence) or checker.check(claim.text, evidence)
+    return finding.reason if finding.verdict in FAILED else None
+
+
+@dataclass(frozen=True)
+class Audited:
+    text: str
+    verdict: str  # a checker's, or "unread" or "uncited"
+    score: float = 0.0
+    reason: str = ""
+    quotes: list[dict[str, object]] = field(default_factory=list)
+
+
+async def audit_report(
+    path: Path, markdown: str, settings: Settings, ranker: Ranker, checker: Checker
+) -> AsyncIterator[Audited]:
+    index = Index()
+    read: dict[str, Document | str] = {}
+    for sentence in cited_sentences(markdown):
+        for target in sentence.targets:
+            if target not in read:
+                try:
+                    read[target] = await in_thread(
+                        index.add, await _cited_source(target, path.parent, settings)
+                    )
+                except UnreadableError as error:
+                    read[target] = f"{target}: {error}"
+        outcomes = [read[target] for target in sentence.targets]
+        documents = [outcome for outcome in outcomes if isinstance(outcome, Document)]
+        unread = "; ".join(outcome for outcome in outcomes if isinstance(outcome, str))
+        if not documents:
+            yield Audited(sentence.text, "unread" if unread else "uncited", reason=unread)
+            continue
+        ranking = Ranking(sentence.text, index, ranker)
+        evidence = [s for document in documents for s in await in_thread(ranking.best_within, document)]
+        finding = await in_thread(checker.check, sentence.text, evidence)
+        quotes: list[dict[str, object]] = [
+            {"location": p.document.location, "quote": p.quote, "page": p.document.page_at(p.start)}
+            for p in finding.evidence
+        ]
+        yield Audited(
+            sentence.text,
+            finding.verdict,
+            finding.score,
+            "; ".join(filter(None, [finding.reason, unread])),
+            quotes,
+        )
+
+
+async def _cited_source(target: str, beside: Path, settings: Settings) -> Document:
+    """The report is someone else's, so its links get no more trust than a page's."""
+    if is_url(target):
+        return await read_page(target, settings)
+    if target.startswith("["):
+        raise UnreadableError("the report lists no address for it")
+    path = (beside / unquote(target.partition("#")[0]).replace("\0", "")).resolve()
+    if not path.is_relative_to(beside.resolve()):
+        raise UnreadableError("a file outside the report's folder is not read")
+    return await in_thread(read_file, path)

@@ -1,0 +1,54 @@
+"""A source's own structure: its main sections, and the sentences that lead them."""
+
+import dataclasses
+import itertools
+import re
+from collections.abc import Sequence
+
+from research_engine.records import Passage
+from research_engine.retrieval.passages import sentences
+
+_NUMBERING = re.compile(r"^(?:(?:Chapter|Section|Part|Appendix) \w+\.|[A-Z]?\d*(?:\.\d+)+\.?|\d+\.)\s+")
+_APPARATUS = re.compile(
+    r"(?:references|see also|notes?|footnotes|external links|further reading|bibliography|contents|"
+    r"table of contents|acknowledge?ments|tip|warning|caution|examples?|synopsis)$",
+    re.I,
+)
+
+
+def plain_heading(heading: str) -> str:
+    return _NUMBERING.sub("", heading)
+
+
+def is_topic(heading: str) -> bool:
+    """Not a signature, and not a part that every page has."""
+    return "(" not in heading and not _APPARATUS.match(plain_heading(heading))
+
+
+def main_sections(passages: Sequence[Passage]) -> dict[str, list[Passage]]:
+    """The passages under each heading of the outermost level that has at least three."""
+    for depth in range(3):
+        sections: dict[str, list[Passage]] = {}
+        for passage in passages:
+            if len(passage.headings) > depth and is_topic(passage.headings[depth]):
+                sections.setdefault(plain_heading(passage.headings[depth]), []).append(passage)
+        if len(sections) >= 3:
+            return sections
+    return {}
+
+
+def leading_sentences(section: Sequence[Passage]) -> list[Passage]:
+    """The first sentence of each subsection, then of its next paragraph, and so on, scored in order."""
+    parts: dict[tuple[str, ...], list[Passage]] = {}
+    for passage in section:
+        first = sentences(passage)[0]
+        if (
+            passage.kind in ("prose", "item")
+            and len(first.quote.split()) >= 5
+            and not first.quote.endswith(":")
+        ):
+            parts.setdefault(passage.headings, []).append(first)
+    ordered = filter(None, itertools.chain(*itertools.zip_longest(*parts.values())))
+    return [
+        dataclasses.replace(s, score=5 - place / 10) for place, s in enumerate(itertools.islice(ordered, 80))
+    ]

@@ -1,0 +1,86 @@
+"""What kind of question this is, and keeping the model's questions and headings in bounds."""
+
+import re
+from typing import Literal
+
+from research_engine.retrieval.language import detect
+from research_engine.retrieval.outline import plain_heading
+from research_engine.retrieval.words import CJK
+from research_engine.sources.readers.text import one_line
+
+Kind = Literal["lookup", "overview", "comparison", "broad"]
+
+HEADING_WORDS = 9
+_OVERVIEW = re.compile(
+    r"what(?:['’]s| is| are| has| have)? (?:new|changed)\b|^summari[sz]e\b|^(?:an )?overview of|was ist neu",
+    re.I,
+)
+_COMPARISON = re.compile(
+    r"\b(?:compar\w+|differ(?:s|ences?)?|versus|vs|unterschei?d\w*|vergleich\w*|diferencias?|différences?)\b|区别|比较",
+    re.I,
+)
+_BROAD = re.compile(
+    r"^(?:why|explain|describe|discuss|tell me|write|how (?:do|does|did|can|could|should|would|has|"
+    r"have|to)\b)"
+    r"|^what (?:are|were) |^(?:what|which) [\w -]{0,40}\b(?:types|kinds|ways|options|methods)\b"
+    r"|, and (?:what|how|why|when|which)\b|\b(?:history|impact|effects|causes|risks|trade-?offs|"
+    r"pros and cons) of\b"
+    r"|^(?:warum|wieso|erkläre?|beschreibe?|wie funktionier\w+|was sind|pourquoi|comment|por qué|"
+    r"cómo)\b|为什么|如何",
+    re.I,
+)
+_ASKS = re.compile(
+    r"[?？]|^(?:who|whom|whose|what|when|where|which|how|is|are|was|were|does|did|do|can|name|in wh\w+)\b",
+    re.I,
+)
+_ITEM_LISTS = (
+    r"differences? (?:between|among) (.+?)(?: in | for |, and (?:wh|how)|[?.]?$)",
+    r"how (?:do|does|did) (.+? (?:and|differ from|compare (?:to|with)) .+?)(?: differ\b| compare\b|"
+    r" in |[?.]?$)",
+    r"^compare (.+?)(?: in | for | on | by |[?.:]?$)",
+    r"^(.+? (?:vs\.?|versus) .+?)(?: in | for |:|[?.]?$)",
+)
+
+
+def kind_of(question: str) -> Kind:
+    """Decided by code: a small model calls everything a broad topic."""
+    if _OVERVIEW.search(question):
+        return "overview"
+    if _COMPARISON.search(question) and not re.match(r"(?:who|when|where)\b", question, re.I):
+        return "comparison"
+    return "broad" if _BROAD.search(question) or not _ASKS.search(question) else "lookup"
+
+
+def compared_items(question: str) -> list[str]:
+    """The things that a comparison names, where its wording makes them plain."""
+    for pattern in _ITEM_LISTS:
+        if listed := re.search(pattern, question, re.I):
+            items = re.split(
+                r",? (?:and|with|to|vs\.?|versus|differ from|compare to|compare with) |, ", listed[1]
+            )
+            if len(items) > 1 and all(len(item.split()) <= 5 for item in items):
+                return items
+    return []
+
+
+def clean_question(text: str, asked: str, today: str) -> str:
+    """A model's question, without a year that it added: its idea of "now" is its training date."""
+
+    def keep(year: re.Match[str]) -> str:
+        return year[0] if year[1] in asked or year[1] == today[:4] else ""
+
+    return one_line(re.sub(r"(?: (?:in|of|for|as of|since))? \(?((?:19|20)\d\d)\b\)?", keep, f" {text}"))[
+        :300
+    ]
+
+
+def clean_heading(text: str, known: str) -> str | None:
+    """A heading is not checked, so it must name a topic rather than state or ask something."""
+    heading = plain_heading(one_line(re.sub(r"[*#`]", "", text))).rstrip(".:")
+    heading = heading if len(heading.split()) <= HEADING_WORDS else re.split(": | [–—-] ", heading)[0]
+    invented = any(number not in known for number in re.findall(r"\d+(?:\.\d+)*", heading))
+    asks = _ASKS.search(heading) if detect(heading) == "en" else re.search("[?？]", heading)
+    too_long = len(heading.split()) > HEADING_WORDS or len(re.findall(f"[{CJK}]", heading)) > 24
+    if not heading or invented or asks or too_long or "://" in heading:
+        return None
+    return heading if re.match(r"\w*[_.A-Z]", heading[1:]) else heading[0].upper() + heading[1:]

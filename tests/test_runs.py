@@ -1,0 +1,148 @@
+"""Resuming, listing, following and batches."""
+
+import errno
+import json
+import re
+import sys
+import threading
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from author import TOLLS, TOPIC, verdict
+from conftest import ROOT, finish, spawn, wait_until
+from samples import ANSWER, BRIDGE, QUESTION
+
+import research_engine
+
+# Dies as by `kill -9`, at the first event of a stage once its kind of work is under way.
+KILLED_AT = """
+import os, sys
+from research_engine.runs.folder import RunFolder
+stage, log = sys.argv.pop(1), RunFolder.log
+def log_and_die(folder, event):
+    log(folder, event)
+    if f"{event.stage}.{event.kind}" == stage:
+        os._exit(9)
+RunFolder.log = log_and_die
+save = RunFolder.save
+RunFolder.save = lambda *args: os._exit(9) if stage == "finalize" else save(*args)
+from research_engine.cli import main
+main()
+"""
+STAGES = """start.started search.query ingest.read plan.plan select.evidence synthesize.draft
+    verify.verdict critique.evaluation plan.gaps revise.draft finalize"""
+
+
+@pytest.mark.parametrize("stage", STAGES.split())
+def test_a_run_killed_at_any_stage_resumes_without_repeating_finished_work(
+    report, research, author, model, web, stage
+):
+    author.replies["critique"] = [verdict(5, [TOLLS])]
+    whole = report().result
+    calls, requests = list(model.calls), Counter(request.path for request in web.requests)
+    model.calls.clear()
+    web.requests.clear()
+    assert (
+        finish(spawn(stage, "ask", TOPIC, "--out", "run", command=[sys.executable, "-c", KILLED_AT])).status
+        == 9
+    )
+    with Path("run/events.jsonl").open("a") as events:
+        events.write('{"seq": 99, "tor')
+    resumed = research("resume", "run", "--json").result
+    assert (resumed["report"], resumed["usage"]["model_calls"]) == (whole["report"], len(calls))
+    assert model.calls == calls
+    if stage != "ingest.read":  # where other fetches were under way, and are rightly made again
+        assert Counter(request.path for request in web.requests) == requests
+    events = [json.loads(line) for line in research("tail", "run", "--json").out.splitlines()]
+    assert [event["seq"] for event in events] == list(range(1, len(events) + 1))
+
+
+@pytest.mark.parametrize("fault", ["dies", "sleeps"])
+def test_a_run_resumes_after_losing_the_model_server(report, research, author, monkeypatch, fault):
+    monkeypatch.setenv("LLM_IDLE_TIMEOUT", "1")
+    author.replies["critique"] = [
+        lambda _: None if fault == "dies" else threading.Event().wait(3) or None,
+        verdict(),
+    ]
+    failed = report()
+    assert (failed.status, failed.result["status"]) == (4, "failed")
+    assert "Ingrid Halvorsen designed the steel arches." in failed.published
+    assert re.search(f"{failed.result['id']} +failed", research("runs").out)
+    assert research("resume", failed.result["id"], "--json").result["status"] == "answered"
+    assert (author.roles.count("plan"), author.roles.count("write")) == (1, 3)
+
+
+def test_on_a_full_disk_the_answer_is_printed_and_the_run_resumes(research, model, notes, monkeypatch):
+    write = Path.write_bytes
+
+    def full(path, data):
+        if model.calls:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return write(path, data)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "write_bytes", full)
+        outcome = research("ask", "--depth", "quick", "--file", notes, "--out", "run", QUESTION)
+    assert outcome.status == 1
+    assert ANSWER in outcome.out
+    assert "No space left" in outcome.error and "research resume" in outcome.error
+    assert (research("resume", "run", "--json").published, len(model.calls)) == ([ANSWER], 1)
+
+
+def test_a_live_run_is_locked_listed_and_followed(research, author, model):
+    release = threading.Event()
+    author.replies["critique"] = [lambda _: release.wait(60) and verdict()]
+    process = spawn("ask", TOPIC)
+    wait_until(lambda: "critique" in author.roles)
+    (entry,) = json.loads(research("runs", "--json").out)
+    assert entry["status"] == "running"
+    for arguments in (["resume", entry["id"]], ["ask", QUESTION, "--out", entry["folder"]]):
+        assert "still working" in research(*arguments).error
+    tail = spawn("tail")
+    assert any("critic" in line for line in tail.stdout)
+    release.set()
+    assert "Saved in" in tail.stdout.read()
+    assert (finish(process).status, finish(tail).status) == (0, 0)
+
+
+def test_a_finished_run_can_be_moved_and_resuming_only_prints_it(ask, research, model, notes, tmp_path):
+    Path(ask("--file", notes).result["folder"]).rename(tmp_path / "moved")
+    assert ANSWER in research("resume", "moved").out
+    assert len(model.calls) == 1
+    assert "research runs" in research("resume", "nothing").error
+
+
+def test_a_batch_waits_out_an_outage_and_skips_what_is_finished(research, model, web, tmp_path):
+    lines = [QUESTION, "", json.dumps({"question": "What do sea otters eat?"})]
+    (tmp_path / "questions.txt").write_bytes("\r\n".join(lines).encode("utf-16"))
+    working = web.respond
+    web.respond = lambda exchange: exchange.reply("", 503) if len(web.requests) < 2 else working(exchange)
+    first = research("ask", "--batch", "questions.txt", "--depth", "quick")
+    assert [json.loads(line)["status"] for line in first.out.splitlines()] == ["answered", "not_found"]
+    assert "Trying again" in first.err
+    web.requests.clear()
+    assert research("ask", "--batch", "questions.txt", "--depth", "quick").out == first.out
+    assert (web.requests, len(model.calls)) == ([], 1)
+
+
+def test_a_batch_does_not_wait_for_a_fault_that_time_cannot_cure(research, model, web, tmp_path):
+    (tmp_path / "questions.txt").write_text(QUESTION)
+    web.respond = lambda exchange: exchange.reply("", 403)
+    assert research("ask", "--batch", "questions.txt").status == 4
+
+
+def test_the_example_in_the_manual_runs(model, tmp_path, capsys):
+    (tmp_path / "notes.txt").write_text(BRIDGE)
+    exec(
+        re.search(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(encoding="utf-8"), re.S)[1], {}
+    )
+    out = capsys.readouterr().out
+    assert ANSWER in out and "verifier" in out and "Ingrid Halvorsen designed the Velmora Bridge." in out
+
+
+async def test_the_public_api_is_whole_and_works_inside_an_event_loop(model, notes):
+    assert all(getattr(research_engine, name).__name__ == name for name in research_engine.__all__)
+    assert research_engine.research(QUESTION, files=notes, depth="quick").answer == ANSWER
+    with pytest.raises(research_engine.UsageError):
+        research_engine.research("")

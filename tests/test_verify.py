@@ -1,0 +1,71 @@
+import json
+from pathlib import Path
+
+import pytest
+from samples import ANSWER
+
+from research_engine.checking.citations import cited_sentences
+
+A, B = "http://a.example/x_(y)", "http://b.example/"
+
+
+def test_an_untouched_run_holds_with_every_service_down(report, research, author, model, web):
+    folder = report().result["folder"]
+    model.stop()
+    web.stop()
+    assert research("verify", folder).status == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "problem"),
+    [
+        ("sources/1.txt", "410", "411", "was changed"),
+        ("result.json", '"quote": "Ingrid', '"quote": "Olga', "does not have"),
+        (
+            "result.json",
+            '"text": "The Velmora Bridge was designed by Ingrid',
+            '"text": "It was designed by Olga',
+            "does not name",
+        ),
+        ("03_final_report.md", "Halvorsen", "Berg", "differs"),
+        ("result.json", '"format": 1', '"format": 2', "newer version"),
+    ],
+)
+def test_a_changed_run_fails(ask, research, model, notes, name, old, new, problem):
+    path = Path(ask("--file", notes).result["folder"], name)
+    path.write_text(path.read_text(encoding="utf-8").replace(old, new), encoding="utf-8")
+    outcome = research("verify", path.parents[name.count("/")])
+    assert outcome.status == 1
+    assert problem in outcome.out + outcome.err
+
+
+@pytest.mark.parametrize(
+    "markdown",
+    [
+        f"The first fact holds ([Site]({A})). The [second fact]({B}) holds too.",
+        f"The first fact holds.[^a] The second fact holds too[^b].\n\n[^a]: Site, {A}.\n[^b]: [Other]({B})",
+        "# T\n\nThe first fact holds. [1] The second fact holds too [2].\n\n## Sources\n\n1. Site, "
+        f"<{A}>\n2. {B}",
+        f"- The first fact holds [1].\n- The second fact holds too[2].\n\n[1] Site: {A}\n[2]: {B}",
+        f"The first fact holds [[1]]({A}). The [second fact][b] holds too.\n\n[b]: {B}",
+    ],
+)
+def test_links_footnotes_and_numbered_references_are_read_alike(markdown):
+    assert [(s.text, s.targets) for s in cited_sentences(markdown)] == [
+        ("The first fact holds.", (A,)),
+        ("The second fact holds too.", (B,)),
+    ]
+
+
+def test_anyones_report_gets_a_verdict_and_a_quote_for_each_cited_sentence(research, web, serve, tmp_path):
+    private = serve(lambda exchange: exchange.reply("secret"))
+    (tmp_path / "report.md").write_text(
+        f"{ANSWER} [1] The Velmora Bridge opened in 1931 [1]. It is very pretty [2, 7]. Nobody cites "
+        "this.\n\n"
+        f"## References\n\n[1] {web.url}/bridge\n[2] {private.url}\n"
+    )
+    outcome = research("verify", "report.md", "--json")
+    claims = json.loads(outcome.out)["claims"]
+    assert [claim["verdict"] for claim in claims] == ["unchecked", "unsupported", "unread", "uncited"]
+    assert claims[0]["quotes"][0]["quote"] == "Ingrid Halvorsen designed the Velmora Bridge."
+    assert (outcome.status, private.requests) == (1, [])
