@@ -1,43 +1,79 @@
 """Many questions on one engine. Each has its own run folder, so a second pass skips or resumes it."""
 
 import asyncio
+import dataclasses
+import functools
 import hashlib
-from collections.abc import AsyncIterator, Callable, Sequence
+import os
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from research_engine.engine import Engine, Job
-from research_engine.errors import OutageError, UnreadableError
+from research_engine.errors import ContextOverflowError, OutageError, ServiceError, UnreadableError
 from research_engine.events import Listener
 from research_engine.records import Request, Result
 from research_engine.runs.folder import REQUEST, RunFolder
+from research_engine.settings import Settings
+from research_engine.sources.searcher import Found, Query, Searcher
+from research_engine.sources.web import web_searcher
+from research_engine.stages.request import settle
 
 SEARCH_PAUSE = 1.0  # seconds between searches; engines block a SearXNG that asks faster
 OUTAGE_WAITS = (1, 2, 4, 8, 15, 30, *[60] * 29)  # half an hour in all
 
+T = TypeVar("T")
+
+
+class _PatientSearcher:
+    """Leaves a pause between searches, and waits for a service that is down."""
+
+    def __init__(self, searcher: Searcher, say: Callable[[str], None]) -> None:
+        self.name, self.local = searcher.name, searcher.local
+        self._searcher, self._say, self._next = searcher, say, 0.0
+
+    async def search(self, query: Query) -> Found:
+        await asyncio.sleep(self._next - time.monotonic())
+        try:
+            return await _outlasting(lambda: self._searcher.search(query), self._say)
+        finally:
+            self._next = time.monotonic() + SEARCH_PAUSE
+
+
+async def _outlasting(work: Callable[[], Awaitable[T]], say: Callable[[str], None]) -> T:
+    for wait in OUTAGE_WAITS:
+        try:
+            return await work()
+        except OutageError as outage:
+            say(f"{outage} Trying again in {wait} s.")
+            await asyncio.sleep(wait)
+    raise ServiceError("A service has been down for half an hour. Run the batch again when it is back.")
+
 
 async def run_batch(
-    engine: Engine, requests: Sequence[Request], out: Path, listener: Listener, say: Callable[[str], None]
+    settings: Settings, requests: Sequence[Request], out: Path, listener: Listener, say: Callable[[str], None]
 ) -> AsyncIterator[Result]:
-    for number, request in enumerate(requests, 1):
-        say(f"Question {number} of {len(requests)}")
-        folder = out / hashlib.sha256(ascii(request).encode()).hexdigest()[:12]
-        for wait in (*OUTAGE_WAITS, None):
-            job = Job(engine)
-            try:
-                if (folder / REQUEST).exists():
-                    await job.resume(RunFolder(folder), listener)
-                else:
-                    await job.start(request, folder, listener)
-            except OutageError as outage:
-                if wait is None:
-                    raise
-                say(f"{outage} Trying again in {wait} s.")
-                await engine.close()
-                await asyncio.sleep(wait)
-                continue
-            except UnreadableError:  # this question's own fault; the others may be fine
-                if job.result is None:
-                    raise
-            assert job.result
-            yield job.result
-            break
+    """The requests are as typed, so that `--since 30d` is the same question tomorrow."""
+    settled = list(map(settle, requests))
+    async with Engine(settings, _PatientSearcher(web_searcher(settings), say)) as engine:
+        for number, (typed, request) in enumerate(zip(requests, settled, strict=True), 1):
+            say(f"Question {number} of {len(requests)}")
+            key = ascii(dataclasses.replace(request, since=typed.since))
+            folder = out / hashlib.sha256(key.encode()).hexdigest()[:12]
+            yield await _outlasting(functools.partial(_run_one, engine, request, folder, listener), say)
+
+
+async def _run_one(engine: Engine, request: Request, folder: Path, listener: Listener) -> Result:
+    job = Job(engine)
+    try:
+        if os.path.exists(folder / REQUEST):
+            return await job.resume(RunFolder(folder), listener)
+        return await job.start(request, folder, listener)
+    except OutageError:
+        await engine.close()  # a server of ours that died is then started again
+        raise
+    except (UnreadableError, ContextOverflowError):  # this question's own fault; the others may be fine
+        if job.result is None:
+            raise
+        return job.result

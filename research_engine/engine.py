@@ -38,9 +38,9 @@ from research_engine.threads import in_thread
 class Engine:
     """Loads the models when they are first needed, and holds them until it is closed."""
 
-    def __init__(self, settings: Settings, search_pause: float = 0.0) -> None:
+    def __init__(self, settings: Settings, web: Searcher | None = None) -> None:
         self.settings = settings
-        self._web = web_searcher(settings, search_pause)
+        self._web = web or web_searcher(settings)
         self._stack = AsyncExitStack()
         self._loading = asyncio.Lock()
         self._models: Models | None = None
@@ -123,7 +123,6 @@ class Job:
                 self.result = finished
                 return finished
             request = folder.started().request
-            (folder.path / RESULT).unlink(missing_ok=True)
             return await self._run(folder, request, listener)
 
     async def _run(self, folder: RunFolder, request: Request, listener: Listener) -> Result:
@@ -133,6 +132,7 @@ class Job:
         try:
             events.emit("start", "resumed" if last_seq else "started", request.question, format=RUN_FORMAT)
             run = await self._engine.prepare(request, events, gathered, folder)
+            (folder.path / RESULT).unlink(missing_ok=True)
             run.today = f"{datetime.fromisoformat(stored.started).astimezone():%Y-%m-%d}"
             await pipeline.research(run)
         except asyncio.CancelledError:
@@ -145,8 +145,9 @@ class Job:
         finally:
             gathered.usage.seconds = round(time.monotonic() - began, 2)
             self.result, texts = finalize(stored.id, request, gathered, folder.path, error)
-            snapshots.closing(folder, self.result, gathered)
-            folder.save(self.result, texts)
+            if not (folder.path / RESULT).exists():  # a resume that never got going leaves the earlier result
+                snapshots.closing(folder, self.result, gathered)
+                folder.save(self.result, texts)
             if folder.failure is None:
                 events.emit("finalize", "finished", f"Saved in {folder.path}", status=gathered.status)
         if folder.failure:

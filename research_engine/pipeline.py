@@ -121,6 +121,6 @@ async def write(run: Run, parts: Sequence[Part]) -> None:
 
 def _require_a_source(run: Run) -> None:
     gathered = run.gathered
-    if gathered.unread and not gathered.index.documents and not run.request.web:
+    if gathered.unread and not gathered.index.documents and not run.searched:
         reasons = "; ".join(f"{u.location}: {u.reason}" for u in list(gathered.unread.values())[:3])
         raise UnreadableError(f"No source could be read. {reasons}.")

@@ -90,15 +90,14 @@ class Audited:
 async def audit_report(
     path: Path, markdown: str, settings: Settings, ranker: Ranker, checker: Checker
 ) -> AsyncIterator[Audited]:
-    index = Index()
+    indexes: dict[Document, Index] = {}  # one each, so that two versions of a page are not taken for copies
     read: dict[str, Document | str] = {}
     for sentence in cited_sentences(markdown):
         for target in sentence.targets:
             if target not in read:
                 try:
-                    read[target] = await in_thread(
-                        index.add, await _cited_source(target, path.parent, settings)
-                    )
+                    read[target] = source = await _cited_source(target, path.parent, settings)
+                    await in_thread(indexes.setdefault(source, Index()).add, source)
                 except UnreadableError as error:
                     read[target] = f"{target}: {error}"
         outcomes = [read[target] for target in sentence.targets]
@@ -107,8 +106,11 @@ async def audit_report(
         if not documents:
             yield Audited(sentence.text, "unread" if unread else "uncited", reason=unread)
             continue
-        ranking = Ranking(sentence.text, index, ranker)
-        evidence = [s for document in documents for s in await in_thread(ranking.best_within, document)]
+        evidence = []
+        for document in documents:
+            evidence += await in_thread(
+                Ranking(sentence.text, indexes[document], ranker).best_within, document
+            )
         finding = await in_thread(checker.check, sentence.text, evidence)
         quotes: list[dict[str, object]] = [
             {"location": p.document.location, "quote": p.quote, "page": p.document.page_at(p.start)}

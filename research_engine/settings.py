@@ -141,7 +141,7 @@ def _hosts(text: str) -> frozenset[str]:
 
 
 def _path(text: str) -> Path:
-    return Path(text).expanduser().absolute()
+    return Path(os.path.expanduser(text)).absolute()
 
 
 def _key(text: str) -> str:

@@ -45,6 +45,7 @@ ENTAILMENT_WEIGHT = 0.06
 SUPPORTED = 0.45
 DOUBT = 0.05
 ANSWER_OVERLAP = 0.75  # of the words that an answer adds to its question; below it, the quote is safer
+STRICT_SCORE = 0.75  # tuned: in a report, where the writer is freer, a lower score means embellishment
 CONTRADICTED = 0.8
 UNCHECKED_OVERLAP = 0.7  # with no entailment model, shared words are all there is
 SAME_MEANING = 0.6  # the cosine that stands in for shared words between two languages

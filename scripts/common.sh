@@ -26,9 +26,9 @@ find_python() {
 running() {
   local pid started
   [ -f "$STATE/$1.pid" ] && read -r pid started <"$STATE/$1.pid" || return 1
-  [ "$(start_time "$pid")" = "$started" ] && printf '%s\n' "$pid"
+  kill -0 "$pid" 2>/dev/null && [ "$(start_time "$pid")" = "$started" ] && printf '%s\n' "$pid"
 }
 
 record() { printf '%s %s\n' "$2" "$(start_time "$2")" >"$STATE/$1.pid"; }
 
-start_time() { LC_ALL=C TZ=UTC ps -o stat= -o lstart= -p "$1" | awk '$1 !~ /Z/ { $1 = ""; print substr($0, 2) }'; }
+start_time() { LC_ALL=C TZ=UTC ps -o stat= -o lstart= -p "$1" 2>/dev/null | awk '$1 !~ /Z/ { $1 = ""; print substr($0, 2) }'; }

@@ -34,7 +34,7 @@ CHOICES = """There is no web search: no SearXNG answers{why}. You can
 
 def setting(name: str) -> str:
     saved = ENV_FILE.read_bytes().replace(b"\0", b"").decode(errors="ignore") if ENV_FILE.is_file() else ""
-    values = re.findall(rf"^\W?\s*(?:export )?{name} *= *[\"']?([^\"'\s]*)", saved, re.M)
+    values = re.findall(rf"^\ufeff?[ \t]*(?:export )?{name} *= *[\"']?([^\"'\s]*)", saved, re.M)
     return os.environ.get(name) or (values[-1] if values else "")
 
 
@@ -67,6 +67,10 @@ def searxng_answers(url: str) -> bool:
             raise ServiceError(
                 f"SearXNG at {base} refuses programs ({error.code}). In its settings.yml, add `json` to "
                 "`search.formats` and set `server.limiter: false`."
+            ) from None
+        if error.code == 404:
+            raise ServiceError(
+                f"What answers at {base} is not a SearXNG. Stop it, or set SEARXNG_URL."
             ) from None
     except (OSError, ValueError):
         return False

@@ -189,6 +189,7 @@ def test_when_no_named_source_can_be_read_the_input_is_at_fault(ask, model, tmp_
         (["ask", "Why?", "--threshold", "nan"], 2, "0 to 10"),
         (["ask", "Why?", "--site", "a.org b.org"], 2, "repeat the flag"),
         (["ask", "--batch", "missing.txt"], 1, "missing.txt"),
+        (["ask", "Why?", "--url", "http://me:hu#sh@a.example/"], 2, "percent-encoded"),
         (["docter"], 2, "research doctor"),
         (["models", "pull", "enormous"], 2, "enormous"),
     ],
@@ -218,3 +219,8 @@ def test_ctrl_c_keeps_what_was_gathered(model, notes):
         "research: stopped.",
     )
     assert outcome.result["sources"][0]["location"] == str(notes)
+
+
+def test_a_broken_file_does_not_turn_not_found_into_an_error(ask, model, notes, tmp_path):
+    (tmp_path / "a.pdf").write_bytes(b"%PDF-1.4 broken")
+    assert ask("--data-dir", ".", question="What do sea otters eat?").status == 3

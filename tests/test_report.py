@@ -12,7 +12,7 @@ from conftest import stored
 from samples import ANSWER, BRIDGE, QUESTION
 
 from research_engine.reports.phrases import phrases
-from research_engine.stages.questions import clean_heading, compared_items, kind_of
+from research_engine.stages.questions import clean_heading, compared_items, kind_of, topic_of
 
 
 def headings(result):
@@ -43,6 +43,7 @@ def test_compared_items_are_read_from_the_question():
 def test_a_heading_neither_asks_nor_invents():
     texts = ["**1. design history:**", "Who built it?", "Collapse in 1999", "See http://a.example"]
     assert [clean_heading(text, "") for text in texts] == ["Design history", None, None, None]
+    assert [topic_of(q) for q in ("What are the risks of ice?", "What is it for?")] == ["Risks of ice", None]
 
 
 def test_a_report_has_its_sections_its_files_and_its_roles(report, author):
@@ -361,3 +362,12 @@ def test_sections_are_written_side_by_side_when_the_server_has_slots(report, aut
     author.replies["write"] = [lambda exchange: (together.wait(), author.first_fact(exchange))[1]]
     assert "Design" in headings(report().result)
     assert not together.broken
+
+
+def test_the_headings_of_a_local_file_stay_out_of_web_queries(report, author, web, tmp_path):
+    body = "".join(f"\n## Zebrafish {name}\n\nThis part is about the {name} plans.\n" for name in PAGES)
+    (tmp_path / "memo.md").write_text(f"# Merger memo\n{body}")
+    author.replies["write"] = ["Olga Berg sold it."]
+    result = report("--file", "memo.md", "--web", question="Summarize the merger memo").result
+    assert stored(result, "04_run_summary.json")["gap_rounds"] == 1
+    assert web.queries == ["Summarize the merger memo"]

@@ -121,6 +121,7 @@ def test_a_batch_waits_out_an_outage_and_skips_what_is_finished(research, model,
     first = research("ask", "--batch", "questions.txt", "--depth", "quick")
     assert [json.loads(line)["status"] for line in first.out.splitlines()] == ["answered", "not_found"]
     assert "Trying again" in first.err
+    assert len(research("runs").out.splitlines()) == 2
     web.requests.clear()
     assert research("ask", "--batch", "questions.txt", "--depth", "quick").out == first.out
     assert (web.requests, len(model.calls)) == ([], 1)
@@ -146,3 +147,18 @@ async def test_the_public_api_is_whole_and_works_inside_an_event_loop(model, not
     assert research_engine.research(QUESTION, files=notes, depth="quick").answer == ANSWER
     with pytest.raises(research_engine.UsageError):
         research_engine.research("")
+
+
+def test_resuming_reads_a_named_file_again_once_it_is_mended(ask, research, model, notes):
+    notes.write_bytes(bytes(range(256)))
+    assert ask("--file", notes, "--out", "run").status == 1
+    notes.write_text(BRIDGE)
+    assert research("resume", "run", "--json").published == [ANSWER]
+
+
+def test_a_resume_that_cannot_start_leaves_the_saved_result(report, research, author, model):
+    author.replies["critique"] = [lambda _: None]
+    saved = report().result
+    model.stop()
+    assert research("resume", saved["id"]).status == 4
+    assert json.loads(Path(saved["folder"], "result.json").read_bytes()) == saved

@@ -15,7 +15,8 @@ def script(name, *arguments):
     return finish(spawn(*arguments, command=[str(ROOT / name)]))
 
 
-def test_with_no_search_and_no_terminal_the_choices_are_printed():
+def test_with_no_search_and_no_terminal_the_choices_are_printed(tmp_path):
+    (tmp_path / ".env").write_text("# RESEARCH_SEARCH=duckduckgo\n")
     outcome = script("start-all.sh", "Why?")
     assert outcome.status == 4
     assert all(choice in outcome.err for choice in ("Docker", "SEARXNG_URL", "duckduckgo", "--data-dir"))

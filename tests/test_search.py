@@ -110,3 +110,7 @@ def test_duckduckgo_is_asked_only_on_request_and_only_itself(research, monkeypat
     assert (research("search", "bridge").status, asked) == (4, [])
     assert "a.example" in research("search", "--search", "duckduckgo", "bridge").out
     assert asked == [("bridge", "duckduckgo")]
+
+
+def test_nothing_is_called_not_found_while_the_search_is_down(ask, model, notes):
+    assert ask("--file", notes, "--web", question="What do sea otters eat?").status == 4

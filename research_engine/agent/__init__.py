@@ -21,7 +21,8 @@ async def explore(run: Run) -> None:
             reply = await run.ask("agent", dialect.call(_conversation(run, dialect, toolbox, turns, room)))
             if not (requests := dialect.requests(reply)):
                 break
-            turns += [await toolbox.use(name, arguments) for name, arguments in requests]
+            for name, arguments in requests:
+                turns.append(await toolbox.use(name, arguments))
             mistakes = 0
         except Mistake as mistake:  # told in plain words: a model shown its bad call tends to copy it
             run.events.emit("agent", "warning", f"A malformed call: {mistake}")

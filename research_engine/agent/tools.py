@@ -176,7 +176,9 @@ class Toolbox:
     async def _excerpt(self, documents: list[Document], location: str) -> str:
         """The sentences that bear on the question. The whole text is kept for the report."""
         run, index = self._run, self._run.gathered.index
-        documents = documents or list(filter(None, [index.find(location)]))
+        documents = documents or list(
+            filter(None, [index.find(run.redirects.get(page_key(location), location))])
+        )
         if not documents:
             unread = run.gathered.unread.get(location)
             return f"It could not be read: {unread.reason}." if unread else "Nothing was read."

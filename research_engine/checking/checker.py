@@ -37,8 +37,9 @@ class Checker:
         document = Document("", "", evidence)
         return self.check(claim, [s for passage in passages(document) for s in sentences(passage)])
 
-    def check(self, claim: str, evidence: Sequence[Passage]) -> Finding:
-        whole = self._best_support(claim, evidence)
+    def check(self, claim: str, evidence: Sequence[Passage], *, strict: bool = False) -> Finding:
+        """`strict` also fails a claim that only just passes."""
+        whole = self._best_support(claim, evidence, strict=strict)
         one_source = len({passage.document for passage in whole.evidence}) < 2
         if whole.verdict in FAILED or one_source:
             return whole
@@ -70,11 +71,15 @@ class Checker:
             return None
         return Finding(claim, "inferred", 1.0, facts)
 
-    def _best_support(self, claim: str, evidence: Sequence[Passage]) -> Finding:
+    def _best_support(self, claim: str, evidence: Sequence[Passage], *, strict: bool = False) -> Finding:
         """Try the smallest sets of sentences first, so that no quote is cited that is not needed."""
         failures = []
         for support in [*self._closest_in_meaning(claim, evidence), *_candidates(claim, evidence)]:
             finding = self._judge(claim, support)
+            if strict and finding.verdict == "supported" and finding.score < thresholds.STRICT_SCORE:
+                finding = _failed(
+                    claim, "unsupported", finding.score, support, "it says more than the evidence"
+                )
             if finding.verdict not in FAILED:
                 return finding
             failures.append(finding)

@@ -10,6 +10,7 @@ from research_engine.cli.terminal import live_progress, print_result, run_async,
 from research_engine.errors import UnreadableError, UsageError
 from research_engine.records import Request
 from research_engine.runs.folder import RunFolder
+from research_engine.runs.history import find_run
 from research_engine.settings import Settings
 from research_engine.sources.files import read_lines
 from research_engine.stages.request import MAX_QUESTION_CHARS, checked_question, settle
@@ -20,13 +21,11 @@ NOT_FOUND = 3
 def run(args: argparse.Namespace) -> int:
     settings = Settings.load(search=args.search)
     if args.command == "resume":
-        return run_async(_ask(args, settings, RunFolder.find(settings.home, args.run)))
+        return run_async(_ask(args, settings, find_run(settings.home, args.run)))
     if args.batch:
         if args.question:
             raise UsageError("Give a question or --batch, not both.")
-        requests = [
-            settle(request_from(args, settings, question)) for question in _batch_questions(args.batch)
-        ]
+        requests = [request_from(args, settings, question) for question in _batch_questions(args.batch)]
         return run_async(_batch(settings, requests, args.out or settings.home / "batches" / args.batch.stem))
     question = " ".join(args.question) if args.question else _prompt()
     return run_async(_ask(args, settings, settle(request_from(args, settings, question))))
@@ -83,13 +82,11 @@ async def _ask(args: argparse.Namespace, settings: Settings, work: Request | Run
 
 
 async def _batch(settings: Settings, requests: list[Request], out: Path) -> int:
-    from research_engine.batch import SEARCH_PAUSE, run_batch
-    from research_engine.engine import Engine
+    from research_engine.batch import run_batch
 
     failed = False
-    async with Engine(settings, SEARCH_PAUSE) as engine:
-        with live_progress() as show:
-            async for result in run_batch(engine, requests, out, show, say):
-                print_result(result, as_json=True)
-                failed |= result.status == "failed"
+    with live_progress() as show:
+        async for result in run_batch(settings, requests, out, show, say):
+            print_result(result, as_json=True)
+            failed |= result.status == "failed"
     return int(failed)

@@ -8,8 +8,7 @@ import time
 
 from research_engine.cli import printable
 from research_engine.cli.terminal import live_progress, say
-from research_engine.runs.folder import RunFolder
-from research_engine.runs.history import follow, history
+from research_engine.runs.history import find_run, follow, history
 from research_engine.settings import Settings
 
 
@@ -30,6 +29,6 @@ def run(args: argparse.Namespace) -> int:
         time.sleep(0.3)
     latest = sorted(history(home), key=lambda entry: entry.status != "running")
     with live_progress(sys.stdout) as show:
-        for event in follow(RunFolder.find(home, args.run or latest[0].folder)):
+        for event in follow(find_run(home, args.run or latest[0].folder)):
             print(json.dumps(dataclasses.asdict(event)), flush=True) if args.json else show(event)
     return 0

@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 import json
+import os
 from pathlib import Path
 
 from research_engine.cli.ask import NOT_FOUND
@@ -14,7 +15,7 @@ from research_engine.sources.addresses import is_url
 from research_engine.sources.files import read_file
 from research_engine.sources.searcher import Query
 from research_engine.sources.web import read_page, web_searcher
-from research_engine.stages.request import checked_question
+from research_engine.stages.request import checked_question, checked_url
 
 
 def run(args: argparse.Namespace) -> int:
@@ -41,10 +42,10 @@ def _search(args: argparse.Namespace) -> int:
 def _read(args: argparse.Namespace) -> int:
     location = args.location
     try:
-        if is_url(location):
-            document = run_async(read_page(location, Settings.load(), typed=True))
+        if location.lower().startswith(("http://", "https://")):
+            document = run_async(read_page(checked_url(location), Settings.load(), typed=True))
         else:
-            document = read_file(Path(location).expanduser())
+            document = read_file(Path(os.path.expanduser(location)))
     except UnreadableError as error:
         shown = split_credentials(location)[0] if is_url(location) else location
         raise UnreadableError(f"Cannot read {shown}: {error}.") from None

@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 import json
+import os
 from collections import Counter
 from pathlib import Path
 
@@ -15,16 +16,18 @@ from research_engine.inference.store import ModelStore
 from research_engine.recheck import audit_report, run_problems
 from research_engine.records import FAILED
 from research_engine.retrieval.ranking import KeywordRanker
-from research_engine.runs.folder import RESULT, RunFolder
+from research_engine.runs.folder import RESULT
+from research_engine.runs.history import find_run
 from research_engine.settings import Settings
 from research_engine.sources.files import read_file
+from research_engine.threads import in_thread
 
 
 def run(args: argparse.Namespace) -> int:
-    settings, path = Settings.load(), Path(args.target).expanduser()
-    if path.is_file() and path.name != RESULT:
+    settings, path = Settings.load(), Path(os.path.expanduser(args.target))
+    if os.path.isfile(path) and path.name != RESULT:
         return run_async(_report(path, settings, args.json))
-    folder = RunFolder.find(settings.home, str(path.parent) if path.is_file() else args.target)
+    folder = find_run(settings.home, str(path.parent) if os.path.isfile(path) else args.target)
     checker = load_checker(settings, download=False)
     problems = list(dict.fromkeys(run_problems(folder, checker)))
     if args.json:
@@ -45,12 +48,11 @@ async def _report(path: Path, settings: Settings, as_json: bool) -> int:
         markdown = read_file(path).text
     except UnreadableError as error:
         raise UnreadableError(f"Cannot read {path}: {error}.") from None
-    ranker = (
-        load_encoder(CrossRanker, settings.ranker, ModelStore(settings.models_dir, say), say)
-        or KeywordRanker()
-    )
+    store = ModelStore(settings.models_dir, say)
+    ranker = await in_thread(load_encoder, CrossRanker, settings.ranker, store, say) or KeywordRanker()
+    checker = await in_thread(load_checker, settings)
     claims = []
-    async for claim in audit_report(path, markdown, settings, ranker, load_checker(settings)):
+    async for claim in audit_report(path, markdown, settings, ranker, checker):
         claims.append(claim)
         if not as_json and claim.verdict != "uncited":
             lines = [f"> {quote['quote']} ({quote['location']})" for quote in claim.quotes] + [claim.reason]

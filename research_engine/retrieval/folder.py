@@ -37,7 +37,7 @@ class FolderSearcher:
             leads.setdefault(
                 source.location, Lead(source.location, source.title, wording(passage), local=True)
             )
-        return Found(list(leads.values())[:_LEADS], self._unread)
+        return Found(list(leads.values())[:_LEADS], self._unread, bool(self.index.documents))
 
     async def _load(self) -> list[Unread]:
         paths = await in_thread(lambda: [path for folder in self._folders for path in documents_in(folder)])

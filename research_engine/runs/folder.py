@@ -2,13 +2,14 @@
 
 import dataclasses
 import json
+import os
 import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter
@@ -51,30 +52,15 @@ class RunFolder:
     """A write that fails is kept in `failure` rather than raised, so that a full disk costs no answer."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path.expanduser().absolute()
+        self.path = Path(os.path.expanduser(path)).absolute()
         self.failure: StorageError | None = None
-
-    @classmethod
-    def find(cls, home: Path, name: str) -> Self:
-        """A run by its folder, its id, or the start or end of its id."""
-        runs = (home / "runs").glob("*")
-        close = [path for path in runs if name and (path.name.startswith(name) or path.name.endswith(name))]
-        for path in (Path(name).expanduser(), *(close if len(close) == 1 else ())):
-            if (path / REQUEST).is_file() or (path / RESULT).is_file():
-                return cls(path)
-        problem = (
-            f"{len(close)} runs match {name}"
-            if len(close) > 1
-            else f"{name} is neither a run's id nor its folder"
-        )
-        raise UnreadableError(f"{problem}. `research runs` lists the runs.")
 
     @contextmanager
     def begin(self, run_id: str, request: Request) -> Iterator[None]:
         """Lock the folder for a new run, replacing a run that was there."""
-        if self.path.is_file():
+        if os.path.isfile(self.path):
             raise UsageError(f"{self.path} is a file. Give --out a folder.")
-        taken = [self.path / name for name in _OURS if (self.path / name).exists()]
+        taken = [self.path / name for name in _OURS if os.path.lexists(self.path / name)]
         if taken and not ((self.path / REQUEST).exists() and (self.path / EVENTS).exists()):
             raise UsageError(
                 f"{taken[0]} is not from a run and would be replaced. Give --out another folder."

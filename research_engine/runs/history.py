@@ -1,7 +1,9 @@
 """The runs under RESEARCH_HOME, and following their events."""
 
 import contextlib
+import glob
 import json
+import os
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -23,8 +25,27 @@ class Entry:
 
 def history(home: Path) -> list[Entry]:
     """Newest first."""
-    entries = (_entry(RunFolder(request.parent)) for request in (home / "runs").glob(f"*/{REQUEST}"))
+    requests = (
+        path for place in ("runs/*", "batches/*/*") for path in glob.glob(f"{place}/{REQUEST}", root_dir=home)
+    )
+    entries = (_entry(RunFolder((home / request).parent)) for request in requests)
     return sorted(entries, key=lambda entry: entry.started, reverse=True)
+
+
+def find_run(home: Path, name: str) -> RunFolder:
+    """A run by its folder, its id, or the start or end of its id."""
+    folder = RunFolder(Path(name))
+    if os.path.isfile(folder.path / REQUEST) or os.path.isfile(folder.path / RESULT):
+        return folder
+    close = [
+        entry for entry in history(home) if name and (entry.id.startswith(name) or entry.id.endswith(name))
+    ]
+    if len(close) == 1:
+        return RunFolder(Path(close[0].folder))
+    problem = f"{len(close)} runs match {name}" if close else f"{name} is neither a run's id nor its folder"
+    raise UnreadableError(
+        f"{problem}. `research runs` lists the runs; one made with --out goes by its folder."
+    )
 
 
 def _entry(folder: RunFolder) -> Entry:

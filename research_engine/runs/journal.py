@@ -22,7 +22,13 @@ class Journal:
         self._entries = {line["key"]: line["value"] for line in lines if line.get("format") == JOURNAL_FORMAT}
         self._asked: Counter[str] = Counter()
 
-    async def once(self, step: object, shape: TypeAdapter[T], work: Callable[[], Awaitable[T]]) -> T:
+    async def once(
+        self,
+        step: object,
+        shape: TypeAdapter[T],
+        work: Callable[[], Awaitable[T]],
+        keep: Callable[[T], bool] = lambda _: True,
+    ) -> T:
         """What `work` gave for this step before, else what it gives now. A failure is not kept."""
         digest = hashlib.sha256(ascii(step).encode()).hexdigest()[:20]
         self._asked[digest] += 1  # a deliberate retry is a step of its own
@@ -33,7 +39,7 @@ class Journal:
             except ValidationError:
                 pass  # damaged, so the step is done again
         value = await work()
-        if self._folder:
+        if self._folder and keep(value):
             entry: dict[str, Any] = {"format": JOURNAL_FORMAT, "key": key, "value": shape.dump_python(value)}
             self._folder.append(JOURNAL, entry)
         return value

@@ -52,9 +52,10 @@ def page_key(location: str) -> str:
 def is_url(location: str) -> bool:
     try:
         parts = urlsplit(location)
+        # Reading the port rejects a password with `#` or `/` in it, which would pass for part of the address.
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
     except ValueError:
         return False
-    return parts.scheme in ("http", "https") and bool(parts.hostname)
 
 
 def site_of(location: str) -> str:

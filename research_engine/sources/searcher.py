@@ -26,6 +26,7 @@ class Query:
 class Found:
     leads: list[Lead]
     unread: list[Unread] = field(default_factory=list)
+    readable: bool = True  # False if the origin holds nothing that could be searched
 
 
 class Searcher(Protocol):

@@ -22,8 +22,11 @@ def audit(findings: Sequence[Finding]) -> Audit:
         ", ".join(f"{count} {verdict}" for verdict, count in counts.most_common()) or "No claim was made."
     ]
     return Audit(
-        supported_points=[finding.text for finding in findings if finding.verdict not in FAILED],
+        supported_points=[f.text for f in findings if f.published and f.verdict not in FAILED],
         unsupported_points=[finding.text for finding in failed],
-        notes=notes + [f"“{finding.text}” is {finding.verdict}: {finding.reason}" for finding in failed],
+        notes=notes
+        + [
+            f"“{f.text}” was {'kept' if f.published else 'removed'}: {f.reason}" for f in findings if f.reason
+        ],
         grounding_score=grounding_score(findings),
     )

@@ -1,10 +1,13 @@
 """Close a run: decide whether it answered the question, and find where its sources disagree."""
 
+from collections.abc import Iterator
+
 from research_engine import thresholds
 from research_engine.records import Status
 from research_engine.retrieval.outline import is_topic, plain_heading
 from research_engine.retrieval.ranking import subject
 from research_engine.stages.length import trim
+from research_engine.stages.questions import topic_of
 from research_engine.stages.run import Gathered, Part, Run
 from research_engine.stages.verify import quotation
 from research_engine.threads import in_thread
@@ -29,12 +32,15 @@ async def conclude(run: Run) -> None:
         trim(gathered, run.request.words)
     for part in gathered.sections:
         if part.role == "findings" and part.published and not part.heading:
-            part.heading = _source_heading(part, {other.heading for other in gathered.sections})
+            used = {None, *(other.heading for other in gathered.sections)}
+            part.heading = next((heading for heading in _headings_for(part) if heading not in used), None)
         cited = [sentence for finding in part.published for sentence in finding.evidence]
         for pair in await in_thread(run.models.checker.disagreements, cited, part.candidates):
             if pair not in gathered.disagreements and pair[::-1] not in gathered.disagreements:
                 gathered.disagreements.append(pair)
     gathered.status = status_of(gathered)
+    if gathered.status == "not_found" and run.search_failure:  # "not found" would be untrue: nobody looked
+        raise run.search_failure
 
 
 def _answers(part: Part) -> bool:
@@ -43,10 +49,9 @@ def _answers(part: Part) -> bool:
     return any(f.verdict != "quoted" or f.evidence[0].score >= thresholds.CONFIDENT for f in part.published)
 
 
-def _source_heading(part: Part, used: set[str | None]) -> str | None:
-    """For a section that the planner left without a usable heading, the one above its evidence."""
+def _headings_for(part: Part) -> Iterator[str | None]:
+    """For a section that the planner left without a usable heading: its topic, or one above its evidence."""
+    yield topic_of(part.question)
     for sentence in (sentence for finding in part.published for sentence in finding.evidence):
-        for heading in (*reversed(sentence.headings), subject(sentence.document.title)):
-            if is_topic(heading) and plain_heading(heading) not in used:
-                return plain_heading(heading)
-    return None
+        above = (*reversed(sentence.headings), subject(sentence.document.title))
+        yield from map(plain_heading, filter(is_topic, above))

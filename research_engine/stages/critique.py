@@ -67,7 +67,7 @@ def gap_parts(run: Run, evaluation: Evaluation, *, answered: bool) -> list[Part]
     if is_lookup and (answered or not gathered.sections[0].pack):  # not to be padded; or nothing to build on
         return []
     known = {part.question: part for part in gathered.sections}
-    private = any(s.document.local for finding in gathered.findings for s in finding.evidence)
+    private = any(s.document.local for part in gathered.parts for s in part.pack)
     gaps: list[Part] = []
     for question in evaluation.gap_questions:
         if run.affords(calls=len(gaps) + 2):  # each is written, and then the critic looks again

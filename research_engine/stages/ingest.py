@@ -51,10 +51,10 @@ def note_unread(run: Run, unread: Unread) -> None:
 def _claim(run: Run, lead: Lead) -> bool:
     """Whether a lead is new and within `RESEARCH_MAX_URLS`; if so it now counts as tried."""
     key, cap = page_key(lead.location), run.settings.max_urls
+    if key in run.tried or run.gathered.index.find(lead.location):
+        return False
     if exclusion(run.request, lead.location, lead.date):
         note_unread(run, Unread(lead.location, "ruled out by the site or date filters"))
-        return False
-    if key in run.tried or run.gathered.index.find(lead.location):
         return False
     if not lead.local and cap and run.pages_fetched >= cap:
         return False
@@ -94,10 +94,15 @@ async def _read(run: Run, lead: Lead, typed: bool) -> Document | None:
         why = None if typed else exclusion(run.request, document.location, document.date)
         return Unread(location, why) if why else document
 
-    outcome = await run.journal.once(("read", location), _OUTCOME, read)
+    # A named source that failed is tried again on resuming, since the user may have mended it.
+    outcome = await run.journal.once(
+        ("read", location), _OUTCOME, read, lambda got: not (typed and isinstance(got, Unread))
+    )
+    run.tried.add(page_key(location))
     if isinstance(outcome, Unread):
         note_unread(run, outcome)
         return None
+    run.redirects[page_key(location)] = outcome.location
     if run.request.since and not (outcome.date or outcome.local):
         run.gathered.notes.append("Pages that state no date were kept, since --since cannot judge them.")
     return outcome

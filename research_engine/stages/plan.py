@@ -107,12 +107,18 @@ def _overview(run: Run) -> list[Part]:
         for heading, body in main_sections(index.passages_of(source)).items()
     )
     parts = [
-        Part(f"{run.request.question} ({heading})", heading, from_outline=True, candidates=leads)
+        Part(
+            f"{run.request.question} ({heading})",
+            heading,
+            from_outline=True,
+            private=source.local,
+            candidates=leads,
+        )
         for heading, leads in sections
         if leads
     ]
     if not parts and len(index.documents) == 1 and (leads := leading_sentences(index.passages_of(source))):
-        return [Part(run.request.question, from_outline=True, candidates=leads)]
+        return [Part(run.request.question, from_outline=True, private=source.local, candidates=leads)]
     return parts[:MOST_SECTIONS]
 
 

@@ -74,6 +74,12 @@ def clean_question(text: str, asked: str, today: str) -> str:
     ]
 
 
+def topic_of(question: str) -> str | None:
+    """A heading from a question whose wording holds one: "What are the risks?" is about "Risks"."""
+    topic = re.match(r"What (?:is|are) (?:the |an? |some )?(?!.*\b(?:wh\w+|how|for\?))(.+?)\?$", question)
+    return clean_heading(topic[1], question) if topic else None
+
+
 def clean_heading(text: str, known: str) -> str | None:
     """A heading is not checked, so it must name a topic rather than state or ask something."""
     heading = plain_heading(one_line(re.sub(r"[*#`]", "", text))).rstrip(".:")

@@ -24,10 +24,8 @@ def settle(request: Request) -> Request:
         raise UsageError(f"The depth must be one of {', '.join(get_args(Depth))}, not {request.depth!r}.")
     files = tuple(dict.fromkeys(map(_checked_file, request.files)))
     folders = tuple(dict.fromkeys(map(_checked_folder, request.data_dirs)))
-    if not all(map(is_url, request.urls)):
-        raise UsageError(
-            "--url takes an address that starts with http:// or https://. For a file use --file."
-        )
+    for url in request.urls:
+        checked_url(url)
     named = bool(files or folders or request.urls)
     if not named and any(documents_in(DEFAULT_FOLDER)):
         folders = (DEFAULT_FOLDER.resolve(),)
@@ -58,6 +56,16 @@ def checked_question(text: str) -> str:
     if not any(map(str.isalnum, text)):
         raise UsageError('The question is empty. Try: research "Who designed the Brooklyn Bridge?"')
     return one_line(text)
+
+
+def checked_url(url: str) -> str:
+    """The URL is not shown in the error, since it may hold a password."""
+    if not is_url(url):
+        raise UsageError(
+            "An address must look like https://host/path, with any password percent-encoded. For a file "
+            "use --file."
+        )
+    return url
 
 
 def _check_numbers(request: Request) -> None:

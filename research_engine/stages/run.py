@@ -8,6 +8,7 @@ from pydantic import TypeAdapter
 
 from research_engine import thresholds
 from research_engine.checking.checker import Checker
+from research_engine.errors import ServiceError
 from research_engine.events import Events, Stage
 from research_engine.inference.chat import Call, ChatModel, Reply
 from research_engine.inference.chat_text import estimate_tokens
@@ -108,7 +109,10 @@ class Run:
     today: str = field(default_factory=lambda: datetime.date.today().isoformat())
     budget: int = thresholds.EVIDENCE_TOKENS[0]  # tokens of evidence for one call
     tried: set[str] = field(default_factory=set)
+    redirects: dict[str, str] = field(default_factory=dict)  # where each page that was read turned out to be
     pages_fetched: int = 0
+    searched: bool = False
+    search_failure: ServiceError | None = None
 
     def __post_init__(self) -> None:
         self.journal = Journal(self.folder)

@@ -1,5 +1,6 @@
 """Ask every searcher, and merge what they find."""
 
+import dataclasses
 import itertools
 
 from pydantic import TypeAdapter
@@ -39,12 +40,14 @@ async def search(run: Run, text: str, *, private: bool = False, web_only: bool =
         except ServiceError as error:
             failures.append(error)
             continue
+        run.searched |= found.readable
         lists.append(found.leads[:LEADS_RANKED])
         for unread in found.unread:
             note_unread(run, unread)
     if failures and not (any(lists) or run.gathered.index.documents):
         raise failures[0]
     for failure in failures:  # there is something else to go on, so the report only mentions it
+        run.search_failure = failure
         run.events.emit("search", "warning", str(failure))
         run.gathered.notes.append(str(failure))
     merged: dict[str, Lead] = {}
@@ -55,7 +58,9 @@ async def search(run: Run, text: str, *, private: bool = False, web_only: bool =
 
 async def _ask(run: Run, searcher: Searcher, query: Query) -> Found:
     found = await run.journal.once((searcher.local, query), _FOUND, lambda: searcher.search(query))
-    return Found([x for x in found.leads if not exclusion(run.request, x.location, x.date)], found.unread)
+    return dataclasses.replace(
+        found, leads=[x for x in found.leads if not exclusion(run.request, x.location, x.date)]
+    )
 
 
 def _by_promise(run: Run, text: str, leads: list[Lead]) -> list[Lead]:

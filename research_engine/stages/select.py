@@ -53,4 +53,4 @@ def _budget(run: Run, part: Part) -> int:
     if part.cell:
         return run.budget // 3
     needed = 3 * section_words(run) if run.request.words else 0
-    return min(max(run.budget, needed), run.models.writer.endpoint.context // 2)
+    return min(max(run.budget * 4 // 3, needed), run.models.writer.endpoint.context // 2)

@@ -12,6 +12,7 @@ from research_engine.threads import in_thread
 
 SUMMARY_TOKENS = 120
 LEAST_SENTENCES = 2
+LEAST_WORDS = 20
 
 
 async def summarize(run: Run) -> None:
@@ -37,7 +38,7 @@ async def summarize(run: Run) -> None:
     if len(summary.published) > LEAST_SENTENCES and not leans_back((last := summary.published[-1]).text):
         summary.findings.remove(last)
         gathered.parts.append(Part(question, findings=[last], role="conclusion"))
-    if len(summary.published) < LEAST_SENTENCES:
+    if sum(len(finding.text.split()) for finding in summary.published) < LEAST_WORDS:
         await in_thread(_add_best_findings, run, summary, sections)
     gathered.parts.insert(0, summary)
 
@@ -45,9 +46,13 @@ async def summarize(run: Run) -> None:
 def _add_best_findings(run: Run, summary: Part, sections: list[Part]) -> None:
     """Where the writer's summary did not hold, the sections' most relevant sentences stand in."""
     used = {sentence for finding in summary.published for sentence in finding.evidence}
-    openers = [s.published[0] for s in sections if used.isdisjoint(s.published[0].evidence)]
+    openers = [
+        s.published[0] for s in sections if not s.follows_up and used.isdisjoint(s.published[0].evidence)
+    ]
     scores = run.ranker.rank(summary.question, [finding.text for finding in openers])
     best = sorted(
-        sorted(range(len(openers)), key=lambda i: -scores[i])[: LEAST_SENTENCES - len(summary.published)]
+        sorted(range(len(openers)), key=lambda i: -scores[i])[
+            : max(1, LEAST_SENTENCES - len(summary.published))
+        ]
     )
     summary.findings += [openers[i] for i in best]

@@ -39,7 +39,13 @@ async def verify(run: Run, part: Part, elsewhere: Sequence[Finding], *, quote: b
                 before = finding if finding.published and finding.verdict != "quoted" else None
                 message = f"{finding.verdict}: {finding.text}"
                 run.events.emit("verify", "verdict", message, verdict=finding.verdict, reason=finding.reason)
-    if quote and part.role == "findings" and part.draft and not any(f.published for f in findings):
+    if (
+        quote
+        and part.role == "findings"
+        and part.draft
+        and not part.follows_up
+        and not any(f.published for f in findings)
+    ):
         relevant = (
             quotation(s) for s in part.pack if s.score >= thresholds.CONFIDENT and not leans_back(s.quote)
         )
@@ -70,13 +76,14 @@ def repeats(finding: Finding, earlier: Sequence[Finding]) -> bool:
 def _check_and_repair(
     checker: Checker, part: Part, sentence: str, before: Finding | None, quote: bool
 ) -> list[Finding]:
-    finding = checker.infer(sentence, part.pack) or checker.check(sentence, part.pack)
+    strict = part.role != "answer"
+    finding = checker.infer(sentence, part.pack) or checker.check(sentence, part.pack, strict=strict)
     if finding.verdict not in FAILED:
         finding = _withheld(finding, part, before) or finding
         if finding.published:
             return [finding]
     asked = terms(part.question)
-    pieces = (checker.check(clause, part.pack) for clause in clauses(sentence))
+    pieces = (checker.check(clause, part.pack, strict=strict) for clause in clauses(sentence))
     kept = [
         p
         for p in pieces
