@@ -1,5 +1,6 @@
 """A corpus served as a web site with a keyword search, for searx to use as its one engine."""
 
+import functools
 import html
 import json
 import re
@@ -31,20 +32,20 @@ class Page:
 def load(corpus: Path) -> Iterator[Page]:
     """A JSONL file of `{title, text}`, or a folder of HTML files."""
     if corpus.is_dir():
-        for file in sorted(corpus.rglob("*.html")):
-            tree = lxml.html.fromstring(markup := file.read_bytes())
-            path = f"/{corpus.parent.name}/{file.relative_to(corpus).as_posix()}"
-            if not re.search("index[-.]|contents|search", file.name) or "indexes" in file.name:
-                yield Page(
-                    path,
-                    tree.findtext(".//title") or "",
-                    " ".join(str(tree.xpath("string()")).split()),
-                    markup,
-                )
+        yield from map(functools.partial(_manual_page, corpus), sorted(corpus.rglob("*.html")))
         return
     with corpus.open(encoding="utf-8") as lines:
         for number, row in enumerate(map(json.loads, lines)):
             yield article(f"/{corpus.stem}/{number}", row["title"], row["text"])
+
+
+def _manual_page(root: Path, file: Path) -> Page:
+    """Indexed by its own heading and main text, as a web engine would, not by what every page repeats."""
+    tree = lxml.html.fromstring(markup := file.read_bytes())
+    title = tree.xpath("string(//*[@role='main']//h1)") or tree.xpath("string(//title)")
+    text = tree.xpath("string(//*[@role='main'])") or tree.xpath("string(//body)")
+    path = f"/{root.parent.name}/{file.relative_to(root).as_posix()}"
+    return Page(path, str(title).rstrip("¶"), " ".join(str(text).split()), markup)
 
 
 def article(path: str, title: str, text: str) -> Page:

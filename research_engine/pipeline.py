@@ -6,6 +6,7 @@ question → plan → search → ingest → select → synthesize → verify →
 """
 
 import asyncio
+import math
 from collections.abc import Sequence
 
 from research_engine import thresholds
@@ -18,7 +19,7 @@ from research_engine.stages.critique import critique, gap_parts
 from research_engine.stages.hop import second_hop
 from research_engine.stages.ingest import ingest, ingest_named
 from research_engine.stages.plan import plan
-from research_engine.stages.questions import kind_of
+from research_engine.stages.questions import change_log_queries, is_lookup, keywords
 from research_engine.stages.revise import revise, smooth
 from research_engine.stages.run import Part, Run
 from research_engine.stages.search import search
@@ -35,13 +36,12 @@ async def research(run: Run) -> None:
     await ingest_named(run)
     if request.mode == "agent":
         await explore(run)
-    is_lookup = request.depth == "quick" or (kind_of(request.question) == "lookup" and not request.words)
     whole = Part(request.question, role="answer")
     gathered.parts = [whole]
     await gather(run, whole, look=request.mode != "agent" or not gathered.index.documents)
     _require_a_source(run)
 
-    if is_lookup:
+    if is_lookup(request):
         await write(run, [whole])
     elif parts := await plan(run, whole.candidates):
         gathered.parts = parts
@@ -95,10 +95,13 @@ async def gather(run: Run, part: Part, *, look: bool = True) -> None:
             if whole
             else thresholds.SECTION_PAGES[run.request.depth]
         )
-        for query in queries:
+        if whole and not is_lookup(run.request):  # the plan can only be as good as this first look
+            queries += change_log_queries(part.question) or [keywords(part.question)]
+            pages *= 2
+        for query in dict.fromkeys(queries):
             leads = await search(run, query, private=part.private)
-            await ingest(run, leads, max(1, round(pages * run.scale / len(queries))))
-        if whole and (run.request.depth == "quick" or kind_of(part.question) == "lookup"):
+            await ingest(run, leads, math.ceil(round(pages * run.scale) / len(queries)))
+        if whole and is_lookup(run.request):
             await second_hop(run, ranking)
     await select(run, part, None if own_evidence else ranking)
     snapshots.passages(run)

@@ -27,6 +27,7 @@ LINK_BONUS = 4.0  # tuned: for the best sentence of a source that the question o
 UNLINKED_PENALTY = 3.0  # tuned: for the other sources, once there is such a link
 RELEVANCE_FLOOR = -2.0  # tuned: below it nothing is taken for an answer
 TOPIC_FLOOR = -5.0  # no one sentence answers a broad question, so less suffices to go on and plan
+TOPIC_WEIGHT = 0.4  # of a section's scores that comes from the whole question
 KEYWORD_FLOOR = 0.4  # without the ranker: the share of a question's words that counts as relevant
 SCORE_WINDOW = 8.0  # tuned: sentences this far below the best only distract the writer
 CONFIDENT = 1.0  # tuned: a quotation this relevant may stand as the answer

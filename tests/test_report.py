@@ -370,4 +370,4 @@ def test_the_headings_of_a_local_file_stay_out_of_web_queries(report, author, we
     author.replies["write"] = ["Olga Berg sold it."]
     result = report("--file", "memo.md", "--web", question="Summarize the merger memo").result
     assert stored(result, "04_run_summary.json")["gap_rounds"] == 1
-    assert web.queries == ["Summarize the merger memo"]
+    assert not any("Zebrafish" in query for query in web.queries)

@@ -11,7 +11,7 @@ from research_engine.retrieval.passages import sentences
 _NUMBERING = re.compile(r"^(?:(?:Chapter|Section|Part|Appendix) \w+\.|[A-Z]?\d*(?:\.\d+)+\.?|\d+\.)\s+")
 _APPARATUS = re.compile(
     r"(?:references|see also|notes?|footnotes|external links|further reading|bibliography|contents|"
-    r"table of contents|acknowledge?ments|tip|warning|caution|examples?|synopsis)$",
+    r"table of contents|acknowledge?ments|tip|important|description|warning|caution|examples?|synopsis)$",
     re.I,
 )
 
@@ -25,12 +25,29 @@ def is_topic(heading: str) -> bool:
     return "(" not in heading and not _APPARATUS.match(plain_heading(heading))
 
 
+def sections_by_heading(passages: Sequence[Passage]) -> dict[str, list[Passage]]:
+    """The passages under each heading, at any level. A defined term is not a heading."""
+    written = _written_headings(passages)
+    sections: dict[str, list[Passage]] = {}
+    for passage in passages:
+        for heading in filter(written.__contains__, passage.headings[1:] or passage.headings):
+            sections.setdefault(plain_heading(heading), []).append(passage)
+    return sections
+
+
+def _written_headings(passages: Sequence[Passage]) -> set[str]:
+    text = passages[0].document.text if passages else ""
+    found = re.findall(r"^ *#{1,6} +(.{1,120})|^(.{1,120})\n[=-]{3,}$", text, re.M)
+    return set(filter(is_topic, ((hashed or underlined).rstrip(" #") for hashed, underlined in found)))
+
+
 def main_sections(passages: Sequence[Passage]) -> dict[str, list[Passage]]:
     """The passages under each heading of the outermost level that has at least three."""
+    written = _written_headings(passages)
     for depth in range(3):
         sections: dict[str, list[Passage]] = {}
         for passage in passages:
-            if len(passage.headings) > depth and is_topic(passage.headings[depth]):
+            if len(passage.headings) > depth and passage.headings[depth] in written:
                 sections.setdefault(plain_heading(passage.headings[depth]), []).append(passage)
         if len(sections) >= 3:
             return sections

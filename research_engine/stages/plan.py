@@ -2,24 +2,45 @@
 
 import itertools
 import re
+import statistics
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from pydantic import BaseModel, Field
 
 from research_engine import prompts, thresholds
 from research_engine.records import Document, Passage
-from research_engine.retrieval.outline import is_topic, leading_sentences, main_sections, plain_heading
+from research_engine.retrieval.outline import (
+    leading_sentences,
+    main_sections,
+    plain_heading,
+    sections_by_heading,
+)
 from research_engine.retrieval.pack import same_words
-from research_engine.retrieval.ranking import subject
+from research_engine.retrieval.ranking import Ranking, subject
 from research_engine.retrieval.words import overlap, terms
-from research_engine.stages.questions import clean_heading, clean_question, compared_items, kind_of
+from research_engine.stages.questions import (
+    change_log_queries,
+    clean_heading,
+    clean_question,
+    compared_items,
+    kind_of,
+)
 from research_engine.stages.run import Part, Run
 from research_engine.stages.structured import ask_json
 from research_engine.threads import in_thread
 
 MOST_SECTIONS = 5
+OWN_SECTIONS = 2
 MOST_ITEMS = 4
 OUTLINE_HEADINGS = 14
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+    body: list[Passage]
+    score: float
 
 
 class Topic(BaseModel):
@@ -46,13 +67,13 @@ async def plan(run: Run, ranked: Sequence[Passage]) -> list[Part]:
         outline = await in_thread(_outline, run)
         values = {
             "today": run.today,
-            "outline": "\n".join(outline),
+            "outline": "\n".join(heading.text for heading in outline),
             "question": question,
             "language": run.language_name,
         }
         if kind == "comparison":
             grid = await ask_json(run, "plan", prompts.messages("compare", **values), Grid, 90)
-            parts = _comparison(run, grid, " ".join(outline))
+            parts = _comparison(run, grid, values["outline"])
         if not parts:
             reply = await ask_json(run, "plan", prompts.messages("plan", **values), Plan, 260)
             parts = _sections(run, reply.sections if reply else [], outline)
@@ -61,65 +82,84 @@ async def plan(run: Run, ranked: Sequence[Passage]) -> list[Part]:
     return parts
 
 
-def _outline(run: Run) -> list[str]:
-    """The most relevant titles and headings. With the web on, a plan becomes queries, so none is local."""
+def _outline(run: Run) -> list[Heading]:
+    """The sources' most relevant sections, best first. With the web on a plan becomes queries, so none is local."""
     index, question = run.gathered.index, run.request.question
-    found: dict[str, str] = {}
+    found: dict[str, list[Passage]] = {}
     for document in index.documents:
         if not (document.local and run.request.web):
-            title = plain_heading(subject(document.title))
-            inner = (heading for passage in index.passages_of(document) for heading in passage.headings[:3])
-            for heading in itertools.islice(filter(is_topic, dict.fromkeys([title, *inner])), 30):
-                found.setdefault(plain_heading(heading)[:70], f"{title}: {plain_heading(heading)}")
-    scores = dict(zip(found, run.ranker.rank(question, list(found.values())), strict=True))
-    best = sorted(found, key=lambda heading: -scores[heading])[: round(OUTLINE_HEADINGS * run.scale)]
-    return [heading for heading in found if heading in best]
+            passages = index.passages_of(document)
+            for text, body in (
+                sections_by_heading(passages) or {plain_heading(subject(document.title)): passages}
+            ).items():
+                found.setdefault(text[:70], body)
+    # A section is judged by its opening, and by its passage that best matches the question's words.
+    matches = {p: place for place, p in enumerate(index.search(question, 400))}
+    best = {
+        text: min(body, key=lambda p: matches.get(p, len(matches))) for text, body in found.items() if body
+    }
+    likely = sorted(best, key=lambda text: matches.get(best[text], len(matches)))[
+        : round(3 * OUTLINE_HEADINGS * run.scale)
+    ]
+    ranking = Ranking(question, index, run.ranker)
+    headings = [
+        Heading(
+            text, found[text], statistics.fmean(p.score for p in ranking.scored([found[text][0], best[text]]))
+        )
+        for text in likely
+    ]
+    return sorted(headings, key=lambda heading: -heading.score)[: round(OUTLINE_HEADINGS * run.scale)]
 
 
-def _sections(run: Run, topics: Sequence[Topic], outline: Sequence[str]) -> list[Part]:
-    """The model's sections, made up to three with the sources' own headings."""
+def _sections(run: Run, topics: Sequence[Topic], outline: Sequence[Heading]) -> list[Part]:
+    """The model's sections, then the sources' own most relevant ones, which it tends to overlook."""
     asked, parts = run.request.question, list[Part]()
-    known = " ".join([asked, *outline])
-    fallback = [Topic(heading=heading, question=f"{heading}: {asked}") for heading in outline]
-    for number, topic in enumerate([*topics, *fallback]):
+    known = " ".join([asked, *(heading.text for heading in outline)])
+    for topic in topics:
         question = clean_question(topic.question, asked, run.today)
-        heading = clean_heading(topic.heading, known)
-        repeated = any(same_words(terms(question), terms(part.question)) for part in parts)
-        heading = None if heading in (part.heading for part in parts) else heading
-        if terms(question) and not repeated and (number < len(topics) or len(parts) < 3):
-            parts.append(Part(question, heading))
-    return parts or [Part(asked)]
+        title = clean_heading(topic.heading, known)
+        if terms(question) and not any(same_words(terms(question), terms(part.question)) for part in parts):
+            parts.append(Part(question, None if title in (part.heading for part in parts) else title))
+    own: list[Part] = []
+    for heading in outline:
+        wanted = len(parts) + len(own) < 3 or (
+            len(own) < OWN_SECTIONS and heading.score >= thresholds.RELEVANCE_FLOOR
+        )
+        covered = any(terms(heading.text) <= terms(part.heading or "") for part in [*parts, *own])
+        if wanted and not covered and len(heading.body) > (1 if topics else 0):
+            own += _following(run, heading.text, heading.body)
+    return [*parts[: MOST_SECTIONS - len(own)], *own] or [Part(asked)]
+
+
+def _following(run: Run, heading: str | None, body: Sequence[Passage]) -> list[Part]:
+    """A part that follows a section of a source, if that has anything to say."""
+    leads = leading_sentences(body)
+    question = run.request.question + (f" ({heading})" if heading else "")
+    return (
+        [Part(question, heading, from_outline=True, private=leads[0].document.local, candidates=leads)]
+        if leads
+        else []
+    )
 
 
 def _overview(run: Run) -> list[Part]:
     """An overview has no best sentence, so it follows the sections of the source on its subject."""
-    asked, index = terms(run.request.question), run.gathered.index
+    question, index = run.request.question, run.gathered.index
+    wordings = [terms(text) for text in (question, *change_log_queries(question))]
+    version = {term for term in wordings[0] if term[0].isdigit()}
 
     def aboutness(document: Document) -> float:
         title = terms(plain_heading(subject(document.title)))
-        return overlap(asked, title) + overlap(title, asked)
+        return max(overlap(asked, title) + overlap(title, asked) for asked in wordings) * (version <= title)
 
     source = max(index.documents, key=aboutness, default=None)
-    if source is None or (aboutness(source) < 0.5 and len(index.documents) > 1):
+    if source is None or (aboutness(source) < 1 and len(index.documents) > 1):
         return []
-    sections = (
-        (heading, leading_sentences(body))
-        for heading, body in main_sections(index.passages_of(source)).items()
-    )
+    passages = index.passages_of(source)
     parts = [
-        Part(
-            f"{run.request.question} ({heading})",
-            heading,
-            from_outline=True,
-            private=source.local,
-            candidates=leads,
-        )
-        for heading, leads in sections
-        if leads
+        part for heading, body in main_sections(passages).items() for part in _following(run, heading, body)
     ]
-    if not parts and len(index.documents) == 1 and (leads := leading_sentences(index.passages_of(source))):
-        return [Part(run.request.question, from_outline=True, private=source.local, candidates=leads)]
-    return parts[:MOST_SECTIONS]
+    return parts[:MOST_SECTIONS] or (_following(run, None, passages) if len(index.documents) == 1 else [])
 
 
 def _comparison(run: Run, grid: Grid | None, outline: str) -> list[Part]:

@@ -3,9 +3,10 @@
 import re
 from typing import Literal
 
+from research_engine.records import Request
 from research_engine.retrieval.language import detect
 from research_engine.retrieval.outline import plain_heading
-from research_engine.retrieval.words import CJK
+from research_engine.retrieval.words import CJK, terms
 from research_engine.sources.readers.text import one_line
 
 Kind = Literal["lookup", "overview", "comparison", "broad"]
@@ -49,6 +50,21 @@ def kind_of(question: str) -> Kind:
     if _COMPARISON.search(question) and not re.match(r"(?:who|when|where)\b", question, re.I):
         return "comparison"
     return "broad" if _BROAD.search(question) or not _ASKS.search(question) else "lookup"
+
+
+def is_lookup(request: Request) -> bool:
+    return request.depth == "quick" or (kind_of(request.question) == "lookup" and not request.words)
+
+
+def change_log_queries(question: str) -> list[str]:
+    """For "What changed in X?", the titles that such pages have. They rarely use the asker's words."""
+    changed = re.search(r"\b(?:new|changed) (?:in|with) (.+?)\??$", question, re.I)
+    return [f"What's new in {changed[1]}", f"{changed[1]} release notes"] if changed else []
+
+
+def keywords(question: str) -> str:
+    """A long question without its little words, which mislead a keyword engine."""
+    return " ".join(word for word in re.sub(r"['’]s\b|[,;?]", "", question).split() if terms(word))
 
 
 def compared_items(question: str) -> list[str]:

@@ -68,7 +68,8 @@ class Part:
         if self.related_only:
             return True
         relevant = bool(self.candidates) and self.candidates[0].score >= thresholds.CONFIDENT
-        return not self.published and (bool(self.findings) or not relevant or self.role == "answer")
+        tried = self.role == "answer" or (bool(self.findings) and not self.follows_up)
+        return not self.published and (tried or not relevant)
 
 
 @dataclass

@@ -1,5 +1,7 @@
 """Choose the evidence for one part of the report."""
 
+import dataclasses
+
 from research_engine import thresholds
 from research_engine.records import Passage
 from research_engine.retrieval.pack import fill_pack
@@ -15,6 +17,8 @@ async def select(run: Run, part: Part, ranking: Ranking | None) -> None:
     """Fill the part's pack, best first. It stays empty when nothing read is relevant."""
     if ranking:
         part.candidates = await in_thread(ranking.best_sentences, linked=part.role == "answer")
+        if part.role == "findings" and not part.about:
+            part.candidates = await in_thread(_anchored, run, part.candidates)
     usable = _usable(run, part)
     if not usable or usable[0].score < thresholds.RELEVANCE_FLOOR:
         part.pack = []
@@ -24,6 +28,16 @@ async def select(run: Run, part: Part, ranking: Ranking | None) -> None:
     count, sources = len(part.pack), len({sentence.document for sentence in part.pack})
     message = f"Chose {count} sentence{'s' * (count > 1)} from {sources} source{'s' * (sources > 1)}"
     run.events.emit("select", "evidence", message, sentences=count, best=round(usable[0].score, 2))
+
+
+def _anchored(run: Run, candidates: list[Passage]) -> list[Passage]:
+    """A model's sub-questions drift, so a sentence is also scored against the question that was asked."""
+    topic = Ranking(run.request.question, run.gathered.index, run.ranker)
+    on_topic, weight = {s: s.score for s in topic.scored(candidates)}, thresholds.TOPIC_WEIGHT
+    blended = (
+        dataclasses.replace(s, score=(1 - weight) * s.score + weight * on_topic[s]) for s in candidates
+    )
+    return sorted(blended, key=lambda sentence: -sentence.score)
 
 
 def _usable(run: Run, part: Part) -> list[Passage]:
