@@ -112,3 +112,15 @@ def test_check_names_the_bad_line(research, tmp_path):
     outcome = research("check", path)
     assert outcome.status == 1
     assert "line 2: `evidence`" in outcome.error
+
+
+def test_in_a_report_one_statement_is_not_pieced_together_from_separate_items():
+    items = evidence(News="- Rule 655: marking required items\n\n- Rule 680: support for parsing tables")
+    stitched, listed = (
+        "Rule 655 is support for parsing tables.",
+        "Rule 655 marks required items and Rule 680 parses tables.",
+    )
+    assert [Checker(None).check(claim, items, strict=True).published for claim in (stitched, listed)] == [
+        False,
+        True,
+    ]

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import re
 from collections.abc import Sequence
 
 from research_engine import thresholds
@@ -38,7 +39,7 @@ class Checker:
         return self.check(claim, [s for passage in passages(document) for s in sentences(passage)])
 
     def check(self, claim: str, evidence: Sequence[Passage], *, strict: bool = False) -> Finding:
-        """`strict` also fails a claim that only just passes."""
+        """`strict` also fails a claim that only just passes, or is pieced together within a source."""
         whole = self._best_support(claim, evidence, strict=strict)
         one_source = len({passage.document for passage in whole.evidence}) < 2
         if whole.verdict in FAILED or one_source:
@@ -75,6 +76,8 @@ class Checker:
         """Try the smallest sets of sentences first, so that no quote is cited that is not needed."""
         failures = []
         for support in [*self._closest_in_meaning(claim, evidence), *_candidates(claim, evidence)]:
+            if strict and _is_stitched(claim, support):
+                continue
             finding = self._judge(claim, support)
             if strict and finding.verdict == "supported" and finding.score < thresholds.STRICT_SCORE:
                 finding = _failed(
@@ -127,6 +130,17 @@ def _failed(
     claim: str, verdict: Verdict, score: float, evidence: tuple[Passage, ...], reason: str
 ) -> Finding:
     return Finding(claim, verdict, round(score, 3), evidence, published=False, reason=reason)
+
+
+def _is_stitched(claim: str, support: Sequence[Passage]) -> bool:
+    """Sentences that stand apart may back a statement each, but not one statement between them."""
+
+    def runs_on(one: Passage, other: Passage) -> bool:
+        return _precedes(one, other) and "\n\n" not in one.document.text[one.end : other.start]
+
+    places = sum(not any(runs_on(other, passage) for other in support) for passage in support)
+    statements = len(re.split(r"[,;] (?:and )?| and ", re.sub(r"^\w+, ", "", claim)))
+    return places > statements
 
 
 def _are_linked(finding: Finding) -> bool:

@@ -83,7 +83,7 @@ async def plan(run: Run, ranked: Sequence[Passage]) -> list[Part]:
 
 
 def _outline(run: Run) -> list[Heading]:
-    """The sources' most relevant sections, best first. With the web on a plan becomes queries, so none is local."""
+    """The most relevant sections, best first. With the web on a plan becomes queries, so none is local."""
     index, question = run.gathered.index, run.request.question
     found: dict[str, list[Passage]] = {}
     for document in index.documents:
