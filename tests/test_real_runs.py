@@ -100,7 +100,7 @@ def test_a_server_that_the_user_brings(ask, searx, own_server):
 
 def test_the_agent_calls_tools_natively_where_the_template_has_them(ask, searx, own_server, monkeypatch):
     own_server("--jinja", "--chat-template-file", ROOT / "tests/tool_template.jinja")
-    monkeypatch.setenv("MAX_ITERATIONS", "2")
+    monkeypatch.setenv("MAX_ITERATIONS", "1")
     monkeypatch.delattr("research_engine.agent.SchemaChoices")
     outcome = ask("--mode", "agent")
     assert_answered(outcome)

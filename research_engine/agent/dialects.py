@@ -39,11 +39,17 @@ class NativeTools:
             {"name": name, "description": shape.__doc__, "parameters": shape.model_json_schema()}
             for name, shape in self._toolbox.tools.items()
         ]
-        return Call(messages, CALL_TOKENS, tools=[{"type": "function", "function": f} for f in functions])
+        tools = [{"type": "function", "function": function} for function in functions]
+        # Left to choose, a model may answer from memory before it has looked.
+        return Call(
+            messages, CALL_TOKENS, tools=tools, must_call=not any(m["role"] == "tool" for m in messages)
+        )
 
     def requests(self, reply: Reply) -> list[tuple[str, object]]:
         if not reply.tool_calls and _CALL_AS_TEXT.search(reply.text):
             raise Mistake("you wrote a tool call as text. Call the tool itself.")
+        if not (reply.tool_calls or reply.finished):
+            raise Mistake('you wrote on without calling a tool. Call one, or reply "done".')
         return [(call.name, first_json(call.arguments)) for call in reply.tool_calls]
 
     def messages(self, turn: Turn, number: int) -> list[Message]:

@@ -34,6 +34,7 @@ class Call:
     max_tokens: int
     schema: dict[str, Any] | None = None
     tools: list[dict[str, Any]] | None = None
+    must_call: bool = False
 
 
 @dataclass
@@ -131,6 +132,7 @@ class ChatModel:
             }
         if call.tools:
             request["tools"] = call.tools
+            request["tool_choice"] = "required" if call.must_call else "auto"
         if self._extensions:
             request["extra_body"] = {"chat_template_kwargs": {"enable_thinking": False}}
             if self.endpoint.llama_cpp:

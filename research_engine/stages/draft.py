@@ -45,7 +45,7 @@ def draft_sentences(reply: Reply) -> list[str]:
     found = []
     for line in re.sub(r"```.*?(?:```|$)", "\n", clean(reply.text), flags=re.S).split("\n"):
         line = _ADDRESS.sub("", _CITATION.sub("", _LINK.sub(r"\1", _MARKUP.sub("", line))))
-        if not line.lstrip().startswith("#"):
+        if not line.lstrip().startswith("#") and ">>> " not in line:  # a heading or pasted code is no claim
             found += split_sentences(" ".join(line.split()))
     if found and not reply.finished and not _WHOLE.search(found[-1]):
         found.pop()
