@@ -16,7 +16,13 @@ from research_engine.connections import split_credentials
 from research_engine.errors import ResearchError, StorageError
 from research_engine.events import Events, Listener
 from research_engine.inference.chat import ChatModel
-from research_engine.inference.encoders import CrossRanker, EntailmentModel, SentenceSimilarity, load_encoder
+from research_engine.inference.encoders import (
+    CrossRanker,
+    EntailmentModel,
+    SentenceSimilarity,
+    SpanSpotter,
+    load_encoder,
+)
 from research_engine.inference.endpoint import open_endpoint
 from research_engine.inference.speed import Speedometer
 from research_engine.inference.store import ModelStore
@@ -91,6 +97,7 @@ class Engine:
         self._stack.push_async_callback(writer.close)
         ranker = await in_thread(load_encoder, CrossRanker, settings.ranker, store, say)
         entailer = await in_thread(load_encoder, EntailmentModel, settings.checker, store, say)
+        spotter = await in_thread(load_encoder, SpanSpotter, settings.spotter, store, say)
         notes = []
         if ranker is None:
             notes.append("The ranker is not installed, so evidence was chosen by keywords alone.")
@@ -98,7 +105,13 @@ class Engine:
             notes.append("The entailment model is not installed, so claims had the exact checks alone.")
         speedometer = Speedometer(settings.home, endpoint)
         return Models(
-            writer, speedometer, ranker or KeywordRanker(), lambda: None, Checker(entailer), tuple(notes)
+            writer,
+            speedometer,
+            ranker or KeywordRanker(),
+            lambda: None,
+            Checker(entailer),
+            spotter,
+            tuple(notes),
         )
 
 

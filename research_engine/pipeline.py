@@ -16,7 +16,7 @@ from research_engine.retrieval.ranking import Ranking
 from research_engine.stages import snapshots
 from research_engine.stages.conclude import conclude, quote_if_unanswered, status_of
 from research_engine.stages.critique import critique, gap_parts
-from research_engine.stages.hop import second_hop
+from research_engine.stages.hop import follow_trail, second_hop
 from research_engine.stages.ingest import ingest, ingest_named
 from research_engine.stages.plan import plan
 from research_engine.stages.questions import change_log_queries, is_lookup, keywords
@@ -24,6 +24,7 @@ from research_engine.stages.revise import revise, smooth
 from research_engine.stages.run import Part, Run
 from research_engine.stages.search import search
 from research_engine.stages.select import select
+from research_engine.stages.spot import spot
 from research_engine.stages.summarize import summarize
 from research_engine.stages.synthesize import synthesize
 from research_engine.stages.translate import queries_for
@@ -103,7 +104,10 @@ async def gather(run: Run, part: Part, *, look: bool = True) -> None:
             await ingest(run, leads, math.ceil(round(pages * run.scale) / len(queries)))
         if whole and is_lookup(run.request):
             await second_hop(run, ranking)
+            part.trail = await follow_trail(run, ranking)
     await select(run, part, None if own_evidence else ranking)
+    if whole:
+        await spot(run, part)
     snapshots.passages(run)
 
 

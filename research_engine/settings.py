@@ -33,6 +33,7 @@ class Settings:
     port: int = 8081
     model: str = "default"
     ranker: str = "ranker"
+    spotter: str = "spotter"
     checker: str = "checker"
     multilingual: str = "multilingual"
     mode: Mode = "plan_a"
@@ -163,6 +164,7 @@ VARIABLES: dict[str, tuple[str, Callable[[str], Any]]] = {
     "MODEL_FILE": ("model", str),
     "MODEL": ("model", str),
     "RESEARCH_RANKER": ("ranker", str),
+    "RESEARCH_SPOTTER": ("spotter", str),
     "RESEARCH_CHECKER": ("checker", str),
     "RESEARCH_MULTILINGUAL": ("multilingual", str),
     "RESEARCH_MODE": ("mode", _mode),

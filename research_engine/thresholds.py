@@ -8,10 +8,13 @@ EVIDENCE_TOKENS = (300, 6000)
 PAGES = 6
 HOP_PAGES = 2
 HOP_SEARCHES = 4
+TRAIL_STEPS = {"quick": 1, "standard": 3, "deep": 4}  # from source to source, for a look-up
+OPEN_SHARE = 0.3  # tuned: of the question's words, which the best sentence must leave open to start one
+STEP_FLOOR = -4.0  # tuned: a trail ends when no next step scores this much
 
 # Reports, by depth, at the smallest budget.
 SECTION_PAGES = {"quick": 1, "standard": 2, "deep": 3}
-SECTION_WORDS = {"quick": 90, "standard": 90, "deep": 130}
+SECTION_WORDS = {"quick": 90, "standard": 110, "deep": 145}
 ROUNDS = {"quick": 0, "standard": 1, "deep": 3}
 REPORT_PACKS = {"quick": 20, "standard": 20, "deep": 60}  # the prompt allowance, in evidence budgets
 TABLE_CELLS = 6
@@ -27,9 +30,11 @@ LINK_BONUS = 4.0  # tuned: for the best sentence of a source that the question o
 UNLINKED_PENALTY = 3.0  # tuned: for the other sources, once there is such a link
 RELEVANCE_FLOOR = -2.0  # tuned: below it nothing is taken for an answer
 TOPIC_FLOOR = -5.0  # no one sentence answers a broad question, so less suffices to go on and plan
-TOPIC_WEIGHT = 0.4  # of a section's scores that comes from the whole question
+TOPIC_WEIGHT = 0.5  # of a section's scores that comes from the whole question
+SEQUELS = 3  # of a section's best sentences, how many bring the sentences after them
 KEYWORD_FLOOR = 0.4  # without the ranker: the share of a question's words that counts as relevant
 SCORE_WINDOW = 8.0  # tuned: sentences this far below the best only distract the writer
+SECTION_WINDOW = 4.5  # tuned: the same, for a section of a report
 CONFIDENT = 1.0  # tuned: a quotation this relevant may stand as the answer
 SAME_WORDS = 0.8  # share of words at which two sentences are one
 SAME_POINT = 0.6  # share of words at which two sentences are about one thing
@@ -37,16 +42,23 @@ COPY_SHARE = 0.8  # share of sentences at which two pages are one text
 SIMILAR_FLOOR = 0.3  # the multilingual model's cosine below which a text is on another subject
 HOST_SHARE = 0.6  # of a pack, while other hosts have relevant sentences
 
+# Spotting. A margin is the spotter's log-odds of its answer against none.
+SPOTTED_PASSAGES = 3
+RANK_WEIGHT = 1.5  # tuned: of a passage's score, beside its margin
+NO_ANSWER = -7.0  # tuned: below it the writer is not called
+SURE_ANSWER = 0.0  # tuned: from here the marked sentence may stand as the answer
+
 # Checking.
 SUPPORT_SENTENCES = 3
 # Tuned together: a claim is supported when the share of its words in the evidence, plus this weight times
-# the log-odds of entailment, reaches SUPPORTED, and contradiction is less likely than DOUBT. Laxer values
-# score a point higher on labelled claims, by passing claims with a third of their words unbacked.
-ENTAILMENT_WEIGHT = 0.06
-SUPPORTED = 0.45
-DOUBT = 0.05
+# the log-odds of entailment, reaches SUPPORTED, and contradiction is less likely than DOUBT.
+ENTAILMENT_WEIGHT = 0.08
+SUPPORTED = 0.57
+DOUBT = 0.3
+# A writer borrows the evidence's words, so in its claims they prove less, and entailment must be this likely.
+OWN_ENTAILMENT = 0.5
 ANSWER_OVERLAP = 0.75  # of the words that an answer adds to its question; below it, the quote is safer
-STRICT_SCORE = 0.75  # tuned: in a report, where the writer is freer, a lower score means embellishment
+STRICT_OVERLAP = 0.75  # tuned: in a report, where the writer is freer, fewer shared words mean embellishment
 CONTRADICTED = 0.8
 UNCHECKED_OVERLAP = 0.7  # with no entailment model, shared words are all there is
 SAME_MEANING = 0.6  # the cosine that stands in for shared words between two languages

@@ -23,9 +23,9 @@ trap 'rm -rf "$STATE/setup.lock" "$STATE/setup.pid" "$STATE/convert"' EXIT
 wanted="$ROOT $(cat "$ROOT/pyproject.toml" "$ROOT/constraints.txt" | cksum)"
 stamp="$ROOT/.venv/installed${extra:+-dev}"
 if [ "$(cat "$stamp" 2>/dev/null)" != "$wanted" ]; then
-  say "Installing research-engine into $ROOT/.venv"
+  say "Installing research-engine into $ROOT/.venv; this takes a minute or two"
   "$python" -m venv "$ROOT/.venv"
-  "$BIN/python" -m pip install --disable-pip-version-check -c "$ROOT/constraints.txt" -e "$ROOT$extra" >&2 ||
+  "$BIN/python" -m pip install --quiet --disable-pip-version-check -c "$ROOT/constraints.txt" -e "$ROOT$extra" >&2 ||
     die 4 "pip could not install the packages; its message is above. Check the network and run this again."
   printf '%s\n' "$wanted" | tee "$ROOT/.venv/installed" >"$stamp"
 fi

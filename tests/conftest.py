@@ -54,6 +54,7 @@ def _own_world(tmp_path, monkeypatch):
         "RESEARCH_ENV_FILE": tmp_path / ".env",
         "RESEARCH_STATE_DIR": tmp_path / "state",
         "RESEARCH_RANKER": "none",
+        "RESEARCH_SPOTTER": "none",
         "RESEARCH_CHECKER": "none",
         "RESEARCH_MULTILINGUAL": "none",
         "PORT": free_port(),
@@ -101,7 +102,10 @@ def notes(tmp_path):
 @pytest.fixture(scope="session")
 def store():
     store = ModelStore(MODELS, print)
-    need(all(store.path(name).exists() for name in ("tiny", "ranker", "checker")), "scripts/setup.sh --dev")
+    need(
+        all(store.path(name).exists() for name in ("tiny", "ranker", "spotter", "checker")),
+        "scripts/setup.sh --dev",
+    )
     return store
 
 
@@ -111,6 +115,7 @@ def real_models(store, monkeypatch):
     monkeypatch.setenv("MODEL", "tiny")
     monkeypatch.setenv("LLM_TEMPERATURE", "0")
     monkeypatch.delenv("RESEARCH_RANKER")
+    monkeypatch.delenv("RESEARCH_SPOTTER")
     monkeypatch.delenv("RESEARCH_CHECKER")
 
 

@@ -21,6 +21,7 @@ def evidence(**texts):
         ("It cost $1.5 million.", "It cost 1,500,000 dollars."),
         ("It opened on May 12, 1932.", "It opened on 12 May 1932."),
         ("It opened on 12 May 1932.", "It was opened 1932-05-12."),
+        ("Once heated, it stays at 40 degrees Celsius.", "After heating it stays at 40 °C."),
         ("It is 5 km long.", "It is five kilometres long."),
         ("It was one of the longest.", "It was among the longest."),
         ("She is an Australian engineer.", "She is an engineer from Australia."),
@@ -42,6 +43,10 @@ def test_other_spellings_pass_the_exact_checks(claim, source):
         ("It came in version 3.1.", "It came in version 3.10."),
         ("It opened on 12 June 1932.", "It opened on 12 May 1932 and closed on 3 June 1940."),
         ("It was built by Olga Halvorsen.", "It was built by Ingrid Halvorsen."),
+        ("It was built by Ivan Hansen.", "It was built by Ingrid Halvorsen."),
+        ("It was built under Olav IV.", "It was built under Olav III."),
+        ("The tea lowers the risk of gout.", "The tea may lower the risk of gout."),
+        ("The builder stole the stone.", "The town argued that the builder stole the stone."),
         ("Call load_all to read it.", "Call read_all to read it."),
         ("The bridge does not carry a railway.", "The bridge carries a railway."),
         ("The bridge carries a railway.", "The bridge does not carry a railway."),
@@ -120,7 +125,7 @@ def test_in_a_report_one_statement_is_not_pieced_together_from_separate_items():
         "Rule 655 is support for parsing tables.",
         "Rule 655 marks required items and Rule 680 parses tables.",
     )
-    assert [Checker(None).check(claim, items, strict=True).published for claim in (stitched, listed)] == [
+    assert [Checker(None).check(claim, items, "report").published for claim in (stitched, listed)] == [
         False,
         True,
     ]

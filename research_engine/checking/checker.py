@@ -2,21 +2,25 @@
 
 import dataclasses
 import math
-import re
 from collections.abc import Sequence
+from typing import Literal
 
 from research_engine import thresholds
 from research_engine.checking.clauses import clauses
 from research_engine.checking.comparison import recompute
 from research_engine.checking.disagreement import disagreements
 from research_engine.checking.exact import mismatch
+from research_engine.checking.stitching import are_linked, is_stitched, precedes
 from research_engine.inference.encoders import Entailer, Similarity
 from research_engine.records import FAILED, Document, Finding, Passage, Verdict
 from research_engine.retrieval.language import detect
 from research_engine.retrieval.pack import leans_back
 from research_engine.retrieval.passages import context, passages, sentences, with_context, wording
-from research_engine.retrieval.ranking import is_named
 from research_engine.retrieval.words import names, overlap, terms
+
+# Whose claim it is: anyone's; our writer's short answer, which entailment alone must also pass; or a
+# sentence of our report, which moreover may not embellish or be pieced together within a source.
+Rigour = Literal["any", "answer", "report"]
 
 
 class Checker:
@@ -38,9 +42,8 @@ class Checker:
         document = Document("", "", evidence)
         return self.check(claim, [s for passage in passages(document) for s in sentences(passage)])
 
-    def check(self, claim: str, evidence: Sequence[Passage], *, strict: bool = False) -> Finding:
-        """`strict` also fails a claim that only just passes, or is pieced together within a source."""
-        whole = self._best_support(claim, evidence, strict=strict)
+    def check(self, claim: str, evidence: Sequence[Passage], rigour: Rigour = "any") -> Finding:
+        whole = self._best_support(claim, evidence, rigour)
         one_source = len({passage.document for passage in whole.evidence}) < 2
         if whole.verdict in FAILED or one_source:
             return whole
@@ -49,13 +52,13 @@ class Checker:
         for part in parts:
             if part.verdict in FAILED:
                 return dataclasses.replace(part, text=claim, reason=f"“{part.text}” fails: {part.reason}")
-        if all(map(_are_linked, parts or [whole])):
+        if all(are_linked(part.text, part.evidence) for part in parts or [whole]):
             return whole
         sources = {passage.document for passage in whole.evidence}
         room = len(whole.evidence) < thresholds.SUPPORT_SENTENCES
         for bridge in (p for p in evidence if room and p.document in sources and p not in whole.evidence):
-            if _are_linked(bridged := dataclasses.replace(whole, evidence=(*whole.evidence, bridge))):
-                return bridged
+            if are_linked(claim, bridged := (*whole.evidence, bridge)):
+                return dataclasses.replace(whole, evidence=bridged)
         return _failed(claim, "unsupported", whole.score / 2, whole.evidence, "it joins unrelated sources")
 
     def infer(self, claim: str, evidence: Sequence[Passage]) -> Finding | None:
@@ -72,17 +75,13 @@ class Checker:
             return None
         return Finding(claim, "inferred", 1.0, facts)
 
-    def _best_support(self, claim: str, evidence: Sequence[Passage], *, strict: bool = False) -> Finding:
+    def _best_support(self, claim: str, evidence: Sequence[Passage], rigour: Rigour = "any") -> Finding:
         """Try the smallest sets of sentences first, so that no quote is cited that is not needed."""
         failures = []
         for support in [*self._closest_in_meaning(claim, evidence), *_candidates(claim, evidence)]:
-            if strict and _is_stitched(claim, support):
+            if rigour == "report" and is_stitched(claim, support):
                 continue
-            finding = self._judge(claim, support)
-            if strict and finding.verdict == "supported" and finding.score < thresholds.STRICT_SCORE:
-                finding = _failed(
-                    claim, "unsupported", finding.score, support, "it says more than the evidence"
-                )
+            finding = self._judge(claim, support, rigour)
             if finding.verdict not in FAILED:
                 return finding
             failures.append(finding)
@@ -103,7 +102,7 @@ class Checker:
             return self._similarity.similarity(claim, evidence) >= thresholds.SAME_MEANING
         return len(terms(claim) & terms(evidence)) >= 2  # names and numbers survive translation
 
-    def _judge(self, claim: str, support: tuple[Passage, ...]) -> Finding:
+    def _judge(self, claim: str, support: tuple[Passage, ...], rigour: Rigour) -> Finding:
         texts = [with_context(passage) for passage in support]
         shared = overlap(terms(claim), terms(" ".join(texts)))
         if problem := mismatch(claim, texts):
@@ -118,7 +117,10 @@ class Checker:
         log_odds = math.log((odds.entailed + 1e-6) / (1 - odds.entailed + 1e-6))
         margin = shared + thresholds.ENTAILMENT_WEIGHT * log_odds - thresholds.SUPPORTED
         score = 1 / (1 + math.exp(-6 * margin))  # from 0 to 1, with the threshold at a half
-        if margin >= 0 and odds.contradicted < thresholds.DOUBT:
+        likely = rigour == "any" or odds.entailed >= thresholds.OWN_ENTAILMENT
+        if margin >= 0 and likely and odds.contradicted < thresholds.DOUBT:
+            if rigour == "report" and shared < thresholds.STRICT_OVERLAP:
+                return _failed(claim, "unsupported", score / 2, support, "it says more than the evidence")
             return Finding(claim, "supported", round(score, 3), support)
         score = min(score, (1 - odds.contradicted) / 2)
         if odds.contradicted >= thresholds.CONTRADICTED:
@@ -130,33 +132,6 @@ def _failed(
     claim: str, verdict: Verdict, score: float, evidence: tuple[Passage, ...], reason: str
 ) -> Finding:
     return Finding(claim, verdict, round(score, 3), evidence, published=False, reason=reason)
-
-
-def _is_stitched(claim: str, support: Sequence[Passage]) -> bool:
-    """Sentences that stand apart may back a statement each, but not one statement between them."""
-
-    def runs_on(one: Passage, other: Passage) -> bool:
-        return _precedes(one, other) and "\n\n" not in one.document.text[one.end : other.start]
-
-    places = sum(not any(runs_on(other, passage) for other in support) for passage in support)
-    statements = len(re.split(r"[,;] (?:and )?| and ", re.sub(r"^\w+, ", "", claim)))
-    return places > statements
-
-
-def _are_linked(finding: Finding) -> bool:
-    """Whether each source cited is named by the claim or by another's quote, bar the one it starts from."""
-    sources = {passage.document for passage in finding.evidence}
-    unnamed = [
-        source
-        for source in sources
-        if not is_named(
-            source, " ".join([finding.text, *(p.quote for p in finding.evidence if p.document is not source)])
-        )
-    ]
-    if len(unnamed) != 1 or len(sources) == 1:
-        return len(sources) == 1 or not unnamed
-    quotes = " ".join(p.quote for p in finding.evidence if p.document is unnamed[0])
-    return any(is_named(source, quotes) for source in sources - set(unnamed))
 
 
 def premise(support: Sequence[Passage]) -> str:
@@ -187,7 +162,7 @@ def _candidates(claim: str, evidence: Sequence[Passage]) -> list[tuple[Passage, 
             rest = [p for p in evidence if p not in support]
             gains = {
                 p: worth(covers[p] & missing)
-                + 1.5 * any(_precedes(p, s) and leans_back(s.quote) for s in support)
+                + 1.5 * any(precedes(p, s) and leans_back(s.quote) for s in support)
                 for p in rest
             }
             best = max(rest, key=lambda p: (gains[p], len(covers[p])), default=None)
@@ -197,7 +172,3 @@ def _candidates(claim: str, evidence: Sequence[Passage]) -> list[tuple[Passage, 
             missing -= covers[best]
             found.setdefault(frozenset(support), tuple(support))
     return sorted(found.values(), key=len)
-
-
-def _precedes(one: Passage, other: Passage) -> bool:
-    return one.document is other.document and 0 <= other.start - one.end <= 2

@@ -4,7 +4,10 @@ import re
 
 from research_engine.retrieval.words import terms
 
-_VERB = r"(?:is|are|was|were|has|have|had|can|will|does|did|became|won|led|made|wrote|took|[a-z]{2,}ed)\b"
+_VERB = (
+    r"(?:is|are|was|were|has|have|had|can|will|does|did|became|won|led|made|wrote|took|"
+    r"[a-z]{2,}(?<!e)(?<!hundr)ed)\b"
+)
 _JOINT = re.compile(
     rf";\s+|,\s+(?:and|but|while|whereas|so)\s+(?=(?:\S+\s+){{0,5}}{_VERB})|\s+(?:and|but)\s+(?={_VERB})"
     r"|,\s+(?=(?:which|who|where|making|allowing|resulting|leading|ensuring|providing)\b)|,?\s+(?=because\b)"

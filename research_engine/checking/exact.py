@@ -21,16 +21,22 @@ _IMPLIED_NEGATION = re.compile(
 )
 _HEDGE = re.compile(
     r"\b(?:may|might|could|possibly|perhaps|probably|allegedly|reportedly|supposedly|"
-    r"(?:alleg|claim|suspect|fear|speculat|believ|suggest)(?:e|es|s|ed)? that|(?:said|thought|"
+    r"(?:alleg|claim|suspect|fear|speculat|believ|suggest|argu|insist|contend|assert|hop|predict)"
+    r"(?:e|es|s|ed)? that|"
+    r"(?:said|thought|"
     r"rumou?red) to)\b"
 )
 _ANY_HEDGE = re.compile(
     r"\b(?:may|might|can|could|would|should|possib|perhaps|probab|potential|likel|alleg|report|suppos|claim|suspect|"
-    r"fear|speculat|believ|suggest|said|say|thought|rumo|accord|allow|option|risk|able)",
+    r"fear|speculat|believ|suggest|said|say|thought|rumo|accord|allow|option|risk|able|"
+    r"argu|insist|contend|assert|hop[ei]|predict|indicat|expect)\w*",
     re.I,
 )
-_LONE_SUBJECT = re.compile(r"^([A-Z][a-z]+)(?<!ing)(?:['’]s| (?:is|was|has|had|[a-z]+ed))\b")
+_LONE_SUBJECT = re.compile(
+    r"^(?!Once|Unless|Until|Often|First|Later)([A-Z][a-z]+)(?<!ing)(?:['’]s| (?:is|was|has|had|[a-z]+ed))\b"
+)
 _IDENTIFIER = re.compile(r"\b[A-Za-z]\w*_\w+|\b[a-z]\w+(?:\.[a-z_]\w+)+|\b\w+(?=\(\))|__\w+__")
+_SCALES = ("Celsius", "Fahrenheit")  # checked as units
 _DECIMAL_COMMA = frozenset(["de", "fr", "es", "it", "pt", "nl", "pl", "sv", "tr", "ru", "uk", "el"])
 
 
@@ -56,9 +62,17 @@ def mismatch(claim: str, evidence: Sequence[str]) -> str | None:
         _NEGATION, claim, whole
     ):
         return "the evidence negates it"
-    if not _ANY_HEDGE.search(claim) and _is_under(_HEDGE, claim, whole):
+    if not _is_hedged(claim, whole) and _is_under(_HEDGE, claim, whole):
         return "the evidence is less certain"
     return None
+
+
+def _is_hedged(claim: str, evidence: str) -> bool:
+    """In "it may lower the risk" and "it lowers the risk", the noun that both have is no hedge."""
+    return any(
+        not (re.match("risk|option|report|claim", word) and re.search(rf"\b(?:the|an?) {word}", evidence))
+        for word in _ANY_HEDGE.findall(claim)
+    )
 
 
 def _unknown_name(claim: str, evidence: str, language: str) -> str | None:
@@ -72,7 +86,7 @@ def _unknown_name(claim: str, evidence: str, language: str) -> str | None:
     same_language = language == detect(evidence)
     # A capital at the start proves nothing, but a lone word before the verb is the subject, name or not.
     for name in [*names(claim), *_LONE_SUBJECT.findall(claim)]:
-        words = [w for w in name.split() if w not in MONTHS and not w[0].islower()]
+        words = [w for w in name.split() if w not in (*MONTHS, *_SCALES) and not w[0].islower()]
         if language == "de" or not same_language:
             # Every German noun has a capital, and translation changes names; acronyms stay.
             words = [word for word in words if word.lower() not in COMMON_WORDS.get(language, ())]
@@ -82,10 +96,20 @@ def _unknown_name(claim: str, evidence: str, language: str) -> str | None:
         for pair in itertools.pairwise(list(words)):  # "United States" is known from "U.S."
             if _initials(" ".join(pair)) in acronyms:
                 words = [word for word in words if word not in pair]
+        words = [word for word in words if not _is_spelled_out(word, evidence)]
         wanted = [t for t in tokens(" ".join(words)) if t not in STOP_WORDS and len(t) > 1 and t.isalpha()]
-        if _initials(name) not in known and not all(_is_known(token, known) for token in wanted):
+        if _initials(name) not in acronyms and not all(_is_known(token, known) for token in wanted):
             return name
     return None
+
+
+def _is_spelled_out(word: str, evidence: str) -> bool:
+    """As CEO is by "chief executive officer"."""
+    if not re.fullmatch("[A-Z]{3,6}", word):
+        return False
+    return bool(
+        re.search(r"\b" + r"[ -](?:of |and )?".join(rf"{c}[a-z]{{3,}}" for c in word), evidence, re.I)
+    )
 
 
 def _initials(name: str) -> str:

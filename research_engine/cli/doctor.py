@@ -12,7 +12,7 @@ from research_engine.cli.terminal import run_async, say
 from research_engine.errors import ResearchError, ServiceError, StorageError
 from research_engine.inference import llama
 from research_engine.inference.chat import Call, ChatModel
-from research_engine.inference.encoders import CrossRanker, EntailmentModel
+from research_engine.inference.encoders import CrossRanker, EntailmentModel, SpanSpotter
 from research_engine.inference.endpoint import open_endpoint, running_server
 from research_engine.inference.speed import Speedometer, evidence_budget
 from research_engine.inference.store import ModelStore
@@ -29,7 +29,7 @@ def run(args: argparse.Namespace) -> int:
 
 async def _examine(settings: Settings) -> int:
     status = 0
-    for check in (_storage, _search, _model, _ranker, _checker, _gpu):
+    for check in (_storage, _search, _model, _ranker, _spotter, _checker, _gpu):
         try:
             mark, finding = "ok", await check(settings)
         except ResearchError as error:
@@ -81,6 +81,13 @@ async def _ranker(settings: Settings) -> str:
     if relevant <= other:
         raise ServiceError("It prefers an irrelevant sentence. Set RESEARCH_RANKER to a reranking model.")
     return "puts a relevant sentence first"
+
+
+async def _spotter(settings: Settings) -> str:
+    spot = SpanSpotter(_encoder(settings, settings.spotter)).spot("When did the bridge open?", _FACT)
+    if "1932" not in _FACT[spot.start : spot.end]:
+        raise ServiceError("It misses a simple answer. Set RESEARCH_SPOTTER to a question-answering model.")
+    return "finds the answer in a sentence"
 
 
 async def _checker(settings: Settings) -> str:

@@ -36,7 +36,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _encoders(settings: Settings) -> list[str]:
-    return [name for name in (settings.ranker, settings.checker) if name.lower() != "none"]
+    return [name for name in (settings.ranker, settings.spotter, settings.checker) if name.lower() != "none"]
 
 
 def _unconverted(store: ModelStore, settings: Settings) -> list[str]:

@@ -50,6 +50,11 @@ def summarize_questions(rows: Sequence[dict[str, Any]]) -> list[Figure]:
             figures.append(Figure(system, "most prompt tokens", max(tokens), len(own)))
         seconds = statistics.median(row["usage"]["seconds"] for row in own)
         figures.append(Figure(system, "median seconds", seconds, len(own)))
+        total, in_model = (sum(row["usage"][key] for row in own) for key in ("seconds", "model_seconds"))
+        figures.append(Figure(system, "mean seconds", total / len(own), len(own)))
+        if in_model:
+            outside = 100 * max(0, 1 - in_model / total)
+            figures.append(Figure(system, "per cent of time outside the model", outside, len(own)))
     return figures
 
 

@@ -27,7 +27,8 @@ CHAT_MODELS = {
 
 ENCODERS = {
     "ranker": "cross-encoder/ms-marco-MiniLM-L6-v2",
-    "checker": "cross-encoder/nli-deberta-v3-small",
+    "spotter": "deepset/tinyroberta-squad2",
+    "checker": "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli",
     "multilingual": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
 }
 

@@ -8,12 +8,14 @@ import torch
 import transformers
 from onnxruntime.quantization import quantize_dynamic
 
+_TASKS = ("ForSequenceClassification", "ForQuestionAnswering")
+
 
 def export(checkpoint: Path) -> Path:
     config = transformers.AutoConfig.from_pretrained(checkpoint)
-    classifier = "SequenceClassification" in config.architectures[0]
-    loader = transformers.AutoModelForSequenceClassification if classifier else transformers.AutoModel
-    model = loader.from_pretrained(checkpoint, attn_implementation="eager").eval()
+    task = next((task for task in _TASKS if config.architectures[0].endswith(task)), "")
+    loader = getattr(transformers, f"AutoModel{task}")
+    model = loader.from_pretrained(checkpoint, attn_implementation="eager", dtype=torch.float32).eval()
     names = ["input_ids", "attention_mask"] + (["token_type_ids"] if config.type_vocab_size > 1 else [])
     example = {name: torch.ones(2, 16, dtype=torch.long) for name in names}
     example["attention_mask"][1, 8:] = 0  # or tracing may drop the mask as needless
@@ -24,7 +26,8 @@ def export(checkpoint: Path) -> Path:
             self.model = model
 
         def forward(self, *inputs: torch.Tensor) -> torch.Tensor:
-            return self.model(**dict(zip(names, inputs, strict=True)))[0]
+            outputs = self.model(**dict(zip(names, inputs, strict=True)))
+            return torch.stack(outputs[:2], dim=1) if task == "ForQuestionAnswering" else outputs[0]
 
     full, quantised = checkpoint / "float32.onnx", checkpoint / "int8.onnx"
     logging.disable(logging.WARNING)  # pages of advice on tracing, meant for authors of models

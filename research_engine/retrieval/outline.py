@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from research_engine.records import Passage
 from research_engine.retrieval.passages import sentences
@@ -65,7 +65,9 @@ def leading_sentences(section: Sequence[Passage]) -> list[Passage]:
             and not first.quote.endswith(":")
         ):
             parts.setdefault(passage.headings, []).append(first)
-    ordered = filter(None, itertools.chain(*itertools.zip_longest(*parts.values())))
-    return [
-        dataclasses.replace(s, score=5 - place / 10) for place, s in enumerate(itertools.islice(ordered, 80))
-    ]
+    return in_order(filter(None, itertools.chain(*itertools.zip_longest(*parts.values()))))
+
+
+def in_order(chosen: Iterable[Passage]) -> list[Passage]:
+    """Scored by their place, as relevant sentences are, for a section that no ranking chose."""
+    return [dataclasses.replace(s, score=5 - n / 10) for n, s in enumerate(itertools.islice(chosen, 80))]

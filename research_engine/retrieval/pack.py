@@ -1,6 +1,7 @@
 """Fill the writer's token budget with the best sentences and the neighbours that they need."""
 
 import dataclasses
+import itertools
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -10,6 +11,7 @@ from research_engine.inference.chat_text import estimate_tokens
 from research_engine.records import Passage
 from research_engine.retrieval.copies import preferred
 from research_engine.retrieval.index import Index
+from research_engine.retrieval.outline import plain_heading
 from research_engine.retrieval.passages import context, sentences, wording
 from research_engine.retrieval.words import terms
 from research_engine.sources.addresses import site_of
@@ -64,25 +66,26 @@ def fill_pack(ranked: Sequence[Passage], index: Index, budget: int) -> list[Pass
 
 def neighbours(sentence: Passage, index: Index) -> list[Passage]:
     """The antecedent before a sentence, and a condition or version note after it."""
-    nearby = [
-        part
-        for passage in index.passages_near(sentence)
-        if passage.headings == sentence.headings and passage.kind in ("prose", "item")
-        for part in sentences(passage)
-    ]
+    nearby = _nearby(sentence, index)
     before = [s for s in nearby if s.end <= sentence.start][-1:] if leans_back(sentence.quote) else []
     after = [s for s in nearby if s.start >= sentence.end][:1]
     needed = before + [s for s in after if _QUALIFIES.match(s.quote)]
     return [dataclasses.replace(s, score=sentence.score - 0.01) for s in needed]
 
 
-def render_pack(pack: Sequence[Passage]) -> str:
-    """Grouped by source and in its order; the best source comes last, next to the question."""
+def sequel(sentence: Passage, index: Index) -> list[Passage]:
+    """The next two sentences. They explain one that matched, but seldom repeat the words that it matched."""
+    following = (s for s in _nearby(sentence, index) if s.start >= sentence.end)
+    return [dataclasses.replace(s, score=sentence.score - 1) for s in itertools.islice(following, 2)]
+
+
+def render_pack(pack: Sequence[Passage], *, best_last: bool = True) -> str:
+    """Grouped by source and in its order. The best source stands next to the question."""
     groups: dict[tuple[str, str], list[Passage]] = {}
     for sentence in pack:
         groups.setdefault((sentence.document.location, context(sentence)), []).append(sentence)
     blocks = []
-    for (_, heading), group in reversed(groups.items()):
+    for (_, heading), group in reversed(groups.items()) if best_last else groups.items():
         lines, lead_in = [], None
         for sentence in sorted(group, key=lambda s: s.start):
             repeated = sentence.kind != "row" and sentence.lead_in in (
@@ -91,8 +94,17 @@ def render_pack(pack: Sequence[Passage]) -> str:
             )
             lines.append(" ".join(sentence.quote.split()) if repeated else wording(sentence))
             lead_in = sentence.lead_in
-        blocks.append(f"{heading}: {' '.join(lines)}")
+        blocks.append(f"{' › '.join(map(plain_heading, heading.split(' › ')))}: {' '.join(lines)}")
     return "\n\n".join(blocks)
+
+
+def _nearby(sentence: Passage, index: Index) -> list[Passage]:
+    return [
+        part
+        for passage in index.passages_near(sentence)
+        if passage.headings == sentence.headings and passage.kind in ("prose", "item")
+        for part in sentences(passage)
+    ]
 
 
 def _best_twin(sentence: Passage, words: frozenset[str], ranked: Sequence[Passage]) -> Passage:

@@ -39,9 +39,12 @@ class Ranking:
         self._scale = scale
         self._scores: dict[str, float] = {}
 
+    def asking(self, query: str) -> "Ranking":
+        return Ranking(query, self.index, self._ranker)
+
     def best_within(self, document: Document) -> list[Passage]:
         found = self.index.search(self._keywords, thresholds.RANKED_PASSAGES, within=document)
-        return self._sentences_of(
+        return self.sentences_of(
             found or self.index.passages_of(document)[:3], thresholds.RANKED_PASSAGES // 2
         )
 
@@ -54,7 +57,7 @@ class Ranking:
         for document in self.index.documents:  # keywords find little in a text of another language
             if len(candidates) < 3 * wanted and detect(document.text) != language:
                 candidates += self.index.passages_of(document)[:wanted]
-        ranked = self._sentences_of(
+        ranked = self.sentences_of(
             list(dict.fromkeys(candidates)), round(thresholds.RANKED_PASSAGES * breadth)
         )
         return self._with_links(ranked) if linked else ranked
@@ -64,14 +67,12 @@ class Ranking:
             return []
         top, boosted = ranked[0], {}
         mentions = " ".join([self.query, *(sentence.quote for sentence in ranked[:2])])
-        # What the best sentence leaves open is what a linked source should be asked.
-        covered = terms(with_context(top))
-        still_open = " ".join(word for word in self.query.split() if not terms(word) or terms(word) - covered)
+        unanswered = still_open(self.query, [top])  # what a linked source should be asked
         for document in self.index.documents:
             if document is not top.document and is_named(document, mentions):
-                own = self.index.search(still_open, 3, within=document) + self.index.passages_of(document)[:1]
-                onward = Ranking(f"{subject(document.title)}: {still_open}", self.index, self._ranker)
-                for place, sentence in enumerate(onward._sentences_of(list(dict.fromkeys(own)), 2)[:2]):
+                own = self.index.search(unanswered, 3, within=document) + self.index.passages_of(document)[:1]
+                onward = self.asking(f"{subject(document.title)}: {unanswered}")
+                for place, sentence in enumerate(onward.sentences_of(list(dict.fromkeys(own)), 2)[:2]):
                     lifted = self.scored([sentence])[0].score + thresholds.LINK_BONUS
                     floor = top.score - (place + 1) * thresholds.LINK_BONUS
                     boosted[sentence] = dataclasses.replace(
@@ -97,7 +98,7 @@ class Ranking:
         ]
         return sorted(scored, key=lambda passage: -passage.score)
 
-    def _sentences_of(self, candidates: Sequence[Passage], keep: int) -> list[Passage]:
+    def sentences_of(self, candidates: Sequence[Passage], keep: int) -> list[Passage]:
         weight = thresholds.PASSAGE_WEIGHT
         blended = [
             dataclasses.replace(sentence, score=weight * passage.score + (1 - weight) * sentence.score)
@@ -105,6 +106,12 @@ class Ranking:
             for sentence in self.scored(sentences(passage))
         ]
         return sorted(blended, key=lambda sentence: -sentence.score)
+
+
+def still_open(question: str, found: Sequence[Passage]) -> str:
+    """The question without the words that these sentences already cover."""
+    covered = terms(" ".join(map(with_context, found)))
+    return " ".join(word for word in question.split() if not terms(word) or terms(word) - covered)
 
 
 def subject(title: str) -> str:

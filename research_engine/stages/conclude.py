@@ -3,9 +3,12 @@
 from collections.abc import Iterator
 
 from research_engine import thresholds
+from research_engine.checking.exact import mismatch
 from research_engine.records import Status
 from research_engine.retrieval.outline import is_topic, plain_heading
+from research_engine.retrieval.passages import with_context
 from research_engine.retrieval.ranking import subject
+from research_engine.retrieval.words import terms
 from research_engine.stages.length import trim
 from research_engine.stages.questions import topic_of
 from research_engine.stages.run import Gathered, Part, Run
@@ -14,7 +17,9 @@ from research_engine.threads import in_thread
 
 
 def quote_if_unanswered(part: Part) -> None:
-    """Offer the most relevant sentence as a related fact."""
+    """Offer the sentence that the spotter is sure of, or else the most relevant one as a related fact."""
+    if not part.published and part.mark and part.mark.sentence and part.mark.sure:
+        part.findings.append(quotation(part.mark.sentence))
     part.related_only = not part.published and part.pack[0].score >= thresholds.CONFIDENT
     if part.related_only:
         part.findings.append(quotation(part.pack[0]))
@@ -46,7 +51,21 @@ async def conclude(run: Run) -> None:
 def _answers(part: Part) -> bool:
     if part.related_only or part.follows_up:
         return False
-    return any(f.verdict != "quoted" or f.evidence[0].score >= thresholds.CONFIDENT for f in part.published)
+    if part.mark and part.mark.sentence and {f.verdict for f in part.published} == {"quoted"}:
+        # The writer's sentence failed. If the question's own premise is why, the quote is only related.
+        premise_fails = part.findings[0].verdict == "contradicted" or mismatch(
+            part.question, [with_context(sentence) for sentence in (*part.pack, *part.candidates[:5])]
+        )
+        return part.mark.sure and not premise_fails
+    agreed = (
+        terms(part.mark.words) & terms(" ".join(part.draft)) - terms(part.question) if part.mark else None
+    )
+    return any(
+        f.verdict != "quoted"
+        or f.evidence[0].score >= thresholds.CONFIDENT
+        or (agreed and agreed <= terms(f.text))
+        for f in part.published
+    )
 
 
 def _headings_for(part: Part) -> Iterator[str | None]:

@@ -50,7 +50,9 @@ async def critique(run: Run) -> Evaluation:
     gaps = list(unanswered)
     for question in (clean_question(text, asked, run.today) for text in reply.gap_questions):
         earlier = [asked, *gaps, *(part.question for part in gathered.parts)]
-        if terms(question) and not any(same_words(terms(question), terms(other)) for other in earlier):
+        if _is_on_topic(question, asked) and not any(
+            same_words(terms(question), terms(other)) for other in earlier
+        ):
             gaps.append(question)
     run.events.emit(
         "critique", "evaluation", f"Scored the draft {overall:g} of 10", overall=overall, **vars(scores)
@@ -58,6 +60,12 @@ async def critique(run: Run) -> Evaluation:
     return Evaluation(
         scores, overall, list(map(one_line, reply.issues)), list(map(one_line, reply.suggested_fixes)), gaps
     )
+
+
+def _is_on_topic(gap: str, asked: str) -> bool:
+    """A small critic also asks about its own review, and about reports in general."""
+    about_review = {"report", "fix", "suggest", "score", "review"} & terms(gap) - terms(asked)
+    return bool(terms(gap) & terms(asked)) and not about_review
 
 
 def gap_parts(run: Run, evaluation: Evaluation, *, answered: bool) -> list[Part]:

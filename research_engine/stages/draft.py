@@ -19,8 +19,13 @@ _MARKUP = re.compile(
 )
 _PREAMBLE = re.compile(
     r"^(?:(?:According to|Based on|As (?:stated|mentioned) in) the (?:\w+ )?(?:text|passage|information|"
-    r"sources?|context)"
-    r"(?: provided| given)?,|The (?:\w+ )?(?:text|passage) (?:states|says|mentions|explains) that) (\w)",
+    r"sources?|context)(?: provided| given)?,"
+    r"|(?:The (?:\w+ )?(?:text|passage)|It) (?:also )?(?:states|says|mentions|explains|notes) that) (\w)",
+    re.I,
+)
+_ABOUT_THE_TEXT = re.compile(
+    r"(?:\w+, )?(?:(?:the|this) (?:text|passage|summary|topic)|it) (?:also )?"
+    r"(?:discusses|mentions|explains|highlights|is about)\b",
     re.I,
 )
 _CONNECTIVE = re.compile(
@@ -50,7 +55,8 @@ def draft_sentences(reply: Reply) -> list[str]:
     if found and not reply.finished and not _WHOLE.search(found[-1]):
         found.pop()
     plain = (_PREAMBLE.sub(lambda opening: opening[1].upper(), sentence) for sentence in found)
-    return list(dict.fromkeys(s for s in plain if re.search(r"\w", s) and not s.endswith((":", "?"))))
+    statements = (s for s in plain if re.search(r"[^\W\d]|^\d[^.]*\.?$", s) and not s.endswith((":", "?")))
+    return list(dict.fromkeys(s for s in statements if not _ABOUT_THE_TEXT.match(s)))
 
 
 def plain_line(text: str) -> str:

@@ -1,13 +1,40 @@
 """The second hop: read about the names that the question and the best sentences mention."""
 
 from research_engine import thresholds
-from research_engine.records import Lead
+from research_engine.records import Lead, Passage
 from research_engine.retrieval.ranking import Ranking, subject
+from research_engine.retrieval.trail import clues, next_steps
 from research_engine.retrieval.words import names, terms
 from research_engine.stages.ingest import ingest
 from research_engine.stages.run import Run
 from research_engine.stages.search import search
 from research_engine.threads import in_thread
+
+
+async def follow_trail(run: Run, ranking: Ranking) -> list[Passage]:
+    """The best sentence, and those that carry its names on to the rest of the question."""
+    best = await in_thread(ranking.best_sentences)
+    if not best or best[0].score < thresholds.TOPIC_FLOOR:
+        return []
+    trail, found = best[:1], best[:1]
+    for _ in range(thresholds.TRAIL_STEPS[run.request.depth]):
+        beside = [s for s in best if s.document is trail[-1].document and s != trail[-1]][:1]
+        leads = clues(ranking.query, trail, beside)
+        for clue in leads:
+            results = await search(run, clue.query, private=clue.private)
+            await ingest(
+                run, [x for x in results if terms(clue.name) <= terms(f"{x.title} {x.snippet}")][:2], 1
+            )
+        best = [
+            step
+            for step in await in_thread(next_steps, ranking, trail, leads)
+            if step.score >= thresholds.STEP_FLOOR
+        ]
+        if not best:
+            break
+        trail.append(best[0])
+        found += best[:2]
+    return list(dict.fromkeys(found))
 
 
 async def second_hop(run: Run, ranking: Ranking) -> None:

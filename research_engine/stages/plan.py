@@ -11,12 +11,14 @@ from pydantic import BaseModel, Field
 from research_engine import prompts, thresholds
 from research_engine.records import Document, Passage
 from research_engine.retrieval.outline import (
+    in_order,
     leading_sentences,
     main_sections,
     plain_heading,
     sections_by_heading,
 )
 from research_engine.retrieval.pack import same_words
+from research_engine.retrieval.passages import sentences
 from research_engine.retrieval.ranking import Ranking, subject
 from research_engine.retrieval.words import overlap, terms
 from research_engine.stages.questions import (
@@ -24,6 +26,7 @@ from research_engine.stages.questions import (
     clean_heading,
     clean_question,
     compared_items,
+    keywords,
     kind_of,
 )
 from research_engine.stages.run import Part, Run
@@ -76,7 +79,7 @@ async def plan(run: Run, ranked: Sequence[Passage]) -> list[Part]:
             parts = _comparison(run, grid, values["outline"])
         if not parts:
             reply = await ask_json(run, "plan", prompts.messages("plan", **values), Plan, 260)
-            parts = _sections(run, reply.sections if reply else [], outline)
+            parts = await in_thread(_sections, run, reply.sections if reply else [], outline)
     questions = [part.question for part in parts if not part.cell]
     run.events.emit("plan", "plan", f"Planned: {' | '.join(questions)}", questions=questions)
     return parts
@@ -115,8 +118,12 @@ def _sections(run: Run, topics: Sequence[Topic], outline: Sequence[Heading]) -> 
     """The model's sections, then the sources' own most relevant ones, which it tends to overlook."""
     asked, parts = run.request.question, list[Part]()
     known = " ".join([asked, *(heading.text for heading in outline)])
+    titled = terms(outline[0].body[0].document.title) if outline else frozenset()
+    topic_words = " ".join(word for word in keywords(asked).split() if terms(word) <= titled)
     for topic in topics:
         question = clean_question(topic.question, asked, run.today)
+        if terms(question) and topic_words and terms(topic_words).isdisjoint(terms(question)):
+            question = f"{question} ({topic_words})"  # "How can this be avoided?" finds nothing alone
         title = clean_heading(topic.heading, known)
         if terms(question) and not any(same_words(terms(question), terms(part.question)) for part in parts):
             parts.append(Part(question, None if title in (part.heading for part in parts) else title))
@@ -127,13 +134,22 @@ def _sections(run: Run, topics: Sequence[Topic], outline: Sequence[Heading]) -> 
         )
         covered = any(terms(heading.text) <= terms(part.heading or "") for part in [*parts, *own])
         if wanted and not covered and len(heading.body) > (1 if topics else 0):
-            own += _following(run, heading.text, heading.body)
+            own += _following(run, heading.text, _most_relevant(run, heading.body))
     return [*parts[: MOST_SECTIONS - len(own)], *own] or [Part(asked)]
 
 
-def _following(run: Run, heading: str | None, body: Sequence[Passage]) -> list[Part]:
+def _most_relevant(run: Run, section: Sequence[Passage]) -> list[Passage]:
+    """The sentences of a section's best paragraphs, whole and in their order."""
+    index, question = run.gathered.index, run.request.question
+    prose = [passage for passage in section if passage.kind in ("prose", "item")]
+    matching = [p for p in index.search(question, 200, within=section[0].document) if p in prose]
+    best = Ranking(question, index, run.ranker).scored(list(dict.fromkeys([*prose[:2], *matching[:10]])))
+    close = [passage for passage in best if passage.score >= best[0].score - thresholds.SECTION_WINDOW]
+    return in_order(sentence for passage in close for sentence in sentences(passage)[:3])
+
+
+def _following(run: Run, heading: str | None, leads: list[Passage]) -> list[Part]:
     """A part that follows a section of a source, if that has anything to say."""
-    leads = leading_sentences(body)
     question = run.request.question + (f" ({heading})" if heading else "")
     return (
         [Part(question, heading, from_outline=True, private=leads[0].document.local, candidates=leads)]
@@ -157,9 +173,13 @@ def _overview(run: Run) -> list[Part]:
         return []
     passages = index.passages_of(source)
     parts = [
-        part for heading, body in main_sections(passages).items() for part in _following(run, heading, body)
+        part
+        for heading, body in main_sections(passages).items()
+        for part in _following(run, heading, leading_sentences(body))
     ]
-    return parts[:MOST_SECTIONS] or (_following(run, None, passages) if len(index.documents) == 1 else [])
+    return parts[:MOST_SECTIONS] or (
+        _following(run, None, leading_sentences(passages)) if len(index.documents) == 1 else []
+    )
 
 
 def _comparison(run: Run, grid: Grid | None, outline: str) -> list[Part]:

@@ -22,7 +22,7 @@ _COMPARISON = re.compile(
 )
 _BROAD = re.compile(
     r"^(?:why|explain|describe|discuss|tell me|write|how (?:do|does|did|can|could|should|would|has|"
-    r"have|to)\b)"
+    r"have|to|are|is)\b)"
     r"|^what (?:are|were) |^(?:what|which) [\w -]{0,40}\b(?:types|kinds|ways|options|methods)\b"
     r"|, and (?:what|how|why|when|which)\b|\b(?:history|impact|effects|causes|risks|trade-?offs|"
     r"pros and cons) of\b"
@@ -34,6 +34,7 @@ _ASKS = re.compile(
     r"[?？]|^(?:who|whom|whose|what|when|where|which|how|is|are|was|were|does|did|do|can|name|in wh\w+)\b",
     re.I,
 )
+_WANTS_A_FACT = re.compile(r"^(?!(?:is|are|was|were|do|does|did|can|has|have)\b).*\b(?:wh\w+|how)\b", re.I)
 _ITEM_LISTS = (
     r"differences? (?:between|among) (.+?)(?: in | for |, and (?:wh|how)|[?.]?$)",
     r"how (?:do|does|did) (.+? (?:and|differ from|compare (?:to|with)) .+?)(?: differ\b| compare\b|"
@@ -50,6 +51,11 @@ def kind_of(question: str) -> Kind:
     if _COMPARISON.search(question) and not re.match(r"(?:who|when|where)\b", question, re.I):
         return "comparison"
     return "broad" if _BROAD.search(question) or not _ASKS.search(question) else "lookup"
+
+
+def wants_a_fact(question: str) -> bool:
+    """As opposed to a yes or a no."""
+    return bool(_WANTS_A_FACT.search(question))
 
 
 def is_lookup(request: Request) -> bool:

@@ -12,7 +12,7 @@ from research_engine.errors import ServiceError
 from research_engine.events import Events, Stage
 from research_engine.inference.chat import Call, ChatModel, Reply
 from research_engine.inference.chat_text import estimate_tokens
-from research_engine.inference.encoders import Ranker, Similarity
+from research_engine.inference.encoders import Ranker, Similarity, Spotter
 from research_engine.inference.speed import Speedometer, evidence_budget
 from research_engine.records import Evaluation, Finding, Passage, Request, Role, Status, Unread, Usage
 from research_engine.retrieval.index import Index
@@ -37,7 +37,17 @@ class Models:
     ranker: Ranker
     similarity: Callable[[], Similarity | None]  # loaded only when another language turns up
     checker: Checker
+    spotter: Spotter | None = None
     notes: tuple[str, ...] = ()  # what is missing, for the report to say
+
+
+@dataclass(frozen=True)
+class Mark:
+    """The spotter's answer to a look-up. No words means that the evidence holds none."""
+
+    words: str
+    sentence: Passage | None = None  # where they stand, if one source should hold the whole answer
+    sure: bool = False
 
 
 @dataclass(eq=False)
@@ -54,7 +64,9 @@ class Part:
     follows_up: bool = False  # a gap that the critic raised, rather than part of the question
     related_only: bool = False  # it holds a related fact, not an answer
     candidates: list[Passage] = field(default_factory=list)  # best first
+    trail: list[Passage] = field(default_factory=list)  # sentences that lead from source to source
     pack: list[Passage] = field(default_factory=list)
+    mark: Mark | None = None
     draft: list[str] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import re
 
 from pydantic import TypeAdapter
 
@@ -17,6 +18,8 @@ from research_engine.threads import in_thread
 
 QUERY_CHARS = 400  # engines refuse or ignore more
 LEADS_RANKED = 12
+# Such pages match every query and state nothing, so they are read last.
+_LISTING = re.compile(r"(?:[\w ]*\bcontents|(?:general |module )?index|site ?map)(?: [-–—|·] |$)", re.I)
 _FOUND = TypeAdapter(Found)
 
 
@@ -53,7 +56,8 @@ async def search(run: Run, text: str, *, private: bool = False, web_only: bool =
     merged: dict[str, Lead] = {}
     for lead in filter(None, itertools.chain(*itertools.zip_longest(*lists))):
         merged.setdefault(page_key(lead.location), lead)
-    return await in_thread(_by_promise, run, text, list(merged.values()))
+    leads = await in_thread(_by_promise, run, text, list(merged.values()))
+    return sorted(leads, key=lambda lead: bool(_LISTING.match(lead.title)))
 
 
 async def _ask(run: Run, searcher: Searcher, query: Query) -> Found:

@@ -4,7 +4,7 @@ import dataclasses
 
 from research_engine import thresholds
 from research_engine.records import Passage
-from research_engine.retrieval.pack import fill_pack
+from research_engine.retrieval.pack import fill_pack, sequel
 from research_engine.retrieval.passages import with_context
 from research_engine.retrieval.ranking import Ranking
 from research_engine.retrieval.words import terms
@@ -17,27 +17,49 @@ async def select(run: Run, part: Part, ranking: Ranking | None) -> None:
     """Fill the part's pack, best first. It stays empty when nothing read is relevant."""
     if ranking:
         part.candidates = await in_thread(ranking.best_sentences, linked=part.role == "answer")
+        part.candidates = _with_trail(part.candidates, part.trail)
         if part.role == "findings" and not part.about:
             part.candidates = await in_thread(_anchored, run, part.candidates)
+        if part.role == "findings":
+            part.candidates = _with_sequels(run, part.candidates)
     usable = _usable(run, part)
     if not usable or usable[0].score < thresholds.RELEVANCE_FLOOR:
         part.pack = []
         run.events.emit("select", "nothing", f"Nothing that was read bears on: {part.question}")
         return
+    if part.role == "findings" and not run.request.words:  # the writer summarises all that it is given
+        usable = [s for s in usable if s.score >= usable[0].score - thresholds.SECTION_WINDOW]
     part.pack = await in_thread(fill_pack, usable, run.gathered.index, _budget(run, part))
     count, sources = len(part.pack), len({sentence.document for sentence in part.pack})
     message = f"Chose {count} sentence{'s' * (count > 1)} from {sources} source{'s' * (sources > 1)}"
     run.events.emit("select", "evidence", message, sentences=count, best=round(usable[0].score, 2))
 
 
+def _with_trail(candidates: list[Passage], trail: list[Passage]) -> list[Passage]:
+    """A later step shares few words with the question, so it takes its score from the first."""
+    if len(trail) < 2:
+        return candidates
+    top = max(candidates[0].score, thresholds.CONFIDENT)
+    lifted = [dataclasses.replace(step, score=top + (len(trail) - n) / 100) for n, step in enumerate(trail)]
+    return list(dict.fromkeys([*lifted, *candidates]))
+
+
 def _anchored(run: Run, candidates: list[Passage]) -> list[Passage]:
     """A model's sub-questions drift, so a sentence is also scored against the question that was asked."""
     topic = Ranking(run.request.question, run.gathered.index, run.ranker)
     on_topic, weight = {s: s.score for s in topic.scored(candidates)}, thresholds.TOPIC_WEIGHT
+    on_topic_sources = {s.document for s, score in on_topic.items() if score >= thresholds.CONFIDENT}
     blended = (
-        dataclasses.replace(s, score=(1 - weight) * s.score + weight * on_topic[s]) for s in candidates
+        dataclasses.replace(s, score=(1 - weight) * s.score + weight * on_topic[s])
+        for s in candidates
+        if on_topic[s] >= thresholds.TOPIC_FLOOR or s.document in on_topic_sources
     )
     return sorted(blended, key=lambda sentence: -sentence.score)
+
+
+def _with_sequels(run: Run, candidates: list[Passage]) -> list[Passage]:
+    sequels = [s for best in candidates[: thresholds.SEQUELS] for s in sequel(best, run.gathered.index)]
+    return list(dict.fromkeys(sorted([*candidates, *sequels], key=lambda sentence: -sentence.score)))
 
 
 def _usable(run: Run, part: Part) -> list[Passage]:
@@ -67,4 +89,4 @@ def _budget(run: Run, part: Part) -> int:
     if part.cell:
         return run.budget // 3
     needed = 3 * section_words(run) if run.request.words else 0
-    return min(max(run.budget * 4 // 3, needed), run.models.writer.endpoint.context // 2)
+    return min(max(run.budget * 5 // 3, needed), run.models.writer.endpoint.context // 2)

@@ -15,11 +15,13 @@ CELL_TOKENS = 50
 
 async def synthesize(run: Run, part: Part, feedback: str = "") -> list[str]:
     """The draft's sentences. A pack that overflows the server's context is halved until it fits."""
+    if part.mark and not part.mark.words:
+        return []
     stage: Stage = "revise" if feedback else "synthesize"
     run.events.emit(stage, "started", f"Writing: {part.question}")
     also = run.in_language + (f"\nA reviewer said of the last version: {feedback}" if feedback else "")
     if part.role == "findings":
-        sentences = max(1, min(section_words(run) // SENTENCE_WORDS, len(part.pack)))
+        sentences = max(1, min(section_words(run) // SENTENCE_WORDS, (2 * len(part.pack) + 2) // 3))
         prompt, tokens = "section", 32 * sentences + 20
     else:
         sentences, prompt, tokens = (
@@ -31,9 +33,10 @@ async def synthesize(run: Run, part: Part, feedback: str = "") -> list[str]:
     pack = part.pack
     while True:
         values = {
-            "evidence": render_pack(pack),
+            "evidence": render_pack(pack, best_last=part.role != "findings"),
             "question": part.question,
             "sentences": sentences,
+            "hint": f"\nLikely answer: {part.mark.words}" if part.mark and part.mark.words else "",
             "also": also,
         }
         try:

@@ -1,21 +1,19 @@
 """Check each drafted sentence, and repair one that fails so that the reader still gets the fact."""
 
 import dataclasses
-import re
 from collections.abc import Sequence
 
 from research_engine import thresholds
-from research_engine.checking.checker import Checker
+from research_engine.checking.checker import Checker, Rigour
 from research_engine.checking.clauses import clauses
 from research_engine.records import FAILED, Finding, Passage
 from research_engine.retrieval.pack import leans_back, same_words
 from research_engine.retrieval.passages import with_context, wording
 from research_engine.retrieval.words import overlap, terms
 from research_engine.stages.draft import declines, without_connective
+from research_engine.stages.questions import wants_a_fact
 from research_engine.stages.run import Part, Run
 from research_engine.threads import in_thread
-
-_WANTS_A_FACT = re.compile(r"^(?!(?:is|are|was|were|do|does|did|can|has|have)\b).*\b(?:wh\w+|how)\b", re.I)
 
 
 async def verify(run: Run, part: Part, elsewhere: Sequence[Finding], *, quote: bool = True) -> list[Finding]:
@@ -24,6 +22,7 @@ async def verify(run: Run, part: Part, elsewhere: Sequence[Finding], *, quote: b
     Nothing that `elsewhere` already says is published again.
     """
     findings: list[Finding] = []
+    quote = quote and not part.follows_up  # a critic's afterthought is not worth a quotation
     before = None  # the drafted sentence before this one, if the reader will see it
     for drafted in part.draft:
         if declines(drafted) and not any(declines(passage.quote) for passage in part.pack):
@@ -39,13 +38,7 @@ async def verify(run: Run, part: Part, elsewhere: Sequence[Finding], *, quote: b
                 before = finding if finding.published and finding.verdict != "quoted" else None
                 message = f"{finding.verdict}: {finding.text}"
                 run.events.emit("verify", "verdict", message, verdict=finding.verdict, reason=finding.reason)
-    if (
-        quote
-        and part.role == "findings"
-        and part.draft
-        and not part.follows_up
-        and not any(f.published for f in findings)
-    ):
+    if quote and part.role == "findings" and part.draft and not any(f.published for f in findings):
         relevant = (
             quotation(s) for s in part.pack if s.score >= thresholds.CONFIDENT and not leans_back(s.quote)
         )
@@ -76,19 +69,25 @@ def repeats(finding: Finding, earlier: Sequence[Finding]) -> bool:
 def _check_and_repair(
     checker: Checker, part: Part, sentence: str, before: Finding | None, quote: bool
 ) -> list[Finding]:
-    strict = part.role != "answer"
-    finding = checker.infer(sentence, part.pack) or checker.check(sentence, part.pack, strict=strict)
+    rigour: Rigour = "answer" if part.role == "answer" else "report"
+    finding = checker.infer(sentence, part.pack) or checker.check(sentence, part.pack, rigour)
     if finding.verdict not in FAILED:
         finding = _withheld(finding, part, before) or finding
         if finding.published:
             return [finding]
     asked = terms(part.question)
-    pieces = (checker.check(clause, part.pack, strict=strict) for clause in clauses(sentence))
+    # Trimming would cut off the very reason that was asked for.
+    trimmable = not (part.role == "answer" and part.question.lower().startswith("why"))
+    pieces = (checker.check(clause, part.pack, rigour) for clause in clauses(sentence) if trimmable)
     kept = [
         p
         for p in pieces
         if p.verdict not in FAILED and terms(p.text) - asked and not _withheld(p, part, before)
     ]
+    marked = terms(part.mark.words) & terms(sentence) - asked if part.mark else frozenset()
+    if marked:  # the clause with the answer goes first, and the others are no answer without it
+        kept.sort(key=lambda p: -overlap(marked, terms(p.text)))
+        kept = kept if kept and overlap(marked, terms(kept[0].text)) >= 0.5 else []
     best = _best_quote(part, terms(sentence) - asked) if quote and not kept else None
     return [finding, *kept, *([quotation(best)] if best else [])]
 
@@ -96,7 +95,7 @@ def _check_and_repair(
 def _withheld(finding: Finding, part: Part, before: Finding | None) -> Finding | None:
     """A sentence can be backed and still be of no use, or mislead, where it would stand."""
     reason = None
-    if terms(finding.text) <= terms(part.question) and _WANTS_A_FACT.search(part.question):
+    if terms(finding.text) <= terms(part.question) and wants_a_fact(part.question):
         reason = None if " or " in part.question else "it only repeats the question"
     elif part.role == "answer" and finding.verdict == "supported" and not _in_own_words(finding, part):
         reason = "its answer is put in words that the source does not use"
@@ -123,8 +122,11 @@ def _best_quote(part: Part, point: frozenset[str]) -> Passage | None:
         for passage in part.pack
         if passage.kind != "code"
         and overlap(point, terms(wording(passage))) >= 0.5
-        and (part.role == "answer" or not leans_back(passage.quote))
+        and (part.role == "answer" or (passage.score >= 0 and not leans_back(passage.quote)))
     ]
+    if part.mark and (marked := terms(part.mark.words) & point):  # the writer and the spotter agree
+        agreed = [p for p in part.pack if p.kind != "code" and marked <= terms(wording(p))]
+        holders = [p for p in agreed if p == part.mark.sentence] or agreed or holders
     return max(
         holders,
         key=lambda p: overlap(point, terms(wording(p))) + overlap(asked, terms(with_context(p))),
