@@ -18,7 +18,7 @@ PLAN = {
         {"heading": "Repairs", "question": "When did crews finish major repairs?"},
     ]
 }
-TOLLS = "Where do drivers pay tolls?"
+TOLLS = "Where do drivers pay bridge tolls?"
 
 
 def verdict(score=9, gaps=()):
@@ -69,7 +69,8 @@ class Author:
 
     @staticmethod
     def best_source(exchange):
-        return exchange.body["messages"][-1]["content"].split("\n\n")[-2].partition(": ")[2]
+        blocks = exchange.body["messages"][-1]["content"].split("\n\n")
+        return blocks[1 if blocks[0].startswith("Topic:") else -2].partition(": ")[2]
 
     def first_fact(self, exchange):
         return self.best_source(exchange).partition(". ")[0].rstrip(".") + "."

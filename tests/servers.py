@@ -112,6 +112,7 @@ class Web(Server):
     def __init__(self):
         self.pages = {}
         self.hits = None
+        self.snippets = {}
         super().__init__()
 
     @property
@@ -129,7 +130,12 @@ class Web(Server):
         if exchange.route == "/search":
             hits = self.hits(exchange.query["q"]) if self.hits else self.pages
             results = [
-                {"url": self.url + p, "title": self.pages.get(p, ("",))[0], "content": ""} for p in hits
+                {
+                    "url": self.url + p,
+                    "title": self.pages.get(p, ("",))[0],
+                    "content": self.snippets.get(p, ""),
+                }
+                for p in hits
             ]
             exchange.reply({"results": results, "unresponsive_engines": []})
         elif exchange.route in self.pages:

@@ -6,6 +6,7 @@ from samples import ANSWER, BRIDGE
 from research_engine.checking.checker import Checker
 from research_engine.checking.clauses import clauses
 from research_engine.checking.exact import mismatch
+from research_engine.checking.stitching import are_linked, is_stitched
 from research_engine.records import Document
 from research_engine.retrieval.passages import passages
 
@@ -22,6 +23,7 @@ def evidence(**texts):
         ("It opened on May 12, 1932.", "It opened on 12 May 1932."),
         ("It opened on 12 May 1932.", "It was opened 1932-05-12."),
         ("Once heated, it stays at 40 degrees Celsius.", "After heating it stays at 40 °C."),
+        ("She is the CEO.", "She is the chief executive officer."),
         ("It is 5 km long.", "It is five kilometres long."),
         ("It was one of the longest.", "It was among the longest."),
         ("She is an Australian engineer.", "She is an engineer from Australia."),
@@ -129,3 +131,21 @@ def test_in_a_report_one_statement_is_not_pieced_together_from_separate_items():
         False,
         True,
     ]
+
+
+def test_two_sources_back_one_statement_only_if_they_hang_together():
+    claim = "Skarvik is the birthplace of the singer Pia Lund."
+    apart = evidence(**{"Skarvik": "Skarvik is the birthplace of kings.", "Pia Lund": "She is a singer."})
+    joined = evidence(
+        **{"Skarvik": "Skarvik is her birthplace.", "Pia Lund": "She is a singer from Skarvik."}
+    )
+    assert [are_linked(claim, facts) for facts in (apart, joined)] == [False, True]
+    assert are_linked("Skarvik and Pia Lund are famous.", apart)
+
+
+def test_a_list_does_not_hide_a_statement_that_is_pieced_together():
+    items = evidence(
+        News="- Slots of sets, maps and queues are now copied.\n\n- Rounding coerces negative zero."
+    )
+    assert is_stitched("Sets, maps, and queues now have slots coerced to negative zero.", items)
+    assert not is_stitched("Slots of queues are now copied, and rounding coerces negative zero.", items)

@@ -1,8 +1,10 @@
 import json
+from xml.etree import ElementTree
 
 from samples import QUESTION
 from servers import fails
 
+from benchmarks import plot
 from research_engine.evaluation.cases import LabelledPair
 from research_engine.evaluation.scoring import is_copied, is_right
 from research_engine.evaluation.summary import share, summarize_claims
@@ -43,3 +45,19 @@ def test_an_evaluation_resumes_and_shows_the_baselines(research, model, web, tmp
     assert values["ours", "answerable: right"] == values["ours", "absent: declined"] == 1
     assert values["baseline", "absent: declined"] == 0
     assert len(model.calls) == 4
+
+
+def test_the_plot_compares_systems_on_the_questions_that_all_were_asked():
+    def row(system, question, right, seconds):
+        return {
+            "system": system,
+            "question": question,
+            "scores": {"a: right": [right]},
+            "usage": {"seconds": seconds},
+        }
+
+    found = plot.points(
+        [row("ours", "a", True, 4), row("ours", "b", False, 90), row("<plain>", "a", False, 9)]
+    )
+    assert [(figure.value, seconds) for figure, seconds in found] == [(1, 4), (0, 9)]
+    assert "<plain>" in ElementTree.fromstring(plot.draw(found)).itertext()

@@ -114,19 +114,33 @@ def test_the_planner_knows_the_date_and_its_stale_years_are_dropped(report, auth
     ]
     report(question="Explain the latest on the Velmora Bridge")
     assert datetime.date.today().isoformat() in model.prompts[0]
-    assert "Who designed the steel arches?" in web.queries
+    assert "Who designed the steel arches? (Velmora Bridge)" in web.queries
     assert not any("2023" in query for query in web.queries)
 
 
 def test_gaps_are_researched_until_a_round_finds_nothing(report, author):
     author.replies["critique"] = [
         verdict(9, [TOLLS]),
-        verdict(9, ["What do sea otters eat?"]),
+        verdict(9, ["What do sea otters eat under a bridge?"]),
         verdict(9, ["Unasked?"]),
     ]
     result = report("--depth", "deep").result
     assert "Drivers pay tolls at the eastern gate." in result["report"]
-    assert (result["gaps"], author.roles.count("critique")) == (["What do sea otters eat?"], 2)
+    assert (result["gaps"], author.roles.count("critique")) == (["What do sea otters eat under a bridge?"], 2)
+
+
+def test_a_gap_question_about_the_review_itself_is_dropped(report, author):
+    author.replies["critique"] = [verdict(9, ["How can the suggested fixes help the bridge?", "What next?"])]
+    assert report().result["evaluation"]["gap_questions"] == []
+
+
+def test_a_sentence_about_the_text_is_not_a_finding(report, author):
+    author.replies["write"] = [
+        "The text discusses steel arches. It notes that a railway carries freight traffic."
+    ]
+    published = report().published
+    assert "A railway carries freight traffic." in published
+    assert not any("discusses" in text for text in published)
 
 
 def test_rounds_bounds_the_gap_research(report, author):

@@ -8,6 +8,7 @@ from research_engine.retrieval.passages import with_context
 from research_engine.retrieval.ranking import is_named
 from research_engine.retrieval.words import names, terms
 
+_STATEMENT_END = re.compile(r"[,;] | and | while | whereas ")
 _LISTS = re.compile(r"\b(?:and|or|than|while|whereas|both|before|after|unlike)\b")
 
 
@@ -17,13 +18,21 @@ def precedes(one: Passage, other: Passage) -> bool:
 
 def is_stitched(claim: str, support: Sequence[Passage]) -> bool:
     """Sentences that stand apart may back a statement each, but not one statement between them."""
-
-    def runs_on(one: Passage, other: Passage) -> bool:
-        return precedes(one, other) and "\n\n" not in one.document.text[one.end : other.start]
-
-    places = sum(not any(runs_on(other, passage) for other in support) for passage in support)
-    statements = len(re.split(r"[,;] (?:and )?| and ", re.sub(r"^\w+, ", "", claim)))
-    return places > statements
+    places: list[frozenset[str]] = []  # the words of each run of sentences
+    last = None
+    for passage in sorted(support, key=lambda p: (p.document.location, p.start)):
+        runs_on = (
+            last and precedes(last, passage) and "\n\n" not in last.document.text[last.end : passage.start]
+        )
+        places.append(terms(with_context(passage)) | (places.pop() if runs_on else frozenset()))
+        last = passage
+    anywhere = frozenset[str]().union(*places)
+    for statement in _STATEMENT_END.split(claim):
+        wanted = terms(statement) & anywhere
+        borrowed = min((wanted - place for place in places), key=len)
+        if len(borrowed) > 1 or any(term[0].isdigit() for term in borrowed):
+            return True
+    return False
 
 
 def are_linked(claim: str, support: Sequence[Passage]) -> bool:

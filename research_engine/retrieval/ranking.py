@@ -9,7 +9,7 @@ from research_engine.inference.encoders import Ranker
 from research_engine.records import Document, Passage
 from research_engine.retrieval.index import Index
 from research_engine.retrieval.language import detect
-from research_engine.retrieval.passages import sentences, with_context
+from research_engine.retrieval.passages import sentences, with_context, wording
 from research_engine.retrieval.words import overlap, terms, tokens
 
 
@@ -97,6 +97,10 @@ class Ranking:
             dataclasses.replace(p, score=self._scores[text]) for p, text in zip(passages, texts, strict=True)
         ]
         return sorted(scored, key=lambda passage: -passage.score)
+
+    def on_their_own(self, passages: Sequence[Passage]) -> list[float]:
+        """Scores without title or heading, which make every sentence of a page on the topic look relevant."""
+        return self._ranker.rank(self.query, [wording(passage) for passage in passages])
 
     def sentences_of(self, candidates: Sequence[Passage], keep: int) -> list[Passage]:
         weight = thresholds.PASSAGE_WEIGHT

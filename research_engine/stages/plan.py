@@ -105,12 +105,12 @@ def _outline(run: Run) -> list[Heading]:
         : round(3 * OUTLINE_HEADINGS * run.scale)
     ]
     ranking = Ranking(question, index, run.ranker)
-    headings = [
-        Heading(
-            text, found[text], statistics.fmean(p.score for p in ranking.scored([found[text][0], best[text]]))
+    headings = []
+    for text in likely:
+        scores = [p.score for p in ranking.scored([found[text][0], best[text]])]
+        headings.append(
+            Heading(text, found[text], statistics.fmean([*scores, *ranking.on_their_own([best[text]])]))
         )
-        for text in likely
-    ]
     return sorted(headings, key=lambda heading: -heading.score)[: round(OUTLINE_HEADINGS * run.scale)]
 
 
@@ -134,7 +134,7 @@ def _sections(run: Run, topics: Sequence[Topic], outline: Sequence[Heading]) -> 
         )
         covered = any(terms(heading.text) <= terms(part.heading or "") for part in [*parts, *own])
         if wanted and not covered and len(heading.body) > (1 if topics else 0):
-            own += _following(run, heading.text, _most_relevant(run, heading.body))
+            own += _following(run, heading.text.partition(" — ")[0], _most_relevant(run, heading.body))
     return [*parts[: MOST_SECTIONS - len(own)], *own] or [Part(asked)]
 
 

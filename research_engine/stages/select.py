@@ -1,6 +1,7 @@
 """Choose the evidence for one part of the report."""
 
 import dataclasses
+import re
 
 from research_engine import thresholds
 from research_engine.records import Passage
@@ -48,13 +49,17 @@ def _anchored(run: Run, candidates: list[Passage]) -> list[Passage]:
     """A model's sub-questions drift, so a sentence is also scored against the question that was asked."""
     topic = Ranking(run.request.question, run.gathered.index, run.ranker)
     on_topic, weight = {s: s.score for s in topic.scored(candidates)}, thresholds.TOPIC_WEIGHT
-    on_topic_sources = {s.document for s, score in on_topic.items() if score >= thresholds.CONFIDENT}
-    blended = (
-        dataclasses.replace(s, score=(1 - weight) * s.score + weight * on_topic[s])
-        for s in candidates
-        if on_topic[s] >= thresholds.TOPIC_FLOOR or s.document in on_topic_sources
-    )
-    return sorted(blended, key=lambda sentence: -sentence.score)
+    sources = {s.document for s, score in on_topic.items() if score >= thresholds.CONFIDENT}
+    kept = [s for s in candidates if on_topic[s] >= thresholds.TOPIC_FLOOR or s.document in sources]
+    blended = [(1 - weight) * s.score + weight * on_topic[s] for s in kept]
+    # What a sentence says by itself changes the order, but not whether the section has evidence.
+    adjusted = [
+        score + thresholds.OWN_WORDS_WEIGHT * own + min(len(terms(s.quote)), 10) * thresholds.SUBSTANCE_BONUS
+        for s, score, own in zip(kept, blended, topic.on_their_own(kept), strict=True)
+    ]
+    shift = max(blended, default=0) - max(adjusted, default=0)
+    rescored = (dataclasses.replace(s, score=score + shift) for s, score in zip(kept, adjusted, strict=True))
+    return sorted(rescored, key=lambda sentence: -sentence.score)
 
 
 def _with_sequels(run: Run, candidates: list[Passage]) -> list[Passage]:
@@ -80,6 +85,8 @@ def _states_something(sentence: Passage) -> bool:
     """A report is written from statements: not from code, link text or an opening for a list."""
     text = sentence.quote
     ends = text.rstrip('"”’)]')[-1:] in ".!。！" or sentence.kind == "row" or len(text) > 60
+    if re.match(r"(?:New|Changed|Added) in version", text):  # it comes along with the sentence that it dates
+        return False
     return sentence.kind != "code" and ends and not text.endswith(":") and len(terms(text)) >= 3
 
 

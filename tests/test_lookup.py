@@ -1,0 +1,91 @@
+"""Look-ups: the trail from source to source, and the spotter."""
+
+import pytest
+from samples import ANSWER
+
+from research_engine import engine
+from research_engine.inference.encoders import SpanSpotter, Spot
+
+CHAIN = {
+    "song": ("Winter Oars", "Winter Oars is a song by Pia Lund."),
+    "singer": ("Singers of the north", "Pia Lund is a singer who was born in Skarvik."),
+    "castle": ("Grey Keep", "Grey Keep is the castle of Skarvik."),
+}
+THREE_STEPS = "Which castle stands where the singer of the song Winter Oars was born?"
+
+
+@pytest.fixture
+def spotter(monkeypatch):
+    """Marks `words` by `margin`, wherever a text holds them."""
+
+    class Scripted:
+        words, margin, asked = "Ingrid Halvorsen", 9.0, 0
+
+        def spot(self, question, text):
+            self.asked += 1
+            start = text.find(self.words)
+            return Spot(start, start + len(self.words), self.margin) if start >= 0 else Spot(0, 1, -20.0)
+
+    scripted = Scripted()
+    monkeypatch.setattr(engine, "load_encoder", lambda kind, *_: scripted if kind is SpanSpotter else None)
+    return scripted
+
+
+@pytest.fixture
+def chain(web):
+    web.pages.clear()
+    for path, (title, text) in CHAIN.items():
+        web.add(f"/{path}", f"{title}", text)
+    web.snippets = {f"/{path}": text for path, (_, text) in CHAIN.items()}
+    web.hits = lambda query: ["/castle" if "Skarvik" in query else "/singer" if "Pia" in query else "/song"]
+
+
+def test_a_standard_look_up_follows_names_through_three_sources(report, chain, model):
+    model.script = ["Grey Keep is the castle of Skarvik."]
+    assert report(question=THREE_STEPS).result["answer"].startswith("Grey Keep")
+    assert all(text in model.prompts[0] for _, text in CHAIN.values())
+
+
+def test_a_trail_that_starts_in_a_local_file_stays_off_the_web(report, chain, model, web, tmp_path):
+    (tmp_path / "song.txt").write_text(CHAIN["song"][1])
+    web.hits = lambda query: []
+    report("--file", "song.txt", "--web", question=THREE_STEPS)
+    assert web.queries and not any("Pia" in query for query in web.queries)
+
+
+def test_the_writer_is_told_the_marked_words(ask, web, model, spotter):
+    assert ask().published == [ANSWER]
+    assert "Likely answer: Ingrid Halvorsen" in model.prompts[0]
+
+
+def test_evidence_that_holds_no_answer_is_declined_without_the_writer(ask, web, model, spotter):
+    spotter.margin = -15.0
+    assert ask().result["status"] in ("partial", "not_found")
+    assert not model.calls
+
+
+@pytest.mark.parametrize(("margin", "status"), [(9.0, "answered"), (-3.0, "partial")])
+def test_a_quote_stands_as_the_answer_only_if_the_spotter_is_sure(ask, web, model, spotter, margin, status):
+    spotter.margin, model.script = margin, ["Ingrid Halvorsen designed it with Olga Berg."]
+    result = ask().result
+    assert result["status"] == status
+    assert "Ingrid Halvorsen" in result["answer"] and "Olga" not in result["answer"]
+
+
+def test_a_quote_does_not_answer_a_question_whose_premise_it_lacks(ask, web, model, spotter):
+    model.script = ["Ingrid Halvorsen designed the Velmora Bridge in 1871."]
+    assert ask(question="Who designed the Velmora Bridge in 1871?").result["status"] == "partial"
+
+
+def test_a_yes_or_no_question_is_left_to_the_writer(ask, web, model, spotter):
+    spotter.margin = -15.0
+    assert ask(question="Was the Velmora Bridge designed by Ingrid Halvorsen?").published == [ANSWER]
+    assert not spotter.asked
+
+
+@pytest.mark.real
+def test_the_real_spotter_finds_an_answer_and_knows_when_there_is_none(store):
+    spotter, text = SpanSpotter(store.path("spotter")), "The bridge opened in 1932 and is 410 metres long."
+    found = spotter.spot("When did the bridge open?", text)
+    assert text[found.start : found.end] == "1932" and found.margin > 0
+    assert spotter.spot("Who paid for the tunnel?", text).margin < 0
