@@ -175,7 +175,7 @@ WATCHED = """
 import sys
 def watch(event, args):
     if event == "socket.connect" or event == "socket.getaddrinfo":
-        print("reached", args[1][0] if event == "socket.connect" else args[0], file=sys.stderr)
+        sys.stderr.write(f"reached {args[1][0] if event == 'socket.connect' else args[0]}\\n")
 sys.addaudithook(watch)
 from research_engine.cli import main
 status = main()

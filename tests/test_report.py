@@ -114,19 +114,22 @@ def test_the_planner_knows_the_date_and_its_stale_years_are_dropped(report, auth
     ]
     report(question="Explain the latest on the Velmora Bridge")
     assert datetime.date.today().isoformat() in model.prompts[0]
-    assert "Who designed the steel arches? (Velmora Bridge)" in web.queries
+    assert "Who designed the steel arches?" in web.queries
     assert not any("2023" in query for query in web.queries)
 
 
 def test_gaps_are_researched_until_a_round_finds_nothing(report, author):
     author.replies["critique"] = [
         verdict(9, [TOLLS]),
-        verdict(9, ["What do sea otters eat under a bridge?"]),
+        verdict(9, ["Which shellfish do hungry sea otters eat below a bridge at night?"]),
         verdict(9, ["Unasked?"]),
     ]
     result = report("--depth", "deep").result
     assert "Drivers pay tolls at the eastern gate." in result["report"]
-    assert (result["gaps"], author.roles.count("critique")) == (["What do sea otters eat under a bridge?"], 2)
+    assert (result["gaps"], author.roles.count("critique")) == (
+        ["Which shellfish do hungry sea otters eat below a bridge at night?"],
+        2,
+    )
 
 
 def test_a_gap_question_about_the_review_itself_is_dropped(report, author):
@@ -141,6 +144,14 @@ def test_a_sentence_about_the_text_is_not_a_finding(report, author):
     published = report().published
     assert "A railway carries freight traffic." in published
     assert not any("discusses" in text for text in published)
+
+
+def test_a_sub_question_that_points_back_is_given_its_topic(report, author, web):
+    author.replies["plan"] = [
+        {"sections": [*PLAN["sections"], {"heading": "Tolls", "question": "Who pays its tolls?"}]}
+    ]
+    report()
+    assert "Who pays its tolls? (Velmora Bridge)" in web.queries
 
 
 def test_rounds_bounds_the_gap_research(report, author):
@@ -354,7 +365,7 @@ def test_a_fast_server_gets_more_evidence_and_a_pass_over_the_whole_draft(
     steps = " ".join(
         f"Ingrid Halvorsen designed the steel arches for span number {n}." for n in range(100, 200)
     )
-    web.add("/spans", "Spans", steps)
+    web.add("/spans", "Velmora Bridge spans", steps)
     model.props["default_generation_settings"]["n_ctx"] = 32768
     report()
     slow = model.calls[1]

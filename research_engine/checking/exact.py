@@ -36,6 +36,10 @@ _LONE_SUBJECT = re.compile(
     r"^(?!Once|Unless|Until|Often|First|Later)([A-Z][a-z]+)(?<!ing)(?:['’]s| (?:is|was|has|had|[a-z]+ed))\b"
 )
 _IDENTIFIER = re.compile(r"\b[A-Za-z]\w*_\w+|\b[a-z]\w+(?:\.[a-z_]\w+)+|\b\w+(?=\(\))|__\w+__")
+_ONE_WAY_VERB = re.compile(
+    r"(?!married|divorced|called|named|merged|joined|bordered|played|faced|combined|connected|linked)"
+    r"[a-z]{2,}ed|bought|sold|beat|led|paid|taught|wrote|built|took|gave|sent|won|hit|shot|overtook"
+)
 _SCALES = ("Celsius", "Fahrenheit")  # checked as units
 _DECIMAL_COMMA = frozenset(["de", "fr", "es", "it", "pt", "nl", "pl", "sv", "tr", "ru", "uk", "el"])
 
@@ -56,6 +60,8 @@ def mismatch(claim: str, evidence: Sequence[str]) -> str | None:
             return f"the evidence does not give the date “{date.text}”"
     if name := _unknown_name(claim, whole, language):
         return f"the evidence does not name “{name}”"
+    if verb := _swapped_roles(claim, whole):
+        return f"the evidence has the two sides of “{verb}” the other way round"
     if _NEGATION.search(claim) and not (_NEGATION.search(whole) or _IMPLIED_NEGATION.search(whole)):
         return "the evidence has no such negation"
     if not (_NEGATION.search(claim) or _IMPLIED_NEGATION.search(claim)) and _is_under(
@@ -65,6 +71,28 @@ def mismatch(claim: str, evidence: Sequence[str]) -> str | None:
     if not _is_hedged(claim, whole) and _is_under(_HEDGE, claim, whole):
         return "the evidence is less certain"
     return None
+
+
+def _swapped_roles(claim: str, evidence: str) -> str | None:
+    """A verb that both have in one voice, with its subject and object exchanged."""
+    stated = _roles(evidence, reach=3)
+    for verb, passive, before, after in _roles(claim, reach=1):
+        same = [(left, right) for other, voice, left, right in stated if (other, voice) == (verb, passive)]
+        if same and all(before & right and after & left and not before & left for left, right in same):
+            return verb
+    return None
+
+
+def _roles(text: str, reach: int) -> list[tuple[str, bool, set[str], set[str]]]:
+    """Each verb in the past tense, whether "by" follows, and the words that stand before and after it."""
+    words = [word for word in tokens(text) if word not in STOP_WORDS or word == "by"]
+    found = []
+    for i, word in enumerate(words):
+        if _ONE_WAY_VERB.fullmatch(word):
+            passive = words[i + 1 : i + 2] == ["by"]
+            after = words[i + 1 + passive : i + 1 + passive + reach]
+            found.append((word, passive, set(words[max(0, i - reach) : i]), set(after)))
+    return found
 
 
 def _is_hedged(claim: str, evidence: str) -> bool:

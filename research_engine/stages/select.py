@@ -29,7 +29,7 @@ async def select(run: Run, part: Part, ranking: Ranking | None) -> None:
         run.events.emit("select", "nothing", f"Nothing that was read bears on: {part.question}")
         return
     if part.role == "findings" and not run.request.words:  # the writer summarises all that it is given
-        usable = [s for s in usable if s.score >= usable[0].score - thresholds.SECTION_WINDOW]
+        usable = [s for s in usable if s.score >= usable[0].score - thresholds.SECTION_WINDOW * run.scale]
     part.pack = await in_thread(fill_pack, usable, run.gathered.index, _budget(run, part))
     count, sources = len(part.pack), len({sentence.document for sentence in part.pack})
     message = f"Chose {count} sentence{'s' * (count > 1)} from {sources} source{'s' * (sources > 1)}"
