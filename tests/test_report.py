@@ -12,7 +12,14 @@ from conftest import stored
 from samples import ANSWER, BRIDGE, QUESTION
 
 from research_engine.reports.phrases import phrases
-from research_engine.stages.questions import clean_heading, compared_items, kind_of, topic_of
+from research_engine.stages.questions import (
+    clean_heading,
+    compared_items,
+    is_other_version,
+    keywords,
+    kind_of,
+    topic_of,
+)
 
 
 def headings(result):
@@ -38,6 +45,25 @@ def test_the_kind_of_question_decides_the_shape(question, kind):
 def test_compared_items_are_read_from_the_question():
     assert compared_items("How do tea, mate and coffee differ in taste?") == ["tea", "mate", "coffee"]
     assert compared_items("Rust vs. Go for servers") == ["Rust", "Go"]
+
+
+def test_a_keyword_query_leaves_out_a_tail_that_names_no_subject():
+    assert keywords("What kinds of tea are there, and what is each best for?") == "kinds tea"
+    assert keywords("Why is tea bitter, and how does milk help?") == "tea bitter milk help"
+
+
+@pytest.mark.parametrize(
+    ("title", "other"),
+    [
+        ("Rust 2.1 notes", True),
+        ("Rust 2.40", True),
+        ("Rust 2.4.1", False),
+        ("Rust 2", False),
+        ("Go 1", False),
+    ],
+)
+def test_another_release_is_told_by_its_title(title, other):
+    assert is_other_version(title, "What is new in Rust 2.4?") is other
 
 
 def test_a_heading_neither_asks_nor_invents():
@@ -137,12 +163,21 @@ def test_a_gap_question_about_the_review_itself_is_dropped(report, author):
     assert report().result["evaluation"]["gap_questions"] == []
 
 
+def test_a_gap_keeps_to_the_subject_and_its_release(report, author, web):
+    web.add("/old", "Velmora 1 tolls", "Drivers pay tolls to a ferryman at the western gate.")
+    author.replies["critique"] = [verdict(9, ["Where do drivers pay bridge tolls?"])]
+    result = report(question="Explain the Velmora 2 bridge").result
+    assert "Where do drivers pay bridge tolls? (Velmora 2)" in web.queries
+    assert "eastern gate" in result["report"]
+    assert "ferryman" not in result["report"]
+
+
 def test_a_sentence_about_the_text_is_not_a_finding(report, author):
     author.replies["write"] = [
-        "The text discusses steel arches. It notes that a railway carries freight traffic."
+        "The text discusses steel arches. It notes that freight traffic peaks in autumn."
     ]
     published = report().published
-    assert "A railway carries freight traffic." in published
+    assert "Freight traffic peaks in autumn." in published
     assert not any("discusses" in text for text in published)
 
 

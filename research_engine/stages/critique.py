@@ -12,7 +12,7 @@ from research_engine.retrieval.pack import same_words
 from research_engine.retrieval.words import terms
 from research_engine.sources.readers.text import one_line
 from research_engine.stages.audit import grounding_score
-from research_engine.stages.questions import clean_question
+from research_engine.stages.questions import clean_question, is_lookup, with_subject
 from research_engine.stages.run import Part, Run
 from research_engine.stages.structured import ask_json
 
@@ -50,10 +50,10 @@ async def critique(run: Run) -> Evaluation:
     gaps = list(unanswered)
     for question in (clean_question(text, asked, run.today) for text in reply.gap_questions):
         earlier = [asked, *gaps, *(part.question for part in gathered.parts)]
-        if _is_on_topic(question, asked) and not any(
-            same_words(terms(question), terms(other)) for other in earlier
-        ):
-            gaps.append(question)
+        gap = question if is_lookup(run.request) else with_subject(question, asked)
+        known = any(same_words(terms(form), terms(other)) for form in (question, gap) for other in earlier)
+        if _is_on_topic(question, asked) and not known:
+            gaps.append(gap)
     run.events.emit(
         "critique", "evaluation", f"Scored the draft {overall:g} of 10", overall=overall, **vars(scores)
     )

@@ -22,6 +22,7 @@ from research_engine.retrieval.passages import sentences
 from research_engine.retrieval.ranking import Ranking, subject
 from research_engine.retrieval.words import overlap, terms
 from research_engine.stages.questions import (
+    POINTS_BACK,
     change_log_queries,
     clean_heading,
     clean_question,
@@ -37,7 +38,6 @@ MOST_SECTIONS = 5
 OWN_SECTIONS = 2
 MOST_ITEMS = 4
 OUTLINE_HEADINGS = 14
-_POINTS_BACK = re.compile(r"\b(?:it|its|this|these|they|them|their|those|such)\b", re.I)
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,7 @@ def _sections(run: Run, topics: Sequence[Topic], outline: Sequence[Heading]) -> 
     topic_words = " ".join(word for word in keywords(asked).split() if terms(word) <= titled)
     for topic in topics:
         question = clean_question(topic.question, asked, run.today)
-        if _POINTS_BACK.search(question) and topic_words and terms(topic_words).isdisjoint(terms(question)):
+        if POINTS_BACK.search(question) and topic_words and terms(topic_words).isdisjoint(terms(question)):
             question = f"{question} ({topic_words})"  # "How can this be avoided?" finds nothing alone
         title = clean_heading(topic.heading, known)
         if terms(question) and not any(same_words(terms(question), terms(part.question)) for part in parts):

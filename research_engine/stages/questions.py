@@ -6,7 +6,7 @@ from typing import Literal
 from research_engine.records import Request
 from research_engine.retrieval.language import detect
 from research_engine.retrieval.outline import plain_heading
-from research_engine.retrieval.words import CJK, terms
+from research_engine.retrieval.words import CJK, names, terms
 from research_engine.sources.readers.text import one_line
 
 Kind = Literal["lookup", "overview", "comparison", "broad"]
@@ -35,6 +35,9 @@ _ASKS = re.compile(
     re.I,
 )
 _WANTS_A_FACT = re.compile(r"^(?!(?:is|are|was|were|do|does|did|can|has|have)\b).*\b(?:wh\w+|how)\b", re.I)
+POINTS_BACK = re.compile(r"\b(?:it|its|this|these|they|them|their|those|such|each)\b", re.I)
+_FOLLOW_ON = re.compile(r",? and (?:wh\w+|how)\b.*", re.I)
+_VERSIONED = re.compile(r"\b([A-Z]\w+) (\d+(?:\.\d+)*)\b")
 _ITEM_LISTS = (
     r"differences? (?:between|among) (.+?)(?: in | for |, and (?:wh|how)|[?.]?$)",
     r"how (?:do|does|did) (.+? (?:and|differ from|compare (?:to|with)) .+?)(?: differ\b| compare\b|"
@@ -69,8 +72,30 @@ def change_log_queries(question: str) -> list[str]:
 
 
 def keywords(question: str) -> str:
-    """A long question without its little words, which mislead a keyword engine."""
-    return " ".join(word for word in re.sub(r"['’]s\b|[,;?]", "", question).split() if terms(word))
+    """A question without what misleads a keyword engine: little words, and a tail that names no subject."""
+    core = _FOLLOW_ON.sub(lambda tail: "" if POINTS_BACK.search(tail[0]) else tail[0], question)
+    return " ".join(word for word in re.sub(r"['’]s\b|[,;?]", "", core).split() if terms(word))
+
+
+def with_subject(follow_up: str, asked: str) -> str:
+    """A follow-up that drops all the question's names would be searched for on any subject."""
+    named = [" ".join(pair) for pair in _VERSIONED.findall(asked)] or names(asked)
+    subject = " ".join(named) if detect(asked) == "en" else ""  # elsewhere a capital may mark any noun
+    return (
+        f"{follow_up} ({subject})" if subject and terms(subject).isdisjoint(terms(follow_up)) else follow_up
+    )
+
+
+def is_other_version(title: str, asked: str) -> bool:
+    """Whether a title is about another release of what was asked about. 2.4.1 belongs to 2.4."""
+    products = {name for name, _ in _VERSIONED.findall(asked)}
+    wanted = tuple(f"{number}." for number in re.findall(r"\d+(?:\.\d+)*", asked))
+    versions = [version for name, version in _VERSIONED.findall(title) if name in products]
+    return bool(versions) and not any(
+        f"{version}.".startswith(number) or number.startswith(f"{version}.")
+        for version in versions
+        for number in wanted
+    )
 
 
 def compared_items(question: str) -> list[str]:

@@ -10,6 +10,7 @@ from research_engine.retrieval.passages import with_context
 from research_engine.retrieval.ranking import Ranking
 from research_engine.retrieval.words import terms
 from research_engine.stages.length import section_words
+from research_engine.stages.questions import is_lookup, is_other_version
 from research_engine.stages.run import Part, Run
 from research_engine.threads import in_thread
 
@@ -19,6 +20,9 @@ async def select(run: Run, part: Part, ranking: Ranking | None) -> None:
     if ranking:
         part.candidates = await in_thread(ranking.best_sentences, linked=part.role == "answer")
         part.candidates = _with_trail(part.candidates, part.trail)
+        if part.follows_up and not is_lookup(run.request):
+            asked = run.request.question
+            part.candidates = [s for s in part.candidates if not is_other_version(s.document.title, asked)]
         if part.role == "findings" and not part.about:
             part.candidates = await in_thread(_anchored, run, part.candidates)
         if part.role == "findings":
