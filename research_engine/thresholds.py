@@ -58,7 +58,8 @@ ENTAILMENT_WEIGHT = 0.08
 SUPPORTED = 0.57
 DOUBT = 0.3
 # A writer borrows the evidence's words, so in its claims they prove less, and entailment must be this likely.
-OWN_ENTAILMENT = 0.5
+# A short answer also borrows its question's premise. Chosen on model-labelled claims of real runs.
+OWN_ENTAILMENT = {"answer": 0.975, "report": 0.95}
 ANSWER_OVERLAP = 0.75  # of the words that an answer adds to its question; below it, the quote is safer
 STRICT_OVERLAP = 0.75  # tuned: in a report, where the writer is freer, fewer shared words mean embellishment
 CONTRADICTED = 0.8

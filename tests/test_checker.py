@@ -1,4 +1,5 @@
 import json
+from types import SimpleNamespace
 
 import pytest
 from samples import ANSWER, BRIDGE
@@ -7,6 +8,7 @@ from research_engine.checking.checker import Checker
 from research_engine.checking.clauses import clauses
 from research_engine.checking.exact import mismatch
 from research_engine.checking.stitching import are_linked, is_stitched
+from research_engine.inference.encoders import Entailment
 from research_engine.records import Document
 from research_engine.retrieval.passages import passages
 
@@ -153,3 +155,13 @@ def test_a_list_does_not_hide_a_statement_that_is_pieced_together():
     )
     assert is_stitched("Sets, maps, and queues now have slots coerced to negative zero.", items)
     assert not is_stitched("Slots of queues are now copied, and rounding coerces negative zero.", items)
+
+
+@pytest.mark.parametrize(("odds", "passed"), [(0.99, 3), (0.96, 2), (0.9, 1)])
+def test_our_own_writer_needs_surer_entailment_than_anyone_else(odds, passed):
+    checker = Checker(SimpleNamespace(entail=lambda *_: Entailment(odds, 0.0)))
+    source = evidence(Quay="The quay was built of granite.")
+    verdicts = [
+        checker.check("The quay is granite.", source, r).published for r in ("any", "report", "answer")
+    ]
+    assert verdicts == [True] * passed + [False] * (3 - passed)

@@ -117,7 +117,7 @@ class Checker:
         log_odds = math.log((odds.entailed + 1e-6) / (1 - odds.entailed + 1e-6))
         margin = shared + thresholds.ENTAILMENT_WEIGHT * log_odds - thresholds.SUPPORTED
         score = 1 / (1 + math.exp(-6 * margin))  # from 0 to 1, with the threshold at a half
-        likely = rigour == "any" or odds.entailed >= thresholds.OWN_ENTAILMENT
+        likely = rigour == "any" or odds.entailed >= thresholds.OWN_ENTAILMENT[rigour]
         if margin >= 0 and likely and odds.contradicted < thresholds.DOUBT:
             if rigour == "report" and shared < thresholds.STRICT_OVERLAP:
                 return _failed(claim, "unsupported", score / 2, support, "it says more than the evidence")
