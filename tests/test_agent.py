@@ -1,3 +1,4 @@
+import itertools
 import json
 from pathlib import Path
 
@@ -93,6 +94,22 @@ def test_turns_are_bounded_and_the_context_is_trimmed(agent, author, model, monk
     agent([calls("search_web", query=f"query{n} " + "word " * 40) for n in range(20)])
     assert author.roles.count("agent") == 8
     assert QUESTION in told(model) and "query6" in told(model) and "query0" not in told(model)
+
+
+def test_a_cut_leaves_room_for_turns_that_reuse_the_servers_cache(agent, model):
+    model.props["default_generation_settings"]["n_ctx"] = 2048
+    agent([calls("search_web", query=f"query{n} " + "word " * 70) for n in range(20)])
+    sent = [call["messages"] for call in model.calls if "You gather" in call["messages"][0]["content"]]
+    cuts = [later[: len(earlier)] != earlier for earlier, later in itertools.pairwise(sent)]
+    assert any(cuts) and not any(map(all, itertools.pairwise(cuts)))
+
+
+def test_the_loop_ends_when_the_reading_has_left_the_question(agent, author, web):
+    for fruit in ("plums", "figs", "limes"):
+        web.add(f"/{fruit}", fruit, f"Ripe {fruit} make good jam, and keep for weeks in a cool cellar.")
+    pages = ("bridge", "plums", "figs", "limes")
+    turns = [calls("search_web", query="velmora"), *(calls("read_url", url=f"{web.url}/{p}") for p in pages)]
+    assert (agent(turns).published, author.roles.count("agent")) == ([ANSWER], 4)
 
 
 def test_only_named_files_are_read(agent, model, tmp_path):

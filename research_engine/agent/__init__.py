@@ -1,14 +1,38 @@
 """Agent mode: the model searches and reads by tool calls. It only gathers; the usual stages write."""
 
-from research_engine import prompts
+from research_engine import prompts, thresholds
 from research_engine.agent.dialects import Dialect, NativeTools, SchemaChoices
 from research_engine.agent.tools import Mistake, Toolbox, Turn
 from research_engine.errors import ContextOverflowError, SchemaRefusedError
 from research_engine.inference.chat import Message
 from research_engine.inference.chat_text import estimate_tokens
+from research_engine.records import Document
+from research_engine.retrieval.ranking import Ranking
 from research_engine.stages.run import Run
+from research_engine.threads import in_thread
 
 MOST_MISTAKES = 3  # in a row
+MOST_STRAYS = 2  # turns in a row that read only what is off the topic, once something on it is in hand
+
+
+class _Compass:
+    """A small model searches on from whatever it read last, and never decides that it is done."""
+
+    def __init__(self, run: Run) -> None:
+        self._ranking = Ranking(run.request.question, run.gathered.index, run.ranker)
+        self._seen: set[Document] = set()
+        self._found = False
+        self._strays = 0
+
+    def has_strayed(self) -> bool:
+        new = [document for document in self._ranking.index.documents if document not in self._seen]
+        self._seen.update(new)
+        best = (sentence for document in new for sentence in self._ranking.best_within(document)[:1])
+        if any(sentence.score >= thresholds.TOPIC_FLOOR for sentence in best):
+            self._found, self._strays = True, 0
+        elif new and self._found:
+            self._strays += 1
+        return self._strays >= MOST_STRAYS
 
 
 async def explore(run: Run) -> None:
@@ -16,6 +40,7 @@ async def explore(run: Run) -> None:
     dialect: Dialect = NativeTools(toolbox) if endpoint.native_tools else SchemaChoices(toolbox)
     turns: list[Turn] = []
     room, mistakes = endpoint.context // 2, 0
+    compass = _Compass(run)
     for _ in range(run.settings.max_iterations):
         try:
             reply = await run.ask("agent", dialect.call(_conversation(run, dialect, toolbox, turns, room)))
@@ -24,6 +49,9 @@ async def explore(run: Run) -> None:
             for name, arguments in requests:
                 turns.append(await toolbox.use(name, arguments))
             mistakes = 0
+            if await in_thread(compass.has_strayed):
+                run.events.emit("agent", "warning", "The reading has left the question, so it ends here.")
+                break
         except Mistake as mistake:  # told in plain words: a model shown its bad call tends to copy it
             run.events.emit("agent", "warning", f"A malformed call: {mistake}")
             turns.append(Turn(None, {}, f"That did not work: {mistake}"))
@@ -41,17 +69,17 @@ async def explore(run: Run) -> None:
 def _conversation(
     run: Run, dialect: Dialect, toolbox: Toolbox, turns: list[Turn], room: int
 ) -> list[Message]:
-    """The task, and as many of the latest turns as fit."""
+    """The task and the latest turns. Old ones go many at a time: each cut empties the server's cache."""
     named = "".join(f"\nYou may read: {location}" for location in toolbox.named)
     opening = prompts.messages(
         "agent", today=run.today, tools=dialect.manual(), question=run.request.question, named=named
     )
+    if estimate_tokens(str([opening, turns])) > room:
+        while len(turns) > 1 and estimate_tokens(str([opening, turns])) > room // 2:
+            del turns[0]
     recent: list[Message] = []
-    for number, turn in reversed(list(enumerate(turns))):
-        if recent and estimate_tokens(str([opening, turn, recent])) > room:
-            break
-        shortened = Turn(turn.tool, turn.arguments, turn.outcome[: 3 * room])
-        recent = dialect.messages(shortened, number) + recent
+    for number, turn in enumerate(turns):
+        recent += dialect.messages(Turn(turn.tool, turn.arguments, turn.outcome[: 3 * room]), number)
     messages: list[Message] = []
     for message in [*opening, *recent]:  # many templates insist that roles alternate
         if messages and messages[-1]["role"] == message["role"] == "user":
