@@ -181,6 +181,11 @@ def test_a_sentence_about_the_text_is_not_a_finding(report, author):
     assert not any("discusses" in text for text in published)
 
 
+def test_headings_copied_from_the_evidence_are_not_part_of_a_finding(report, author):
+    author.replies["write"] = ["Velmora Bridge › Traffic: Freight traffic peaks in autumn."]
+    assert "Freight traffic peaks in autumn." in report().published
+
+
 def test_a_sub_question_that_points_back_is_given_its_topic(report, author, web):
     author.replies["plan"] = [
         {"sections": [*PLAN["sections"], {"heading": "Tolls", "question": "Who pays its tolls?"}]}

@@ -23,6 +23,7 @@ _PREAMBLE = re.compile(
     r"|(?:The (?:\w+ )?(?:text|passage)|It) (?:also )?(?:states|says|mentions|explains|notes) that) (\w)",
     re.I,
 )
+_PLACE = re.compile(r"^.* › [^›]*?: ")  # the headings that the evidence was shown under, copied along
 _ABOUT_THE_TEXT = re.compile(
     r"(?:\w+, )?(?:(?:the|this) (?:text|passage|summary|topic)|it) (?:also )?"
     r"(?:discusses|mentions|explains|highlights|is about)\b",
@@ -54,7 +55,7 @@ def draft_sentences(reply: Reply) -> list[str]:
             found += split_sentences(" ".join(line.split()))
     if found and not reply.finished and not _WHOLE.search(found[-1]):
         found.pop()
-    plain = (_PREAMBLE.sub(lambda opening: opening[1].upper(), sentence) for sentence in found)
+    plain = (_PREAMBLE.sub(lambda opening: opening[1].upper(), _PLACE.sub("", s)) for s in found)
     statements = (s for s in plain if re.search(r"[^\W\d]|^\d[^.]*\.?$", s) and not s.endswith((":", "?")))
     return list(dict.fromkeys(s for s in statements if not _ABOUT_THE_TEXT.match(s)))
 
