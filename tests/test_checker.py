@@ -165,3 +165,10 @@ def test_our_own_writer_needs_surer_entailment_than_anyone_else(odds, passed):
         checker.check("The quay is granite.", source, r).published for r in ("any", "report", "answer")
     ]
     assert verdicts == [True] * passed + [False] * (3 - passed)
+
+
+def test_an_answer_that_narrowly_fails_does_not_shop_for_more_sentences():
+    odds = SimpleNamespace(entail=lambda premise, _: Entailment(0.99 if "Granite" in premise else 0.9, 0.0))
+    source = evidence(Quay="Masons built the old quay.\n\nIt rained.\n\nGranite is hard.")
+    finding = Checker(odds).check("Masons built the old quay of granite.", source, "answer")
+    assert (finding.published, "not surely" in finding.reason) == (False, True)

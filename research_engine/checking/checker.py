@@ -21,6 +21,7 @@ from research_engine.retrieval.words import names, overlap, terms
 # Whose claim it is: anyone's; our writer's short answer, which entailment alone must also pass; or a
 # sentence of our report, which moreover may not embellish or be pieced together within a source.
 Rigour = Literal["any", "answer", "report"]
+_NEAR_MISS = "it may follow from the evidence, but not surely enough"
 
 
 class Checker:
@@ -85,6 +86,8 @@ class Checker:
             if finding.verdict not in FAILED:
                 return finding
             failures.append(finding)
+            if rigour == "answer" and finding.reason == _NEAR_MISS:
+                break  # these are its sentences; adding others until the odds tip would pass it by chance
         nothing = _failed(claim, "unsupported", 0.0, (), "no evidence sentence resembles it")
         return max(reversed(failures), key=lambda finding: finding.score, default=nothing)
 
@@ -123,6 +126,8 @@ class Checker:
                 return _failed(claim, "unsupported", score / 2, support, "it says more than the evidence")
             return Finding(claim, "supported", round(score, 3), support)
         score = min(score, (1 - odds.contradicted) / 2)
+        if margin >= 0 and odds.entailed >= 0.5 and odds.contradicted < thresholds.DOUBT:
+            return _failed(claim, "unsupported", score, support, _NEAR_MISS)
         if odds.contradicted >= thresholds.CONTRADICTED:
             return _failed(claim, "contradicted", score, support, "the evidence says otherwise")
         return _failed(claim, "unsupported", score, support, "it does not follow from the evidence")
