@@ -108,7 +108,7 @@ def test_the_agent_calls_tools_natively_where_the_template_has_them(ask, searx, 
 
 
 def test_the_agent_chooses_by_schema_where_the_template_has_no_tools(ask, searx, monkeypatch):
-    monkeypatch.setenv("MAX_ITERATIONS", "3")
+    monkeypatch.setenv("MAX_ITERATIONS", "2")  # a search and a read; later turns offer free-text paths
     outcome = ask("--mode", "agent")
     assert_answered(outcome)
     assert "search_web: " in outcome.err and "malformed" not in outcome.err
