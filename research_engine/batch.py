@@ -59,8 +59,8 @@ async def run_batch(
     async with Engine(settings, _PatientSearcher(web_searcher(settings), say)) as engine:
         for number, (typed, request) in enumerate(zip(requests, settled, strict=True), 1):
             say(f"Question {number} of {len(requests)}")
-            key = ascii(dataclasses.replace(request, since=typed.since))
-            folder = out / hashlib.sha256(key.encode()).hexdigest()[:12]
+            key = dataclasses.replace(request, since=typed.since).key
+            folder = out / hashlib.sha256(key.encode("ascii", "backslashreplace")).hexdigest()[:12]
             yield await _outlasting(functools.partial(_run_one, engine, request, folder, listener), say)
 
 

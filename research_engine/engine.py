@@ -13,7 +13,7 @@ from typing import Self
 from research_engine import pipeline
 from research_engine.checking.checker import Checker
 from research_engine.connections import split_credentials
-from research_engine.errors import ResearchError, StorageError
+from research_engine.errors import ResearchError, StorageError, UsageError
 from research_engine.events import Events, Listener
 from research_engine.inference.chat import ChatModel
 from research_engine.inference.encoders import (
@@ -26,15 +26,21 @@ from research_engine.inference.encoders import (
 from research_engine.inference.endpoint import open_endpoint
 from research_engine.inference.speed import Speedometer
 from research_engine.inference.store import ModelStore
+from research_engine.library.library import DOCUMENTS, Library
+from research_engine.library.memory import MEMORIES, remember
+from research_engine.library.searchers import LibrarySearcher
+from research_engine.library.shelves import Scope
 from research_engine.records import Request, Result
-from research_engine.retrieval.folder import FolderSearcher
 from research_engine.retrieval.language import detect
 from research_engine.retrieval.ranking import KeywordRanker
+from research_engine.retrieval.zim import ZimSearcher
 from research_engine.runs.files import read_lines
 from research_engine.runs.folder import EVENTS, RESULT, RUN_FORMAT, RunFolder, new_id
 from research_engine.settings import Settings
+from research_engine.sources.pages import Pages
 from research_engine.sources.searcher import Searcher
 from research_engine.sources.web import web_searcher
+from research_engine.sources.zim import ZimArchive
 from research_engine.stages import snapshots
 from research_engine.stages.finalize import finalize
 from research_engine.stages.run import Gathered, Models, Run
@@ -50,7 +56,8 @@ class Engine:
         self._stack = AsyncExitStack()
         self._loading = asyncio.Lock()
         self._models: Models | None = None
-        self._folders: dict[tuple[Path, ...], FolderSearcher] = {}
+        self._library: Library | None = None
+        self.pages = Pages(settings)
 
     async def __aenter__(self) -> Self:
         return self
@@ -60,8 +67,15 @@ class Engine:
 
     async def close(self) -> None:
         """Let go of the models. The next run finds or starts a server afresh."""
-        self._models = None
+        self._models = self._library = None
         await self._stack.aclose()
+
+    @property
+    def library(self) -> Library:
+        if self._library is None:
+            self._library = Library(self.settings)
+            self._stack.callback(self._library.close)
+        return self._library
 
     async def models(self, say: Callable[[str], None]) -> Models:
         async with self._loading:
@@ -76,6 +90,7 @@ class Engine:
         def say(message: str) -> None:  # downloads speak from another thread
             loop.call_soon_threadsafe(events.emit, "start", "notice", message)
 
+        searchers = self._searchers(request, functools.partial(events.progress, "ingest"))
         models = await self.models(say)
         gathered.notes += models.notes
         if {detect(request.question), request.language or "en"} != {"en"}:
@@ -84,11 +99,31 @@ class Engine:
             models = dataclasses.replace(
                 models, similarity=lambda: similarity, checker=models.checker.across_languages(similarity)
             )
-        searchers: list[Searcher] = [self._web] if request.web else []
-        if request.data_dirs:
-            searchers.append(self._folders.setdefault(request.data_dirs, FolderSearcher(request.data_dirs)))
-            self._folders[request.data_dirs].progress = functools.partial(events.progress, "ingest")
-        return Run(request, settings, models, searchers, events, gathered, folder)
+        return Run(request, settings, models, searchers, self.pages, events, gathered, folder)
+
+    async def keep_in_memory(self, run: Run) -> None:
+        """The answer is there already, so a fault here is only a note."""
+        try:
+            await in_thread(remember, self.library.shelves, run.gathered.findings)
+            if meaning := await in_thread(self.library.meaning):
+                await in_thread(meaning.catch_up, MEMORIES, lambda *_: None, run.gathered.notes.append)
+        except ResearchError as error:
+            run.events.emit("finalize", "warning", f"The memory is incomplete. {error}")
+
+    def _searchers(self, request: Request, progress: Callable[[str], None]) -> list[Searcher]:
+        """The memory comes last, so that a source as it is today goes before our copy of it."""
+        if request.library and not self.library.shelves.entries(DOCUMENTS):
+            raise UsageError("The library is empty. Add documents with `research ingest PATH`.")
+        scopes = {
+            Scope(paths=request.data_dirs): request.data_dirs,
+            DOCUMENTS: request.library,
+            MEMORIES: request.memory,
+        }
+        return [
+            *([self._web] if request.web else []),
+            *(ZimSearcher(ZimArchive(path, self.settings)) for path in request.zims),
+            *(LibrarySearcher(self.library, scope, progress) for scope, wanted in scopes.items() if wanted),
+        ]
 
     async def _load(self, say: Callable[[str], None]) -> Models:
         settings, store = self.settings, ModelStore(self.settings.models_dir, say)
@@ -148,6 +183,8 @@ class Job:
             (folder.path / RESULT).unlink(missing_ok=True)
             run.today = f"{datetime.fromisoformat(stored.started).astimezone():%Y-%m-%d}"
             await pipeline.research(run)
+            if request.memory:
+                await self._engine.keep_in_memory(run)
         except asyncio.CancelledError:
             gathered.status = "cancelled"
             raise

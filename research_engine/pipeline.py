@@ -26,6 +26,7 @@ from research_engine.stages.search import search
 from research_engine.stages.select import select
 from research_engine.stages.spot import spot
 from research_engine.stages.summarize import summarize
+from research_engine.stages.survey import survey
 from research_engine.stages.synthesize import synthesize
 from research_engine.stages.translate import queries_for
 from research_engine.stages.verify import verify
@@ -37,6 +38,8 @@ async def research(run: Run) -> None:
     await ingest_named(run)
     if request.mode == "agent":
         await explore(run)
+    elif not is_lookup(request):
+        await survey(run)
     whole = Part(request.question, role="answer")
     gathered.parts = [whole]
     await gather(run, whole, look=request.mode != "agent" or not gathered.index.documents)

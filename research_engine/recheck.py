@@ -19,7 +19,7 @@ from research_engine.runs.folder import REPORT, RunFolder
 from research_engine.settings import Settings
 from research_engine.sources.addresses import is_url
 from research_engine.sources.files import read_file
-from research_engine.sources.web import read_page
+from research_engine.sources.pages import Pages
 from research_engine.stages.verify import quotation
 from research_engine.threads import in_thread
 
@@ -92,11 +92,12 @@ async def audit_report(
 ) -> AsyncIterator[Audited]:
     indexes: dict[Document, Index] = {}  # one each, so that two versions of a page are not taken for copies
     read: dict[str, Document | str] = {}
+    pages = Pages(settings)
     for sentence in cited_sentences(markdown):
         for target in sentence.targets:
             if target not in read:
                 try:
-                    read[target] = source = await _cited_source(target, path.parent, settings)
+                    read[target] = source = await _cited_source(target, path.parent, settings, pages)
                     await in_thread(indexes.setdefault(source, Index()).add, source)
                 except UnreadableError as error:
                     read[target] = f"{target}: {error}"
@@ -125,13 +126,13 @@ async def audit_report(
         )
 
 
-async def _cited_source(target: str, beside: Path, settings: Settings) -> Document:
+async def _cited_source(target: str, beside: Path, settings: Settings, pages: Pages) -> Document:
     """The report is someone else's, so its links get no more trust than a page's."""
     if is_url(target):
-        return await read_page(target, settings)
+        return await pages.read(target)
     if target.startswith("["):
         raise UnreadableError("the report lists no address for it")
     path = (beside / unquote(target.partition("#")[0]).replace("\0", "")).resolve()
     if not path.is_relative_to(beside.resolve()):
         raise UnreadableError("a file outside the report's folder is not read")
-    return await in_thread(read_file, path)
+    return await in_thread(read_file, path, settings)

@@ -15,6 +15,7 @@ Role = Literal["answer", "summary", "findings", "cell", "conclusion"]
 
 FAILED: tuple[Verdict, ...] = ("unsupported", "contradicted")
 RESULT_FORMAT = 1
+_LINE_END = "\n"
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,19 @@ class Request:
     words: int | None = None
     rounds: int | None = None
     threshold: float = 8.0
+    zims: tuple[Path, ...] = field(default=(), repr=False)
+    library: bool = field(default=False, repr=False)
+    memory: bool = field(default=False, repr=False)  # recall earlier research, and keep this
+
+    @property
+    def key(self) -> str:
+        """Stored batches go by this, so a field that is added must leave it alone while it is unset."""
+        added = {f.name: getattr(self, f.name) for f in dataclasses.fields(self) if not f.repr}
+        return repr(self) + "".join(f" {name}={value!r}" for name, value in added.items() if value)
+
+    @property
+    def names_a_source(self) -> bool:
+        return bool(self.files or self.data_dirs or self.urls or self.zims or self.library)
 
 
 @dataclass(frozen=True)
@@ -46,6 +60,17 @@ class Lead:
     snippet: str = ""
     date: str | None = None
     local: bool = False
+    archive: str = ""  # the name of the archive that holds its text
+    spans: tuple[tuple[int, int], ...] = ()  # stretches that match in meaning, which keywords may miss
+
+
+@dataclass(frozen=True)
+class Place:
+    """From `start` on, the text belongs to this slide, sheet or chapter. With `row`, each line is a row."""
+
+    start: int
+    name: str
+    row: int | None = None
 
 
 @dataclass(frozen=True)
@@ -64,9 +89,25 @@ class Document:
     pages: tuple[int, ...] = ()  # the offset at which each page starts
     date: str | None = None
     local: bool = False
+    places: tuple[Place, ...] = field(default=(), repr=False)
+    authors: tuple[str, ...] = ()
+    year: int | None = None
+    doi: str | None = None
+    notes: tuple[str, ...] = ()  # what a reader left out or is unsure of
+    remembered: str | None = None  # the date of the earlier run that read it
 
     def page_at(self, offset: int) -> int | None:
         return bisect.bisect_right(self.pages, offset) or None
+
+    def place_at(self, offset: int) -> str:
+        """Where a person finds an offset again, such as "sheet Costs, row 12"."""
+        if not (after := bisect.bisect_right(self.places, offset, key=lambda place: place.start)):
+            return ""
+        place = self.places[after - 1]
+        row = (
+            "" if place.row is None else f"row {place.row + self.text.count(_LINE_END, place.start, offset)}"
+        )
+        return ", ".join(filter(None, (place.name, row)))
 
 
 @dataclass(frozen=True)
@@ -107,6 +148,7 @@ class Citation:
     page: int | None = None
     context: str = ""  # the title and headings, which count as evidence too
     lead_in: str = ""  # so do a row's header and the sentence that opens a list
+    place: str = ""  # a slide, a sheet and row, or a chapter
 
 
 @dataclass(frozen=True)
@@ -127,6 +169,19 @@ class Source:
     text_file: str
     sha256: str
     date: str | None = None
+    authors: list[str] = field(default_factory=list)
+    year: int | None = None
+    doi: str | None = None
+    remembered: str | None = None
+
+
+@dataclass(frozen=True)
+class Survey:
+    """How many of a collection's documents were read, bear on the question, and are cited."""
+
+    read: int
+    relevant: int
+    cited: int = 0
 
 
 @dataclass(frozen=True)
@@ -211,6 +266,7 @@ class Result:
     queries: list[str]
     notes: list[str]
     error: str | None = None
+    survey: Survey | None = None
 
     def to_json(self, indent: int | None = None) -> str:
         return json.dumps(dataclasses.asdict(self), indent=indent)

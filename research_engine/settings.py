@@ -36,6 +36,19 @@ class Settings:
     spotter: str = "spotter"
     checker: str = "checker"
     multilingual: str = "multilingual"
+    embedder: str = "embedder"
+    embed_base_url: str | None = field(default=None, repr=False)
+    max_chunk_tokens: int = 1024
+    semantic_boundary_threshold: float = 0.35
+    qdrant_url: str | None = field(default=None, repr=False)
+    qdrant_api_key: str | None = field(default=None, repr=False)
+    persist_memory: bool = False
+    reader_timeout: float = 60.0
+    reader_memory_mb: int = 2000
+    ocr_languages: str = "eng"
+    browser: str | None = None
+    page_cache_hours: float = 24.0
+    page_cache_mb: float = 200.0
     mode: Mode = "plan_a"
     max_iterations: int = 12
     search: str = "searxng"
@@ -83,7 +96,7 @@ def _parse(variables: Mapping[str, str | None]) -> dict[str, Any]:
         try:
             values[name] = parse(text)
         except ValueError as expected:
-            found = "" if parse is _url else f", not {text!r}"  # a URL may hold a password
+            found = "" if parse in (_url, _url_or_folder, _key) else f", not {text!r}"  # may be a secret
             raise UsageError(f"{variable} must be {expected}{found}. Correct it or unset it.") from None
     return values
 
@@ -134,6 +147,10 @@ def _url(text: str) -> str:
     return text.rstrip("/")
 
 
+def _url_or_folder(text: str) -> str:
+    return text if os.path.isabs(text) else _url(text)
+
+
 def _hosts(text: str) -> frozenset[str]:
     hosts = frozenset(host.strip().lower() for host in text.split(",") if host.strip())
     if any("/" in host or not host.rpartition(":")[2].isdigit() for host in hosts):
@@ -147,7 +164,7 @@ def _path(text: str) -> Path:
 
 def _key(text: str) -> str:
     if not (text.isascii() and text.isprintable()):
-        raise UsageError("LLM_API_KEY holds characters that no HTTP header can carry. Copy it again.")
+        raise ValueError("made of characters that an HTTP header can carry")
     return text
 
 
@@ -167,6 +184,19 @@ VARIABLES: dict[str, tuple[str, Callable[[str], Any]]] = {
     "RESEARCH_SPOTTER": ("spotter", str),
     "RESEARCH_CHECKER": ("checker", str),
     "RESEARCH_MULTILINGUAL": ("multilingual", str),
+    "RESEARCH_EMBEDDER": ("embedder", str),
+    "EMBED_BASE_URL": ("embed_base_url", _url),
+    "MAX_CHUNK_TOKENS": ("max_chunk_tokens", _number(int, 16)),
+    "SEMANTIC_BOUNDARY_THRESHOLD": ("semantic_boundary_threshold", _number(float, 0, 2)),
+    "QDRANT_URL": ("qdrant_url", _url_or_folder),
+    "QDRANT_API_KEY": ("qdrant_api_key", _key),
+    "RESEARCH_PERSIST_MEMORY": ("persist_memory", _switch),
+    "READER_TIMEOUT": ("reader_timeout", _number(float, 0.1)),
+    "READER_MEMORY_MB": ("reader_memory_mb", _number(int, 100)),
+    "OCR_LANGUAGES": ("ocr_languages", str),
+    "RESEARCH_BROWSER": ("browser", str),
+    "PAGE_CACHE_HOURS": ("page_cache_hours", _number(float, 0)),
+    "PAGE_CACHE_MB": ("page_cache_mb", _number(float, 0)),
     "RESEARCH_MODE": ("mode", _mode),
     "MAX_ITERATIONS": ("max_iterations", _number(int, 1)),
     "RESEARCH_SEARCH": ("search", _choice("searxng", "duckduckgo")),

@@ -44,6 +44,14 @@ COPY_SHARE = 0.8  # share of sentences at which two pages are one text
 SIMILAR_FLOOR = 0.3  # the multilingual model's cosine below which a text is on another subject
 HOST_SHARE = 0.6  # of a pack, while other hosts have relevant sentences
 
+# The library. A broad question over this many documents is a survey.
+SURVEY_DOCUMENTS = 20
+SURVEY_RANKED = 300  # the most documents whose best chunk the ranker reads
+SURVEY_READ = 24  # of the relevant ones, how many are taken up, at the smallest budget
+SURVEY_RELEVANT = 6  # from this many relevant documents, evidence is spread across them
+SURVEY_SENTENCES = 2  # from one document, while others have something to say
+NEAR_FLOOR = 0.2  # the cosine below which the nearest vector is on another subject
+
 # Spotting. A margin is the spotter's log-odds of its answer against none.
 SPOTTED_PASSAGES = 3
 RANK_WEIGHT = 1.5  # tuned: of a passage's score, beside its margin

@@ -125,11 +125,12 @@ def next_step(arguments: list[str]) -> str:
             args = parse(["ask", *arguments])
     except SystemExit:
         return "help"
-    for path in (*args.files, *args.data_dirs):
+    for path in (*args.files, *args.data_dirs, *args.zims):
         if not path.expanduser().exists():
             raise UnreadableError(f"Cannot open {path}: it does not exist. Check the path.")
     check_disk()
-    web = args.web if args.web is not None else not (args.files or args.data_dirs or args.urls)
+    named = args.files or args.data_dirs or args.urls or args.zims or args.library
+    web = args.web if args.web is not None else not named
     return settle_search(args.search or setting("RESEARCH_SEARCH")) if web else "ready"
 
 

@@ -57,6 +57,7 @@ def _own_world(tmp_path, monkeypatch):
         "RESEARCH_SPOTTER": "none",
         "RESEARCH_CHECKER": "none",
         "RESEARCH_MULTILINGUAL": "none",
+        "RESEARCH_EMBEDDER": "none",
         "PORT": free_port(),
         "SEARXNG_URL": f"http://127.0.0.1:{free_port()}",
         "HF_ENDPOINT": f"http://127.0.0.1:{free_port()}",
@@ -103,7 +104,7 @@ def notes(tmp_path):
 def store():
     store = ModelStore(MODELS, print)
     need(
-        all(store.path(name).exists() for name in ("tiny", "ranker", "spotter", "checker")),
+        all(store.path(name).exists() for name in ("tiny", "ranker", "spotter", "checker", "embedder")),
         "scripts/setup.sh --dev",
     )
     return store
@@ -117,6 +118,7 @@ def real_models(store, monkeypatch):
     monkeypatch.delenv("RESEARCH_RANKER")
     monkeypatch.delenv("RESEARCH_SPOTTER")
     monkeypatch.delenv("RESEARCH_CHECKER")
+    monkeypatch.delenv("RESEARCH_EMBEDDER")
 
 
 @pytest.fixture(scope="session")

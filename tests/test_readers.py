@@ -3,6 +3,7 @@ from samples import pdf
 
 from research_engine.errors import UnreadableError
 from research_engine.retrieval.passages import passages, with_context
+from research_engine.settings import Settings
 from research_engine.sources.files import MAX_FILE_BYTES, read_file
 from research_engine.sources.readers import read_bytes
 
@@ -21,7 +22,7 @@ MANUAL = """<html><head><title>spam — Manual</title></head><body><nav>Home | I
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_encoding_and_line_ends_do_not_change_the_text(tmp_path, encoding, line_end):
     (path := tmp_path / "Mes Résumés.TXT").write_bytes(TEXT.replace("\n", line_end).encode(encoding))
-    assert read_file(path).text == TEXT
+    assert read_file(path, Settings()).text == TEXT
 
 
 @pytest.mark.parametrize(
@@ -64,7 +65,7 @@ def test_a_pdf_has_page_numbers_and_whole_sentences():
     ("body", "reason"),
     [
         (b"%PDF-1.7 and no more", "damaged"),
-        (pdf(""), "OCR"),
+        (pdf(""), "no text"),
         (pdf("Secret.", password="x"), "password"),
         (bytes(range(256)) * 9, "not a format"),
         (b"plain words", "not a PDF"),

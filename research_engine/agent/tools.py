@@ -11,6 +11,7 @@ from research_engine import thresholds
 from research_engine.agent.workspace import write_inside
 from research_engine.connections import split_credentials
 from research_engine.errors import UsageError
+from research_engine.library.searchers import FOLDERS
 from research_engine.records import Document, Lead
 from research_engine.retrieval.pack import fill_pack, render_pack
 from research_engine.retrieval.ranking import Ranking
@@ -68,14 +69,15 @@ class Toolbox:
         self._run = run
         self._paths = [*request.files, *request.data_dirs]
         urls = [split_credentials(url)[0] for url in request.urls]
-        self.named = [*map(str, self._paths), *urls]
+        self._archives = [s.name for s in run.searchers if s.local and s.name != FOLDERS]
+        self.named = [*map(str, self._paths), *self._archives, *urls]
         self._leads = {page_key(url): Lead(url) for url in urls}  # addresses that the model did not write
         self._used: list[tuple[str, dict[str, str]]] = []
         self._saw_local_text = False
         offered: dict[str, tuple[type[BaseModel], object]] = {
             "search_web": (SearchWeb, request.web),
             "read_url": (ReadUrl, request.web or urls),
-            "ingest_file": (IngestFile, self._paths),
+            "ingest_file": (IngestFile, self._paths or self._archives),
             "write_file": (WriteFile, run.folder),
         }
         self.tools = {name: shape for name, (shape, available) in offered.items() if available}
@@ -100,7 +102,7 @@ class Toolbox:
         """For each tool that can be of use now, the schema of each argument."""
         done = {value for _, values in self._used for value in values.values()}
         urls = [lead.location for lead in self._leads.values() if lead.location not in done]
-        paths = [str(path) for path in self._paths if str(path) not in done]
+        paths = [name for name in (*map(str, self._paths), *self._archives) if name not in done]
         has_read = any(name in ("read_url", "ingest_file") for name, _ in self._used)
         just_searched = bool(urls and self._used) and self._used[-1][0] == "search_web"
         choices: dict[str, tuple[dict[str, Any], object]] = {
@@ -141,9 +143,9 @@ class Toolbox:
 
     async def _ingest_file(self, path: str) -> str:
         request = self._run.request
-        target = self._named_path(path)
+        target = None if path in self._archives else self._named_path(path)
         self._saw_local_text = True
-        if target in request.data_dirs:
+        if target is None or target in request.data_dirs:
             leads = await search(self._run, request.question, private=True)
         else:
             leads = [Lead(str(target), local=True)]

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from research_engine.cli.arguments import parse
 from research_engine.errors import ResearchError
 
+NOT_FOUND = 3
 CANCELLED = 130
 
 
@@ -32,6 +33,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     return status
+
+
+def say(message: str) -> None:
+    print(printable(message), file=sys.stderr, flush=True)
 
 
 def printable(text: str) -> str:

@@ -2,7 +2,7 @@
 
 import argparse
 import difflib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NoReturn
 
@@ -65,6 +65,8 @@ def build() -> tuple[Parser, dict[str, Parser]]:
     read.add_argument("location", metavar="PATH_OR_URL")
     _json_flag(read)
 
+    _library(command)
+
     check = command("check", "check claims against evidence")
     check.add_argument(
         "pairs", type=Path, metavar="PAIRS.jsonl", help="{id, claim, evidence} lines; - for stdin"
@@ -106,6 +108,23 @@ def _ask(ask: Parser) -> None:
     )
 
 
+def _library(command: Callable[..., Parser]) -> None:
+    ingest = command("ingest", "add files and folders to the library, or bring them up to date", "library")
+    ingest.epilog = (
+        "Formats: PDF, DOCX, PPTX, XLSX, CSV, TSV, EPUB, HTML, Markdown, reStructuredText, JSON, text."
+    )
+    ingest.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="default: all given before")
+    ingest.add_argument("--no-embed", action="store_true", help="stop once keyword search works")
+    _json_flag(ingest)
+
+    library = command("library", "list, search or remove the library's documents")
+    library.add_argument("action", nargs="?", default="list", choices=["list", "search", "remove"])
+    library.add_argument("words", nargs="*", metavar="WORD", help="the query, or the ids or paths to remove")
+    library.add_argument("--memory", action="store_true", help="the remembered research instead")
+    library.add_argument("--limit", type=positive, default=10, metavar="N", help="of results (default: 10)")
+    _json_flag(library)
+
+
 def _eval(evaluate: Parser) -> None:
     evaluate.add_argument("cases", type=Path, metavar="FILE.jsonl")
     evaluate.add_argument("--split", help="only rows of this split")
@@ -129,12 +148,13 @@ def _method_flags(parser: Parser, depth: str) -> None:
 
 def _source_flags(parser: Parser) -> None:
     group = parser.add_argument_group(
-        "sources", "Naming a file, folder or URL turns web search off, unless --web is given."
+        "sources", "Naming a source turns web search off, unless --web is given."
     )
     for flag, field, kind, metavar, summary in (
         ("--file", "files", Path, "FILE", "a file to read"),
         ("--data-dir", "data_dirs", Path, "DIR", "a folder to search"),
         ("--url", "urls", str, "URL", "a page to read"),
+        ("--zim", "zims", Path, "FILE", "a Kiwix archive to search"),
         ("--site", "sites", str, "SITE", "search only this site"),
         ("--exclude-site", "exclude_sites", str, "SITE", "never read this site"),
     ):
@@ -147,6 +167,7 @@ def _source_flags(parser: Parser) -> None:
             metavar=metavar,
             help=f"{summary}; repeatable",
         )
+    group.add_argument("--library", action="store_true", help="search the library")
     group.add_argument("--since", metavar="DATE", help="skip older pages: 2024-05-31, 2024, 30d, week…")
     group.add_argument("--web", action=argparse.BooleanOptionalAction, help="search the web")
     _search_flag(parser)

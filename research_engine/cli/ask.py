@@ -6,7 +6,8 @@ import json
 import sys
 from pathlib import Path
 
-from research_engine.cli.terminal import live_progress, print_result, run_async, say
+from research_engine.cli import NOT_FOUND, say
+from research_engine.cli.terminal import live_progress, print_result, run_async
 from research_engine.errors import UnreadableError, UsageError
 from research_engine.records import Request
 from research_engine.runs.folder import RunFolder
@@ -14,8 +15,6 @@ from research_engine.runs.history import find_run
 from research_engine.settings import Settings
 from research_engine.sources.files import read_lines
 from research_engine.stages.request import MAX_QUESTION_CHARS, checked_question, settle
-
-NOT_FOUND = 3
 
 
 def run(args: argparse.Namespace) -> int:
@@ -35,7 +34,8 @@ def request_from(args: argparse.Namespace, settings: Settings, question: str) ->
     """Flags are named after the request's fields."""
     given = {f.name: getattr(args, f.name, None) for f in dataclasses.fields(Request) if f.name != "question"}
     values = {name: tuple(v) if isinstance(v, list) else v for name, v in given.items() if v is not None}
-    return dataclasses.replace(Request(question, mode=settings.mode), **values)  # type: ignore[arg-type]
+    request = Request(question, mode=settings.mode, memory=settings.persist_memory)
+    return dataclasses.replace(request, **values)  # type: ignore[arg-type]
 
 
 def _prompt() -> str:

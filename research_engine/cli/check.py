@@ -4,7 +4,7 @@ import argparse
 import json
 
 from research_engine.checking.checker import Checker
-from research_engine.cli.terminal import say
+from research_engine.cli import say
 from research_engine.evaluation.cases import Pair, read_cases
 from research_engine.inference.encoders import EntailmentModel, load_encoder
 from research_engine.inference.store import ModelStore

@@ -7,8 +7,8 @@ import tempfile
 from pathlib import Path
 
 from research_engine.checking.checker import Checker
-from research_engine.cli import printable
-from research_engine.cli.terminal import run_async, say
+from research_engine.cli import printable, say
+from research_engine.cli.terminal import run_async
 from research_engine.errors import ResearchError, ServiceError, StorageError
 from research_engine.inference import llama
 from research_engine.inference.chat import Call, ChatModel

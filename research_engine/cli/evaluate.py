@@ -3,9 +3,10 @@
 import argparse
 import json
 
+from research_engine.cli import say
 from research_engine.cli.ask import request_from
 from research_engine.cli.check import load_checker
-from research_engine.cli.terminal import run_async, say
+from research_engine.cli.terminal import run_async
 from research_engine.evaluation.cases import LabelledPair, Question, choose, read_rows, validated
 from research_engine.evaluation.runner import run_questions
 from research_engine.evaluation.summary import summarize_claims, summarize_questions

@@ -8,7 +8,8 @@ import socket
 import time
 from pathlib import Path
 
-from research_engine.cli.terminal import run_async, say
+from research_engine.cli import say
+from research_engine.cli.terminal import run_async
 from research_engine.errors import ModelRefusedError, ServiceError, UsageError
 from research_engine.inference.catalogue import CHAT_MODELS, ENCODERS
 from research_engine.inference.llama import Llama, own_server
@@ -36,7 +37,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _encoders(settings: Settings) -> list[str]:
-    return [name for name in (settings.ranker, settings.spotter, settings.checker) if name.lower() != "none"]
+    names = (settings.ranker, settings.spotter, settings.checker, settings.embedder)
+    return [name for name in names if name.lower() != "none"]
 
 
 def _unconverted(store: ModelStore, settings: Settings) -> list[str]:

@@ -6,8 +6,8 @@ import json
 import sys
 import time
 
-from research_engine.cli import printable
-from research_engine.cli.terminal import live_progress, say
+from research_engine.cli import printable, say
+from research_engine.cli.terminal import live_progress
 from research_engine.runs.history import find_run, follow, history
 from research_engine.settings import Settings
 

@@ -19,10 +19,6 @@ from research_engine.records import Result
 T = TypeVar("T")
 
 
-def say(message: str) -> None:
-    print(printable(message), file=sys.stderr, flush=True)
-
-
 def run_async(work: Coroutine[Any, Any, T]) -> T:
     """Run to the end. SIGTERM stops it as Ctrl-C does."""
 

@@ -4,17 +4,20 @@ import argparse
 import dataclasses
 import json
 import os
+import re
 from pathlib import Path
 
-from research_engine.cli.ask import NOT_FOUND
-from research_engine.cli.terminal import run_async, say
+from research_engine.cli import NOT_FOUND, say
+from research_engine.cli.terminal import run_async
 from research_engine.connections import split_credentials
 from research_engine.errors import UnreadableError
 from research_engine.settings import Settings
 from research_engine.sources.addresses import is_url
-from research_engine.sources.files import read_file
+from research_engine.sources.files import existing, read_file
+from research_engine.sources.pages import Pages
 from research_engine.sources.searcher import Query
-from research_engine.sources.web import read_page, web_searcher
+from research_engine.sources.web import web_searcher
+from research_engine.sources.zim import ZimArchive
 from research_engine.stages.request import checked_question, checked_url
 
 
@@ -40,14 +43,18 @@ def _search(args: argparse.Namespace) -> int:
 
 
 def _read(args: argparse.Namespace) -> int:
-    location = args.location
+    location, settings = args.location, Settings.load()
     try:
         if location.lower().startswith(("http://", "https://")):
-            document = run_async(read_page(checked_url(location), Settings.load(), typed=True))
+            document = run_async(Pages(settings).read(checked_url(location), typed=True))
+        elif article := re.fullmatch(r"(.+?\.zim)(?:#(.*))?", location, re.I):
+            document = ZimArchive(existing(Path(article[1])), settings).article(article[2])
         else:
-            document = read_file(Path(os.path.expanduser(location)))
+            document = read_file(Path(os.path.expanduser(location)), settings)
     except UnreadableError as error:
         shown = split_credentials(location)[0] if is_url(location) else location
-        raise UnreadableError(f"Cannot read {shown}: {error}.") from None
+        raise UnreadableError(f"Cannot read {shown}: {str(error).rstrip('.')}.") from None
+    for note in document.notes:
+        say(f"Note: {note}.")
     print(json.dumps(dataclasses.asdict(document)) if args.json else document.text.rstrip("\n"))
     return 0

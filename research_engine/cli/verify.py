@@ -7,9 +7,9 @@ import os
 from collections import Counter
 from pathlib import Path
 
-from research_engine.cli import printable
+from research_engine.cli import printable, say
 from research_engine.cli.check import load_checker
-from research_engine.cli.terminal import run_async, say
+from research_engine.cli.terminal import run_async
 from research_engine.errors import UnreadableError
 from research_engine.inference.encoders import CrossRanker, load_encoder
 from research_engine.inference.store import ModelStore
@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> int:
 
 async def _report(path: Path, settings: Settings, as_json: bool) -> int:
     try:
-        markdown = read_file(path).text
+        markdown = read_file(path, settings).text
     except UnreadableError as error:
         raise UnreadableError(f"Cannot read {path}: {error}.") from None
     store = ModelStore(settings.models_dir, say)

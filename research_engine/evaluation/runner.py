@@ -39,7 +39,9 @@ async def run_questions(
         model = (await engine.models(say)).writer.endpoint.model
         for number, (case, request) in enumerate(zip(questions, requests, strict=True), 1):
             for system in systems:
-                key = hashlib.sha256(repr((system, model, case, request)).encode()).hexdigest()[:16]
+                key = hashlib.sha256(
+                    f"({system!r}, {model!r}, {case!r}, {request.key})".encode()
+                ).hexdigest()[:16]
                 if key not in done:
                     outcome = await _run_one(engine, system, case, request, out / "runs" / key)
                     header = {

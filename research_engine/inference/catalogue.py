@@ -29,11 +29,13 @@ ENCODERS = {
     "ranker": "cross-encoder/ms-marco-MiniLM-L6-v2",
     "spotter": "deepset/tinyroberta-squad2",
     "checker": "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli",
+    "embedder": "Xenova/all-MiniLM-L6-v2",
     "multilingual": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
 }
 
 
 def onnx_files() -> tuple[str, ...]:
-    """Where a sentence-transformers repository keeps its ONNX exports, the fastest first."""
+    """Where a repository keeps its ONNX exports, the fastest first."""
     arm = platform.machine().lower() in ("arm64", "aarch64")
-    return ("onnx/model_qint8_arm64.onnx" if arm else "onnx/model_quint8_avx2.onnx", "onnx/model.onnx")
+    fastest = "onnx/model_qint8_arm64.onnx" if arm else "onnx/model_quint8_avx2.onnx"
+    return fastest, "onnx/model_quantized.onnx", "onnx/model.onnx"

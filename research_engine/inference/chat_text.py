@@ -5,7 +5,7 @@ import re
 # llama.cpp turns markers such as <|im_end|> or [INST] into control tokens wherever they stand.
 _MARKER = re.compile(r"<(?=[|｜]|/?[\w:]+\|?>)|\[(?=/?[A-Z_]{4,}\])")
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_WIDE = re.compile("[^\x00-\u024f]")
+_DENSE = re.compile("[^\x00-/:-\u024f]")
 _SHORTEST_LOOP, _LONGEST_LOOP = 12, 600
 
 
@@ -16,7 +16,7 @@ def defuse(text: str) -> str:
 
 def estimate_tokens(text: str) -> int:
     """Near enough for budgets: four Latin characters a token, and one for a digit or other script."""
-    dense = len(_WIDE.findall(text)) + sum(map(str.isdigit, text))
+    dense = len(_DENSE.findall(text))
     return (len(text) - dense) // 4 + dense + 1
 
 

@@ -91,11 +91,22 @@ class _Report:
         source = self.result.sources[citation.source - 1]
         heading = citation.context.removeprefix(source.title).strip(" ›")
         page = self.words["page"].format(number=citation.page) if citation.page else ""
-        place = [site_of(source.location) or source.title, self._date(source), heading, page]
-        return f"[{source.id}] {escape(', '.join(filter(None, place)))}"
+        heading = "" if citation.place.startswith(f"sheet {heading},") else heading
+        place = [
+            site_of(source.location) or source.title,
+            self._date(source),
+            heading,
+            citation.place or page,
+        ]
+        return f"[{source.id}] {escape(', '.join(filter(None, dict.fromkeys(place))))}"
 
     def _date(self, source: Source) -> str:
-        return source.date or (self.words["undated"] if is_url(source.location) else "")
+        undated = self.words["undated"] if is_url(source.location) else ""
+        if source.remembered:
+            return ", ".join(
+                filter(None, [source.date, self.words["remembered"].format(date=source.remembered)])
+            )
+        return source.date or undated
 
     def _disagreements(self) -> Iterator[str]:
         if self.result.disagreements:
@@ -125,8 +136,10 @@ class _Report:
         cited = {citation.source for entry in citing for citation in entry.citations}
         for source in self.result.sources:
             if source.id in cited:
-                details = [escape(source.title), escape(self._date(source)), _location(source.location)]
-                yield f"{source.id}. {', '.join(filter(None, details))}"
+                authors = "; ".join(source.authors[:3]) + " et al." * (len(source.authors) > 3)
+                when = self._date(source) or str(source.year or "")
+                details = map(escape, [source.title, authors, when, f"doi:{source.doi}" * bool(source.doi)])
+                yield f"{source.id}. {', '.join(filter(None, [*details, _location(source.location)]))}"
 
     def _footer(self) -> Iterator[str]:
         result, words = self.result, self.words
@@ -138,6 +151,8 @@ class _Report:
             yield f"  - {_location(unread.location)}: {escape(unread.reason)}"
         if len(result.unread) > _UNREAD_LISTED:
             yield "  - … (result.json)"
+        if result.survey:
+            yield "- " + words["survey"].format(**vars(result.survey))
         if result.evaluation and result.evaluation.overall is not None:
             scores = {
                 "overall": f"{result.evaluation.overall:.1f}",

@@ -3,11 +3,14 @@
 import bisect
 import hashlib
 import threading
+from collections.abc import Iterable
 
 from research_engine.records import Document, Passage
 from research_engine.retrieval.copies import are_copies, fingerprint, preferred
 from research_engine.retrieval.keywords import Keywords
 from research_engine.retrieval.passages import passages, with_context
+from research_engine.retrieval.sentences import Span
+from research_engine.retrieval.substance import is_reference, is_word_list
 from research_engine.sources.addresses import page_key
 
 
@@ -20,6 +23,8 @@ class Index:
         self._marks: dict[Document, frozenset[int]] = {}
         self._lock = threading.Lock()
         self._keywords = Keywords()
+        self._word_lists = Keywords()  # apart, since they would match every query
+        self._suggested: dict[str, list[tuple[str, Span]]] = {}
 
     def find(self, location: str) -> Document | None:
         return self._known.get(page_key(location))
@@ -40,16 +45,21 @@ class Index:
                 if marks:
                     self._marks[document] = marks
                 first = len(self._passages)
-                self._passages += passages(document)
+                self._passages += (passage for passage in passages(document) if not is_reference(passage))
                 self._rows[document] = rows = range(first, len(self._passages))
-                self._keywords.add((row, with_context(self._passages[row])) for row in rows)
+                self._keywords_of(document).add((row, with_context(self._passages[row])) for row in rows)
                 self.documents.append(document)
         return kept
+
+    def _keywords_of(self, document: Document) -> Keywords:
+        return self._word_lists if is_word_list(document) else self._keywords
 
     def _retire(self, document: Document) -> None:
         """Take a copy out of the search. What already cites it still can."""
         self._marks.pop(document, None)
-        self._keywords.remove((row, with_context(self._passages[row])) for row in self._rows[document])
+        self._keywords_of(document).remove(
+            (row, with_context(self._passages[row])) for row in self._rows[document]
+        )
         self._known = {key: kept for key, kept in self._known.items() if kept is not document}
         self.documents.remove(document)
 
@@ -69,4 +79,18 @@ class Index:
         """The best passages by BM25."""
         with self._lock:
             rows = self._rows[within] if within else range(len(self._passages))
-            return [self._passages[row] for row in self._keywords.search(query, limit, rows)]
+            found = self._keywords.search(query, limit, rows) or self._word_lists.search(query, 1, rows)
+            return [self._passages[row] for row in found]
+
+    def suggest(self, query: str, location: str, spans: Iterable[Span]) -> None:
+        """Note the stretches that a searcher matched by meaning, for when their document is read."""
+        self._suggested.setdefault(query, []).extend((location, span) for span in spans)
+
+    def suggested(self, query: str) -> list[Passage]:
+        return [
+            passage
+            for location, (start, end) in self._suggested.get(query, [])
+            if (document := self.find(location))
+            for passage in self.passages_of(document)
+            if passage.start < end and start < passage.end
+        ]

@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from research_engine import thresholds
@@ -48,11 +49,17 @@ class Ranking:
             found or self.index.passages_of(document)[:3], thresholds.RANKED_PASSAGES // 2
         )
 
-    def best_sentences(self, *, linked: bool = True) -> list[Passage]:
-        """Best first. If `linked`, a source that the question or a top sentence names comes near the top."""
+    def best_sentences(self, *, linked: bool = True, spread: bool = False) -> list[Passage]:
+        """Best first. If `linked`, a source that the question or a top sentence names comes near the top.
+
+        If `spread`, no source has more than a few of the passages that are ranked.
+        """
         breadth = self._scale * (1 if linked else 2)  # a section draws on more than an answer does
         wanted = round(thresholds.KEYWORD_CANDIDATES * breadth)
-        candidates = self.index.search(self._keywords, wanted)
+        candidates = self.index.search(self._keywords, wanted * (10 if spread else 1))
+        if spread:
+            candidates = few_of_each(candidates, thresholds.SURVEY_SENTENCES)[:wanted]
+        candidates += self.index.suggested(self.query)[:wanted]
         language = detect(self.query)
         for document in self.index.documents:  # keywords find little in a text of another language
             if len(candidates) < 3 * wanted and detect(document.text) != language:
@@ -110,6 +117,17 @@ class Ranking:
             for sentence in self.scored(sentences(passage))
         ]
         return sorted(blended, key=lambda sentence: -sentence.score)
+
+
+def few_of_each(ranked: Sequence[Passage], most: int) -> list[Passage]:
+    """The best of each source, and only then the rest."""
+    seen: Counter[Document] = Counter()
+
+    def is_extra(passage: Passage) -> bool:
+        seen[passage.document] += 1
+        return seen[passage.document] > most
+
+    return sorted(ranked, key=is_extra)
 
 
 def still_open(question: str, found: Sequence[Passage]) -> str:

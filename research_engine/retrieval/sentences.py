@@ -7,7 +7,7 @@ from research_engine.thresholds import QUOTE_CHARS
 
 Span = tuple[int, int]
 
-_END = re.compile(r"""[.!?…]["'”’“»)\]]{0,3}(?:\[\d{1,3}\]){0,5}(?=\s)|[。！？]["”’」』）]?""")
+_END = re.compile(r"""[.!?…]["'”’“»)\]]{0,3}(?:\[\d{1,3}\]){0,5}[⁰¹²³⁴-⁹]{0,3}(?=\s)|[。！？]["”’」』）]?""")
 _NEXT = re.compile(r"\s*(\S{0,20})")
 _ABBREVIATION = re.compile(
     r"(?:^|[\s(\[\"“.-])(?:[^\W\d_]|Mrs?|Ms|Drs?|Prof|St|Mt|Ft|Jr|Sr|Gen|Col|Lt|Sgt|Capt|Rev|Hon|Sen|Gov|Rep|"

@@ -1,7 +1,9 @@
 """Download a page: every hop's address is checked, and size and time are capped."""
 
 import asyncio
+import email.utils
 import socket
+import time
 import urllib.request
 import zlib
 from dataclasses import dataclass
@@ -29,10 +31,27 @@ class Download:
     url: str  # after redirects, without credentials
     body: bytes
     content_type: str
+    cache_control: str = ""
+    allowances: frozenset[str] = frozenset()  # the hosts on the way that were not checked for being public
+
+
+class BusyError(UnreadableError):
+    """The host asks us to come back later."""
+
+    def __init__(self, status: str, seconds: float) -> None:
+        super().__init__(f"{status}; the site asks to wait {seconds:,.0f} s")
+        self.seconds = seconds
+
+
+def allowed_hosts(url: str, settings: Settings, *, typed: bool) -> frozenset[str]:
+    """`typed` means that the user gave this URL, which allows its host and port."""
+    try:
+        return settings.fetch_allow_hosts | ({_host_port(httpx.URL(url))} if typed else set())
+    except httpx.InvalidURL as error:
+        raise UnreadableError(f"could not be fetched ({error})") from None
 
 
 async def fetch(url: str, settings: Settings, *, typed: bool = False) -> Download:
-    """`typed` means that the user gave this URL, which allows its host and port."""
     try:
         async with asyncio.timeout(settings.http_timeout):
             return await _follow(url, settings, typed)
@@ -45,12 +64,13 @@ async def fetch(url: str, settings: Settings, *, typed: bool = False) -> Downloa
 async def _follow(url: str, settings: Settings, typed: bool) -> Download:
     url, credentials = split_credentials(url)
     first = target = httpx.URL(url)
-    allowed = settings.fetch_allow_hosts | ({_host_port(first)} if typed else set())
+    allowed, visited = allowed_hosts(url, settings, typed=typed), set[str]()
     for _ in range(MAX_REDIRECTS + 1):
         if target.scheme not in ("http", "https") or not target.host:
             raise UnreadableError("only http and https addresses are read")
         same_origin = (target.scheme, target.netloc) == (first.scheme, first.netloc)
         headers = _HEADERS | (credentials if typed and same_origin else {})
+        visited.add(_host_port(target))
         proxy = _proxy_for(target)
         addresses = await _checked_addresses(target, allowed, proxied=proxy is not None)
         # A bare transport keeps no cookies and shares no connection between hosts on one address.
@@ -60,10 +80,26 @@ async def _follow(url: str, settings: Settings, typed: bool) -> Download:
                 target = target.join(response.headers["location"]).copy_with(userinfo=b"")
                 continue
             if not response.is_success:
-                raise UnreadableError(f"HTTP {response.status_code} {response.reason_phrase}".strip())
-            body = await _read_capped(response)
-            return Download(without_tracking(str(target)), body, response.headers.get("content-type", ""))
+                raise _refusal(response)
+            return Download(
+                without_tracking(str(target)),
+                await _read_capped(response),
+                response.headers.get("content-type", ""),
+                response.headers.get("cache-control", "").lower(),
+                allowed & visited,
+            )
     raise UnreadableError(f"more than {MAX_REDIRECTS} redirects")
+
+
+def _refusal(response: httpx.Response) -> UnreadableError:
+    status = f"HTTP {response.status_code} {response.reason_phrase}".strip()
+    after = response.headers.get("retry-after", "").strip()
+    if response.status_code in (429, 503):
+        if after.isdecimal():
+            return BusyError(status, float(after[:12]))
+        if date := email.utils.parsedate_tz(after):
+            return BusyError(status, max(0.0, email.utils.mktime_tz(date) - time.time()))
+    return UnreadableError(status)
 
 
 def _host_port(url: httpx.URL) -> str:

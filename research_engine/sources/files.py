@@ -10,26 +10,39 @@ from pathlib import Path
 
 from research_engine.errors import UnreadableError
 from research_engine.records import Document
-from research_engine.sources.readers import SUFFIXES, read_bytes
+from research_engine.settings import Settings
+from research_engine.sources.guard import read_guarded
+from research_engine.sources.readers import SUFFIXES
 from research_engine.sources.readers.text import decode
 
 MAX_FILE_BYTES = 200_000_000
 _TOO_LARGE = f"larger than the limit of {MAX_FILE_BYTES // 10**6} MB; split it"
 # Named as unread rather than passed over, since a person would expect them to be read.
-_OTHER_DOCUMENTS = {".docx", ".doc", ".pptx", ".xlsx", ".odt", ".epub", ".rtf"}
+_OTHER_DOCUMENTS = {".doc", ".ppt", ".xls", ".odt", ".odp", ".ods", ".rtf"}
 
 
-def read_file(path: Path) -> Document:
+def read_file(path: Path, settings: Settings) -> Document:
+    return dataclasses.replace(read_guarded(file_bytes(path), str(path), settings), local=True)
+
+
+def file_bytes(path: Path) -> bytes:
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
             raise UnreadableError("not a regular file; for a folder use --data-dir")
         if status.st_size > MAX_FILE_BYTES:
             raise UnreadableError(_TOO_LARGE)
-        body = path.read_bytes()
+        return path.read_bytes()
     except OSError as error:
         raise UnreadableError(error.strerror or str(error)) from None
-    return dataclasses.replace(read_bytes(body, str(path)), local=True)
+
+
+def existing(given: Path) -> Path:
+    try:
+        return Path(given).expanduser().resolve(strict=True)
+    except (OSError, RuntimeError, ValueError) as error:
+        why = getattr(error, "strerror", None) or error
+        raise UnreadableError(f"Cannot open {given}: {why}. Check the path.") from None
 
 
 def read_lines(path: Path) -> list[tuple[int, str]]:
@@ -49,6 +62,6 @@ def documents_in(folder: Path) -> Iterator[Path]:
     """The documents under a folder, in a fixed order. Hidden names and linked folders are skipped."""
     for parent, folders, names in os.walk(folder):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
-        for path in (Path(parent, name) for name in sorted(names) if not name.startswith(".")):
+        for path in (Path(parent, name) for name in sorted(names) if not name.startswith((".", "~$"))):
             if path.suffix.lower() in SUFFIXES | _OTHER_DOCUMENTS:
                 yield path

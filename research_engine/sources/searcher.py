@@ -1,21 +1,22 @@
 """What every origin of sources offers."""
 
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
-from research_engine.records import Lead, Unread
+from research_engine.records import Document, Lead, Unread
 from research_engine.sources.addresses import is_url, page_key, without_tracking
 from research_engine.sources.readers.text import one_line
 
 
 @dataclass(frozen=True)
 class Query:
-    """The last three fields are hints, which a searcher may pass on. We enforce the filters ourselves."""
+    """`language`, `site` and `since` are hints for a searcher to pass on. We enforce the filters ourselves."""
 
     text: str
     language: str | None = None
     site: str | None = None
     since: str | None = None
+    limit: int = field(default=20, repr=False)  # of leads from an archive
 
     @property
     def with_site(self) -> str:
@@ -27,6 +28,8 @@ class Found:
     leads: list[Lead]
     unread: list[Unread] = field(default_factory=list)
     readable: bool = True  # False if the origin holds nothing that could be searched
+    warning: str = ""
+    documents: int = 0  # how many an archive holds, if it can be surveyed
 
 
 class Searcher(Protocol):
@@ -35,6 +38,13 @@ class Searcher(Protocol):
 
     async def search(self, query: Query) -> Found:
         """The leads, best first. Raises `ServiceError` if the search itself failed."""
+
+
+@runtime_checkable
+class Archive(Searcher, Protocol):
+    """A searcher that also holds the texts that it finds."""
+
+    async def read(self, lead: Lead) -> Document: ...
 
 
 def web_leads(rows: list[tuple[object, object, object, object]]) -> list[Lead]:

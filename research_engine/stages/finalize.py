@@ -17,6 +17,7 @@ from research_engine.records import (
     Result,
     Section,
     Source,
+    Survey,
     Table,
 )
 from research_engine.reports.markdown import render
@@ -76,6 +77,7 @@ def finalize(
         queries=gathered.queries,
         notes=notes,
         error=error,
+        survey=_survey(gathered),
     )
     return dataclasses.replace(result, report=render(result)), [document.text for document in numbers]
 
@@ -105,7 +107,19 @@ def _table(places: dict[Part, list[int]]) -> Table | None:
 
 def _source(document: Document, number: int) -> Source:
     digest = hashlib.sha256(document.text.encode()).hexdigest()
-    return Source(number, document.title, document.location, f"sources/{number}.txt", digest, document.date)
+    stated = document.date, list(document.authors), document.year, document.doi, document.remembered
+    return Source(number, document.title, document.location, f"sources/{number}.txt", digest, *stated)
+
+
+def _survey(gathered: Gathered) -> Survey | None:
+    """A document that only a section's own search found was relevant too, if it is cited."""
+    if gathered.surveyed is None:
+        return None
+    held, relevant = gathered.surveyed
+    cited = {
+        p.document.location for f in gathered.findings if f.published for p in f.evidence if p.document.local
+    }
+    return Survey(held, len(relevant | cited), len(cited))
 
 
 def _claim(finding: Finding, numbers: dict[Document, int]) -> Claim:
@@ -115,5 +129,5 @@ def _claim(finding: Finding, numbers: dict[Document, int]) -> Claim:
 
 def _citation(passage: Passage, source: int) -> Citation:
     lead_in = passage.document.text[slice(*passage.lead_in)] if passage.lead_in else ""
-    page = passage.document.page_at(passage.start)
-    return Citation(source, passage.quote, passage.start, passage.end, page, context(passage), lead_in)
+    page, place = passage.document.page_at(passage.start), passage.document.place_at(passage.start)
+    return Citation(source, passage.quote, passage.start, passage.end, page, context(passage), lead_in, place)

@@ -10,10 +10,11 @@ from pydantic import TypeAdapter
 from research_engine.connections import split_credentials
 from research_engine.errors import UnreadableError
 from research_engine.records import Document, Lead, Unread
+from research_engine.retrieval.substance import is_word_list
 from research_engine.sources.addresses import page_key
 from research_engine.sources.files import read_file
 from research_engine.sources.filters import exclusion
-from research_engine.sources.web import read_page
+from research_engine.sources.searcher import Archive
 from research_engine.stages.run import Run
 from research_engine.threads import in_thread
 
@@ -29,7 +30,7 @@ async def ingest_named(run: Run) -> None:
 
 
 async def ingest(run: Run, leads: Sequence[Lead], wanted: int) -> list[Document]:
-    """Read up to `wanted` new leads. The next in line stands in for one that fails."""
+    """Read up to `wanted` new leads. The next in line stands in for one that fails or says nothing."""
     documents: list[Document] = []
     waiting = list(leads)
     while waiting and len(documents) < wanted:
@@ -37,7 +38,7 @@ async def ingest(run: Run, leads: Sequence[Lead], wanted: int) -> list[Document]
         while waiting and len(batch) < min(AT_ONCE, wanted - len(documents)):
             if _claim(run, lead := waiting.pop(0)):
                 batch.append(lead)
-        documents += await _read_all(run, batch)
+        documents += (document for document in await _read_all(run, batch) if not is_word_list(document))
     return documents
 
 
@@ -84,9 +85,15 @@ async def _read(run: Run, lead: Lead, typed: bool) -> Document | None:
 
     async def read() -> Document | Unread:
         try:
-            if lead.local:
-                return await in_thread(read_file, Path(location))
-            document = await read_page(lead.location, run.settings, typed=typed)
+            if lead.archive:
+                archives = {s.name: s for s in run.searchers if isinstance(s, Archive)}
+                if lead.archive not in archives:
+                    raise UnreadableError(f"{lead.archive} is no longer among the sources")
+                document = await archives[lead.archive].read(lead)
+            elif lead.local:
+                document = await in_thread(read_file, Path(location), run.settings)
+            else:
+                document = await run.pages.read(lead.location, typed=typed)
         except UnreadableError as error:
             return Unread(location, str(error))
         document = dataclasses.replace(document, date=document.date or lead.date)
@@ -103,6 +110,7 @@ async def _read(run: Run, lead: Lead, typed: bool) -> Document | None:
         note_unread(run, outcome)
         return None
     run.redirects[page_key(location)] = outcome.location
+    run.gathered.notes += (f"{outcome.title}: {note}." for note in outcome.notes)
     if run.request.since and not (outcome.date or outcome.local):
         run.gathered.notes.append("Pages that state no date were kept, since --since cannot judge them.")
     return outcome

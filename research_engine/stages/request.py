@@ -10,7 +10,7 @@ from research_engine.errors import UnreadableError, UsageError
 from research_engine.records import Depth, Mode, Request
 from research_engine.retrieval.language import NAMES
 from research_engine.sources.addresses import is_url
-from research_engine.sources.files import MAX_FILE_BYTES, documents_in
+from research_engine.sources.files import MAX_FILE_BYTES, documents_in, existing
 from research_engine.sources.readers.text import one_line
 
 MAX_QUESTION_CHARS = 4000
@@ -26,18 +26,21 @@ def settle(request: Request) -> Request:
     folders = tuple(dict.fromkeys(map(_checked_folder, request.data_dirs)))
     for url in request.urls:
         checked_url(url)
-    named = bool(files or folders or request.urls)
+    named = request.names_a_source
     if not named and any(documents_in(DEFAULT_FOLDER)):
         folders = (DEFAULT_FOLDER.resolve(),)
     web = not named if request.web is None else request.web
-    if not (web or named or folders):
-        raise UsageError("There is nowhere to look. Add --file, --data-dir or --url, or leave out --no-web.")
+    if not (web or named or folders or request.memory):
+        raise UsageError(
+            "There is nowhere to look. Name a source, such as --file or --library, or leave out --no-web."
+        )
     _check_numbers(request)
     return dataclasses.replace(
         request,
         question=question,
         files=files,
         data_dirs=folders,
+        zims=tuple(dict.fromkeys(map(existing, request.zims))),
         web=web,
         mode=_checked_mode(request.mode),
         sites=tuple(map(_checked_site, request.sites)),
@@ -111,27 +114,21 @@ def _checked_language(text: str) -> str:
     raise UsageError(f"--language takes one of {', '.join(NAMES)}, or its English name, not {text!r}.")
 
 
-def _existing(given: Path) -> Path:
-    try:
-        return Path(given).expanduser().resolve(strict=True)
-    except (OSError, RuntimeError) as error:
-        why = getattr(error, "strerror", None) or error
-        raise UnreadableError(f"Cannot open {given}: {why}. Check the path.") from None
-
-
 def _checked_file(given: Path) -> Path:
-    path = _existing(given)
+    path = existing(given)
     if path.is_dir():
         raise UsageError(f"{given} is a folder. Use --data-dir for it.")
+    if path.suffix.lower() == ".zim":
+        raise UsageError(f"{given} is an archive. Use --zim for it.")
     if path.stat().st_size > MAX_FILE_BYTES:
         raise UnreadableError(f"{given} is larger than the limit of {MAX_FILE_BYTES // 10**6} MB. Split it.")
     return path
 
 
 def _checked_folder(given: Path) -> Path:
-    path = _existing(given)
+    path = existing(given)
     if not path.is_dir():
         raise UsageError(f"{given} is a file. Use --file for it.")
     if not any(documents_in(path)):
-        raise UnreadableError(f"{given} holds no text, Markdown, HTML or PDF file. Name another folder.")
+        raise UnreadableError(f"{given} holds no document in a format that can be read. Name another folder.")
     return path

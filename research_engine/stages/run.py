@@ -21,6 +21,7 @@ from research_engine.retrieval.multilingual import LanguageRanker
 from research_engine.runs.folder import RunFolder
 from research_engine.runs.journal import Journal
 from research_engine.settings import Settings
+from research_engine.sources.pages import Pages
 from research_engine.sources.searcher import Searcher
 
 _REPLY = TypeAdapter(Reply)
@@ -100,6 +101,7 @@ class Gathered:
     unread: dict[str, Unread] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
+    surveyed: tuple[int, set[str]] | None = None  # a collection's size, and where its relevant documents are
 
     @property
     def sections(self) -> list[Part]:
@@ -116,6 +118,7 @@ class Run:
     settings: Settings
     models: Models
     searchers: list[Searcher]
+    pages: Pages
     events: Events
     gathered: Gathered
     folder: RunFolder | None = None

@@ -37,9 +37,9 @@ async def search(run: Run, text: str, *, private: bool = False, web_only: bool =
         if query.text not in run.gathered.queries:
             run.gathered.queries.append(query.text)
         try:
-            found = await _ask(run, searcher, query)
+            found = await ask_searcher(run, searcher, query)
             if not found.leads and query != Query(short):  # engines that do not know a hint find nothing
-                found = await _ask(run, searcher, Query(short))
+                found = await ask_searcher(run, searcher, Query(short))
         except ServiceError as error:
             failures.append(error)
             continue
@@ -56,12 +56,19 @@ async def search(run: Run, text: str, *, private: bool = False, web_only: bool =
     merged: dict[str, Lead] = {}
     for lead in filter(None, itertools.chain(*itertools.zip_longest(*lists))):
         merged.setdefault(page_key(lead.location), lead)
+    for lead in itertools.chain(*reversed(lists)):  # of a page and our memory of it, the page is read
+        merged[page_key(lead.location)] = lead
     leads = await in_thread(_by_promise, run, text, list(merged.values()))
     return sorted(leads, key=lambda lead: bool(_LISTING.match(lead.title)))
 
 
-async def _ask(run: Run, searcher: Searcher, query: Query) -> Found:
+async def ask_searcher(run: Run, searcher: Searcher, query: Query) -> Found:
     found = await run.journal.once((searcher.local, query), _FOUND, lambda: searcher.search(query))
+    if found.warning and found.warning not in run.gathered.notes:
+        run.events.emit("search", "warning", found.warning)
+        run.gathered.notes.append(found.warning)
+    for lead in found.leads:
+        run.gathered.index.suggest(query.text, lead.location, lead.spans)
     return dataclasses.replace(
         found, leads=[x for x in found.leads if not exclusion(run.request, x.location, x.date)]
     )

@@ -7,7 +7,7 @@ from research_engine import thresholds
 from research_engine.records import Passage
 from research_engine.retrieval.pack import fill_pack, sequel
 from research_engine.retrieval.passages import with_context
-from research_engine.retrieval.ranking import Ranking
+from research_engine.retrieval.ranking import Ranking, few_of_each
 from research_engine.retrieval.words import terms
 from research_engine.stages.length import section_words
 from research_engine.stages.questions import is_lookup, is_other_version
@@ -18,7 +18,9 @@ from research_engine.threads import in_thread
 async def select(run: Run, part: Part, ranking: Ranking | None) -> None:
     """Fill the part's pack, best first. It stays empty when nothing read is relevant."""
     if ranking:
-        part.candidates = await in_thread(ranking.best_sentences, linked=part.role == "answer")
+        part.candidates = await in_thread(
+            ranking.best_sentences, linked=part.role == "answer", spread=_is_survey(run)
+        )
         part.candidates = _with_trail(part.candidates, part.trail)
         if part.follows_up and not is_lookup(run.request):
             asked = run.request.question
@@ -34,10 +36,24 @@ async def select(run: Run, part: Part, ranking: Ranking | None) -> None:
         return
     if part.role == "findings" and not run.request.words:  # the writer summarises all that it is given
         usable = [s for s in usable if s.score >= usable[0].score - thresholds.SECTION_WINDOW * run.scale]
+    if _is_survey(run) and ranking and part.role == "findings":
+        usable = _spread(run, usable)
     part.pack = await in_thread(fill_pack, usable, run.gathered.index, _budget(run, part))
     count, sources = len(part.pack), len({sentence.document for sentence in part.pack})
     message = f"Chose {count} sentence{'s' * (count > 1)} from {sources} source{'s' * (sources > 1)}"
     run.events.emit("select", "evidence", message, sentences=count, best=round(usable[0].score, 2))
+
+
+def _is_survey(run: Run) -> bool:
+    surveyed = run.gathered.surveyed
+    return surveyed is not None and len(surveyed[1]) >= thresholds.SURVEY_RELEVANT
+
+
+def _spread(run: Run, usable: list[Passage]) -> list[Passage]:
+    """After the best sentence come the sources that no section has drawn on, a few sentences from each."""
+    used = {sentence.document for part in run.gathered.parts for sentence in part.pack}
+    fresh_first = usable[:1] + sorted(usable[1:], key=lambda sentence: sentence.document in used)
+    return few_of_each(fresh_first, thresholds.SURVEY_SENTENCES)
 
 
 def _with_trail(candidates: list[Passage], trail: list[Passage]) -> list[Passage]:

@@ -8,8 +8,9 @@ import lxml.etree
 import lxml.html
 
 from research_engine.errors import UnreadableError
+from research_engine.sources.readers.extract import Extract, doi_in, year_in
 from research_engine.sources.readers.markup import to_text
-from research_engine.sources.readers.text import Extract, clean
+from research_engine.sources.readers.text import clean
 
 _NOISE_CLASSES = """headerlink navheader navfooter toc toctree-wrapper id_link indexterm mw-editsection
     reference-text references navbox sr-only visually-hidden""".split()
@@ -29,15 +30,41 @@ _DATES = (
 
 
 def read_html(markup: str) -> Extract:
-    parser = lxml.html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     try:
-        page: Any = lxml.html.document_fromstring(clean(markup).encode(), parser)
+        page = _parsed(markup)
         title, date = _title(page), _date(page, markup)
         _drop_noise(page)
         text = to_text(_manual_content(page) if _is_manual(page) else _article_content(page))
     except (lxml.etree.LxmlError, RecursionError) as error:
         raise UnreadableError(f"HTML that cannot be parsed ({type(error).__name__})") from None
-    return Extract(clean(text), title, date=date)
+    return Extract(
+        clean(text),
+        title,
+        date=date,
+        authors=_stated(page, "citation_author") or _stated(page, "dc.creator") or _stated(page, "author"),
+        year=year_in(" ".join(_stated(page, "citation_publication_date") + _stated(page, "citation_date"))),
+        doi=doi_in(" ".join(_stated(page, "citation_doi") + _stated(page, "dc.identifier"))),
+    )
+
+
+def whole_page(markup: str) -> str:
+    """For HTML that is all content, such as a book's chapter."""
+    page = _parsed(f"{markup}<p>")
+    for node in page.xpath("//script | //style | //svg | //nav"):
+        node.drop_tree()
+    return clean(to_text(page.find("body")))
+
+
+def _parsed(markup: str) -> Any:
+    parser = lxml.html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
+    return lxml.html.document_fromstring(clean(markup).encode(), parser)
+
+
+def _stated(page: Any, name: str) -> tuple[str, ...]:
+    tags = page.iterfind("head/meta")
+    return tuple(
+        tag.get("content") for tag in tags if tag.get("name", "").lower() == name and tag.get("content")
+    )
 
 
 def _title(page: Any) -> str:

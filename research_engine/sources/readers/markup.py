@@ -1,20 +1,29 @@
 """An element tree, HTML or trafilatura's own, as light Markdown."""
 
+import itertools
 import re
 from collections.abc import Iterator
 from typing import Any
+
+from research_engine.sources.readers.tables import table_lines
 
 _HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6", "head"}
 _LISTS = {"ul", "ol", "list"}
 _OTHER_BLOCKS = """p div section article main header aside blockquote quote figure figcaption details summary
     pre table dl dt dd li item tr td th row cell tbody thead caption hr form center body""".split()
 _BLOCKS = {*_HEADINGS, *_LISTS, *_OTHER_BLOCKS}
-_SUPERSCRIPT = str.maketrans("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻")
+SUPERSCRIPT = str.maketrans("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻")
 _INDENT = "    "
+_WIDEST_SPAN = 50
 
 
-def to_text(root: Any) -> str:
-    return "" if root is None else "\n\n".join(_blocks(root)) + "\n"
+def to_text(root: Any, *, first_row_is_header: bool = False) -> str:
+    if root is None:
+        return ""
+    if first_row_is_header:
+        for cell in root.xpath(".//table[count(tr) > 1]/tr[1]/td"):
+            cell.tag = "th"
+    return "\n\n".join(_blocks(root)) + "\n"
 
 
 def _blocks(parent: Any) -> Iterator[str]:
@@ -73,14 +82,35 @@ def _table(table: Any) -> Iterator[str]:
         yield from _blocks(table)
         return
     yield from _paragraph([table.xpath("string(caption)")])
-    lines = []
+    grid = _grid(rows)
+    heads = len(list(itertools.takewhile(_are_headings, rows[:-1])))
+    header = [" ".join(dict.fromkeys(filter(None, names))) for names in zip(*grid[:heads], strict=True)]
+    if lines := "\n".join(table_lines(header, filter(any, grid[heads:]))):
+        yield lines
+
+
+def _are_headings(cells: list[Any]) -> bool:
+    named = [cell for cell in cells if _flat(cell)]
+    return len(cells) > 1 and all(cell.tag == "th" or cell.get("role") == "head" for cell in named)
+
+
+def _grid(rows: list[list[Any]]) -> list[list[str]]:
+    """A merged cell is repeated in each row and column that it covers, so that each row stands alone."""
+    grid: list[dict[int, str]] = [{} for _ in rows]
     for number, cells in enumerate(rows):
-        if any(texts := [_flat(cell).replace("|", "\\|") for cell in cells]):
-            lines.append(f"| {' | '.join(texts)} |")
-            if number == 0 and all(cell.tag == "th" or cell.get("role") == "head" for cell in cells):
-                lines.append("|" + " --- |" * len(cells))
-    if lines:
-        yield "\n".join(lines)
+        free = (column for column in itertools.count() if column not in grid[number])
+        for cell in cells:
+            text, across = _flat(cell), 1 if len(cells) == 1 else _span(cell, "colspan")
+            for column in list(itertools.islice(free, across)):
+                for covered in grid[number : number + _span(cell, "rowspan")]:
+                    covered[column] = text
+    width = max(max(cells, default=0) for cells in grid) + 1
+    return [[cells.get(column, "") for column in range(width)] for cells in grid]
+
+
+def _span(cell: Any, name: str) -> int:
+    stated = cell.get(name, "")[:3]
+    return min(max(int(stated), 1), _WIDEST_SPAN) if stated.isdecimal() else 1
 
 
 def _inline(node: Any) -> str:
@@ -88,7 +118,7 @@ def _inline(node: Any) -> str:
         return "\n"
     text = (node.text or "") + "".join(_inline(child) + (child.tail or "") for child in node)
     if node.tag == "sup" and re.fullmatch(r"[-−+]?\d+", text):
-        return text.translate(_SUPERSCRIPT)  # or 10² would become 102
+        return text.translate(SUPERSCRIPT)  # or 10² would become 102
     return f"{text}\n" if node.tag in _BLOCKS else text
 
 

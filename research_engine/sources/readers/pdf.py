@@ -1,57 +1,146 @@
-"""PDF files, page by page."""
+"""PDF files, page by page. PDFium reads them; docs/benchmarks.md compares it with pypdf."""
 
 import io
 import logging
 import re
-import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
-import pypdf
+import pypdfium2
 
 from research_engine.errors import UnreadableError
-from research_engine.sources.readers.text import Extract, clean
+from research_engine.sources.readers import ocr
+from research_engine.sources.readers.extract import Extract, authors_in, doi_in, joined, year_in
+from research_engine.sources.readers.pdf_blocks import Block, Blocks
+from research_engine.sources.readers.pdf_layout import (
+    columns_of,
+    rows_of,
+    without_line_numbers,
+    without_running_headers,
+)
+from research_engine.sources.readers.pdf_words import Run, runs_of
+from research_engine.sources.readers.text import LOCKED, REFERENCES, clean
 
-_LIGATURE = re.compile("[\ufb00-\ufb06]")
-_BULLET = re.compile(r"^[•▪◦‣●]\s*")
-_FILE_NAME = re.compile(r"^untitled|^microsoft |\.\w{3,4}$", re.I)
-SHORT_LINE = 0.6  # of the page's usual width; such a line ends a paragraph
+_FILE_NAME = re.compile(r"^untitled|^microsoft |\.\w{3,4}$|^\(?anonymous\)?$", re.I)
+_RIGHT_TO_LEFT = re.compile("[\u0590-\u06ff\ufb1d-\ufdff\ufe70-\ufefc]")
+_DATED = re.compile(
+    r"(?:©|\(c\)|copyright|published|accepted|arXiv:\S+)[^\n]{0,40}?\b((?:19|20)\d\d)\b", re.I
+)
+STAMP_CHARS = 80  # a scan may carry this much real text, such as a page number or an archive's stamp
+OCR_PIXELS = 25_000_000
 
 
-def read_pdf(body: bytes) -> Extract:
-    logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # it warns of every flaw that it works around
+def read_pdf(body: bytes, tesseract: ocr.Tesseract | None, alive: Callable[[], None]) -> Extract:
     try:
-        reader = pypdf.PdfReader(io.BytesIO(body))
-        if reader.is_encrypted and not reader.decrypt(""):
-            raise UnreadableError("it is protected by a password; save an unlocked copy")
-        pages = [_paragraphs(page.extract_text()) for page in reader.pages]
-        title = str(reader.metadata.title or "") if reader.metadata else ""
-    except UnreadableError:
-        raise
-    except Exception as error:  # noqa: BLE001 - a damaged file makes pypdf raise anything
-        raise UnreadableError(f"a damaged PDF ({str(error)[:100] or type(error).__name__})") from None
+        with pypdfium2.PdfDocument(body) as pdf:
+            pages, scans = _pages(pdf, body, tesseract, alive)
+            stated = {key: clean(value) for key, value in pdf.get_metadata_dict().items()}
+    except pypdfium2.PdfiumError as error:
+        locked = getattr(error, "err_code", None) == pypdfium2.raw.FPDF_ERR_PASSWORD
+        raise UnreadableError(LOCKED if locked else "a damaged PDF; get it again") from None
     if not any(pages):
-        raise UnreadableError("a PDF with no text, probably a scan; run OCR on it first")
-    parts, starts, length = [], [], 0
-    for page, following in zip(pages, [*pages[1:], ""], strict=True):
-        runs_on = following[:1].islower() and page[-1:].isalpha()
-        starts.append(length)
-        parts.append(page + (" " if runs_on else "\n\n") if page else "")
-        length += len(parts[-1])
-    return Extract("".join(parts).rstrip() + "\n", "" if _FILE_NAME.search(title) else title, tuple(starts))
+        raise UnreadableError(
+            f"a scanned PDF; {ocr.CURE}" if scans and not tesseract else "a PDF with no text"
+        )
+    blocks, parts = _laid_out(pages)
+    text, starts = joined(parts)
+    first_page = text[: starts[1] if len(starts) > 1 else None]
+    headings = [
+        block for block in blocks[0] if block.kind == "heading" and not REFERENCES.fullmatch(block.text)
+    ]
+    largest = max(headings, key=lambda block: block.size).text if headings else ""
+    dated = _DATED.search(first_page)
+    how = "read by OCR, which can misread" if tesseract else f"scanned and not read; {ocr.CURE}"
+    return Extract(
+        text,
+        largest if not stated["Title"].strip() or _FILE_NAME.search(stated["Title"]) else stated["Title"],
+        starts,
+        authors=() if _FILE_NAME.search(stated["Author"]) else authors_in(stated["Author"]),
+        year=year_in(dated[1] if dated else stated["CreationDate"]),
+        doi=doi_in(f"{stated['Subject']} {stated['Keywords']}") or doi_in(first_page),
+        notes=(f"{_page_numbers(scans)} {how}",) if scans else (),
+    )
 
 
-def _paragraphs(text: str) -> str:
-    """Join a page's lines into paragraphs."""
-    text = _LIGATURE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), clean(text))
-    lines = [_BULLET.sub("- ", " ".join(line.split())) for line in text.split("\n") if line.strip()]
-    if not lines:
-        return ""
-    width = sorted(map(len, lines))[len(lines) * 4 // 5]
-    parts = []
-    for line, following in zip(lines, [*lines[1:], ""], strict=True):
-        if re.search(r"[a-z] ?-$", line) and following[:1].islower():
-            parts.append(line[:-1].rstrip())
-        elif following.startswith("- ") or (len(line) < SHORT_LINE * width and not following[:1].islower()):
-            parts.append(line + "\n\n")
+def _pages(
+    pdf: Any, body: bytes, tesseract: ocr.Tesseract | None, alive: Callable[[], None]
+) -> tuple[list[list[Run] | str], list[int]]:
+    """Each page as runs, or as text where it has no positions; and the numbers of the scanned ones."""
+    pages: list[list[Run] | str] = []
+    scans, in_logical_order = [], None
+    for number, page in enumerate(pdf, 1):
+        pages.append(runs := runs_of(page.get_textpage()))
+        text = "".join(run.text for run in runs)
+        if len(text) < STAMP_CHARS and _is_picture(page, blank=not text):
+            scans.append(number)
+            pages[-1] = (tesseract and _recognised(page, tesseract)) or runs
+        elif len(_RIGHT_TO_LEFT.findall(text)) > len(text) / 4:
+            in_logical_order = in_logical_order or _pypdf(body)
+            pages[-1] = clean(in_logical_order.pages[number - 1].extract_text())
+        page.close()
+        alive()
+    return pages, scans
+
+
+def _pypdf(body: bytes) -> Any:
+    """PDFium gives Arabic and Hebrew in the order in which they are drawn, which is backwards."""
+    import pypdf
+
+    logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # it warns of every flaw that it works around
+    return pypdf.PdfReader(io.BytesIO(body))
+
+
+def _is_picture(page: Any, *, blank: bool) -> bool:
+    """Whether images cover half the page, or it has no text but images or letters drawn as curves."""
+    kinds = pypdfium2.raw.FPDF_PAGEOBJ_IMAGE, pypdfium2.raw.FPDF_PAGEOBJ_PATH
+    objects = list(page.get_objects(kinds))
+    images = [drawn.get_bounds() for drawn in objects if drawn.type == kinds[0]]
+    area = sum((right - left) * (top - bottom) for left, bottom, right, top in images)
+    return bool(area > page.get_width() * page.get_height() / 2 or (blank and (images or len(objects) > 50)))
+
+
+def _recognised(page: Any, tesseract: ocr.Tesseract) -> str:
+    scale = min(300 / 72, (OCR_PIXELS / (page.get_width() * page.get_height())) ** 0.5)
+    picture = page.render(scale=scale, grayscale=True).to_pil().convert("L")
+    return clean(tesseract.read(picture.width, picture.height, picture.tobytes())).strip()
+
+
+def _laid_out(pages: Sequence[list[Run] | str]) -> tuple[list[list[Block]], Iterator[str]]:
+    placed = [page if isinstance(page, list) else [] for page in pages]
+    sizes: Counter[float] = Counter()
+    for run in (run for runs in placed for run in runs):
+        sizes[round(run.size, 1)] += len(run.text)
+    body_size = max(sizes, key=sizes.__getitem__, default=10.0)
+    maker = Blocks(body_size, (p if isinstance(p, str) else " ".join(r.text for r in p) for p in pages))
+    bodies = without_running_headers([rows_of(without_line_numbers(runs)) for runs in placed], body_size)
+    blocks = [
+        maker.of_text(page) if isinstance(page, str) else maker.of_page(columns_of(rows))
+        for page, rows in zip(pages, bodies, strict=True)
+    ]
+    return blocks, _written(blocks, maker)
+
+
+def _written(pages: list[list[Block]], maker: Blocks) -> Iterator[str]:
+    sizes = sorted({round(b.size) for page in pages for b in page if b.kind == "heading"}, reverse=True)
+    for page, following in zip(pages, [*pages[1:], []], strict=True):
+        texts = [
+            f"{'#' * min(sizes.index(round(b.size)) + 1, 6)} {b.text}" if b.kind == "heading" else b.text
+            for b in page
+        ]
+        if page and following and (glued := maker.run_on(page[-1], following[0])) is not None:
+            yield "\n\n".join([*texts[:-1], glued])
         else:
-            parts.append(line + " ")
-    return "".join(parts).strip()
+            yield "".join(f"{text}\n\n" for text in texts)
+
+
+def _page_numbers(numbers: Sequence[int]) -> str:
+    """As in "pages 2, 5–7 were"."""
+    spans: list[list[int]] = []
+    for number in numbers:
+        if spans and spans[-1][-1] == number - 1:
+            spans[-1][1:] = [number]
+        else:
+            spans.append([number])
+    listed = ", ".join("–".join(map(str, span)) for span in spans)
+    return f"page {listed} was" if len(numbers) == 1 else f"pages {listed} were"

@@ -1,11 +1,11 @@
-"""Decoding, and plain text. Every reader gives the same light Markdown, described in docs/formats.md."""
+"""Decoding, and plain text."""
 
 import codecs
 import re
 import unicodedata
-from dataclasses import dataclass
 
 from research_engine.errors import UnreadableError
+from research_engine.sources.readers.extract import Extract, authors_in, doi_in, year_in
 
 _BOMS = {
     codecs.BOM_UTF32_LE: "utf-32",
@@ -29,15 +29,13 @@ _INVISIBLE = re.compile(
 )
 _LINE_END = re.compile("\r\n?|[\x0b\x0c\x85\u2028\u2029]")
 _FRONT_MATTER = re.compile(r"---\n((?:[\w-]+:.*\n|[ -].*\n){1,60}?)---\n")
-_UNSUPPORTED = "not a format that can be read; save it as text, Markdown, HTML or PDF"
-
-
-@dataclass(frozen=True)
-class Extract:
-    text: str
-    title: str = ""
-    pages: tuple[int, ...] = ()
-    date: str | None = None
+UNSUPPORTED = "not a format that can be read; save it as PDF, DOCX, PPTX, XLSX or text"
+LOCKED = "it is protected by a password; save an unlocked copy"
+REFERENCES = re.compile(
+    r"(?:[\dIVX]+\.? )?(?:references(?: and notes| cited)?|bibliography|works cited|literature cited|"
+    r"literatur(?:verzeichnis)?|références|bibliographie|referencias|参考文献):?",
+    re.I,
+)
 
 
 def decode(body: bytes, content_type: str = "") -> str:
@@ -49,10 +47,10 @@ def decode(body: bytes, content_type: str = "") -> str:
     if b"\0" in head.rstrip(b"\0"):
         even, odd = head[0::2].count(0), head[1::2].count(0)
         if max(even, odd) < len(head) / 4 or min(even, odd) > len(head) / 50:
-            raise UnreadableError(_UNSUPPORTED)
+            raise UnreadableError(UNSUPPORTED)
         return body.decode("utf-16-le" if odd > even else "utf-16-be", errors="replace")
     if head.startswith(b"{\\rtf") or len(re.findall(rb"[\x01-\x08\x0e-\x1a]", head)) > len(head) / 20 + 1:
-        raise UnreadableError(_UNSUPPORTED)
+        raise UnreadableError(UNSUPPORTED)
     declared = _CHARSET.findall(" ".join([content_type, *_DECLARATION.findall(head.decode("latin-1"))]))
     # Bytes beyond ASCII that are valid UTF-8 are so by intent, whatever an old header says.
     for label in [*declared, "utf-8"] if body.isascii() else ["utf-8", *declared]:
@@ -97,9 +95,17 @@ def read_text(text: str, *, markdown: bool) -> Extract:
     if not markdown:
         return Extract(text)
     front = _FRONT_MATTER.match(text)
-    fields = dict(re.findall(r"^(\w+): *[\"']?(.*?)[\"']?$", front[1], re.M)) if front else {}
+    stated = re.findall(r"^(\w+): *(.*(?:\n *- .*)*)", front[1], re.M) if front else []
+    fields = {name.lower(): re.sub(r"\n *- ", ";", value).strip("\"'[]") for name, value in stated}
     text = text[front.end() :].lstrip("\n") if front else text
     heading = re.match(r"# +(.+)|(.+)\n=+\n", text)
     date = re.match(r"\d{4}-\d\d-\d\d", fields.get("date", ""))
     title = fields.get("title") or (heading[1] or heading[2] if heading else "")
-    return Extract(text, title, date=date[0] if date else None)
+    return Extract(
+        text,
+        title,
+        date=date[0] if date else None,
+        authors=authors_in((fields.get("authors") or fields.get("author", "")).replace('"', "")),
+        year=year_in(fields.get("year") or fields.get("date", "")),
+        doi=doi_in(fields.get("doi", "")),
+    )

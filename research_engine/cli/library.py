@@ -1,0 +1,137 @@
+"""`research ingest` and `research library`."""
+
+import argparse
+import contextlib
+import dataclasses
+import json
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from research_engine.cli import NOT_FOUND, printable, say
+from research_engine.errors import ServiceError, UsageError
+from research_engine.library.library import DOCUMENTS, Library
+from research_engine.library.memory import MEMORIES
+from research_engine.library.shelves import Scope
+from research_engine.library.sync import Progress, sync
+from research_engine.settings import Settings
+from research_engine.sources.files import existing
+
+
+def run(args: argparse.Namespace) -> int:
+    with contextlib.closing(Library(Settings.load())) as library:
+        if args.command == "ingest":
+            return _ingest(library, args.paths, embed=not args.no_embed, as_json=args.json)
+        scope = MEMORIES if args.memory else DOCUMENTS
+        if args.action == "list":
+            return _list(library, scope, args.json)
+        if not args.words:
+            raise UsageError(f"Say what to {args.action}. See `research library --help`.")
+        if args.action == "search":
+            return _search(library, scope, " ".join(args.words), args.limit, args.json)
+        library.remove(entries := library.find(args.words, scope if args.memory else Scope()))
+        print(
+            json.dumps({"removed": len(entries)})
+            if args.json
+            else f"Removed {len(entries)} from the library."
+        )
+        return 0
+
+
+def _ingest(library: Library, paths: list[Path], *, embed: bool, as_json: bool) -> int:
+    roots = [existing(path) for path in paths] or [
+        root for root in library.shelves.roots() if _is_there(root)
+    ]
+    if not (roots or library.shelves.entries(MEMORIES)):
+        raise UsageError("Name a file or a folder: research ingest PATH…")
+    library.shelves.set_roots(roots, kept=True)
+    with _bar("Reading") as progress:
+        changes = sync(library.shelves, roots, "documents", library.settings, progress)
+    for line in [*changes.notes, *(f"Could not read {u.location}: {u.reason}" for u in changes.unread)]:
+        say(line)
+    counts = {name: value for name, value in vars(changes).items() if isinstance(value, int)}
+    summary = ", ".join(
+        f"{count:,} {name}" for name, count in (counts | {"unread": len(changes.unread)}).items()
+    )
+    if not as_json:
+        print(f"{summary}.", flush=True)
+    status = 1 if changes.unread and not (changes.added or changes.changed or changes.unchanged) else 0
+    if not any(counts.values()) and not changes.unread and paths:
+        raise UsageError("There is no document there. `research ingest --help` lists the formats.")
+    try:
+        if embed:
+            with _bar("Embedding (keyword search works already)") as progress:
+                library.embed([DOCUMENTS, MEMORIES], progress, say)
+    except ServiceError as error:
+        say(f"{error} Keyword search works, and the next `research ingest` embeds what is left.")
+        status = (
+            error.exit_status if library.settings.embed_base_url or library.settings.qdrant_url else status
+        )
+    if as_json:
+        print(json.dumps(dataclasses.asdict(changes)))
+    return status
+
+
+def _is_there(root: Path) -> bool:
+    """A missing folder may be a disk that is not plugged in, so its documents stay."""
+    if not root.exists():
+        say(f"{root} is missing. Its documents stay until `research library remove {root}`.")
+    return root.exists()
+
+
+@contextlib.contextmanager
+def _bar(label: str) -> Iterator[Progress]:
+    """A bar on a terminal, else a line every ten seconds. Neither appears when there is nothing to do."""
+    with contextlib.ExitStack() as stack:
+        bar, spoke = None, 0.0
+
+        def progress(done: int, total: int) -> None:
+            nonlocal bar, spoke
+            if sys.stderr.isatty():
+                from rich import console
+                from rich import progress as bars
+
+                if bar is None:
+                    columns = (*bars.Progress.get_default_columns(), bars.MofNCompleteColumn())
+                    bar = stack.enter_context(
+                        bars.Progress(*columns, console=console.Console(stderr=True), transient=True)
+                    )
+                    bar.add_task(label, total=total)
+                bar.update(bar.task_ids[0], completed=done, total=total)
+            elif time.monotonic() - spoke > 10:
+                spoke = time.monotonic()
+                say(f"{label}: {done:,} of {total:,}")
+
+        yield progress
+
+
+def _list(library: Library, scope: Scope, as_json: bool) -> int:
+    entries = library.shelves.entries(scope)
+    if as_json:
+        print(json.dumps([entry.summary() for entry in entries]))
+    elif not entries:
+        say("It is empty. `research ingest PATH` adds documents; RESEARCH_PERSIST_MEMORY=1 keeps research.")
+    for entry in [] if as_json else entries:
+        about = f"unread: {entry.error}" if entry.error else entry.title
+        print(f"{entry.id:>5}  {printable(entry.location)}  {printable(about)}")
+    return 0
+
+
+def _search(library: Library, scope: Scope, query: str, limit: int, as_json: bool) -> int:
+    from research_engine.library.results import ranked_results
+
+    results = ranked_results(library, query, scope, limit, say)
+    if as_json:
+        print(json.dumps([dataclasses.asdict(result) for result in results]))
+    for number, found in enumerate([] if as_json else results, 1):
+        place = found.place or (f"page {found.page}" if found.page else "")
+        lines = (
+            f"{number}. {found.heading}",
+            ", ".join(filter(None, (found.location, place))),
+            found.text[:300],
+        )
+        print(*map(printable, lines), sep="\n   ", end="\n\n")
+    if not results:
+        say("Nothing in the library matches. Try other words, or `research ingest` more.")
+    return 0 if results else NOT_FOUND

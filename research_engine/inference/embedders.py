@@ -1,0 +1,102 @@
+"""Texts as vectors: by a small local encoder, or by the server at `EMBED_BASE_URL`."""
+
+import hashlib
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from research_engine.connections import split_credentials, tls_context
+from research_engine.errors import ServiceError
+from research_engine.inference.chat_text import defuse
+from research_engine.inference.encoders import Encoder
+from research_engine.inference.store import ModelStore
+from research_engine.settings import Settings
+
+Vectors = NDArray[np.float32]
+
+_TOO_LONG = re.compile(r"too (?:large|long)|larger than|exceed|context (?:size|length)|batch size", re.I)
+
+
+class TooLongError(ServiceError):
+    """A text has more tokens than the embedder takes."""
+
+
+class Embedder(Protocol):
+    name: str  # differs between embedders whose vectors cannot be compared
+    max_tokens: int
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        """A row of length 1 for each text."""
+
+
+class LocalEmbedder:
+    def __init__(self, folder: Path, max_tokens: int) -> None:
+        self.max_tokens = min(max_tokens, 256)  # what the small sentence encoders were trained on
+        self._encoder = Encoder(folder, self.max_tokens)
+        with (folder / "model.onnx").open("rb") as file:
+            self.name = f"{folder.name} {hashlib.file_digest(file, 'sha256').hexdigest()[:8]}"
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        encodings = [self._encoder.encode(text) for text in texts]
+        if any(encoding.overflowing for encoding in encodings):
+            raise TooLongError("A text is too long for the embedder. Raise MAX_CHUNK_TOKENS.")
+        return _unit([self._encoder.output(encoding).mean(axis=0) for encoding in encodings])
+
+
+class ServerEmbedder:
+    max_tokens = 512  # llama.cpp's default batch; a server that takes less says so
+
+    def __init__(self, url: str, timeout: float) -> None:
+        import httpx
+
+        url, headers = split_credentials(url)
+        self._url = url if url.endswith("/v1") else f"{url}/v1"
+        self._http = httpx.Client(headers=headers, timeout=timeout, trust_env=False, verify=tls_context())
+        offered = [str(card.get("id")) for card in self._call("models", None)]
+        self._model = next(
+            (name for name in offered if "embed" in name.lower()), next(iter(offered), "local")
+        )
+        self.name = f"{self._model} ({self.embed(['size']).shape[1]} dimensions)"
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        rows = self._call("embeddings", {"model": self._model, "input": list(map(defuse, texts))})
+        try:
+            vectors = _unit([row["embedding"] for row in sorted(rows, key=lambda row: row.get("index", 0))])
+            return vectors.reshape(len(texts), vectors.shape[-1])
+        except (KeyError, TypeError, ValueError):
+            raise self._fault("it sent no vector for each text") from None
+
+    def _call(self, route: str, body: dict[str, Any] | None) -> list[dict[str, Any]]:
+        import httpx
+
+        try:
+            response = self._http.request("POST" if body else "GET", f"{self._url}/{route}", json=body)
+            if response.is_success:
+                return list(response.json()["data"])
+        except (httpx.HTTPError, ValueError, KeyError, TypeError) as error:
+            raise self._fault(str(error) or type(error).__name__) from None
+        if response.status_code == 413 or _TOO_LONG.search(response.text):
+            raise TooLongError(f"The embedding server at {self._url} takes no text at all. Raise its -ub.")
+        raise self._fault(f"HTTP {response.status_code}")
+
+    def _fault(self, why: str) -> ServiceError:
+        cure = "Start it with --embeddings --pooling mean, or unset EMBED_BASE_URL."
+        return ServiceError(f"The embedding server at {self._url} failed ({why}). {cure}")
+
+
+def _unit(rows: Sequence[Any]) -> Vectors:
+    vectors = np.array(rows, np.float32)
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9))
+
+
+def load_embedder(settings: Settings, say: Callable[[str], None] | None) -> Embedder | None:
+    if settings.embed_base_url:
+        return ServerEmbedder(settings.embed_base_url, settings.llm_idle_timeout)
+    if settings.embedder.lower() == "none":
+        return None
+    store = ModelStore(settings.models_dir, say or (lambda _: None), download=say is not None)
+    return LocalEmbedder(store.encoder(settings.embedder), settings.max_chunk_tokens)

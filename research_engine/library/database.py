@@ -1,0 +1,81 @@
+"""The library's SQLite file. Any number of processes may use it at once."""
+
+import contextlib
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+
+from research_engine.errors import StorageError, UnreadableError
+
+VERSION = 1
+WAIT_SECONDS = 120
+
+# Ids are never used again, so a vector that outlives its chunk points at nothing.
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS state(name TEXT PRIMARY KEY, value);
+INSERT OR IGNORE INTO state VALUES ('id', lower(hex(randomblob(6))));
+CREATE TABLE IF NOT EXISTS roots(path BLOB PRIMARY KEY);
+CREATE TABLE IF NOT EXISTS documents(
+    id INTEGER PRIMARY KEY AUTOINCREMENT, collection TEXT NOT NULL, location BLOB NOT NULL,
+    stamp TEXT, sha256 TEXT, title TEXT, error TEXT, added TEXT, word_list INTEGER, embedded INTEGER);
+CREATE UNIQUE INDEX IF NOT EXISTS by_location ON documents(location, collection = 'agent_memories');
+CREATE TABLE IF NOT EXISTS texts(
+    document INTEGER PRIMARY KEY REFERENCES documents ON DELETE CASCADE, details TEXT, text TEXT);
+CREATE TABLE IF NOT EXISTS chunks(
+    id INTEGER PRIMARY KEY AUTOINCREMENT, document INTEGER REFERENCES documents ON DELETE CASCADE,
+    start INTEGER, "end" INTEGER, heading TEXT, text TEXT, pairs TEXT);
+CREATE INDEX IF NOT EXISTS by_document ON chunks(document);
+CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(
+    heading, text, pairs, content=chunks, content_rowid=id, tokenize='porter unicode61 remove_diacritics 2');
+CREATE TRIGGER IF NOT EXISTS unindexed AFTER DELETE ON chunks BEGIN
+    INSERT INTO words(words, rowid, heading, text, pairs)
+    VALUES ('delete', old.id, old.heading, old.text, old.pairs);
+END;
+CREATE TABLE IF NOT EXISTS vectors(
+    id INTEGER PRIMARY KEY AUTOINCREMENT, document INTEGER UNIQUE, chunks BLOB, vectors BLOB);
+CREATE TABLE IF NOT EXISTS dropped(document INTEGER PRIMARY KEY);
+CREATE TRIGGER IF NOT EXISTS dropping AFTER DELETE ON documents BEGIN
+    INSERT INTO dropped VALUES (old.id);
+END;
+PRAGMA user_version = {VERSION};
+COMMIT;
+"""
+
+
+class Database:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with self.reading() as db:
+            version = db.execute("PRAGMA user_version").fetchone()[0]
+            if version > VERSION:
+                raise UnreadableError(f"{path} was written by a newer version. Upgrade research-engine.")
+            if version < VERSION:
+                with contextlib.suppress(sqlite3.OperationalError):  # another process is setting it too
+                    db.execute("PRAGMA journal_mode = WAL")
+                db.executescript(_SCHEMA)
+            self.id: str = db.execute("SELECT value FROM state WHERE name = 'id'").fetchone()[0]
+
+    @contextlib.contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection]:
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with contextlib.closing(sqlite3.connect(self.path, WAIT_SECONDS, isolation_level=None)) as db:
+                db.executescript(
+                    "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA mmap_size = 268435456"
+                )
+                yield db
+        except (sqlite3.OperationalError, OSError) as error:
+            cure = "Free some space, or set RESEARCH_HOME to a folder that you may write to."
+            raise StorageError(f"Cannot use the library {self.path}: {error}. {cure}") from None
+        except sqlite3.DatabaseError as error:
+            cure = "Restore it, or move it away and ingest your files again."
+            raise UnreadableError(f"The library {self.path} is damaged ({error}). {cure}") from None
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        """One transaction: all of it is stored, or none."""
+        with self.reading() as db:
+            db.execute("BEGIN IMMEDIATE")
+            yield db
+            db.execute("COMMIT")

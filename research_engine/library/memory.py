@@ -1,0 +1,47 @@
+"""Remembered research: a run's published claims, each with its quote in the source that backed it.
+
+A claim only helps to find its source again. What a later run reads and cites is that source's saved text.
+"""
+
+import contextlib
+import dataclasses
+import datetime
+from collections.abc import Iterable
+
+from research_engine.errors import UnreadableError
+from research_engine.library.chunks import Chunk
+from research_engine.library.shelves import Record, Scope, Shelves
+from research_engine.records import FAILED, Document, Finding
+from research_engine.retrieval.passages import context
+
+MEMORIES = Scope("agent_memories")
+
+
+def remember(shelves: Shelves, findings: Iterable[Finding]) -> None:
+    cited: dict[Document, list[Chunk]] = {}
+    for finding in findings:
+        for quote in finding.evidence if finding.published and finding.verdict not in FAILED else ():
+            text = " ".join(dict.fromkeys([finding.text, quote.quote]))
+            cited.setdefault(quote.document, []).append(Chunk(quote.start, quote.end, context(quote), text))
+    known = {entry.location: entry.id for entry in shelves.entries(MEMORIES)}
+    records = []
+    for source, chunks in cited.items():
+        if source.location in known:
+            chunks = [*_still_standing(shelves, known[source.location], source), *chunks]
+        dated = dataclasses.replace(source, remembered=source.remembered or datetime.date.today().isoformat())
+        records.append(
+            Record(source.location, "agent_memories", document=dated, chunks=list(dict.fromkeys(chunks)))
+        )
+    shelves.store(records)
+
+
+def _still_standing(shelves: Shelves, entry: int, source: Document) -> Iterable[Chunk]:
+    """The earlier claims whose quotes the source still has, at their places in its present text."""
+    with contextlib.suppress(UnreadableError):
+        earlier = shelves.document(source.location, remembered=True).text
+        for chunk in shelves.chunks(entry).values():
+            start = (
+                chunk.start if earlier == source.text else source.text.find(earlier[chunk.start : chunk.end])
+            )
+            if start >= 0:
+                yield dataclasses.replace(chunk, start=start, end=start + chunk.end - chunk.start)

@@ -1,0 +1,244 @@
+"""The library's documents and chunks, and search by keyword."""
+
+import dataclasses
+import json
+import os
+import re
+import sqlite3
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from pydantic import TypeAdapter
+
+from research_engine.errors import UnreadableError
+from research_engine.events import now
+from research_engine.library.chunks import Chunk
+from research_engine.library.database import Database
+from research_engine.records import Document
+from research_engine.retrieval.substance import is_word_list
+from research_engine.retrieval.words import CJK, STOP_WORDS, tokens
+
+# `cache` holds the files of `--data-dir` that were never ingested.
+Collection = Literal["documents", "cache", "agent_memories"]
+
+_DOCUMENT = TypeAdapter(Document)
+_HAS_CJK = re.compile(f"[{CJK}]")
+_SAME = "location = ? AND (collection = 'agent_memories') = ?"  # a source may be stored and remembered
+_QUERY_WORDS = 40
+_SCORED_CHUNKS = 30_000  # BM25 costs time for each chunk that matches, and common words add little
+
+
+@dataclass(frozen=True)
+class Scope:
+    """A collection, or the files under some paths."""
+
+    collection: Collection | None = None
+    paths: tuple[Path, ...] = ()
+
+    def condition(self) -> tuple[str, list[str | bytes]]:
+        tests, values = ["collection = ?" if self.collection else "collection != ?"], list[str | bytes]()
+        values.append(self.collection or "agent_memories")
+        if self.paths:
+            tests.append(" OR ".join(["location = ? OR (location > ? AND location < ?)"] * len(self.paths)))
+        for path in self.paths:
+            inside = os.fsencode(os.path.join(path, ""))
+            values += [os.fsencode(path), inside, inside[:-1] + bytes([inside[-1] + 1])]
+        return " AND ".join(f"({test})" for test in tests), values
+
+
+@dataclass(frozen=True)
+class Entry:
+    id: int
+    collection: Collection
+    location: str
+    title: str
+    error: str | None  # why it could not be read
+    added: str
+    embedded: bool
+    stamp: str
+    sha256: str
+
+    def summary(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "stamp"}
+
+
+@dataclass(frozen=True)
+class Record:
+    """A document and its chunks, or why there is none. With neither, what is stored gets the new stamp."""
+
+    location: str
+    collection: Collection
+    stamp: str = ""
+    sha256: str = ""
+    document: Document | None = None
+    chunks: list[Chunk] = field(default_factory=list)
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Hit:
+    document: int
+    location: str
+    title: str
+    chunk: Chunk
+
+
+class Shelves:
+    def __init__(self, home: Path) -> None:
+        self.database = Database(home / "library.sqlite3")
+
+    def entries(self, scope: Scope) -> list[Entry]:
+        condition, values = scope.condition()
+        names = ", ".join(f.name for f in dataclasses.fields(Entry))
+        with self.database.reading() as db:
+            rows = db.execute(f"SELECT {names} FROM documents WHERE {condition} ORDER BY location", values)
+            return [
+                Entry(r[0], r[1], os.fsdecode(r[2]), r[3], r[4], r[5], bool(r[6]), r[7], r[8]) for r in rows
+            ]
+
+    def searchable(self, scope: Scope, *, word_lists: bool = False) -> list[int]:
+        condition, values = scope.condition()
+        with self.database.reading() as db:
+            query = f"SELECT id FROM documents WHERE {condition} AND error IS NULL AND word_list = ?"
+            return [row[0] for row in db.execute(query, [*values, word_lists])]
+
+    def has_vectors(self, scope: Scope) -> bool:
+        condition, values = scope.condition()
+        with self.database.reading() as db:
+            query = f"SELECT 1 FROM documents WHERE {condition} AND embedded"
+            return db.execute(query, values).fetchone() is not None
+
+    def document(self, location: str, *, remembered: bool = False) -> Document:
+        with self.database.reading() as db:
+            row = db.execute(
+                f"SELECT details, text FROM documents JOIN texts ON document = id WHERE {_SAME}",
+                (os.fsencode(location), remembered),
+            ).fetchone()
+        if row is None:
+            raise UnreadableError("it is no longer in the library")
+        return _DOCUMENT.validate_python(json.loads(row[0]) | {"text": row[1]})
+
+    def chunks(self, document: int) -> dict[int, Chunk]:
+        with self.database.reading() as db:
+            return _chunks(db, document)
+
+    def store(self, records: Sequence[Record]) -> None:
+        if records:
+            with self.database.writing() as db:
+                for record in records:
+                    _store(db, record)
+
+    def recut(self, document: int, chunks: Sequence[Chunk]) -> list[int]:
+        """Replace a document's chunks, and give their ids: none if it was removed meanwhile."""
+        with self.database.writing() as db:
+            exists = db.execute("SELECT 1 FROM documents WHERE id = ?", (document,)).fetchone()
+            if exists and list(_chunks(db, document).values()) != list(chunks):
+                db.execute("DELETE FROM chunks WHERE document = ?", (document,))
+                _add_chunks(db, document, chunks)
+            return list(_chunks(db, document))
+
+    def remove(self, entries: Sequence[Entry]) -> None:
+        if entries:
+            with self.database.writing() as db:
+                db.executemany("DELETE FROM documents WHERE id = ?", [(entry.id,) for entry in entries])
+
+    def roots(self) -> list[Path]:
+        """The paths that were given to `ingest`."""
+        with self.database.reading() as db:
+            return [Path(os.fsdecode(row[0])) for row in db.execute("SELECT path FROM roots ORDER BY path")]
+
+    def set_roots(self, paths: Iterable[Path], *, kept: bool) -> None:
+        change = "INSERT OR IGNORE INTO roots VALUES (?)" if kept else "DELETE FROM roots WHERE path = ?"
+        with self.database.writing() as db:
+            db.executemany(change, [(os.fsencode(path),) for path in paths])
+
+    def matches(self, query: str, documents: Sequence[int], limit: int) -> list[int]:
+        """The best chunks of these documents by BM25."""
+        with self.database.reading() as db:
+            words = _telling_words(db, query)
+            rows = db.execute(
+                "SELECT rowid FROM words WHERE words MATCH ? AND +rowid IN "
+                "(SELECT id FROM chunks WHERE document IN (SELECT value FROM json_each(?))) "
+                "ORDER BY bm25(words) LIMIT ?",
+                (" OR ".join(words) or '""', json.dumps(documents), limit),
+            )
+            return [row[0] for row in rows]
+
+    def hits(self, chunks: Sequence[int]) -> dict[int, Hit]:
+        with self.database.reading() as db:
+            rows = db.execute(
+                'SELECT c.id, document, location, title, start, "end", heading, text FROM chunks c '
+                "JOIN documents d ON d.id = document WHERE c.id IN (SELECT value FROM json_each(?))",
+                (json.dumps(chunks),),
+            )
+            return {row[0]: Hit(row[1], os.fsdecode(row[2]), row[3], Chunk(*row[4:])) for row in rows}
+
+
+def _telling_words(db: sqlite3.Connection, query: str) -> list[str]:
+    """Each quoted, so that none is taken as an operator; the rarest first, while they are affordable."""
+    found = tokens(query) if _HAS_CJK.search(query) else re.findall(r"\d+(?:[.,]\d+)+|[^\W_]+", query.lower())
+    words = [word for word in found if word not in STOP_WORDS] or found
+    # One character is the start of a pair.
+    quoted = [f'"{word}"' + "*" * bool(_HAS_CJK.fullmatch(word)) for word in dict.fromkeys(words)]
+    count = "SELECT count(*) FROM words WHERE words MATCH ?"
+    kept, total = list[str](), 0
+    for chunks, word in sorted((db.execute(count, (w,)).fetchone()[0], w) for w in quoted[:_QUERY_WORDS]):
+        if chunks and (total + chunks <= _SCORED_CHUNKS or len(kept) < 2):
+            kept.append(word)
+            total += chunks
+    return kept
+
+
+def _store(db: sqlite3.Connection, record: Record) -> None:
+    location, document = os.fsencode(record.location), record.document
+    same = (location, record.collection == "agent_memories")
+    if not (document or record.error):
+        change = f"UPDATE documents SET stamp = ?, collection = ? WHERE {_SAME}"
+        db.execute(change, (record.stamp, record.collection, *same))
+        return
+    db.execute(f"DELETE FROM documents WHERE {_SAME}", same)
+    row = {
+        "collection": record.collection,
+        "location": location,
+        "stamp": record.stamp,
+        "sha256": record.sha256,
+        "title": document.title if document else "",
+        "error": record.error,
+        "added": now(),
+        "word_list": bool(document and is_word_list(document)),
+        "embedded": False,
+    }
+    added = db.execute(f"INSERT INTO documents({', '.join(row)}) VALUES (:{', :'.join(row)})", row).lastrowid
+    if document and added:
+        details = json.dumps(_DOCUMENT.dump_python(document, exclude={"text"}))
+        db.execute("INSERT INTO texts VALUES (?, ?, ?)", (added, details, document.text))
+        _add_chunks(db, added, record.chunks)
+
+
+def _add_chunks(db: sqlite3.Connection, document: int, chunks: Sequence[Chunk]) -> None:
+    """SQLite's tokenizer does not split Chinese or Japanese, so such text is also indexed as pairs."""
+    rows = (
+        (
+            document,
+            c.start,
+            c.end,
+            c.heading,
+            c.text,
+            " ".join(tokens(whole)) if _HAS_CJK.search(whole) else "",
+        )
+        for c in chunks
+        for whole in [c.with_heading]
+    )
+    db.executemany("INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?, ?, ?)", rows)
+    db.execute(
+        "INSERT INTO words(rowid, heading, text, pairs) "
+        "SELECT id, heading, text, pairs FROM chunks WHERE document = ?",
+        (document,),
+    )
+
+
+def _chunks(db: sqlite3.Connection, document: int) -> dict[int, Chunk]:
+    query = 'SELECT id, start, "end", heading, text FROM chunks WHERE document = ? ORDER BY id'
+    return {row[0]: Chunk(*row[1:]) for row in db.execute(query, (document,))}

@@ -1,0 +1,130 @@
+"""Bring the stored files up to date: skip the unchanged, replace the changed, drop the deleted."""
+
+import collections
+import dataclasses
+import hashlib
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from research_engine.errors import UnreadableError
+from research_engine.library.chunks import USUAL_TOKENS, chunks_of
+from research_engine.library.shelves import Collection, Entry, Record, Scope, Shelves
+from research_engine.records import Unread
+from research_engine.settings import Settings
+from research_engine.sources import readers
+from research_engine.sources.files import documents_in, file_bytes
+from research_engine.sources.guard import READERS, read_guarded
+from research_engine.sources.readers.ocr import find_tesseract
+from research_engine.threads import started
+
+COMMIT_SECONDS = 0.5
+
+Progress = Callable[[int, int], None]
+
+
+@dataclass
+class Changes:
+    added: int = 0
+    changed: int = 0
+    unchanged: int = 0
+    removed: int = 0
+    unread: list[Unread] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def count(self, record: Record, earlier: Entry | None) -> None:
+        if record.error:
+            self.unread.append(Unread(record.location, record.error))
+        elif earlier is None or earlier.error or earlier.collection != record.collection:
+            self.added += 1
+        elif record.document:
+            self.changed += 1
+        else:
+            self.unchanged += 1
+        if record.document:
+            self.notes += (f"{record.location}: {note}" for note in record.document.notes)
+
+
+def sync(
+    shelves: Shelves, roots: Sequence[Path], collection: Collection, settings: Settings, progress: Progress
+) -> Changes:
+    """What is read is committed twice a second, so a kill loses only the files in hand."""
+    known = {entry.location: entry for entry in shelves.entries(Scope(paths=tuple(roots)))} if roots else {}
+    stamps = dict(_stamps(roots, settings))
+    # A file that the walk passes over, such as a hidden one, may have been ingested by name.
+    gone = [entry for place, entry in known.items() if place not in stamps and not os.path.isfile(place)]
+    shelves.remove(gone)
+    changes, waiting = Changes(removed=len(gone)), []
+    for location, stamp in stamps.items():
+        entry = known.get(location)
+        in_library = entry is not None and entry.collection == "documents"
+        record = Record(location, "documents" if in_library else collection, stamp)
+        retry = entry and entry.error and collection == "documents"  # asked for outright, so tried again
+        if entry and (entry.stamp, entry.collection) == (stamp, record.collection) and not retry:
+            changes.count(dataclasses.replace(record, error=entry.error), entry)
+        else:
+            waiting.append(record)
+    batch: list[Record] = []
+    committed = time.monotonic()
+    try:
+        for number, record in enumerate(_read_all(waiting, known, settings), 1):
+            changes.count(record, known.get(record.location))
+            batch.append(record)
+            if time.monotonic() - committed > COMMIT_SECONDS:
+                shelves.store(batch)
+                batch, committed = [], time.monotonic()
+            progress(number, len(waiting))
+    finally:
+        shelves.store(batch)
+    return changes
+
+
+def _stamps(roots: Iterable[Path], settings: Settings) -> Iterator[tuple[str, str]]:
+    """Each file's location and stamp: how it would be read, a `|`, and the signs of a change."""
+    way = f"v{readers.VERSION} {_chunk_tokens(settings)}"
+    limits = f"{settings.reader_timeout} {settings.reader_memory_mb}"
+    ocr = find_tesseract(settings.ocr_languages)
+    for root in roots:
+        for location in map(str, documents_in(root) if root.is_dir() else [root]):
+            try:
+                status = os.stat(location)
+                state = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+            except OSError:
+                state = "unknown"
+            scanned = f" {ocr.languages}" if ocr and location.lower().endswith(".pdf") else ""
+            yield location, f"{way}{scanned}|{state} {limits}"
+
+
+def _chunk_tokens(settings: Settings) -> int:
+    return min(settings.max_chunk_tokens, USUAL_TOKENS)
+
+
+def _read_all(waiting: Sequence[Record], known: dict[str, Entry], settings: Settings) -> Iterator[Record]:
+    """In order, with a few read ahead, so that the readers stay busy while we index."""
+    ahead: collections.deque[Future[Record]] = collections.deque()
+    for record in waiting:
+        ahead.append(started(_read, record, known.get(record.location), settings))
+        if len(ahead) > 3 * READERS:
+            yield ahead.popleft().result()
+    yield from (future.result() for future in ahead)
+
+
+def _read(record: Record, earlier: Entry | None, settings: Settings) -> Record:
+    """With neither a document nor an error if the content is as stored."""
+    try:
+        body = file_bytes(Path(record.location))
+        way = record.stamp.partition("|")[0]
+        record = dataclasses.replace(record, sha256=hashlib.sha256(body).hexdigest())
+        if (
+            earlier
+            and not earlier.error
+            and (earlier.sha256, earlier.stamp.partition("|")[0]) == (record.sha256, way)
+        ):
+            return record
+        document = dataclasses.replace(read_guarded(body, record.location, settings), local=True)
+    except UnreadableError as error:
+        return dataclasses.replace(record, error=str(error))
+    return dataclasses.replace(record, document=document, chunks=chunks_of(document, _chunk_tokens(settings)))

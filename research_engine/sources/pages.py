@@ -1,0 +1,91 @@
+"""Web pages as documents: from the cache, or fetched politely, and rendered if a script holds their text."""
+
+import asyncio
+import dataclasses
+import time
+from collections import defaultdict
+from urllib.parse import urlsplit
+
+from research_engine.connections import split_credentials
+from research_engine.errors import ServiceError, UnreadableError
+from research_engine.records import Document
+from research_engine.settings import Settings
+from research_engine.sources.browser import render
+from research_engine.sources.fetcher import BusyError, Download, allowed_hosts, fetch
+from research_engine.sources.guard import read_guarded
+from research_engine.sources.page_cache import PageCache
+from research_engine.sources.readers import NO_TEXT
+from research_engine.sources.walls import is_placeholder, is_thin, wall_kind
+from research_engine.threads import in_thread
+
+AT_ONCE_PER_HOST = 2
+SECONDS_BETWEEN = 0.1  # the starts of two requests to one host
+
+
+class Pages:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._cache = PageCache(settings)
+        self._turns: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(AT_ONCE_PER_HOST))
+        self._next: dict[str, float] = defaultdict(float)
+        self._browser = asyncio.Lock()  # one at a time: each takes hundreds of megabytes
+
+    async def read(self, url: str, *, typed: bool = False) -> Document:
+        """`typed` means that the user gave this URL, which allows its host and port."""
+        allowed = allowed_hosts(url, self._settings, typed=typed)
+        cacheable = not split_credentials(url)[1]
+        if cacheable and (cached := await in_thread(self._cache.get, url, allowed)):
+            return cached
+        download = await self._download(url, self._settings, typed=typed)
+        document = await self._document(download, download.body)
+        if b"<script" in download.body.lower() and is_thin(document.text if document else ""):
+            download = dataclasses.replace(download, allowances=allowed)  # its scripts may reach any of them
+            document = await self._rendered(download, document)
+        if document is None:
+            raise UnreadableError(NO_TEXT)
+        if cacheable and not document.notes:
+            await in_thread(self._cache.put, url, download, document)
+        return document
+
+    async def _download(self, url: str, settings: Settings, *, typed: bool = False) -> Download:
+        """A `Retry-After` of up to half `HTTP_TIMEOUT` is waited for, once. A longer one is remembered."""
+        host = urlsplit(split_credentials(url)[0]).netloc.lower()
+        async with self._turns[host]:
+            for last_try in (False, True):
+                if (pause := await in_thread(self._cache.pause_left, host)) > settings.http_timeout / 2:
+                    raise BusyError("too many requests", pause)
+                start = max(self._next[host], time.monotonic() + pause)
+                self._next[host] = start + SECONDS_BETWEEN
+                await asyncio.sleep(start - time.monotonic())
+                try:
+                    return await fetch(url, settings, typed=typed)
+                except BusyError as busy:
+                    await in_thread(self._cache.pause, host, busy.seconds)
+                    if last_try or busy.seconds > settings.http_timeout / 2:
+                        raise
+        raise AssertionError("the last try returns or raises")
+
+    async def _document(self, download: Download, body: bytes) -> Document | None:
+        try:
+            document = await in_thread(
+                read_guarded, body, download.url, self._settings, download.content_type
+            )
+        except UnreadableError as error:
+            if str(error) == NO_TEXT:
+                return None
+            raise
+        if not document.pages and (wall := wall_kind(document)):
+            raise UnreadableError(f"{wall} stands before the page; save it from a browser and use --file")
+        return document
+
+    async def _rendered(self, download: Download, thin: Document | None) -> Document | None:
+        settings = dataclasses.replace(self._settings, fetch_allow_hosts=download.allowances)
+        try:
+            async with self._browser:
+                html = await render(download, lambda url: self._download(url, settings), settings)
+        except ServiceError as error:
+            if thin is None or is_placeholder(thin.text):
+                raise UnreadableError(f"a script writes its text, and {error}") from None
+            return dataclasses.replace(thin, notes=(f"its scripts were not run: {error}",))
+        document = await self._document(download, html)
+        return None if document and is_thin(document.text) and is_placeholder(document.text) else document

@@ -1,0 +1,50 @@
+"""EPUB books: the chapters of the spine, in order. EbookLib is AGPL, so zipfile and lxml do the work."""
+
+import posixpath
+import re
+import zipfile
+from urllib.parse import unquote
+
+from research_engine.errors import UnreadableError
+from research_engine.records import Place
+from research_engine.sources.readers.extract import Extract, doi_in, joined, year_in
+from research_engine.sources.readers.html import whole_page
+from research_engine.sources.readers.package import xml_in
+from research_engine.sources.readers.text import decode
+
+_SELF_CLOSED = re.compile(r"<(title|script|style|a)\b([^<>]*)/>")  # XHTML may; HTML would read on
+
+
+def read_epub(archive: zipfile.ZipFile) -> Extract:
+    root = xml_in(archive, "META-INF/container.xml").find(".//{*}rootfile").get("full-path")
+    book = xml_in(archive, root)
+    files = {
+        item.get("id"): posixpath.normpath(posixpath.join(posixpath.dirname(root), unquote(item.get("href"))))
+        for item in book.iterfind(".//{*}item")
+        if "html" in item.get("media-type", "") and "nav" not in item.get("properties", "").split()
+    }
+    spine = [files[key] for entry in book.iterfind(".//{*}itemref") if (key := entry.get("idref")) in files]
+    if "META-INF/encryption.xml" in archive.namelist():
+        locked = xml_in(archive, "META-INF/encryption.xml").iterfind(".//{*}CipherReference")
+        if any(unquote(reference.get("URI")) in spine for reference in locked):
+            raise UnreadableError("it is locked by DRM; use a copy without it")
+    pages = (whole_page(_SELF_CLOSED.sub(r"<\1\2></\1>", decode(archive.read(name)))) for name in spine)
+    chapters = [page for page in pages if page.strip()]
+    text, starts = joined(f"{chapter}\n" for chapter in chapters)
+
+    def stated(name: str) -> list[str]:
+        return [field.text for field in book.iterfind(f".//{{*}}metadata//{{*}}{name}") if field.text]
+
+    return Extract(
+        text,
+        next(iter(stated("title")), ""),
+        places=tuple(Place(s, _name(chapters[n], n + 1)) for n, s in enumerate(starts)),
+        authors=tuple(stated("creator")),
+        year=year_in(" ".join(stated("date"))),
+        doi=doi_in(" ".join(stated("identifier"))),
+    )
+
+
+def _name(chapter: str, number: int) -> str:
+    heading = re.search(r"^#+ (.{1,80})", chapter[:500], re.M)
+    return heading[1] if heading else f"part {number}"

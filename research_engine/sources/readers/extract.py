@@ -1,0 +1,49 @@
+"""What a reader returns: light Markdown, described in docs/formats.md, and what the file says of itself."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from research_engine.records import Place
+
+_DOI = re.compile(r"\b10\.\d{4,9}/[^\s\"<>]*[^\s\"<>.,;)\]]")
+
+
+@dataclass(frozen=True)
+class Extract:
+    text: str
+    title: str = ""
+    pages: tuple[int, ...] = ()
+    date: str | None = None
+    places: tuple[Place, ...] = ()
+    authors: tuple[str, ...] = ()
+    year: int | None = None
+    doi: str | None = None
+    notes: tuple[str, ...] = ()
+
+
+def joined(parts: Iterable[str]) -> tuple[str, tuple[int, ...]]:
+    """The parts as one text, and the offset at which each starts."""
+    pieces, starts, length = [], [], 0
+    for part in parts:
+        starts.append(length)
+        pieces.append(part)
+        length += len(part)
+    return "".join(pieces).rstrip() + "\n", tuple(starts)
+
+
+def doi_in(text: str) -> str | None:
+    return found[0] if (found := _DOI.search(text)) else None
+
+
+def year_in(text: str) -> int | None:
+    return int(found[0]) if (found := re.search(r"(?<!\d)(?:1[5-9]|20)\d\d", text)) else None
+
+
+def authors_in(text: str) -> tuple[str, ...]:
+    """One comma may stand within a name ("Curie, Marie"), so commas part only names of several words."""
+    names: list[str] = []
+    for part in re.split(r";|,? (?:and|&) ", text):
+        pieces = [piece.strip() for piece in part.split(",")]
+        names += pieces if all(" " in piece for piece in pieces) else [part.strip()]
+    return tuple(filter(None, names))

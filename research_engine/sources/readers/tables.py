@@ -1,0 +1,87 @@
+"""Grids of cells as Markdown tables, in which every row can be read with its header."""
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from research_engine.records import Place
+from research_engine.sources.readers.extract import Extract, joined
+from research_engine.sources.readers.text import one_line
+
+Cells = Sequence[str]
+NumberedRow = tuple[int, Cells]
+
+_VALUE = re.compile(r"[-+−(]?[$€£¥]?\d[\d\s.,:/%€)T-]*")
+_YEAR = re.compile(r"(?:19|20)\d\d")
+TITLE_ROWS = 12
+
+
+def table_lines(header: Cells, rows: Iterable[Cells]) -> Iterator[str]:
+    if any(header):
+        yield _line(header)
+        yield "|" + " --- |" * len(header)
+    yield from map(_line, rows)
+
+
+def _line(cells: Cells) -> str:
+    escaped = (cell.replace("|", "\\|") for cell in cells)
+    return f"| {' | '.join(escaped)} |"
+
+
+def is_header(cells: Cells) -> bool:
+    """Names rather than values. Years name columns too, where there are several of them."""
+    values = [cell for cell in cells if _VALUE.fullmatch(cell)]
+    return not values or (len(values) > 1 and all(map(_YEAR.fullmatch, values)))
+
+
+def read_sheets(sheets: Iterable[tuple[str, Iterable[NumberedRow]]]) -> Extract:
+    """From each sheet's name, which a lone table lacks, and its rows with the numbers that a person sees."""
+    parts: list[tuple[str, str, int | None]] = []  # text, sheet, and the number of its first row
+    for name, numbered in sheets:
+        rows: list[NumberedRow] = [
+            (number, cells) for number, row in numbered if any(cells := [one_line(c) for c in row])
+        ]
+        place = f"sheet {one_line(name)}" if name else ""
+        if name and rows:
+            parts.append((f"# {one_line(name)}\n\n", place, None))
+        for table in _tables(rows):
+            parts += ((text, place, number) for text, number in _written(table))
+    text, starts = joined(text for text, _, _ in parts)
+    return Extract(text, places=tuple(Place(s, *part[1:]) for s, part in zip(starts, parts, strict=True)))
+
+
+def _filled(row: NumberedRow) -> int:
+    return sum(map(bool, row[1]))
+
+
+def _tables(rows: list[NumberedRow]) -> Iterator[list[NumberedRow]]:
+    """After empty rows, names above values begin another table."""
+    start = 0
+    for at in range(1, len(rows) - 1):
+        if rows[at][0] > rows[at - 1][0] + 1 and not is_header(rows[at - 1][1]):
+            first = at + (_filled(rows[at]) == 1)  # past its caption
+            head, body = rows[first], rows[min(first + 1, len(rows) - 1)]
+            if _filled(head) >= max(2, _filled(body)) and is_header(head[1]) and not is_header(body[1]):
+                yield rows[start:at]
+                start = at
+    if rows:
+        yield rows[start:]
+
+
+def _written(rows: list[NumberedRow]) -> Iterator[tuple[str, int]]:
+    """Title rows as paragraphs, then the table, in stretches of rows whose numbers run on."""
+    width = sorted(map(_filled, rows))[len(rows) * 3 // 4]
+    least = max(min(2, width), width * 2 / 3)
+    titles = next((at for at, row in enumerate(rows[:TITLE_ROWS]) if _filled(row) >= least), 0)
+    for number, cells in rows[:titles]:
+        yield " ".join(filter(None, cells)) + "\n\n", number
+    rows = rows[titles:]
+    used = sorted({column for _, cells in rows for column, cell in enumerate(cells) if cell})
+    grid = [(number, [cells[c] if c < len(cells) else "" for c in used]) for number, cells in rows]
+    named = sum(not _VALUE.fullmatch(cell) for cell in grid[0][1]) * 2 > len(used) or is_header(grid[0][1])
+    if named and len(grid) > 1:
+        yield "".join(f"{line}\n" for line in table_lines(grid[0][1], [])), grid.pop(0)[0]
+    for _, group in itertools.groupby(enumerate(grid), lambda entry: entry[1][0] - entry[0]):
+        stretch = [row for _, row in group]
+        lines = "".join(f"{_line(cells)}\n" for _, cells in stretch)
+        yield lines + "\n" * (stretch[-1] is grid[-1]), stretch[0][0]
