@@ -56,9 +56,7 @@ def measure_ingest(pages: list[Path], scratch: Path) -> Library:
         ingest_seconds(library, scratch / "all"),
         ingest_seconds(libraries["tenth"], scratch / "tenth"),
     )
-    print(
-        f"{len(pages)} pages: extraction {alone:.1f} s; first ingest {first:.1f} s ({first / alone:.2f} times)"
-    )
+    print(f"{len(pages)} pages: extraction {alone:.1f} s; ingest {first:.1f} s ({first / alone:.2f} times)")
     print(
         f"Again: {again:.3f} s ({again / first:.1%}). Ten times the pages: {first / tenth:.1f} times the time"
     )

@@ -32,3 +32,23 @@ running() {
 record() { printf '%s %s\n' "$2" "$(start_time "$2")" >"$STATE/$1.pid"; }
 
 start_time() { LC_ALL=C TZ=UTC ps -o stat= -o lstart= -p "$1" 2>/dev/null | awk '$1 !~ /Z/ { $1 = ""; print substr($0, 2) }'; }
+
+# Starts `research models serve ARGS…` in the background under a name, and waits until it serves.
+start_server() {
+  local name=$1 pid
+  shift
+  if pid=$(running "$name"); then
+    say "The model server is already running (process $pid)."
+    return
+  fi
+  [ -x "$BIN/research" ] || "$ROOT/scripts/setup.sh"
+  [ "$name" != llm ] || "$BIN/research" models pull >/dev/null
+  mkdir -p "$STATE"
+  : >"$STATE/$name.log"
+  nohup "$BIN/research" models serve "$@" >>"$STATE/$name.log" 2>&1 </dev/null &
+  record "$name" $!
+  until grep '^Serving ' "$STATE/$name.log" >&2; do
+    running "$name" >/dev/null || die 4 "The model server did not start: $(tail -n 1 "$STATE/$name.log")"
+    sleep 0.5
+  done
+}

@@ -5,6 +5,7 @@ next step for the script: `ready`, `start-searxng` or `help`.
 """
 
 import contextlib
+import importlib.util
 import os
 import re
 import shutil
@@ -119,6 +120,14 @@ def wait_for_searxng() -> None:
         time.sleep(1)
 
 
+def browser_lacks_driver() -> bool:
+    """Unlike the rest, this runs in the installed environment."""
+    from research_engine.settings import Settings
+    from research_engine.sources.browser import find_chromium
+
+    return not importlib.util.find_spec("playwright") and bool(find_chromium(Settings.load()))
+
+
 def next_step(arguments: list[str]) -> str:
     try:
         with contextlib.redirect_stdout(sys.stderr):
@@ -138,6 +147,8 @@ if __name__ == "__main__":
     try:
         if sys.argv[1:] == ["--wait-for-searxng"]:
             wait_for_searxng()
+        elif sys.argv[1:] == ["--browser-lacks-driver"]:
+            sys.exit(not browser_lacks_driver())
         else:
             print(next_step(sys.argv[1:]))
     except ResearchError as error:

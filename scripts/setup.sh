@@ -30,6 +30,12 @@ if [ "$(cat "$stamp" 2>/dev/null)" != "$wanted" ]; then
   printf '%s\n' "$wanted" | tee "$ROOT/.venv/installed" >"$stamp"
 fi
 
+# Playwright is a quarter of the install, and of use only beside a browser.
+if "$BIN/python" "$ROOT/scripts/preflight.py" --browser-lacks-driver; then
+  "$BIN/python" -m pip install --quiet --disable-pip-version-check -c "$ROOT/constraints.txt" -e "${ROOT}[browser]" >&2 ||
+    say "Playwright could not be installed, so pages that need a browser will be listed as unread."
+fi
+
 [ -z "$extra" ] || "$BIN/research" models pull tiny >/dev/null
 env ${extra:+MODEL=tiny} "$BIN/research" models pull >/dev/null
 

@@ -1,19 +1,19 @@
 #!/usr/bin/env bash
-# Stop what these scripts started, by its recorded id: `llm`, `searxng`, or by default both.
+# Stop what these scripts started, by its recorded id: `llm`, `embed`, `searxng`, or by default all.
 # shellcheck source=scripts/common.sh
 . "$(dirname "$0")/common.sh"
 
-[ $# -gt 0 ] || set -- llm searxng
+[ $# -gt 0 ] || set -- llm embed searxng
 for service in "$@"; do
   case "$service" in
-    llm)
-      if pid=$(running llm); then
+    llm | embed)
+      if pid=$(running "$service"); then
         kill "$pid"
-        for _ in $(seq 50); do running llm >/dev/null && sleep 0.2; done
-        if running llm >/dev/null; then kill -9 "$pid"; fi
+        for _ in $(seq 50); do running "$service" >/dev/null && sleep 0.2; done
+        if running "$service" >/dev/null; then kill -9 "$pid"; fi
         say "Stopped the model server."
       fi
-      rm -f "$STATE/llm.pid"
+      rm -f "$STATE/$service.pid"
       ;;
     searxng)
       if [ -s "$STATE/searxng.container" ]; then
@@ -21,6 +21,6 @@ for service in "$@"; do
       fi
       rm -f "$STATE/searxng.container"
       ;;
-    *) die 2 "Usage: scripts/stop.sh [llm] [searxng]" ;;
+    *) die 2 "Usage: scripts/stop.sh [llm] [embed] [searxng]" ;;
   esac
 done

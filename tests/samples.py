@@ -1,7 +1,9 @@
-"""Made-up facts, which no model can know, and a PDF writer."""
+"""Made-up facts, which no model can know, and writers of sample files."""
 
 import io
+import zipfile
 
+import pypdfium2
 from pypdf import PdfWriter
 from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 
@@ -30,4 +32,41 @@ def pdf(*pages, password=None):
     if password is not None:
         writer.encrypt(password, "owner", algorithm="AES-128")
     writer.write(out := io.BytesIO())
+    return out.getvalue()
+
+
+def placed_pdf(*pages):
+    """Each page is a list of (x, y, text) or (x, y, text, size), drawn in that order, with y from the top."""
+    writer = PdfWriter(clone_from=io.BytesIO(pdf(*[""] * len(pages))))
+    for page, pieces in zip(writer.pages, pages, strict=True):
+        content = DecodedStreamObject()
+        drawn = (
+            f"BT /F1 {(*size, 10)[0]} Tf {x} {792 - y} Td ({text}) Tj ET" for x, y, text, *size in pieces
+        )
+        content.set_data(" ".join(drawn).encode("latin-1"))
+        page.replace_contents(content)
+    writer.write(out := io.BytesIO())
+    return out.getvalue()
+
+
+def scanned(*pages, only=None):
+    """A PDF of pictures of these pages. With `only`, the other pages keep their text."""
+    original, writer = pdf(*pages), PdfWriter()
+    for number, page in enumerate(pypdfium2.PdfDocument(original)):
+        page.render(scale=3).to_pil().convert("L").save(picture := io.BytesIO(), "PDF", resolution=216)
+        is_scan = only is None or number + 1 in only
+        writer.append(picture if is_scan else io.BytesIO(original), pages=[0 if is_scan else number])
+    writer.write(out := io.BytesIO())
+    return out.getvalue()
+
+
+def zipped(members):
+    with zipfile.ZipFile(out := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return out.getvalue()
+
+
+def saved(office_file):
+    office_file.save(out := io.BytesIO())
     return out.getvalue()

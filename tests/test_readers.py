@@ -34,6 +34,10 @@ def test_a_charset_comes_from_the_header_then_the_page_then_detection(meta, head
     assert JAPANESE in read_bytes(page, "http://a.example/", f"text/html{header}").text
 
 
+def test_a_stray_nul_or_a_terminal_s_colours_do_not_change_the_text():
+    assert read_bytes(b"\x1b[32mIt op\0ened.\x1b[0m", "a.txt").text == "It opened.\n"
+
+
 def test_the_leading_bytes_choose_the_reader():
     assert read_bytes(pdf("One."), "http://a.example/download", "application/octet-stream").pages == (0,)
     assert (

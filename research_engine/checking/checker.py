@@ -80,7 +80,8 @@ class Checker:
         """Try the smallest sets of sentences first, so that no quote is cited that is not needed."""
         failures = []
         for support in [*self._closest_in_meaning(claim, evidence), *_candidates(claim, evidence)]:
-            if rigour == "report" and is_stitched(claim, support):
+            rows = sum(passage.kind == "row" for passage in support)  # each is a record of its own
+            if (rigour == "report" or rows > 1) and is_stitched(claim, support):
                 continue
             finding = self._judge(claim, support, rigour)
             if finding.verdict not in FAILED:

@@ -13,7 +13,7 @@ _LISTS = re.compile(r"\b(?:and|or|than|while|whereas|both|before|after|unlike)\b
 
 
 def precedes(one: Passage, other: Passage) -> bool:
-    return one.document is other.document and 0 <= other.start - one.end <= 2
+    return one.document is other.document and one.kind != "row" and 0 <= other.start - one.end <= 2
 
 
 def is_stitched(claim: str, support: Sequence[Passage]) -> bool:
@@ -30,7 +30,7 @@ def is_stitched(claim: str, support: Sequence[Passage]) -> bool:
     for statement in _STATEMENT_END.split(claim):
         wanted = terms(statement) & anywhere
         borrowed = min((wanted - place for place in places), key=len)
-        if len(borrowed) > 1 or any(term[0].isdigit() for term in borrowed):
+        if len(borrowed) > (support[0].kind != "row") or any(term[0].isdigit() for term in borrowed):
             return True
     return False
 

@@ -76,6 +76,7 @@ def build() -> tuple[Parser, dict[str, Parser]]:
     models.add_argument("action", choices=["list", "pull", "convert", "serve"])
     models.add_argument("names", nargs="*", metavar="NAME", help="default: the models that the settings name")
     models.add_argument("--port", type=positive, help="for serve (default: PORT, or 8081)")
+    models.add_argument("--embeddings", action="store_true", help="for serve: embed, with mean pooling")
     models.add_argument(
         "--unconverted", action="store_true", help="for list: only encoders that await `convert`"
     )

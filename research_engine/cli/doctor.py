@@ -12,11 +12,14 @@ from research_engine.cli.terminal import run_async
 from research_engine.errors import ResearchError, ServiceError, StorageError
 from research_engine.inference import llama
 from research_engine.inference.chat import Call, ChatModel
+from research_engine.inference.embedders import load_embedder
 from research_engine.inference.encoders import CrossRanker, EntailmentModel, SpanSpotter
 from research_engine.inference.endpoint import open_endpoint, running_server
 from research_engine.inference.speed import Speedometer, evidence_budget
 from research_engine.inference.store import ModelStore
 from research_engine.settings import Settings
+from research_engine.sources.browser import blank_page
+from research_engine.sources.readers import ocr
 from research_engine.sources.searcher import Query
 from research_engine.sources.web import web_searcher
 
@@ -29,7 +32,7 @@ def run(args: argparse.Namespace) -> int:
 
 async def _examine(settings: Settings) -> int:
     status = 0
-    for check in (_storage, _search, _model, _ranker, _spotter, _checker, _gpu):
+    for check in (_storage, _search, _model, _ranker, _spotter, _checker, _embedder, _ocr, _browser, _gpu):
         try:
             mark, finding = "ok", await check(settings)
         except ResearchError as error:
@@ -96,6 +99,27 @@ async def _checker(settings: Settings) -> str:
     if verdicts != [True, False]:
         raise ServiceError("It misjudges a simple claim. Set RESEARCH_CHECKER to an NLI model.")
     return "accepts a true claim and rejects a false one"
+
+
+async def _embedder(settings: Settings) -> str:
+    if (embedder := load_embedder(settings, None)) is None:
+        raise ServiceError("It is switched off, so the library is searched by keyword alone.")
+    question, near, far = embedder.embed(["When did the bridge open?", _FACT, "Cats sleep a lot."])
+    if question @ near <= question @ far:
+        raise ServiceError("It prefers an irrelevant sentence. Use a model that is made for embeddings.")
+    return embedder.name
+
+
+async def _ocr(settings: Settings) -> str:
+    if (tesseract := ocr.find_tesseract(settings.ocr_languages)) is None:
+        raise ServiceError(f"Scanned pages are not read; {ocr.CURE}.")
+    tesseract.read(40, 40, b"\xff" * 1600)
+    return f"{tesseract.program} ({tesseract.languages})"
+
+
+async def _browser(settings: Settings) -> str:
+    async with blank_page(settings) as page:
+        return f"Chromium {page.context.browser.version if page.context.browser else ''}"
 
 
 async def _gpu(settings: Settings) -> str:

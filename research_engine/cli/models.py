@@ -23,7 +23,7 @@ def run(args: argparse.Namespace) -> int:
     if args.action == "list":
         _list(store, settings, args.unconverted)
     elif args.action == "serve":
-        _serve(store.chat_model(args.names[0] if args.names else settings.model), settings)
+        _serve(store.chat_model(args.names[0] if args.names else settings.model), settings, args.embeddings)
     elif args.action == "convert":
         for name in args.names or _unconverted(store, settings):
             print(store.convert(name))
@@ -71,16 +71,15 @@ def _list(store: ModelStore, settings: Settings, unconverted: bool) -> None:
     print(f"\nKept in {settings.models_dir}")
 
 
-def _serve(model: Path, settings: Settings) -> None:
+def _serve(model: Path, settings: Settings, embeddings: bool) -> None:
     try:
         socket.create_server(("127.0.0.1", settings.port)).close()
     except (OSError, OverflowError) as error:
         raise UsageError(
             f"Cannot serve on port {settings.port} ({error}). Choose another with --port."
         ) from None
-    llama = Llama(
-        model, settings.port, settings.llm_context, own_server(settings.llama_server), settings.llm_api_key
-    )
+    binary, key = own_server(settings.llama_server), None if embeddings else settings.llm_api_key
+    llama = Llama(model, settings.port, settings.llm_context, binary, key, embeddings=embeddings)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with contextlib.ExitStack() as stack:
         stack.callback(llama.stop)

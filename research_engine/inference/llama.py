@@ -51,8 +51,16 @@ class Llama:
     """A server that runs until `stop`, or until this process ends."""
 
     def __init__(
-        self, model: Path, port: int, context: int | None, binary: str | None, key: str | None = None
+        self,
+        model: Path,
+        port: int,
+        context: int | None,
+        binary: str | None,
+        key: str | None = None,
+        *,
+        embeddings: bool = False,
     ) -> None:
+        self._embeddings = embeddings
         self._child: subprocess.Popen[bytes] | None = None
         self._embedded: object = None
         self._start: Callable[[], None]
@@ -78,7 +86,7 @@ class Llama:
         # With -np, the context is divided among the slots and no request can starve another.
         command = [binary, "-m", str(model), "--host", "127.0.0.1", "--port", str(port), "--jinja"]
         command += ["-c", str(context * GPU_SLOTS), "-np", str(GPU_SLOTS), "-ngl", "999"]
-        command += ["--alias", model.stem]
+        command += ["--alias", model.stem, *["--embeddings", "--pooling", "mean"] * self._embeddings]
         # As variables, so that a build which lacks an option ignores it.
         options = {"LLAMA_ARG_CORS_ORIGINS": f"http://127.0.0.1:{port}"}
         self._child = subprocess.Popen(
@@ -97,6 +105,9 @@ class Llama:
         params.n_batch = (
             64 if not gpus_seen_by_embedded() else 2048
         )  # a closed stream is seen between batches
+        if self._embeddings:
+            params.embedding, params.n_batch = True, params.n_ubatch  # a text must fit one batch
+            params.pooling_type = xllamacpp.llama_pooling_type.LLAMA_POOLING_TYPE_MEAN
         params.use_jinja = True
         params.cpuparams.n_threads = params.cpuparams_batch.n_threads = cpu_threads()
         params.cache_ram_mib = PROMPT_CACHE_MIB

@@ -32,8 +32,7 @@ def chunks_of(document: Document, limit: int) -> list[Chunk]:
 
 def pieces(document: Document, limit: int, *, by_sentence: bool = False) -> Iterator[Chunk]:
     for passage in passages(document):
-        if not is_reference(passage):
-            whole = _chunk(passage)
+        if (whole := _chunk(passage)).text and not is_reference(passage):
             if by_sentence or not _fits(whole, limit):
                 for sentence in sentences(passage):
                     yield from within(_chunk(sentence), lambda chunk: _fits(chunk, limit))

@@ -68,4 +68,5 @@ def detect(text: str) -> str:
         if letters > (0 if language in ("ja", "uk") else latin) and votes["en"] < max(2, latin / 4):
             return language
     best = max(COMMON_WORDS, key=lambda language: votes[language])
-    return best if votes[best] > votes["en"] + 1 else "en"
+    # A table's row or a list has few little words, and a stray "per" or "El" among them means nothing.
+    return best if votes[best] > votes["en"] + 1 and 5 * votes[best] >= len(words) else "en"

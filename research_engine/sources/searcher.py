@@ -10,7 +10,7 @@ from research_engine.sources.readers.text import one_line
 
 @dataclass(frozen=True)
 class Query:
-    """`language`, `site` and `since` are hints for a searcher to pass on. We enforce the filters ourselves."""
+    """`language`, `site` and `since` are hints to pass on. We enforce the filters ourselves."""
 
     text: str
     language: str | None = None

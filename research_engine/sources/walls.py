@@ -16,7 +16,8 @@ _BOT = re.compile(
 )
 _CONSENT = re.compile(
     r"cookie|consent|(?:accept|reject) all|privacy|personali[sz]ed|partners|personal data|"
-    r"legitimate interest|before you continue|your (?:choices|preferences|settings)|einwillig|zustimm|akzeptier|datenschutz|"
+    r"legitimate interest|before you continue|"
+    r"your (?:choices|preferences|settings)|einwillig|zustimm|akzeptier|datenschutz|"
     r"personalisiert|consentement|accepter|aceptar",
     re.I,
 )

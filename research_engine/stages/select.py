@@ -6,7 +6,7 @@ import re
 from research_engine import thresholds
 from research_engine.records import Passage
 from research_engine.retrieval.pack import fill_pack, sequel
-from research_engine.retrieval.passages import with_context
+from research_engine.retrieval.passages import with_context, wording
 from research_engine.retrieval.ranking import Ranking, few_of_each
 from research_engine.retrieval.words import terms
 from research_engine.stages.length import section_words
@@ -89,7 +89,7 @@ def _with_sequels(run: Run, candidates: list[Passage]) -> list[Passage]:
 
 def _usable(run: Run, part: Part) -> list[Passage]:
     if part.role == "answer":
-        return part.candidates
+        return _without_lookalike_rows(part.question, part.candidates)
     # A section leaves alone what another has used, or is about to. A cell may restate a section.
     rivals = [p for p in run.gathered.parts if p is not part and p.role == part.role]
     taken = {s for p in rivals for s in ([e for f in p.published for e in f.evidence] if p.draft else p.pack)}
@@ -99,6 +99,14 @@ def _usable(run: Run, part: Part) -> list[Passage]:
         for sentence in part.candidates
         if sentence not in taken and _states_something(sentence) and item <= terms(with_context(sentence))
     ]
+
+
+def _without_lookalike_rows(question: str, candidates: list[Passage]) -> list[Passage]:
+    """A row that has only some of the question's words that another has is about something else."""
+    asked = terms(question)
+    rows = {s: terms(wording(s)) & asked for s in candidates if s.kind == "row"}
+    lesser = {row for row in rows if any(row.lead_in == r.lead_in and rows[row] < rows[r] for r in rows)}
+    return [sentence for sentence in candidates if sentence not in lesser]
 
 
 def _states_something(sentence: Passage) -> bool:

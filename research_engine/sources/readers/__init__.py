@@ -72,7 +72,7 @@ def _extract(body: bytes, suffix: str, content_type: str) -> Extract:
 
         return read_html(text)
     if suffix in _PACKAGES | {".pdf"} and not content_type.startswith("text/"):
-        raise UnreadableError(f"it is named {suffix} but is not a {suffix[1:].upper()}; get it again")
+        raise UnreadableError(f"it is named {suffix} but is not a {suffix[1:].upper()} file; get it again")
     if suffix in _TABLES or re.search("csv|tab-separated", content_type):
         from research_engine.sources.readers.delimited import read_delimited
 

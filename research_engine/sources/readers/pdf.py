@@ -47,7 +47,7 @@ def read_pdf(body: bytes, tesseract: ocr.Tesseract | None, alive: Callable[[], N
     text, starts = joined(parts)
     first_page = text[: starts[1] if len(starts) > 1 else None]
     headings = [
-        block for block in blocks[0] if block.kind == "heading" and not REFERENCES.fullmatch(block.text)
+        block for block in blocks[0][:2] if block.kind == "heading" and not REFERENCES.fullmatch(block.text)
     ]
     largest = max(headings, key=lambda block: block.size).text if headings else ""
     dated = _DATED.search(first_page)

@@ -72,7 +72,9 @@ def _written(rows: list[NumberedRow]) -> Iterator[tuple[str, int]]:
     """Title rows as paragraphs, then the table, in stretches of rows whose numbers run on."""
     width = sorted(map(_filled, rows))[len(rows) * 3 // 4]
     least = max(min(2, width), width * 2 / 3)
-    titles = next((at for at, row in enumerate(rows[:TITLE_ROWS]) if _filled(row) >= least), 0)
+    wide = [at for at, row in enumerate(rows[:TITLE_ROWS]) if _filled(row) >= least] or [0]
+    # A note such as "Exported, 2020-01-31" may be nearly as wide as a narrow table, but holds a value.
+    titles = next((at for at in wide if _filled(rows[at]) >= width or is_header(rows[at][1])), wide[0])
     for number, cells in rows[:titles]:
         yield " ".join(filter(None, cells)) + "\n\n", number
     rows = rows[titles:]

@@ -25,6 +25,7 @@ _SUPERSETS = {
 _CHARSET = re.compile(r"""(?:charset|encoding)\s*=\s*["']?([\w:.-]+)""", re.I)
 _DECLARATION = re.compile(r"<(?:meta|\?xml)\b[^>]{0,300}>", re.I)
 _INVISIBLE = re.compile(
+    "\x1b\\[[0-9;]*m|"  # a terminal's colour, whole
     "[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u200b\u202a-\u202e\u2066-\u2069\ufeff\ud800-\udfff]"
 )
 _LINE_END = re.compile("\r\n?|[\x0b\x0c\x85\u2028\u2029]")
@@ -44,7 +45,7 @@ def decode(body: bytes, content_type: str = "") -> str:
         if body.startswith(bom):
             return body.decode(encoding, errors="replace")
     head = body[:8192]
-    if b"\0" in head.rstrip(b"\0"):
+    if head.rstrip(b"\0").count(0) > 1 + len(head) / 1000:  # a stray one is no sign of anything
         even, odd = head[0::2].count(0), head[1::2].count(0)
         if max(even, odd) < len(head) / 4 or min(even, odd) > len(head) / 50:
             raise UnreadableError(UNSUPPORTED)

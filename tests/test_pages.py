@@ -1,0 +1,152 @@
+import asyncio
+import dataclasses
+import itertools
+import string
+import threading
+import time
+
+import pytest
+from conftest import need
+from samples import ANSWER, BRIDGE
+
+from research_engine.errors import UnreadableError
+from research_engine.records import Document
+from research_engine.settings import Settings
+from research_engine.sources.browser import find_chromium
+from research_engine.sources.pages import AT_ONCE_PER_HOST, Pages
+from research_engine.sources.walls import wall_kind
+
+BOT_CHECK = """Pardon our interruption.
+As you were browsing, something about your browser made us think you were a bot. There are a few reasons.
+You may be moving through this site with super-human speed, or a plugin in your browser blocks JavaScript.
+Please complete the CAPTCHA below to regain access. Ray ID: 8a1b2c3d"""
+CONSENT = """Before you continue
+We and our 842 partners use cookies and process personal data to show you personalised adverts.
+If you choose Accept all, we will also use cookies to develop new services. You can reject all instead.
+You can change your choices at any time in our privacy settings."""
+ARTICLE = """How bot checks work
+Many sites now greet visitors with "Checking your browser" or "Verify you are human" before a page loads.
+A CAPTCHA asks the visitor to do what a bot finds hard, and unusual traffic from one network triggers it.
+Researchers found that automated solvers now beat humans at these tests. You have surely met one."""
+SHELL = '<html><body><div id="app">Loading…</div><script src="/app.js"></script></body></html>'
+
+
+def pages(**overrides):
+    return Pages(Settings.load(**overrides))
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        (BOT_CHECK, "a bot check"),
+        (CONSENT, "a consent wall"),
+        (ARTICLE, None),
+        (f"{BRIDGE * 3}\nWe use cookies. Accept?", None),
+    ],
+)
+def test_a_wall_is_told_from_an_article(text, kind):
+    assert wall_kind(Document("http://a.example/", "", text)) == kind
+
+
+def test_a_wall_is_listed_as_unread_and_never_cited(ask, model, web):
+    web.add("/wall", "Velmora Bridge designer", BOT_CHECK)
+    result = ask().result
+    assert [source["location"] for source in result["sources"]] == [f"{web.url}/bridge"]
+    assert "bot check" in result["unread"][0]["reason"]
+
+
+def test_a_word_list_does_not_crowd_out_real_sources(ask, model, web):
+    filler = map("".join, itertools.product(string.ascii_lowercase, repeat=3))
+    web.add("/words", "Words", " ".join(f"designed velmora bridge {word}" for word in filler))
+    web.hits = lambda _: ["/words", "/bridge"]
+    assert ask().published == [ANSWER]
+    assert "velmora bridge a" not in model.prompts[0]
+
+
+async def test_a_page_is_cached_until_it_expires_unless_it_forbids_that(serve):
+    site = serve(lambda x: x.reply(BRIDGE, Cache_Control="no-store" if x.route == "/live" else "public"))
+    for route, hours, requests in [
+        ("/", 1, 1),
+        ("/", 1, 1),
+        ("/", 1e-9, 2),
+        ("/live", 1, 3),
+        ("/live", 1, 4),
+    ]:
+        assert "Halvorsen" in (await pages(page_cache_hours=hours).read(site.url + route, typed=True)).text
+        assert len(site.requests) == requests
+    assert site.requests[0].headers["User-Agent"].startswith("research-engine/")
+
+
+async def test_the_cache_drops_its_oldest_pages_at_its_size(serve):
+    site, reader = serve(lambda x: x.reply(BRIDGE * 30)), pages(page_cache_mb=0.01)
+    for route in "abccba":
+        await reader.read(f"{site.url}/{route}", typed=True)
+    assert [request.route for request in site.requests] == ["/a", "/b", "/c", "/a"]
+
+
+async def test_the_cache_gives_no_private_page_to_a_request_that_may_not_fetch_it(serve):
+    site = serve(lambda x: x.reply(BRIDGE))
+    await pages().read(site.url, typed=True)
+    with pytest.raises(UnreadableError, match="not a public address"):
+        await pages().read(site.url)
+
+
+async def test_a_damaged_cache_costs_only_a_fetch(serve, tmp_path):
+    (tmp_path / "home/cache").mkdir(parents=True)
+    (tmp_path / "home/cache/pages-v1.sqlite3").write_text("rubbish" * 200)
+    assert "Halvorsen" in (await pages().read(serve(lambda x: x.reply(BRIDGE)).url, typed=True)).text
+
+
+async def test_a_host_gets_few_requests_at_once(serve):
+    busy, crowded = threading.Semaphore(AT_ONCE_PER_HOST), []
+
+    def slowly(exchange):
+        crowded.append(not busy.acquire(blocking=False))
+        time.sleep(0.35)
+        busy.release()
+        exchange.reply(BRIDGE)
+
+    site, reader = serve(slowly), pages()
+    await asyncio.gather(*(reader.read(f"{site.url}/{n}", typed=True) for n in range(5)))
+    assert crowded == [False] * 5
+
+
+async def test_a_short_retry_after_is_waited_for_and_a_long_one_remembered(serve):
+    times, waits = [], ["1", None, "Fri, 01 Jan 2100 00:00:00 GMT"]
+
+    def respond(exchange):
+        times.append(time.time())
+        wait = waits.pop(0)
+        exchange.reply("", 429, Retry_After=wait) if wait else exchange.reply(BRIDGE)
+
+    site = serve(respond)
+    await pages().read(site.url, typed=True)
+    assert times[1] - times[0] >= 1
+    for route in ("/a", "/b"):
+        with pytest.raises(UnreadableError, match="asks to wait"):
+            await pages().read(site.url + route, typed=True)
+    assert len(times) == 3
+
+
+async def test_without_a_browser_a_shell_is_unread_for_that_reason(serve):
+    with pytest.raises(UnreadableError, match="a script writes its text, and no browser"):
+        await pages(browser="/no/such/browser").read(serve(lambda x: x.reply(SHELL)).url, typed=True)
+
+
+@pytest.mark.real
+async def test_a_shell_is_rendered_under_the_same_address_rules(serve):
+    need(find_chromium(Settings()), "Chromium")
+    private = serve(lambda x: x.reply("secret", Access_Control_Allow_Origin="*"))
+    script = f"""
+        for (const url of ['{private.url}/direct', '/redirect']) fetch(url).catch(() => 0);
+        new WebSocket('ws://{private.host}/'); navigator.sendBeacon('{private.url}/beacon');
+        document.body.insertAdjacentHTML('beforeend', '<iframe src="{private.url}/frame"></iframe>');
+        fetch('/text').then(reply => reply.text()).then(text => app.innerHTML = `<p>${{text}}</p>`)"""
+    routes = {"/": (SHELL, 200, "text/html"), "/app.js": (script, 200, "text/javascript"), "/text": (BRIDGE,)}
+    site = serve(
+        lambda x: x.reply(*routes[x.route]) if x.route in routes else x.reply("", 302, Location=private.url)
+    )
+    settings = dataclasses.replace(Settings.load(), fetch_allow_hosts=frozenset([site.host]))
+    assert (await Pages(settings).read(site.url)).text == f"{BRIDGE}\n"
+    assert "/redirect" in [request.route for request in site.requests]
+    assert private.requests == []

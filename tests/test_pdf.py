@@ -1,0 +1,121 @@
+import shutil
+
+import pytest
+from conftest import need
+from samples import BRIDGE, pdf, placed_pdf, scanned
+
+from research_engine.errors import UnreadableError
+from research_engine.retrieval.passages import passages, wording
+from research_engine.sources.readers import read_bytes
+from research_engine.sources.readers.ocr import find_tesseract
+from research_engine.sources.readers.pdf_words import runs_of
+
+LEFT = ["The bridge was built over the", "narrow sound in the years that", "followed the flood, and it was"]
+RIGHT = [
+    "opened by the mayor in a storm.",
+    "It has carried the trains of the",
+    "northern line ever since then.",
+]
+
+
+def read(*pages):
+    return read_bytes(placed_pdf(*pages), "a.pdf")
+
+
+@pytest.mark.parametrize("order", ["by column", "by line", "right first"])
+def test_columns_are_read_in_order_however_they_were_drawn(order):
+    pieces = [
+        (x, 100 + 12 * n, line) for x, side in ((50, LEFT), (310, RIGHT)) for n, line in enumerate(side)
+    ]
+    pieces = {
+        "by column": pieces,
+        "by line": sorted(pieces, key=lambda p: p[1]),
+        "right first": pieces[::-1],
+    }[order]
+    document = read([(150, 50, "A History of the Velmora Bridge", 18), *pieces])
+    assert document.text == f"# A History of the Velmora Bridge\n\n{' '.join(LEFT + RIGHT)}\n"
+    assert document.title == "A History of the Velmora Bridge"
+
+
+def test_running_headers_and_page_numbers_do_not_cut_a_sentence():
+    bodies = [
+        "The first page ends in the middle of a",
+        "sentence. The second does not.",
+        "Nor does the third.",
+    ]
+    document = read(
+        *(
+            [(50, 30, "Annual Report 2020"), (50, 100, body), (300, 760, f"Page {n} of 3")]
+            for n, body in enumerate(bodies, 1)
+        )
+    )
+    assert document.text.startswith("The first page ends in the middle of a sentence. The second")
+    assert "Annual" not in document.text and "of 3" not in document.text
+    assert document.page_at(document.text.index("Nor does")) == 3
+
+
+def test_a_raised_digit_is_no_part_of_its_number():
+    assert (
+        read([(50, 100, "It is 10"), (79.6, 96, "2", 7), (86.5, 100, "metres wide.")]).text
+        == "It is 10² metres wide.\n"
+    )
+
+
+def test_a_hyphen_at_a_line_end_stays_only_in_a_compound():
+    text = read_bytes(
+        pdf("A well-known bridge was de-\nsigned by a woman who is well-\nknown today."), "a.pdf"
+    ).text
+    assert text == "A well-known bridge was designed by a woman who is well-known today.\n"
+
+
+def test_ligatures_are_spelled_out_and_lone_surrogates_dropped():
+    import pypdfium2
+
+    page = pypdfium2.PdfDocument(pdf("The oXceY opened."))[0].get_textpage()
+    page.get_text_range = lambda errors: "The oﬃce\ud800 opened."
+    assert [run.text for run in runs_of(page)] == ["The office opened."]
+
+
+def test_a_table_keeps_its_header_over_the_page_even_if_drawn_by_column():
+    def table(rows):
+        return [(50 + 150 * c, 100 + 14 * r, row[c]) for c in range(3) for r, row in enumerate(rows)]
+
+    document = read(
+        table([("Bridge", "Town", "Length"), ("Velmora", "Tromvik", "410"), ("Askel", "Norby", "95")]),
+        table([("Brenna", "Osk", "120"), ("Dalen", "Hovik", "77"), ("Elva", "Sund", "31")]),
+    )
+    assert "Bridge: Dalen; Town: Hovik; Length: 77" in map(wording, passages(document))
+
+
+def test_the_line_numbers_of_a_transcript_are_dropped():
+    lines = [
+        piece
+        for n in range(1, 13)
+        for piece in ((30, 80 + 24 * n, str(n)), (90, 80 + 24 * n, "and so the witness went on and on"))
+    ]
+    assert not any(map(str.isdigit, read(lines).text))
+
+
+def test_authors_year_and_doi_are_kept():
+    document = read_bytes(pdf("Published 2019. https://doi.org/10.1234/abc.5.\nIt stands."), "a.pdf")
+    assert (document.year, document.doi) == (2019, "10.1234/abc.5")
+
+
+def test_an_empty_password_is_no_obstacle():
+    assert read_bytes(pdf("It is open.", password=""), "a.pdf").text == "It is open.\n"
+
+
+def test_without_tesseract_scanned_pages_are_named():
+    with pytest.raises(UnreadableError, match=r"scanned.*Tesseract"):
+        read_bytes(scanned("Words."), "a.pdf")
+    document = read_bytes(scanned("One.", "Two.", "Three.", "Four.", only=[2, 3]), "a.pdf")
+    assert document.notes[0].startswith("pages 2–3 were scanned and not read")
+    assert document.page_at(document.text.index("Four")) == 4
+
+
+@pytest.mark.real
+def test_tesseract_reads_scanned_pages():
+    need(shutil.which("tesseract"), "Tesseract")
+    document = read_bytes(scanned("Typed.", BRIDGE[:46], only=[2]), "a.pdf", tesseract=find_tesseract("eng"))
+    assert document.page_at(document.text.index("Ingrid Halvorsen designed")) == 2
+    assert "OCR" in document.notes[0]
