@@ -71,7 +71,7 @@ async def _run_one(engine: Engine, request: Request, folder: Path, listener: Lis
             return await job.resume(RunFolder(folder), listener)
         return await job.start(request, folder, listener)
     except OutageError:
-        await engine.close()  # a server of ours that died is then started again
+        await engine.release_models()  # a server of ours that died is then started again
         raise
     except (UnreadableError, ContextOverflowError):  # this question's own fault; the others may be fine
         if job.result is None:

@@ -4,7 +4,7 @@ import asyncio
 import dataclasses
 import functools
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from datetime import datetime
 from pathlib import Path
@@ -46,6 +46,8 @@ from research_engine.stages.finalize import finalize
 from research_engine.stages.run import Gathered, Models, Run
 from research_engine.threads import in_thread
 
+Wait = Callable[[Callable[[int], None]], Awaitable[None]]  # for a turn, being told each place in the queue
+
 
 class Engine:
     """Loads the models when they are first needed, and holds them until it is closed."""
@@ -66,15 +68,19 @@ class Engine:
         await self.close()
 
     async def close(self) -> None:
-        """Let go of the models. The next run finds or starts a server afresh."""
-        self._models = self._library = None
+        await self.release_models()
+        if self._library:
+            self._library.close()
+
+    async def release_models(self) -> None:
+        """The next run finds or starts a server afresh."""
+        self._models = None
         await self._stack.aclose()
 
     @property
     def library(self) -> Library:
         if self._library is None:
             self._library = Library(self.settings)
-            self._stack.callback(self._library.close)
         return self._library
 
     async def models(self, say: Callable[[str], None]) -> Models:
@@ -153,13 +159,13 @@ class Engine:
 class Job:
     """One run. However it ends, it saves what it has, and `result` says how it went."""
 
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, wait: Wait | None = None) -> None:
         self.result: Result | None = None
-        self._engine = engine
+        self._engine, self._wait = engine, wait
 
-    async def start(self, request: Request, out: Path | None, listener: Listener) -> Result:
+    async def start(self, request: Request, out: Path | None, listener: Listener, run_id: str = "") -> Result:
         """Run a settled request."""
-        run_id = new_id()
+        run_id = run_id or new_id()
         folder = RunFolder(out or self._engine.settings.home / "runs" / run_id)
         storable = dataclasses.replace(request, urls=tuple(split_credentials(url)[0] for url in request.urls))
         with folder.begin(run_id, storable):
@@ -179,6 +185,9 @@ class Job:
         events = Events(stored.id, [folder.log, listener], last_seq)
         try:
             events.emit("start", "resumed" if last_seq else "started", request.question, format=RUN_FORMAT)
+            if self._wait:
+                await self._wait(events.queued)
+                began = time.monotonic()
             run = await self._engine.prepare(request, events, gathered, folder)
             (folder.path / RESULT).unlink(missing_ok=True)
             run.today = f"{datetime.fromisoformat(stored.started).astimezone():%Y-%m-%d}"

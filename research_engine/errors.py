@@ -21,10 +21,26 @@ class UsageError(ResearchError):
     exit_status = 2
 
 
+class NotFoundError(UsageError):
+    """An id names no run, upload or document."""
+
+
+class ForbiddenError(UsageError):
+    """A caller of a server asks for a source that the server does not offer."""
+
+
+class ConflictError(UsageError):
+    """A run is not in a state for this: it is still working, or has no result."""
+
+
 class ServiceError(ResearchError):
     """The model server, the search service or the model hub is unavailable."""
 
     exit_status = 4
+
+
+class QueueFullError(ServiceError):
+    """Too many runs are waiting for the model."""
 
 
 class OutageError(ServiceError):

@@ -68,6 +68,9 @@ class Events:
             self._last_progress = time.monotonic()
             self.emit(stage, "progress", message)
 
+    def queued(self, place: int) -> None:
+        self.emit("start", "queued", f"Waiting for the model: number {place} in the queue", place=place)
+
     def emit(self, stage: Stage, kind: str, message: str, **data: Any) -> None:
         self._seq += 1
         event = Event(self._seq, now(), self._run, stage, AGENTS[stage], kind, {"message": message, **data})

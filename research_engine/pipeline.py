@@ -29,7 +29,7 @@ from research_engine.stages.summarize import summarize
 from research_engine.stages.survey import survey
 from research_engine.stages.synthesize import synthesize
 from research_engine.stages.translate import queries_for
-from research_engine.stages.verify import verify
+from research_engine.stages.verify import announce, verify
 
 
 async def research(run: Run) -> None:
@@ -67,7 +67,8 @@ async def refine(run: Run) -> None:
         if not (gaps := gap_parts(run, gathered.evaluation, answered=status_of(gathered) == "answered")):
             break
         gathered.rounds += 1
-        run.events.emit("plan", "gaps", f"Researching gaps: {' | '.join(gap.question for gap in gaps)}")
+        questions = [gap.question for gap in gaps]
+        run.events.emit("plan", "gaps", f"Researching gaps: {' | '.join(questions)}", questions=questions)
         await investigate(run, gaps)
         if not any(gap.published for gap in gaps):
             break
@@ -127,6 +128,7 @@ async def write(run: Run, parts: Sequence[Part]) -> None:
         part.findings = await verify(run, part, others)
         if part.role == "answer":
             quote_if_unanswered(part)
+        announce(run, part)
 
 
 def _require_a_source(run: Run) -> None:

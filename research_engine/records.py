@@ -39,6 +39,7 @@ class Request:
     zims: tuple[Path, ...] = field(default=(), repr=False)
     library: bool = field(default=False, repr=False)
     memory: bool = field(default=False, repr=False)  # recall earlier research, and keep this
+    remote: bool = field(default=False, repr=False)  # from a server's caller, whose URLs must be public
 
     @property
     def key(self) -> str:
@@ -267,6 +268,12 @@ class Result:
     notes: list[str]
     error: str | None = None
     survey: Survey | None = None
+
+    @property
+    def cited_sources(self) -> list[Source]:
+        citing: list[Claim | Disagreement] = [*(c for c in self.claims if c.published), *self.disagreements]
+        cited = {citation.source for entry in citing for citation in entry.citations}
+        return [source for source in self.sources if source.id in cited]
 
     def to_json(self, indent: int | None = None) -> str:
         return json.dumps(dataclasses.asdict(self), indent=indent)

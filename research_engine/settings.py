@@ -3,6 +3,7 @@
 import io
 import math
 import os
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -59,6 +60,11 @@ class Settings:
     read_url_max_chars: int = 12000
     evidence_tokens: int | None = None
     allow_unverified: bool = False
+    token: str | None = field(default=None, repr=False)
+    allowed_origins: frozenset[str] = frozenset()
+    upload_limit_mb: float = 50.0
+    queue_limit: int = 20
+    concurrent_runs: int = 1
     home: Path = field(default_factory=lambda: platformdirs.user_data_path(APP, appauthor=False))
     models_dir: Path = field(
         default_factory=lambda: platformdirs.user_cache_path(APP, appauthor=False) / "models"
@@ -158,6 +164,13 @@ def _hosts(text: str) -> frozenset[str]:
     return hosts
 
 
+def _origins(text: str) -> frozenset[str]:
+    origins = frozenset(origin.strip().rstrip("/").lower() for origin in text.split(",") if origin.strip())
+    if not all(re.fullmatch(r"[a-z-]+://[\w.:\[\]-]+", origin) for origin in origins):
+        raise ValueError("a comma-separated list of origins such as https://notes.example:3000")
+    return origins
+
+
 def _path(text: str) -> Path:
     return Path(os.path.expanduser(text)).absolute()
 
@@ -207,6 +220,11 @@ VARIABLES: dict[str, tuple[str, Callable[[str], Any]]] = {
     "READ_URL_MAX_CHARS": ("read_url_max_chars", _number(int, 1)),
     "RESEARCH_EVIDENCE_TOKENS": ("evidence_tokens", _or_auto(_number(int, 50))),
     "RESEARCH_ALLOW_UNVERIFIED": ("allow_unverified", _switch),
+    "RESEARCH_TOKEN": ("token", _key),
+    "ALLOWED_ORIGINS": ("allowed_origins", _origins),
+    "UPLOAD_LIMIT_MB": ("upload_limit_mb", _number(float, 0.001, 200)),
+    "QUEUE_LIMIT": ("queue_limit", _number(int, 0)),
+    "CONCURRENT_RUNS": ("concurrent_runs", _number(int, 1)),
     "RESEARCH_HOME": ("home", _path),
     "RESEARCH_MODELS_DIR": ("models_dir", _path),
 }

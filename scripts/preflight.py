@@ -1,9 +1,10 @@
 """What start-all.sh checks before it downloads anything: the arguments, disk space and search.
 
 It runs before there is a virtual environment, so it uses the standard library alone. It prints the
-next step for the script: `ready`, `start-searxng` or `help`.
+next step for the script: `help`; or the command, `ask` or `serve`, and then `ready` or `start-searxng`.
 """
 
+import argparse
 import contextlib
 import importlib.util
 import os
@@ -21,7 +22,7 @@ ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))
 
 from research_engine.cli.arguments import parse  # noqa: E402
-from research_engine.errors import ResearchError, ServiceError, UnreadableError  # noqa: E402
+from research_engine.errors import ResearchError, ServiceError, UnreadableError, UsageError  # noqa: E402
 
 ENV_FILE = Path(os.environ.get("RESEARCH_ENV_FILE") or ".env")
 OUR_SEARXNG = "http://localhost:8888"
@@ -128,10 +129,17 @@ def browser_lacks_driver() -> bool:
     return not importlib.util.find_spec("playwright") and bool(find_chromium(Settings.load()))
 
 
+def _parsed(arguments: list[str]) -> argparse.Namespace:
+    with contextlib.suppress(UsageError):
+        if not {"-h", "--help"} & set(arguments):
+            return parse(["serve", *arguments])
+    return parse(["ask", *arguments])
+
+
 def next_step(arguments: list[str]) -> str:
     try:
         with contextlib.redirect_stdout(sys.stderr):
-            args = parse(["ask", *arguments])
+            args = _parsed(arguments)
     except SystemExit:
         return "help"
     for path in (*args.files, *args.data_dirs, *args.zims):
@@ -140,7 +148,14 @@ def next_step(arguments: list[str]) -> str:
     check_disk()
     named = args.files or args.data_dirs or args.urls or args.zims or args.library
     web = args.web if args.web is not None else not named
-    return settle_search(args.search or setting("RESEARCH_SEARCH")) if web else "ready"
+    try:
+        search = settle_search(args.search or setting("RESEARCH_SEARCH")) if web else "ready"
+    except ServiceError as error:
+        if args.command == "ask":
+            raise
+        print(error, file=sys.stderr)  # the UI works on files, and shows this cure too
+        search = "ready"
+    return f"{args.command} {search}"
 
 
 if __name__ == "__main__":

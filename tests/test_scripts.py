@@ -23,9 +23,14 @@ def test_with_no_search_and_no_terminal_the_choices_are_printed(tmp_path):
 
 
 def test_local_sources_or_a_working_searxng_need_nothing_started(notes, request):
-    assert finish(spawn("--file", notes, "Why?", command=PREFLIGHT)).out == "ready\n"
+    assert finish(spawn("--file", notes, "Why?", command=PREFLIGHT)).out == "ask ready\n"
     request.getfixturevalue("web").respond = lambda exchange: exchange.reply({"error": "No query"}, 400)
-    assert finish(spawn("Why?", command=PREFLIGHT)).out == "ready\n"
+    assert finish(spawn("Why?", command=PREFLIGHT)).out == "ask ready\n"
+
+
+def test_no_question_means_serving_even_with_no_search():
+    outcome = finish(spawn("--port", 8801, command=PREFLIGHT))
+    assert (outcome.out, "SEARXNG_URL" in outcome.err) == ("serve ready\n", True)
 
 
 @pytest.mark.parametrize(("answer", "status", "saved"), [(b"y\n", 0, "duckduckgo"), (b"\n", 4, "searxng")])

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 from research_engine import thresholds
@@ -11,12 +11,14 @@ from research_engine.checking.comparison import recompute
 from research_engine.checking.disagreement import disagreements
 from research_engine.checking.exact import mismatch
 from research_engine.checking.stitching import are_linked, is_stitched, precedes
-from research_engine.inference.encoders import Entailer, Similarity
+from research_engine.inference.encoders import Entailer, EntailmentModel, Similarity, load_encoder
+from research_engine.inference.store import ModelStore
 from research_engine.records import FAILED, Document, Finding, Passage, Verdict
 from research_engine.retrieval.language import detect
 from research_engine.retrieval.pack import leans_back
 from research_engine.retrieval.passages import context, passages, sentences, with_context, wording
 from research_engine.retrieval.words import names, overlap, terms
+from research_engine.settings import Settings
 
 # Whose claim it is: anyone's; our writer's short answer, which entailment alone must also pass; or a
 # sentence of our report, which moreover may not embellish or be pieced together within a source.
@@ -132,6 +134,11 @@ class Checker:
         if odds.contradicted >= thresholds.CONTRADICTED:
             return _failed(claim, "contradicted", score, support, "the evidence says otherwise")
         return _failed(claim, "unsupported", score, support, "it does not follow from the evidence")
+
+
+def load_checker(settings: Settings, say: Callable[[str], None], *, download: bool = True) -> Checker:
+    store = ModelStore(settings.models_dir, say, download=download)
+    return Checker(load_encoder(EntailmentModel, settings.checker, store, say))
 
 
 def _failed(

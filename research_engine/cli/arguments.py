@@ -65,7 +65,21 @@ def build() -> tuple[Parser, dict[str, Parser]]:
     read.add_argument("location", metavar="PATH_OR_URL")
     _json_flag(read)
 
+    export = command("export", "write a run's report in another format")
+    export.add_argument("run", metavar="ID_OR_FOLDER")
+    formats = ["md", "markdown", "json", "html", "docx", "pdf", "bib", "bibtex"]
+    export.add_argument(
+        "--format", type=str.lower, choices=formats, help="default: the suffix of --out, or md"
+    )
+    export.add_argument("--out", "-o", type=Path, metavar="FILE", help="default: standard output")
+
     _library(command)
+
+    serve = command("serve", "serve the web UI and the HTTP API")
+    serve.add_argument("--host", default="127.0.0.1", help="beyond loopback, RESEARCH_TOKEN is needed")
+    serve.add_argument("--port", type=positive, default=8800, help="default: 8800")
+    _source_flags(serve)
+    _source_flags(command("mcp", "offer research, search, read and verify as MCP tools, over stdio", "serve"))
 
     check = command("check", "check claims against evidence")
     check.add_argument(

@@ -3,27 +3,17 @@
 import argparse
 import json
 
-from research_engine.checking.checker import Checker
+from research_engine.checking.checker import load_checker
 from research_engine.cli import say
 from research_engine.evaluation.cases import Pair, read_cases
-from research_engine.inference.encoders import EntailmentModel, load_encoder
-from research_engine.inference.store import ModelStore
 from research_engine.settings import Settings
 
 
 def run(args: argparse.Namespace) -> int:
     pairs = read_cases(args.pairs, Pair)
-    checker = load_checker(Settings.load())
+    checker = load_checker(Settings.load(), say)
     for pair in pairs:
         finding = checker.check_text(pair.claim, pair.evidence)
         line = {"id": pair.id, "verdict": finding.verdict, "score": finding.score, "reason": finding.reason}
         print(json.dumps(line), flush=True)
     return 0
-
-
-def load_checker(settings: Settings, *, download: bool = True) -> Checker:
-    return Checker(
-        load_encoder(
-            EntailmentModel, settings.checker, ModelStore(settings.models_dir, say, download=download), say
-        )
-    )

@@ -3,9 +3,9 @@
 import argparse
 import json
 
+from research_engine.checking.checker import load_checker
 from research_engine.cli import say
 from research_engine.cli.ask import request_from
-from research_engine.cli.check import load_checker
 from research_engine.cli.terminal import run_async
 from research_engine.evaluation.cases import LabelledPair, Question, choose, read_rows, validated
 from research_engine.evaluation.runner import run_questions
@@ -18,7 +18,7 @@ def run(args: argparse.Namespace) -> int:
     rows = read_rows(args.cases)
     if rows and "claim" in rows[0][1]:
         pairs = choose(validated(args.cases, rows, LabelledPair), args.split, args.kind, args.limit)
-        checker = load_checker(settings)
+        checker = load_checker(settings, say)
         figures = summarize_claims(pairs, [checker.check_text(p.claim, p.evidence).published for p in pairs])
     else:
         questions = choose(validated(args.cases, rows, Question), args.split, args.kind, args.limit)

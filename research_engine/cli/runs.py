@@ -8,7 +8,8 @@ import time
 
 from research_engine.cli import printable, say
 from research_engine.cli.terminal import live_progress
-from research_engine.runs.history import find_run, follow, history
+from research_engine.runs.history import find_run, history
+from research_engine.runs.tails import follow
 from research_engine.settings import Settings
 
 

@@ -7,8 +7,8 @@ import os
 from collections import Counter
 from pathlib import Path
 
+from research_engine.checking.checker import load_checker
 from research_engine.cli import printable, say
-from research_engine.cli.check import load_checker
 from research_engine.cli.terminal import run_async
 from research_engine.errors import UnreadableError
 from research_engine.inference.encoders import CrossRanker, load_encoder
@@ -28,7 +28,7 @@ def run(args: argparse.Namespace) -> int:
     if os.path.isfile(path) and path.name != RESULT:
         return run_async(_report(path, settings, args.json))
     folder = find_run(settings.home, str(path.parent) if os.path.isfile(path) else args.target)
-    checker = load_checker(settings, download=False)
+    checker = load_checker(settings, say, download=False)
     problems = list(dict.fromkeys(run_problems(folder, checker)))
     if args.json:
         print(json.dumps({"ok": not problems, "problems": problems}))
@@ -50,7 +50,7 @@ async def _report(path: Path, settings: Settings, as_json: bool) -> int:
         raise UnreadableError(f"Cannot read {path}: {error}.") from None
     store = ModelStore(settings.models_dir, say)
     ranker = await in_thread(load_encoder, CrossRanker, settings.ranker, store, say) or KeywordRanker()
-    checker = await in_thread(load_checker, settings)
+    checker = await in_thread(load_checker, settings, say)
     claims = []
     async for claim in audit_report(path, markdown, settings, ranker, checker):
         claims.append(claim)

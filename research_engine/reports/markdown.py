@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from urllib.parse import quote
 
-from research_engine.records import Citation, Claim, Disagreement, Result, Role, Source
+from research_engine.records import Citation, Claim, Result, Role, Source
 from research_engine.reports.phrases import phrases, spoken
 from research_engine.sources.addresses import is_url, site_of
 from research_engine.sources.readers.text import one_line
@@ -20,20 +20,27 @@ def escape(text: str) -> str:
 
 
 def render(result: Result) -> str:
-    return "\n\n".join(filter(None, _Report(result).blocks())) + "\n"
+    return (
+        "\n\n".join(block for _, block in named_blocks(result, lambda _, claim: cited_sentence(claim))) + "\n"
+    )
+
+
+def named_blocks(result: Result, sentence: Callable[[int, Claim], str]) -> list[tuple[str, str]]:
+    """The report's parts in order. `sentence` writes a claim, given its position."""
+    return [(name, block) for name, block in _Report(result, sentence).blocks() if block]
 
 
 class _Report:
-    def __init__(self, result: Result) -> None:
-        self.result = result
+    def __init__(self, result: Result, sentence: Callable[[int, Claim], str]) -> None:
+        self.result, self._sentence = result, sentence
         self.words = phrases(result.language)
         self.published = [claim for claim in result.claims if claim.published]
 
-    def blocks(self) -> Iterator[str]:
+    def blocks(self) -> Iterator[tuple[str, str]]:
         result = self.result
-        yield f"# {escape(result.question)}"
+        yield "title", f"# {escape(result.question)}"
         opening = [self.words.get(result.status, ""), escape(result.error or ""), self._prose("answer")]
-        yield " ".join(filter(None, opening))
+        yield "answer", " ".join(filter(None, opening))
         yield self._section("summary", [self._prose("summary")])
         yield self._section("comparison", self._table())
         yield self._section("findings", self._findings(), "\n\n")
@@ -45,9 +52,9 @@ class _Report:
         yield self._section("sources", self._sources())
         yield self._section("verification", self._footer())
 
-    def _section(self, name: str, lines: Iterable[str], between: str = "\n") -> str:
+    def _section(self, name: str, lines: Iterable[str], between: str = "\n") -> tuple[str, str]:
         body = between.join(lines)
-        return f"## {self.words[name]}\n\n{body}" if body else ""
+        return name, f"## {self.words[name]}\n\n{body}" if body else ""
 
     def _prose(self, role: Role) -> str:
         return self._paragraph(
@@ -55,7 +62,7 @@ class _Report:
         )
 
     def _paragraph(self, claims: Iterable[int]) -> str:
-        return " ".join(_sentence(self.result.claims[i]) for i in claims)
+        return " ".join(self._sentence(i, self.result.claims[i]) for i in claims)
 
     def _findings(self) -> Iterator[str]:
         for section in self.result.sections:
@@ -132,14 +139,11 @@ class _Report:
                 yield f"- {self.words['no_results']}"
 
     def _sources(self) -> Iterator[str]:
-        citing: list[Claim | Disagreement] = [*self.published, *self.result.disagreements]
-        cited = {citation.source for entry in citing for citation in entry.citations}
-        for source in self.result.sources:
-            if source.id in cited:
-                authors = "; ".join(source.authors[:3]) + " et al." * (len(source.authors) > 3)
-                when = self._date(source) or str(source.year or "")
-                details = map(escape, [source.title, authors, when, f"doi:{source.doi}" * bool(source.doi)])
-                yield f"{source.id}. {', '.join(filter(None, [*details, _location(source.location)]))}"
+        for source in self.result.cited_sources:
+            authors = "; ".join(source.authors[:3]) + " et al." * (len(source.authors) > 3)
+            when = self._date(source) or str(source.year or "")
+            details = map(escape, [source.title, authors, when, f"doi:{source.doi}" * bool(source.doi)])
+            yield f"{source.id}. {', '.join(filter(None, [*details, _location(source.location)]))}"
 
     def _footer(self) -> Iterator[str]:
         result, words = self.result, self.words
@@ -166,7 +170,7 @@ class _Report:
             yield f"- {words['outside']}"
 
 
-def _sentence(claim: Claim) -> str:
+def cited_sentence(claim: Claim) -> str:
     numbers = "".join(f"[{number}]" for number in sorted({citation.source for citation in claim.citations}))
     mark = "" if claim.verdict in ("supported", "quoted") else f"*({claim.verdict})*"
     return " ".join(filter(None, (escape(spoken(claim)), numbers, mark)))

@@ -1,22 +1,24 @@
 """One run's folder. It stands alone and can be moved; a live run holds its lock."""
 
 import dataclasses
+import functools
 import json
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter
 
-from research_engine.errors import StorageError, UnreadableError, UsageError
+from research_engine.errors import ConflictError, StorageError, UnreadableError, UsageError
 from research_engine.events import Event, now
-from research_engine.records import RESULT_FORMAT, Request, Result
+from research_engine.records import RESULT_FORMAT, Request, Result, Source
 from research_engine.runs.files import append_line, storage_error, write_json, write_text
 
 RUN_FORMAT = 1  # of the request, the events and the numbered files
@@ -35,7 +37,10 @@ WORK = "work"
 LOCK = ".lock"
 _OURS = (REQUEST, RESULT, EVENTS, JOURNAL, CHUNKS, DRAFT, EVALUATION, REPORT, SUMMARY, AUDIT, SOURCES, WORK)
 
+_ONE_LOOK = threading.Lock()  # or two looks at once would take each other for a run
+
 T = TypeVar("T")
+_adapter: Callable[[type], TypeAdapter[Any]] = functools.cache(TypeAdapter)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -71,7 +76,7 @@ class RunFolder:
                     missing_ok=True
                 )
             write_text(self.path / EVENTS, "")
-            started = TypeAdapter(Started).dump_python(Started(run_id, now(), request))
+            started = _adapter(Started).dump_python(Started(run_id, now(), request))
             write_text(self.path / REQUEST, json.dumps(started, indent=2, default=str) + "\n")
             yield
 
@@ -82,7 +87,7 @@ class RunFolder:
             self.path.mkdir(parents=True, exist_ok=True)
             lock.acquire()
         except Timeout:
-            raise UsageError(f"A run is still working in {self.path}. Wait for it or stop it.") from None
+            raise ConflictError(f"A run is still working in {self.path}. Wait for it or stop it.") from None
         except OSError as error:
             raise storage_error(self.path, error) from None
         try:
@@ -91,8 +96,10 @@ class RunFolder:
             lock.release()
 
     def is_alive(self) -> bool:
+        if not (self.path / REQUEST).exists():  # taking the lock would make a deleted folder again
+            return False
         try:
-            with FileLock(self.path / LOCK, timeout=0):
+            with _ONE_LOOK, FileLock(self.path / LOCK, timeout=0):
                 return False
         except OSError as error:  # a folder that we may not write to holds no run of ours
             return isinstance(error, Timeout)
@@ -106,6 +113,21 @@ class RunFolder:
     def finished_result(self) -> Result | None:
         result = self.result() if (self.path / RESULT).exists() else None
         return result if result and result.status not in ("failed", "cancelled") else None
+
+    def text(self, name: str) -> str:
+        """A file of the run. Names come from `result.json`, which anyone may have written."""
+        path = (self.path / name).resolve()
+        if not (path.is_relative_to(self.path.resolve()) and path.is_file()):
+            raise UnreadableError(f"{self.path / name} is missing. Restore it, or ask again.")
+        return path.read_bytes().decode(errors="replace")
+
+    def source_text(self, source: Source) -> str:
+        return self.text(source.text_file)
+
+    def delete(self) -> None:
+        with self.locked():
+            (self.path / REQUEST).unlink()  # from here it is no run, whatever is left
+        shutil.rmtree(self.path, ignore_errors=True)
 
     def log(self, event: Event) -> None:
         self.append(EVENTS, dataclasses.asdict(event))
@@ -144,7 +166,7 @@ class RunFolder:
             stored = json.loads(path.read_bytes())
             if stored["format"] > known:
                 raise UnreadableError(f"{path} was written by a newer version. Upgrade research-engine.")
-            return TypeAdapter(shape).validate_python(stored)
+            return cast(T, _adapter(shape).validate_python(stored))
         except FileNotFoundError:
             cure = "If the run was interrupted, `research resume` finishes it."
             raise UnreadableError(f"{path} is missing. {cure}") from None

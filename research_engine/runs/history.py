@@ -1,17 +1,17 @@
-"""The runs under RESEARCH_HOME, and following their events."""
+"""The runs under RESEARCH_HOME."""
 
-import contextlib
 import glob
 import json
 import os
-import time
-from collections.abc import Iterator
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from research_engine.errors import UnreadableError
-from research_engine.events import Event
-from research_engine.runs.folder import EVENTS, REQUEST, RESULT, RunFolder
+from research_engine.errors import NotFoundError, UnreadableError
+from research_engine.runs.folder import REQUEST, RESULT, RunFolder
+
+_STATUS = re.compile(rb'\n  "status": "(\w+)",')
+_HEAD_BYTES = 2000
 
 
 @dataclass(frozen=True)
@@ -23,13 +23,14 @@ class Entry:
     folder: str
 
 
+def run_folders(home: Path) -> list[RunFolder]:
+    places = (path for place in ("runs/*", "batches/*/*") for path in glob.glob(place, root_dir=home))
+    return [RunFolder(home / place) for place in places if os.path.isfile(os.path.join(home, place, REQUEST))]
+
+
 def history(home: Path) -> list[Entry]:
     """Newest first."""
-    requests = (
-        path for place in ("runs/*", "batches/*/*") for path in glob.glob(f"{place}/{REQUEST}", root_dir=home)
-    )
-    entries = (_entry(RunFolder((home / request).parent)) for request in requests)
-    return sorted(entries, key=lambda entry: entry.started, reverse=True)
+    return sorted(map(entry_of, run_folders(home)), key=lambda entry: entry.started, reverse=True)
 
 
 def find_run(home: Path, name: str) -> RunFolder:
@@ -48,32 +49,45 @@ def find_run(home: Path, name: str) -> RunFolder:
     )
 
 
-def _entry(folder: RunFolder) -> Entry:
+def run_with_id(home: Path, run_id: str) -> RunFolder:
+    """For callers that may not name a path."""
+    if re.fullmatch(r"[\w-]{1,64}", run_id, re.A):
+        if os.path.isfile(home / "runs" / run_id / REQUEST):
+            return RunFolder(home / "runs" / run_id)
+        for entry in history(home):
+            if entry.id == run_id:
+                return RunFolder(Path(entry.folder))
+    raise NotFoundError("There is no run with that id. It may have been deleted.")
+
+
+def mentions(home: Path, word: str) -> bool:
+    """Whether any run's request holds this word."""
+    return any(word in folder.text(REQUEST) for folder in run_folders(home))
+
+
+def entry_of(folder: RunFolder) -> Entry:
+    """It reads little and validates nothing, since a history may have thousands of runs."""
     try:
-        run = folder.started()
-        ended = folder.result().status if (folder.path / RESULT).exists() else "interrupted"
-    except UnreadableError:
+        with open(os.path.join(folder.path, REQUEST), "rb") as file:
+            run = json.load(file)
+        status = _status(folder)
+        # A run that has finished is never taken up again.
+        alive = status in ("interrupted", "failed", "cancelled") and folder.is_alive()
+        return Entry(
+            run["id"],
+            run["started"],
+            "running" if alive else status,
+            run["request"]["question"],
+            str(folder.path),
+        )
+    except (OSError, ValueError, KeyError, TypeError, UnreadableError):
         return Entry(folder.path.name, "", "damaged", "", str(folder.path))
-    return Entry(
-        run.id, run.started, "running" if folder.is_alive() else ended, run.request.question, str(folder.path)
-    )
 
 
-def follow(folder: RunFolder) -> Iterator[Event]:
-    """Every event so far, then each new one until the run is no longer alive. Torn lines are skipped."""
+def _status(folder: RunFolder) -> str:
     try:
-        file = (folder.path / EVENTS).open("rb")
-    except OSError as error:
-        raise UnreadableError(f"Cannot read {folder.path / EVENTS}: {error.strerror}.") from None
-    with file:
-        pending, alive = b"", True
-        while alive:
-            alive = folder.is_alive()  # asked first, so that the last events are still read
-            *lines, pending = (pending + file.read()).split(b"\n")
-            for line in lines:
-                event = None
-                with contextlib.suppress(ValueError, TypeError):
-                    event = Event(**json.loads(line))
-                if event:
-                    yield event
-            time.sleep(0.2 * alive)
+        with open(os.path.join(folder.path, RESULT), "rb") as file:
+            stated = _STATUS.search(file.read(_HEAD_BYTES))
+    except FileNotFoundError:
+        return "interrupted"
+    return stated[1].decode() if stated else folder.result().status

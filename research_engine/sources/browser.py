@@ -34,7 +34,7 @@ _FLAGS = [
     "--disable-quic",
 ]
 _FETCHED = {"document", "script", "stylesheet", "xhr", "fetch"}
-_CURE = 'install Chromium and the browser extra (pip install ".[browser]"), or set RESEARCH_BROWSER'
+CURE = 'install Chromium and the browser extra (pip install ".[browser]"), or set RESEARCH_BROWSER'
 
 
 def find_chromium(settings: Settings) -> str | None:
@@ -48,7 +48,7 @@ async def blank_page(settings: Settings) -> AsyncIterator["Page"]:
     try:
         from playwright.async_api import Error, async_playwright
     except ImportError:
-        raise ServiceError(f"no browser is available; {_CURE}") from None
+        raise ServiceError(f"no browser is available; {CURE}") from None
     if settings.browser and not program:
         raise ServiceError(f"no browser is available at RESEARCH_BROWSER={settings.browser}")
     async with async_playwright() as playwright:
@@ -58,7 +58,7 @@ async def blank_page(settings: Settings) -> AsyncIterator["Page"]:
                 executable_path=program, args=_FLAGS, chromium_sandbox=not as_root, handle_sigint=False
             )
         except Error:
-            raise ServiceError(f"no browser could be started; {_CURE}") from None
+            raise ServiceError(f"no browser could be started; {CURE}") from None
         try:
             yield await browser.new_page(
                 user_agent=USER_AGENT, service_workers="block", accept_downloads=False

@@ -93,7 +93,7 @@ async def _read(run: Run, lead: Lead, typed: bool) -> Document | None:
             elif lead.local:
                 document = await in_thread(read_file, Path(location), run.settings)
             else:
-                document = await run.pages.read(lead.location, typed=typed)
+                document = await run.pages.read(lead.location, typed=typed and not run.request.remote)
         except UnreadableError as error:
             return Unread(location, str(error))
         document = dataclasses.replace(document, date=document.date or lead.date)

@@ -27,7 +27,7 @@ def settle(request: Request) -> Request:
     for url in request.urls:
         checked_url(url)
     named = request.names_a_source
-    if not named and any(documents_in(DEFAULT_FOLDER)):
+    if not (named or request.remote) and any(documents_in(DEFAULT_FOLDER)):
         folders = (DEFAULT_FOLDER.resolve(),)
     web = not named if request.web is None else request.web
     if not (web or named or folders or request.memory):

@@ -46,6 +46,23 @@ async def verify(run: Run, part: Part, elsewhere: Sequence[Finding], *, quote: b
     return findings
 
 
+def announce(run: Run, part: Part) -> None:
+    """Show a verified section at once. Its sources have no numbers yet, and a revision may replace it."""
+    if part.published and not part.cell:
+        claims = [
+            {
+                "text": f.text,
+                "verdict": f.verdict,
+                "quotes": [[p.document.title, p.quote] for p in f.evidence],
+            }
+            for f in part.published
+        ]
+        message = f"Verified: {part.heading or part.question}"
+        run.events.emit(
+            "verify", "section", message, question=part.question, heading=part.heading, claims=claims
+        )
+
+
 def quotation(passage: Passage) -> Finding:
     text = wording(passage) if passage.kind == "row" else " ".join(passage.quote.split())
     return Finding(text, "quoted", 1.0, (passage,))

@@ -1,0 +1,73 @@
+"""Errors as HTTP replies: `{"error": "what failed, and the cure"}`, or OpenAI's shape under `/v1`."""
+
+import json
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+
+from research_engine import errors
+
+_STATUSES: list[tuple[type[Exception], int]] = [
+    (errors.NotFoundError, 404),
+    (errors.ForbiddenError, 403),
+    (errors.ConflictError, 409),
+    (errors.QueueFullError, 429),
+    (errors.UsageError, 400),
+    (errors.UnreadableError, 422),
+    (errors.ServiceError, 503),
+    (errors.StorageError, 507),
+]
+RETRY_SECONDS = 30
+
+
+class Fault(BaseModel):
+    error: str
+
+
+DOCUMENTED: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": Fault, "description": "The request is at fault, or the queue is full (429)."},
+    "5XX": {"model": Fault, "description": "A service is down (503), or the disk is full (507)."},
+}
+
+
+def status_of(error: BaseException) -> int:
+    return next((status for kind, status in _STATUSES if isinstance(error, kind)), 500)
+
+
+def openai_error(status: int, message: str) -> dict[str, object]:
+    kind = "invalid_request_error" if status < 500 else "server_error"
+    return {"error": {"message": message, "type": kind, "code": status}}
+
+
+def error_response(request: Request, status: int, message: str) -> Response:
+    body = openai_error(status, message) if request.scope["path"].startswith("/v1/") else {"error": message}
+    headers = {"Retry-After": str(RETRY_SECONDS)} if status == 429 else {}
+    if status == 503:  # or OpenAI's clients would start the same run twice more
+        headers["X-Should-Retry"] = "false"
+    return Response(json.dumps(body), status, headers, "application/json")
+
+
+def handle_faults(app: FastAPI) -> None:
+    @app.exception_handler(errors.ResearchError)
+    async def ours(request: Request, error: errors.ResearchError) -> Response:
+        return error_response(request, status_of(error), str(error))
+
+    @app.exception_handler(HTTPException)
+    async def plain(request: Request, error: HTTPException) -> Response:
+        response = error_response(request, error.status_code, error.detail)
+        response.headers.update(error.headers or {})
+        return response
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(request: Request, error: RequestValidationError) -> Response:
+        if request.scope["path"] == "/run":
+            return error_response(request, 400, "topic is required")
+        problems = (
+            f"{'.'.join(map(str, e['loc'][1:])) or e['loc'][0]}: {e['msg']}" for e in error.errors()[:5]
+        )
+        return error_response(request, 422, "; ".join(problems) + ". See /openapi.json.")

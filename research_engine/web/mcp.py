@@ -1,0 +1,139 @@
+"""The agent as MCP tools. Their caller is a model, so it may read only what the HTTP API may."""
+
+import contextlib
+import dataclasses
+import functools
+from collections.abc import AsyncIterator, Iterator
+from typing import Any
+
+from mcp.server import MCPServer
+from mcp.server.mcpserver import Context
+from mcp.server.mcpserver.exceptions import ToolError
+
+from research_engine.checking.checker import Checker, load_checker
+from research_engine.errors import ForbiddenError, ResearchError, UsageError
+from research_engine.events import Event
+from research_engine.recheck import run_problems
+from research_engine.records import Depth
+from research_engine.sources.addresses import is_url
+from research_engine.sources.files import read_file
+from research_engine.sources.readers.text import clean
+from research_engine.sources.searcher import Query
+from research_engine.sources.web import web_searcher
+from research_engine.stages.request import checked_question
+from research_engine.threads import in_thread
+from research_engine.web.desk import Desk
+from research_engine.web.offer import Offer, Question
+
+
+@contextlib.contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except ResearchError as error:
+        raise ToolError(str(error)) from None
+
+
+class _Tools:
+    def __init__(self, desk: Desk) -> None:
+        self._desk, self._settings = desk, desk.settings
+
+    @functools.cached_property
+    def _checker(self) -> Checker:
+        return load_checker(self._settings, lambda _: None)
+
+    def _require_web(self) -> None:
+        if self._desk.offer.served.web is False:
+            raise ForbiddenError("This server was started with --no-web.")
+
+    async def research(
+        self,
+        question: str,
+        context: Context,
+        depth: Depth = "quick",
+        urls: list[str] | None = None,
+        library: bool = False,
+    ) -> dict[str, Any]:
+        """Research a question. Each claim has the exact words of its source; `not_found` is an answer.
+
+        `quick` gives a short answer in seconds. `standard` and `deep` write a report, in minutes.
+        """
+
+        def tell(event: Event) -> None:
+            self._desk.spawn(context.report_progress(event.seq, message=event.data["message"]))
+
+        with _explained():
+            asked = Question(
+                question=checked_question(question), depth=depth, urls=urls or [], library=library
+            )
+            run_id, task = await self._desk.start(self._desk.offer.request(asked), tell)
+            try:
+                result = dataclasses.asdict(await self._desk.outcome(run_id, task))
+            finally:
+                task.cancel()  # if the client gave up
+        result["claims"] = [claim for claim in result["claims"] if claim["published"]]
+        return {
+            name: result[name] for name in ("id", "status", "answer", "report", "claims", "sources", "unread")
+        }
+
+    async def search(self, query: str) -> dict[str, Any]:
+        """Search the web. The snippets are leads, not evidence."""
+        with _explained():
+            self._require_web()
+            leads = (await web_searcher(self._settings).search(Query(checked_question(query)))).leads
+        return {
+            "results": [
+                {"url": x.location, "title": x.title, "snippet": x.snippet, "date": x.date} for x in leads
+            ]
+        }
+
+    async def read(self, location: str, start: int = 0) -> dict[str, Any]:
+        """Read a public page, or a file in a served folder. Pass `next` as `start` to read on."""
+        with _explained():
+            if is_url(location):
+                self._require_web()
+                document = await self._desk.engine.pages.read(location)
+            else:
+                document = await in_thread(read_file, self._desk.offer.path(location), self._settings)
+        end = (start := max(start, 0)) + self._settings.read_url_max_chars
+        following = end if end < len(document.text) else None
+        return {
+            "title": document.title,
+            "date": document.date,
+            "text": document.text[start:end],
+            "next": following,
+        }
+
+    async def verify(self, claim: str = "", evidence: str = "", run: str = "") -> dict[str, Any]:
+        """Check a `claim` against a text of `evidence`; or check the `run` with this id again."""
+        with _explained():
+            checker = await in_thread(lambda: self._checker)
+            if run:
+                problems = await in_thread(lambda: list(run_problems(self._desk.folder(run), checker)))
+                return {"ok": not problems, "problems": problems}
+            if not (claim and evidence):
+                raise UsageError("Give a claim with its evidence, or a run's id.")
+            finding = await in_thread(checker.check_text, checked_question(claim), clean(evidence))
+        quotes = [passage.quote for passage in finding.evidence]
+        return {
+            "verdict": finding.verdict,
+            "score": finding.score,
+            "reason": finding.reason,
+            "quotes": quotes,
+        }
+
+
+def mcp_server(offer: Offer) -> MCPServer[None]:
+    desk = Desk(offer)
+
+    @contextlib.asynccontextmanager
+    async def lifespan(_: object) -> AsyncIterator[None]:
+        try:
+            yield
+        finally:
+            await desk.close()
+
+    server, tools = MCPServer("research-engine", lifespan=lifespan, log_level="WARNING"), _Tools(desk)
+    for tool in (tools.research, tools.search, tools.read, tools.verify):
+        server.add_tool(tool)
+    return server

@@ -1,0 +1,105 @@
+"""What a server lets its callers read: the sources it was started with, its uploads, and public pages."""
+
+import dataclasses
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from research_engine.errors import ForbiddenError
+from research_engine.records import Depth, Request
+from research_engine.settings import Settings
+from research_engine.sources.fetcher import allowed_hosts
+from research_engine.stages.request import MAX_QUESTION_CHARS, settle
+from research_engine.web.uploads import Uploads
+
+Names = Annotated[list[Annotated[str, Field(max_length=2000)]], Field(max_length=50)]
+
+
+class Sources(BaseModel):
+    """Naming none means those that the server was started with, or else the web."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    web: bool | None = None
+    library: bool = False
+    served: bool | None = Field(default=None, description="Use the sources that the server was started with.")
+    uploads: Names = Field(default=[], description="Ids from `POST /api/uploads`.")
+    files: Names = Field(default=[], description="Files within the served folders.")
+    data_dirs: Names = Field(default=[], description="Folders within the served folders.")
+    urls: Names = Field(default=[], description="Public pages, or those of `FETCH_ALLOW_HOSTS`.")
+    sites: Names = []
+    exclude_sites: Names = []
+    since: str | None = Field(default=None, max_length=40)
+
+
+class Question(Sources):
+    question: str = Field(max_length=MAX_QUESTION_CHARS)
+    depth: Depth = "standard"
+    mode: Literal["plan_a", "agent", "legacy"] | None = None
+    language: str | None = Field(default=None, max_length=40)
+    words: int | None = None
+    rounds: int | None = None
+    threshold: float = Request.threshold
+
+
+class Offer:
+    def __init__(self, flags: Request, settings: Settings) -> None:
+        """`flags` holds the source flags of the command. Its URLs were typed, so their hosts are allowed."""
+        checked = settle(dataclasses.replace(flags, question="any", web=True, remote=True))
+        self.served = dataclasses.replace(checked, web=flags.web, since=flags.since)
+        hosts = (allowed_hosts(url, settings, typed=True) for url in flags.urls)
+        self.settings = dataclasses.replace(
+            settings, fetch_allow_hosts=settings.fetch_allow_hosts.union(*hosts)
+        )
+        self.uploads = Uploads(settings.home / "uploads")
+        self.library_files = Uploads(settings.home / "library-files")
+
+    def request(self, asked: Question) -> Request:
+        named = bool(asked.uploads or asked.files or asked.data_dirs or asked.urls or asked.library)
+        use_served = not named if asked.served is None else asked.served
+        base = self.served if use_served else Request("")
+        request = Request(
+            asked.question,
+            asked.depth,
+            files=(*base.files, *map(self.uploads.path, asked.uploads), *map(self.path, asked.files)),
+            data_dirs=(*base.data_dirs, *map(self.path, asked.data_dirs)),
+            urls=(*base.urls, *asked.urls),
+            zims=base.zims,
+            library=base.library or asked.library,
+            web=base.web if asked.web is None else asked.web,
+            mode="agent" if asked.mode == "legacy" else asked.mode or self.settings.mode,
+            sites=tuple(asked.sites) or self.served.sites,
+            exclude_sites=(*self.served.exclude_sites, *asked.exclude_sites),
+            since=asked.since or self.served.since,
+            memory=self.settings.persist_memory,
+            remote=True,
+            **asked.model_dump(include={"language", "words", "rounds", "threshold"}),
+        )
+        if self.served.web is False and (request.web or asked.urls):
+            raise ForbiddenError("This server was started with --no-web, so it reads nothing from the web.")
+        return settle(dataclasses.replace(request, web=False) if self.served.web is False else request)
+
+    def path(self, name: str | Path) -> Path:
+        """The refusal is the same whether or not the path exists."""
+        served = self.served
+        folders = (*served.data_dirs, self.uploads.folder, self.library_files.folder)
+        for candidate in (Path(name), *(folder / name for folder in served.data_dirs)):
+            try:
+                path = candidate.resolve(strict=True)
+            except (OSError, ValueError, RuntimeError):
+                continue
+            inside = (path.relative_to(f).parts for f in folders if path.is_relative_to(f))
+            is_store = path in folders[-2:]
+            if path in (*served.files, *served.zims) or (
+                not is_store and any(not any(part.startswith(".") for part in parts) for parts in inside)
+            ):
+                return path
+        raise ForbiddenError(
+            f"{name} is not among this server's files. Upload it, or start the server with --data-dir."
+        )
+
+    def check(self, request: Request) -> None:
+        """A request that was made elsewhere may name what this server does not offer."""
+        for path in (*request.files, *request.data_dirs, *request.zims):
+            self.path(path)

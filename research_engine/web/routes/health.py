@@ -1,0 +1,130 @@
+"""Whether the server and its services work. Unlike `research doctor`, this loads no model."""
+
+import asyncio
+import dataclasses
+import importlib.util
+from collections.abc import Awaitable, Callable
+from typing import Literal
+
+from fastapi import APIRouter
+from pydantic import BaseModel
+
+from research_engine.errors import ResearchError, ServiceError
+from research_engine.inference.endpoint import describe, running_server
+from research_engine.inference.store import ModelStore
+from research_engine.library.library import DOCUMENTS
+from research_engine.settings import Settings
+from research_engine.sources import browser
+from research_engine.sources.readers import ocr
+from research_engine.sources.searcher import Query
+from research_engine.sources.web import web_searcher
+from research_engine.threads import in_thread
+from research_engine.web.desk import TheDesk
+
+router = APIRouter(tags=["health"])
+PATIENCE_SECONDS = 6
+
+
+class Alive(BaseModel):
+    status: Literal["ok"] = "ok"
+
+
+class Service(BaseModel):
+    ok: bool
+    essential: bool
+    detail: str  # when it is down, with the cure
+
+
+class Health(Alive):
+    services: dict[str, Service]
+
+
+class Offered(BaseModel):
+    """What a form needs to know."""
+
+    served: list[str]
+    web: bool | None
+    library_documents: int
+    memory: bool
+    mode: str
+    upload_limit_mb: float
+
+
+@router.get("/health")
+async def alive() -> Alive:
+    return Alive()
+
+
+@router.get("/api/health")
+async def health(desk: TheDesk) -> Health:
+    checks = [_model, *[_search] * (desk.offer.served.web is not False), _encoders, _ocr, _browser]
+    states = await asyncio.gather(*(_state(check, desk.settings) for check in checks))
+    return Health(services={check.__name__[1:]: state for check, state in zip(checks, states, strict=True)})
+
+
+@router.get("/api/sources")
+async def sources(desk: TheDesk) -> Offered:
+    served, settings = desk.offer.served, desk.settings
+    names = [path.name for path in (*served.files, *served.data_dirs, *served.zims)]
+    return Offered(
+        served=[
+            *names,
+            *[f"{len(served.urls)} pages"] * bool(served.urls),
+            *["the library"] * served.library,
+        ],
+        web=served.web,
+        library_documents=len(await in_thread(desk.engine.library.shelves.searchable, DOCUMENTS)),
+        memory=settings.persist_memory,
+        mode=settings.mode,
+        upload_limit_mb=settings.upload_limit_mb,
+    )
+
+
+async def _state(check: Callable[[Settings], Awaitable[str]], settings: Settings) -> Service:
+    essential = check in (_model, _search)
+    try:
+        detail = await asyncio.wait_for(check(settings), PATIENCE_SECONDS)
+    except TimeoutError:
+        return Service(
+            ok=False, essential=essential, detail="It is loading or busy. Wait, or run `research doctor`."
+        )
+    except ResearchError as error:
+        return Service(ok=False, essential=essential, detail=str(error))
+    return Service(ok=True, essential=essential, detail=detail)
+
+
+async def _model(settings: Settings) -> str:
+    if url := await running_server(settings):
+        return (await describe(url, settings.llm_api_key, settings, lambda _: None)).model
+    return f"{_store(settings).chat_model(settings.model).stem}, on the built-in server"
+
+
+async def _search(settings: Settings) -> str:
+    searcher = web_searcher(dataclasses.replace(settings, http_timeout=PATIENCE_SECONDS - 1))
+    if settings.search == "searxng":  # only a real search tells; none is sent to a third party unasked
+        await searcher.search(Query("history"))
+    return searcher.name
+
+
+async def _encoders(settings: Settings) -> str:
+    for role in ("ranker", "checker"):
+        if getattr(settings, role).lower() == "none":
+            raise ServiceError(f"The {role} is switched off. Unset RESEARCH_{role.upper()} to use it.")
+        _store(settings).encoder(getattr(settings, role))
+    return "ranker and checker"
+
+
+async def _ocr(settings: Settings) -> str:
+    if not ocr.find_tesseract(settings.ocr_languages):
+        raise ServiceError(f"Scanned pages are not read; {ocr.CURE}.")
+    return "Tesseract"
+
+
+async def _browser(settings: Settings) -> str:
+    if not (importlib.util.find_spec("playwright") and browser.find_chromium(settings)):
+        raise ServiceError(f"For pages that a script fills, and for PDF export, {browser.CURE}.")
+    return "Chromium"
+
+
+def _store(settings: Settings) -> ModelStore:
+    return ModelStore(settings.models_dir, lambda _: None, download=False)

@@ -1,0 +1,20 @@
+import { askView } from "./ask.js";
+import { historyView } from "./history.js";
+import { libraryView } from "./library.js";
+import { monitorView } from "./monitor.js";
+import { start } from "./router.js";
+import { runView } from "./run.js";
+
+document.querySelector("#theme").addEventListener("click", () => {
+  const { dataset } = document.documentElement;
+  const dark = dataset.theme ? dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  localStorage.theme = dataset.theme = dark ? "light" : "dark";
+});
+
+start([
+  [/^\/runs\/([\w-]+)$/, runView],
+  [/^\/history$/, historyView],
+  [/^\/library$/, libraryView],
+  [/^\/monitor$/, monitorView],
+  [/^/, askView],
+]);

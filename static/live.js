@@ -1,0 +1,94 @@
+// A run at work. Its events are replayed from the start, so a reload loses nothing.
+
+import { api, problems } from "./api.js";
+import { isAlive } from "./controls.js";
+import { count, fill, h } from "./dom.js";
+import { show } from "./router.js";
+
+export function stepItem({ agent, kind, data }) {
+  const text = kind === "read" ? `Read ${data.title}` : kind === "finished" ? "Finished" : data.message;
+  return h("li", {}, h("span", { class: "agent" }, agent), h("span", { class: `is-${kind}`, title: data.location }, text));
+}
+
+/** What is going on right now, with a clock that shows that the page is alive. */
+export function nowBar(since, signal, onstop) {
+  const text = h("span", { class: "grow", role: "status" }, "Starting");
+  const detail = h("span", { class: "soft small" });
+  const clock = h("span", { class: "clock soft small" });
+  const tick = () => {
+    const seconds = Math.max(0, Math.floor((Date.now() - bar.since) / 1000));
+    clock.textContent = `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
+  };
+  const bar = {
+    since,
+    element: h("div", { class: "now row" }, h("span", { class: "spinner" }), h("div", { class: "grow" }, text, h("br"), detail), clock, h("button", { type: "button", onclick: onstop }, "Stop")),
+    say(message, progress = false) {
+      detail.textContent = progress ? message : ""; // outside the live region: it changes every second
+      if (!progress) text.textContent = message;
+    },
+  };
+  const timer = setInterval(() => (signal.aborted ? clearInterval(timer) : tick()), 1000);
+  tick();
+  return bar;
+}
+
+export function liveView(run, signal) {
+  const { box, guard } = problems();
+  const now = nowBar(new Date(run.started), signal, guard(async () => {
+    await api(`/api/runs/${run.id}/cancel`, { method: "POST" });
+    await show();
+  }));
+  const plan = h("ol", { class: "plan" });
+  const planned = h("section", { hidden: true }, h("h2", { class: "label" }, "Sub-questions"), plan);
+  const sections = h("div", { class: "report" });
+  const steps = h("ol", { class: "steps" });
+  const log = h("div", { class: "log", tabindex: 0, role: "region", "aria-label": "Steps" }, steps);
+  const tally = h("h2", { class: "label" }, "Steps");
+  const pages = { read: 0, unread: 0 };
+
+  function take(event) {
+    const { kind, data } = event;
+    const item = stepItem(event);
+    now.say(item.lastChild.textContent, kind === "progress");
+    if (kind === "progress") return;
+    if (kind === "resumed") {
+      now.since = new Date(event.timestamp);
+      pages.read = pages.unread = 0;
+      for (const part of [plan, sections, steps]) fill(part);
+    }
+    if (kind in pages) {
+      pages[kind] += 1;
+      tally.textContent = `Steps · ${count(pages.read, "source")} read${pages.unread ? `, ${pages.unread} failed` : ""}`;
+    }
+    if (data.questions) {
+      planned.hidden = false;
+      plan.append(...data.questions.map((question) => h("li", {}, question)));
+    }
+    if (kind === "section") {
+      [...plan.children].find((line) => line.textContent === data.question)?.classList.add("done");
+      sections.append(data.heading ? h("h3", {}, data.heading) : "", h("p", {}, data.claims.map(sentence)));
+    }
+    const following = log.scrollHeight - log.scrollTop - log.clientHeight < 40;
+    steps.append(item);
+    if (following) log.scrollTop = log.scrollHeight;
+  }
+
+  const source = new EventSource(`/api/runs/${run.id}/events`);
+  signal.addEventListener("abort", () => source.close());
+  source.onmessage = ({ data }) => take(JSON.parse(data));
+  // The stream ends with the run. If only the connection broke, the browser takes it up at the last event.
+  source.onerror = () => api(`/api/runs/${run.id}`, { signal }).then(
+    (state) => (!isAlive(state) || source.readyState === EventSource.CLOSED) && show(),
+    () => now.say("The connection is lost. Trying again…"),
+  );
+
+  return h("div", { class: "split" },
+    h("div", {}, h("h1", {}, run.question), now.element, box, planned, sections),
+    h("aside", { class: "activity", "aria-label": "Activity" }, tally, log),
+  );
+}
+
+function sentence({ text, verdict, quotes }) {
+  const title = quotes.map(([source, quote]) => `${source}: “${quote}”`).join("\n");
+  return [h("span", { class: verdict, title }, verdict === "quoted" ? `“${text}”` : text, h("span", { class: "cite" }, verdict)), " "];
+}

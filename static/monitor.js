@@ -1,0 +1,26 @@
+import { h } from "./dom.js";
+import { stepItem } from "./live.js";
+
+const KEPT = 500;
+
+export async function monitorView(signal) {
+  const list = h("ol", { class: "steps all" });
+  const state = h("p", { class: "soft", role: "status" }, "Connecting…");
+  const source = new EventSource("/api/events");
+  signal.addEventListener("abort", () => source.close());
+  source.onopen = () => {
+    list.replaceChildren(); // the runs that are alive are sent again from their start
+    state.textContent = "The steps of all runs appear here as they happen, newest first.";
+  };
+  source.onerror = () => (state.textContent = "The connection is lost. Trying again…");
+  source.onmessage = ({ data }) => {
+    const event = JSON.parse(data);
+    const item = stepItem(event);
+    item.prepend(h("time", { class: "soft" }, new Date(event.timestamp).toLocaleTimeString()), h("a", { href: `/runs/${event.run}` }, event.run.slice(-6)));
+    list.querySelector(`[data-progress="${CSS.escape(event.run)}"]`)?.remove();
+    if (event.kind === "progress") item.dataset.progress = event.run;
+    list.prepend(item);
+    list.children[KEPT]?.remove();
+  };
+  return ["Monitor", h("div", { class: "page" }, h("h1", {}, "Monitor"), state, list)];
+}
