@@ -6,8 +6,6 @@
 python=$(find_python)
 docker info >/dev/null 2>&1 ||
   die 4 "Docker is not running. Start it, set SEARXNG_URL to a SearXNG elsewhere, or use --search duckduckgo."
-SEARXNG_SECRET=$("$python" -c 'import secrets; print(secrets.token_hex(32))')
-export SEARXNG_SECRET
 docker compose -f "$ROOT/docker-compose.yml" up --detach --no-recreate searxng >&2 ||
   die 4 "Docker could not start SearXNG; its message is above."
 mkdir -p "$STATE"

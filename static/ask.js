@@ -32,7 +32,7 @@ export async function askView(signal) {
 
   fill(form,
     messageBox("Question", "Ask a question, or name a topic"),
-    h("div", { class: "row" }, depthChoices(), h("label", { class: "chip" }, web, "Web"), picker.controls, h("span", { class: "grow" }), submit),
+    h("div", { class: "row" }, depthChoices(), h("label", { class: "chip" }, web, "Web"), picker.controls, submit),
     picker.attached,
     options(offered),
   );
@@ -81,7 +81,7 @@ function options(offered) {
 function services(signal) {
   const list = h("ul", { class: "services", "aria-label": "Services", "aria-live": "polite" });
   const item = ([name, { ok, essential, detail }]) => ok
-    ? h("li", { class: "up", title: detail }, name === "model" ? detail : SERVICES[name], h("span", { class: "unseen" }, " works"))
+    ? h("li", { class: "up", title: detail }, name === "model" ? `Model: ${detail}` : SERVICES[name], h("span", { class: "unseen" }, " works"))
     : h("li", { class: essential ? "down problem" : "down" }, h("strong", {}, `${SERVICES[name]}: `), detail);
   api("/api/health", { signal }).then((health) => fill(list, Object.entries(health.services).map(item)), () => {});
   return list;

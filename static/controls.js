@@ -15,7 +15,7 @@ export function messageBox(label, placeholder, autofocus = true) {
     event.preventDefault();
     event.target.form.requestSubmit();
   };
-  return h("textarea", { name: "question", "aria-label": label, placeholder, required: true, autofocus, onkeydown });
+  return h("textarea", { name: "question", "aria-label": label, placeholder, required: true, "data-focus": autofocus, onkeydown });
 }
 
 /** A button that opens the file chooser. Files dropped on `zone` go to the same handler. */

@@ -93,7 +93,7 @@ function origin(source, citation, { original, whole }) {
   const facts = [site, source.date, source.remembered && `remembered from ${source.remembered}`, heading, place];
   const link = (href, text) => href && h("a", { href, target: "_blank", rel: "noreferrer" }, text);
   return h("div", { class: "origin" },
-    h("h2", {}, `${source.id}. ${source.title}`),
+    h("h2", {}, `[${source.id}] ${source.title}`),
     h("p", { class: "soft small", title: source.location }, facts.filter(Boolean).join(" · ")),
     citation.lead_in && h("p", { class: "soft small" }, `Under: ${citation.lead_in}`),
     h("div", { class: "row small" }, link(original, "Open the original"), link(whole, "Whole saved text")),

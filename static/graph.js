@@ -30,7 +30,7 @@ export function graphPanel({ sections, claims, sources, table }) {
     cited.map(({ by, y }) => by.map((position) => edge(1, claimY(position), y, position))),
     groups.map((group) => node(0, middle(group.claims), group.heading ?? (["summary", "conclusion"].includes(group.role) ? `The ${group.role}` : group.question))),
     order.map((position) => node(1, claimY(position), claims[position].text, claimButton(position))),
-    cited.map(({ source, y }) => node(2, y, `${source.id}. ${source.title}`)),
+    cited.map(({ source, y }) => node(2, y, `[${source.id}] ${source.title}`)),
   );
   for (const name of ["pointerover", "focusin"]) {
     drawing.addEventListener(name, ({ target }) => {

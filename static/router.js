@@ -24,7 +24,7 @@ export async function show() {
     link.ariaCurrent = link.pathname === `/${location.pathname.split("/")[1]}` ? "page" : null;
   }
   if (arriving) scrollTo(0, 0);
-  (main.querySelector("[autofocus]") ?? (arriving ? main : null))?.focus({ preventScroll: true });
+  (main.querySelector("[data-focus]") ?? (arriving ? main : null))?.focus({ preventScroll: true });
 }
 
 export function go(path) {

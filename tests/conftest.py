@@ -2,14 +2,17 @@ import json
 import os
 import subprocess
 import sys
+import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 
+import httpx
 import hypothesis
 import pytest
 from author import TOPIC, Author, publish
-from samples import BRIDGE, QUESTION
+from samples import ANSWER, BRIDGE, QUESTION
 from servers import ModelServer, Server, Web
 
 from benchmarks.web import free_port
@@ -198,3 +201,61 @@ def report(research):
 
 def stored(result, name):
     return json.loads(Path(result["folder"], name).read_bytes())
+
+
+class Site(httpx.Client):
+    """`research serve` in a process of its own, and a client of it."""
+
+    def __init__(self, *flags, port=None):
+        self.port = port or free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.process = spawn("serve", "--port", self.port, *flags)
+        super().__init__(base_url=self.url, timeout=60, trust_env=False)
+        assert "Serving at" in self.process.stderr.readline()
+
+    def begin(self, question=QUESTION, **fields):
+        return self.post("/api/runs", json={"question": question, "depth": "quick"} | fields).json()["id"]
+
+    def events(self, run_id, **headers):
+        lines = self.get(f"/api/runs/{run_id}/events", headers=headers).text.splitlines()
+        return [json.loads(line[5:]) for line in lines if line.startswith("data:")]
+
+    def ended(self, run_id):
+        self.events(run_id)
+        return self.get(f"/api/runs/{run_id}").json()
+
+
+@pytest.fixture
+def start_site():
+    sites = []
+    yield lambda *flags, **options: sites.append(Site(*flags, **options)) or sites[-1]
+    for site in sites:
+        site.close()
+        site.process.kill()
+        assert "Traceback" not in finish(site.process).err
+
+
+@pytest.fixture
+def site(model, web, start_site):
+    return start_site()
+
+
+@pytest.fixture
+def stalled(model):
+    """The model writes slowly until `release` is set. `closed` is set if its client hangs up."""
+    release, writing, closed = (threading.Event() for _ in range(3))
+    after = model.script
+
+    def trickle(exchange):
+        exchange.begin(kind="text/event-stream")
+        try:
+            while not release.wait(0.05):
+                exchange.event({"choices": [{"delta": {"reasoning_content": "hm"}}]})
+                writing.set()
+        except ConnectionError:
+            return closed.set()
+        return exchange.event({"choices": [{"delta": {"content": ANSWER}, "finish_reason": "stop"}]})
+
+    model.script = [trickle, *after]
+    yield SimpleNamespace(release=release, writing=writing, closed=closed)
+    release.set()

@@ -1,0 +1,158 @@
+"""The web UI in real Chromium. Every test also checks that no script failed and no other host was asked."""
+
+import re
+
+import pytest
+from author import TOPIC
+from axe_playwright_python.sync_playwright import Axe
+from conftest import need
+from playwright.sync_api import expect, sync_playwright
+from samples import ANSWER, BRIDGE, QUESTION
+
+from research_engine.settings import Settings
+from research_engine.sources.browser import find_chromium
+
+pytestmark = pytest.mark.real
+expect.set_options(timeout=30_000)
+QUOTE = "Ingrid Halvorsen designed the Velmora Bridge."
+
+
+@pytest.fixture(scope="module")
+def browser():
+    need(program := find_chromium(Settings()), "Chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def page(browser, site):
+    with browser.new_context(base_url=site.url) as context:
+        page, faults, asked = context.new_page(), [], []
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda line: "Content Security" in line.text and faults.append(line.text))
+        page.on(
+            "dialog", lambda dialog: dialog.accept() if dialog.type == "confirm" else faults.append(dialog)
+        )
+        page.on("request", lambda request: asked.append(request.url))
+        yield page
+    assert faults == []
+    assert [url for url in asked if not url.startswith((site.url, "file:", f"blob:{site.url}"))] == []
+
+
+def ask_in(page, question=QUESTION, depth="Quick"):
+    if page.url == "about:blank":
+        page.goto("/")
+    page.get_by_label(depth, exact=True).check()
+    page.get_by_label("Question").fill(question)
+    page.keyboard.press("Enter")
+
+
+def assert_accessible(page):
+    found = Axe().run(page).response["violations"]
+    assert [(v["id"], v["nodes"][0]["html"]) for v in found if v["impact"] in ("serious", "critical")] == []
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_ask_watch_reload_and_open_the_quote(stalled, web, page):
+    web.add("/bridge", "Velmora Bridge", "😀 Filler stands here.\n" * 200 + BRIDGE)
+    ask_in(page)
+    for _ in range(2):
+        expect(page.get_by_role("region", name="Steps")).to_contain_text("Read Velmora Bridge")
+        expect(page.locator(".now")).to_contain_text(re.compile(r"Writing: \d+ tokens"))
+        assert_accessible(page)
+        page.reload()
+    stalled.release.set()
+    page.get_by_role("button", name=ANSWER).click()
+    expect(page.locator("mark")).to_have_text(QUOTE)
+    expect(page.locator("mark")).to_be_in_viewport()
+    expect(page.get_by_role("link", name="Open the original")).to_have_attribute(
+        "href", re.compile(f"^{web.url}/bridge#")
+    )
+
+
+def test_stop_then_resume_from_the_history_then_delete(stalled, page):
+    ask_in(page)
+    expect(page.locator(".now")).to_contain_text("tokens")
+    page.get_by_role("button", name="Stop").click()
+    assert stalled.closed.wait(2)
+    expect(page.locator(".status")).to_have_text("stopped")
+    page.get_by_role("link", name="History").click()
+    page.get_by_label("Search the questions").fill("velmora")
+    page.get_by_role("button", name="Resume").click()
+    expect(page.get_by_role("button", name=ANSWER)).to_be_visible()
+    page.get_by_role("button", name="Delete").click()
+    expect(page.get_by_text("There are no runs yet.")).to_be_visible()
+
+
+def test_a_dropped_file_is_the_source_and_the_export_still_opens_its_quote(page, web, notes, tmp_path):
+    page.goto("/")
+    page.get_by_label("Add files").set_input_files(notes)
+    expect(page.get_by_role("button", name="Remove bridge.txt")).to_be_visible()
+    ask_in(page)
+    page.get_by_text("Export").click()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="HTML").click()
+    download.value.save_as(tmp_path / "report.html")
+    page.goto((tmp_path / "report.html").as_uri())
+    page.get_by_role("button", name=ANSWER).click()
+    expect(page.locator("mark")).to_have_text(QUOTE)
+    assert QUESTION not in web.queries
+
+
+def test_the_library_takes_lists_searches_and_removes(page, notes):
+    page.goto("/library")
+    page.get_by_label("Add files").set_input_files(notes)
+    expect(page.get_by_role("status")).to_have_text("1 document")
+    page.get_by_label("Search the library").fill("railway")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("listitem")).to_contain_text("410 metres")
+    page.get_by_label("Search the library").fill("")
+    page.get_by_role("button", name="Remove").click()
+    expect(page.get_by_role("status")).to_contain_text("It is empty")
+
+
+@pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 390)])
+def test_every_view_is_accessible_and_sentences_open_by_key(author, page, scheme, width):
+    author.replies["write"] = [lambda exchange: f"{author.first_fact(exchange)} It cost 9 million."]
+    page.emulate_media(color_scheme=scheme)
+    page.set_viewport_size({"width": width, "height": 800})
+    ask_in(page, TOPIC, "Standard")
+    page.locator("#panel-report .claim").first.focus()
+    page.keyboard.press("ArrowDown")
+    expect(page.locator("#panel-report .claim").nth(1)).to_have_attribute("aria-current", "true")
+    expect(page.locator("mark")).to_be_in_viewport()
+    assert_accessible(page)
+    page.keyboard.press("Escape")
+    tabs = {
+        "Draft": "It cost 9 million.",
+        "Critique": "of 10 overall",
+        "Audit": "does not give “9 million”",
+        "Graph": "Design",
+        "Steps": "Planned",
+    }
+    for tab, text in tabs.items():
+        page.get_by_role("tab", name=tab).click()
+        expect(page.get_by_role("tabpanel")).to_contain_text(text)
+        assert_accessible(page)
+    page.emulate_media(media="print")
+    expect(page.locator(".part-evidence")).to_be_visible()
+    page.emulate_media(media="screen")
+    for path in ("/", "/history", "/library", "/monitor"):
+        page.goto(path)
+        expect(page.locator(".services li").first if path == "/" else page.locator("h1")).to_be_visible()
+        assert_accessible(page)
+
+
+def test_markup_in_a_title_page_question_or_draft_stays_text(model, web, page):
+    trap = "<img src=x onerror=alert(1)> [a](javascript:alert(1)) ![b](http://tracker.example/c.png)"
+    escaped = trap.replace("<", "&lt;")
+    web.add("/bridge", f"Velmora Bridge {escaped}", f"{BRIDGE} {escaped}")
+    model.script = [f"{ANSWER} It says {trap} twice."]
+    ask_in(page, f"{QUESTION} {trap}")
+    expect(page.get_by_role("tab", name="Draft")).to_be_visible()
+    expect(page.locator("h1")).to_contain_text(trap)
+    for tab in ("Draft", "Audit", "Graph", "Steps", "Report"):
+        page.get_by_role("tab", name=tab).click()
+    page.locator("#panel-report .claim").first.click()
+    expect(page.get_by_role("region", name="Saved source")).to_contain_text(trap)
+    assert page.locator("main img, [href^=javascript]").count() == 0
