@@ -80,8 +80,8 @@ async def test_only_served_folders_are_read(model, notes, tmp_path):
         assert (await http.post("/api/research", json=ASKED | fields)).json()["answer"] == ANSWER
 
 
-async def test_a_run_of_the_shell_opens_no_path_to_the_api(ask, model, notes):
-    result = ask("--file", notes).result
+async def test_a_run_of_the_shell_opens_no_path_to_the_api(model, notes):
+    result = finish(spawn("--json", "--depth", "quick", QUESTION, "--file", notes)).result
     for method, route in (("GET", "sources/1/original"), ("POST", "resume")):
         assert (await client().request(method, f"/api/runs/{result['id']}/{route}")).status_code == 403
 

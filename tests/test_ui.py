@@ -126,7 +126,7 @@ def test_every_view_is_accessible_and_sentences_open_by_key(author, page, scheme
     tabs = {
         "Draft": "It cost 9 million.",
         "Critique": "of 10 overall",
-        "Audit": "does not give “9 million”",
+        "Audit": "Why: no evidence sentence",
         "Graph": "Design",
         "Steps": "Planned",
     }

@@ -40,6 +40,7 @@ def _serve(offer: Offer, host: str, port: int) -> None:
         )
     except (OSError, OverflowError) as error:
         raise UsageError(f"Cannot serve on {host}:{port} ({error}). Choose another with --port.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply waits 40 ms for an ACK
     app = create_app(offer, host)
     shown = "127.0.0.1" if host in ("0.0.0.0", "::", "") else f"[{host}]" if ":" in host else host
     say(

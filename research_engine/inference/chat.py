@@ -10,6 +10,7 @@ from typing import Any
 
 import httpx2
 import openai
+import openai.resources.chat  # now, or the first call would import it and stall a server's other requests
 
 from research_engine.connections import tls_context
 from research_engine.errors import ContextOverflowError, OutageError, SchemaRefusedError, ServiceError

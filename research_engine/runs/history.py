@@ -24,13 +24,21 @@ class Entry:
 
 
 def run_folders(home: Path) -> list[RunFolder]:
-    places = (path for place in ("runs/*", "batches/*/*") for path in glob.glob(place, root_dir=home))
-    return [RunFolder(home / place) for place in places if os.path.isfile(os.path.join(home, place, REQUEST))]
+    return [RunFolder(Path(place)) for place in _places(home)]
+
+
+def _places(home: Path) -> list[str]:
+    """As strings, since a thousand `Path`s cost more than reading their runs."""
+    root = glob.escape(str(home.absolute()))
+    found = (
+        place for pattern in ("runs/*", "batches/*/*") for place in glob.glob(os.path.join(root, pattern))
+    )
+    return [place for place in found if os.path.isfile(os.path.join(place, REQUEST))]
 
 
 def history(home: Path) -> list[Entry]:
     """Newest first."""
-    return sorted(map(entry_of, run_folders(home)), key=lambda entry: entry.started, reverse=True)
+    return sorted(map(entry_of, _places(home)), key=lambda entry: entry.started, reverse=True)
 
 
 def find_run(home: Path, name: str) -> RunFolder:
@@ -65,29 +73,29 @@ def mentions(home: Path, word: str) -> bool:
     return any(word in folder.text(REQUEST) for folder in run_folders(home))
 
 
-def entry_of(folder: RunFolder) -> Entry:
+def entry_of(folder: str) -> Entry:
     """It reads little and validates nothing, since a history may have thousands of runs."""
     try:
-        with open(os.path.join(folder.path, REQUEST), "rb") as file:
-            run = json.load(file)
+        with open(os.path.join(folder, REQUEST), "rb", buffering=0) as file:
+            run = json.loads(file.read())
         status = _status(folder)
         # A run that has finished is never taken up again.
-        alive = status in ("interrupted", "failed", "cancelled") and folder.is_alive()
+        alive = status in ("interrupted", "failed", "cancelled") and RunFolder(Path(folder)).is_alive()
         return Entry(
             run["id"],
             run["started"],
             "running" if alive else status,
             run["request"]["question"],
-            str(folder.path),
+            folder,
         )
     except (OSError, ValueError, KeyError, TypeError, UnreadableError):
-        return Entry(folder.path.name, "", "damaged", "", str(folder.path))
+        return Entry(os.path.basename(folder), "", "damaged", "", folder)
 
 
-def _status(folder: RunFolder) -> str:
+def _status(folder: str) -> str:
     try:
-        with open(os.path.join(folder.path, RESULT), "rb") as file:
+        with open(os.path.join(folder, RESULT), "rb", buffering=0) as file:
             stated = _STATUS.search(file.read(_HEAD_BYTES))
     except FileNotFoundError:
         return "interrupted"
-    return stated[1].decode() if stated else folder.result().status
+    return stated[1].decode() if stated else RunFolder(Path(folder)).result().status

@@ -55,7 +55,7 @@ class Desk:
         return RunState(**vars(entry) | {"status": "queued" if place else entry.status}, place=place)
 
     def state_of(self, run_id: str) -> RunState:
-        return self.state(entry_of(self.folder(run_id)))
+        return self.state(entry_of(str(self.folder(run_id).path)))
 
     async def start(
         self, request: Request, listener: Listener = lambda _: None
