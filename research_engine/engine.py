@@ -20,6 +20,7 @@ from research_engine.inference.encoders import (
     CrossRanker,
     EntailmentModel,
     SentenceSimilarity,
+    Similarity,
     SpanSpotter,
     load_encoder,
 )
@@ -46,6 +47,7 @@ from research_engine.stages.finalize import finalize
 from research_engine.stages.run import Gathered, Models, Run
 from research_engine.threads import in_thread
 
+Flow = Callable[[Run], Awaitable[None]]
 Wait = Callable[[Callable[[int], None]], Awaitable[None]]  # for a turn, being told each place in the queue
 
 
@@ -59,6 +61,7 @@ class Engine:
         self._loading = asyncio.Lock()
         self._models: Models | None = None
         self._library: Library | None = None
+        self._similarities: dict[str, Similarity | None] = {}
         self.pages = Pages(settings)
 
     async def __aenter__(self) -> Self:
@@ -88,6 +91,12 @@ class Engine:
             self._models = self._models or await self._load(say)
             return self._models
 
+    async def similarity(self, name: str, say: Callable[[str], None]) -> Similarity | None:
+        if name not in self._similarities:
+            store = ModelStore(self.settings.models_dir, say)
+            self._similarities[name] = await in_thread(load_encoder, SentenceSimilarity, name, store, say)
+        return self._similarities[name]
+
     async def prepare(
         self, request: Request, events: Events, gathered: Gathered, folder: RunFolder | None = None
     ) -> Run:
@@ -100,8 +109,7 @@ class Engine:
         models = await self.models(say)
         gathered.notes += models.notes
         if {detect(request.question), request.language or "en"} != {"en"}:
-            store = ModelStore(settings.models_dir, say)
-            similarity = await in_thread(load_encoder, SentenceSimilarity, settings.multilingual, store, say)
+            similarity = await self.similarity(settings.multilingual, say)
             models = dataclasses.replace(
                 models, similarity=lambda: similarity, checker=models.checker.across_languages(similarity)
             )
@@ -159,9 +167,9 @@ class Engine:
 class Job:
     """One run. However it ends, it saves what it has, and `result` says how it went."""
 
-    def __init__(self, engine: Engine, wait: Wait | None = None) -> None:
+    def __init__(self, engine: Engine, wait: Wait | None = None, flow: Flow = pipeline.research) -> None:
         self.result: Result | None = None
-        self._engine, self._wait = engine, wait
+        self._engine, self._wait, self._flow = engine, wait, flow
 
     async def start(self, request: Request, out: Path | None, listener: Listener, run_id: str = "") -> Result:
         """Run a settled request."""
@@ -191,7 +199,7 @@ class Job:
             run = await self._engine.prepare(request, events, gathered, folder)
             (folder.path / RESULT).unlink(missing_ok=True)
             run.today = f"{datetime.fromisoformat(stored.started).astimezone():%Y-%m-%d}"
-            await pipeline.research(run)
+            await self._flow(run)
             if request.memory:
                 await self._engine.keep_in_memory(run)
         except asyncio.CancelledError:
@@ -203,10 +211,10 @@ class Job:
             raise
         finally:
             gathered.usage.seconds = round(time.monotonic() - began, 2)
-            self.result, texts = finalize(stored.id, request, gathered, folder.path, error)
+            self.result, documents = finalize(stored.id, request, gathered, folder.path, error)
             if not (folder.path / RESULT).exists():  # a resume that never got going leaves the earlier result
                 snapshots.closing(folder, self.result, gathered)
-                folder.save(self.result, texts)
+                folder.save(self.result, documents)
             if folder.failure is None:
                 events.emit("finalize", "finished", f"Saved in {folder.path}", status=gathered.status)
         if folder.failure:

@@ -43,7 +43,7 @@ async def research(run: Run) -> None:
     whole = Part(request.question, role="answer")
     gathered.parts = [whole]
     await gather(run, whole, look=request.mode != "agent" or not gathered.index.documents)
-    _require_a_source(run)
+    require_a_source(run)
 
     if is_lookup(request):
         await write(run, [whole])
@@ -131,7 +131,7 @@ async def write(run: Run, parts: Sequence[Part]) -> None:
         announce(run, part)
 
 
-def _require_a_source(run: Run) -> None:
+def require_a_source(run: Run) -> None:
     gathered = run.gathered
     if gathered.unread and not gathered.index.documents and not run.searched:
         reasons = "; ".join(f"{u.location}: {u.reason}" for u in list(gathered.unread.values())[:3])

@@ -11,10 +11,11 @@ from research_engine.checking.citations import cited_sentences
 from research_engine.checking.exact import mismatch
 from research_engine.errors import UnreadableError
 from research_engine.inference.encoders import Ranker
-from research_engine.records import FAILED, Citation, Claim, Document, Passage, Source
+from research_engine.records import FAILED, Claim, Document, Passage, Source
 from research_engine.retrieval.index import Index
-from research_engine.retrieval.passages import passages, sentences, with_context
+from research_engine.retrieval.passages import with_context
 from research_engine.retrieval.ranking import Ranking
+from research_engine.retrieval.saved import cited_passage
 from research_engine.runs.folder import REPORT, RunFolder
 from research_engine.settings import Settings
 from research_engine.sources.addresses import is_url
@@ -42,7 +43,9 @@ def run_problems(folder: RunFolder, checker: Checker) -> Iterator[str]:
             yield f"Source {citation.source} does not have “{citation.quote}” at offset {citation.start}."
     for claim in result.claims:
         if claim.published and claim.verdict not in FAILED:
-            evidence = [_passage(documents[c.source], c) for c in claim.citations if c.source in documents]
+            evidence = [
+                cited_passage(documents[c.source], c) for c in claim.citations if c.source in documents
+            ]
             if why := _lapse(claim, evidence, checker):
                 yield f"“{claim.text}” is not {claim.verdict}: {why}."
     if _saved(folder, REPORT) != result.report.encode():
@@ -56,13 +59,6 @@ def _saved(folder: RunFolder, name: str) -> bytes | None:
 
 def _document(source: Source, body: bytes | None) -> Document:
     return Document(source.location, source.title, (body or b"").decode(errors="replace"))
-
-
-def _passage(document: Document, citation: Citation) -> Passage:
-    """The cited sentence with its headings and lead-in, as the saved text gives them."""
-    around = next((p for p in passages(document) if p.start <= citation.start < p.end), None)
-    spans = {(s.start, s.end): s for s in sentences(around)} if around else {}
-    return spans.get((citation.start, citation.end)) or Passage(document, citation.start, citation.end)
 
 
 def _lapse(claim: Claim, evidence: list[Passage], checker: Checker) -> str | None:

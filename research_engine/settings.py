@@ -60,6 +60,10 @@ class Settings:
     read_url_max_chars: int = 12000
     evidence_tokens: int | None = None
     allow_unverified: bool = False
+    chat_guard: bool = True
+    judge_base_url: str | None = field(default=None, repr=False)
+    judge_model: str | None = None
+    judge_api_key: str | None = field(default=None, repr=False)
     token: str | None = field(default=None, repr=False)
     allowed_origins: frozenset[str] = frozenset()
     upload_limit_mb: float = 50.0
@@ -220,6 +224,10 @@ VARIABLES: dict[str, tuple[str, Callable[[str], Any]]] = {
     "READ_URL_MAX_CHARS": ("read_url_max_chars", _number(int, 1)),
     "RESEARCH_EVIDENCE_TOKENS": ("evidence_tokens", _or_auto(_number(int, 50))),
     "RESEARCH_ALLOW_UNVERIFIED": ("allow_unverified", _switch),
+    "RESEARCH_CHAT_GUARD": ("chat_guard", _switch),
+    "JUDGE_BASE_URL": ("judge_base_url", _url),
+    "JUDGE_MODEL": ("judge_model", str),
+    "JUDGE_API_KEY": ("judge_api_key", _key),
     "RESEARCH_TOKEN": ("token", _key),
     "ALLOWED_ORIGINS": ("allowed_origins", _origins),
     "UPLOAD_LIMIT_MB": ("upload_limit_mb", _number(float, 0.001, 200)),

@@ -52,6 +52,10 @@ SURVEY_RELEVANT = 6  # from this many relevant documents, evidence is spread acr
 SURVEY_SENTENCES = 2  # from one document, while others have something to say
 NEAR_FLOOR = 0.2  # the cosine below which the nearest vector is on another subject
 
+# Chat. A message's cosine with the nearest examples of a kind; chosen on model-written messages.
+ABUSE_LIKENESS = 0.4
+SMALL_TALK_LIKENESS = 0.5
+
 # Spotting. A margin is the spotter's log-odds of its answer against none.
 SPOTTED_PASSAGES = 3
 RANK_WEIGHT = 1.5  # tuned: of a passage's score, beside its margin

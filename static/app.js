@@ -1,4 +1,5 @@
 import { askView } from "./ask.js";
+import { chatView } from "./chat.js";
 import { historyView } from "./history.js";
 import { libraryView } from "./library.js";
 import { monitorView } from "./monitor.js";
@@ -13,6 +14,7 @@ document.querySelector("#theme").addEventListener("click", () => {
 
 start([
   [/^\/runs\/([\w-]+)$/, runView],
+  [/^\/chat(?:\/([\w-]+))?$/, chatView],
   [/^\/history$/, historyView],
   [/^\/library$/, libraryView],
   [/^\/monitor$/, monitorView],

@@ -45,10 +45,10 @@ export function upload(path, file, offered) {
 }
 
 /** The library, the served sources and dropped files. `chosen()` gives them as the API names them. */
-export function sourcePicker(offered, zone, guard, onchoose = () => {}) {
+export function sourcePicker(offered, zone, guard, onchoose, withLibrary = false) {
   const toggle = (text, checked) => h("label", { class: "chip" }, h("input", { type: "checkbox", checked }), text);
   const served = offered.served.length > 0 && toggle(offered.served.join(", "), true);
-  const library = offered.library_documents > 0 && toggle(`Library (${count(offered.library_documents, "document")})`);
+  const library = offered.library_documents > 0 && toggle(`Library (${count(offered.library_documents, "document")})`, withLibrary && !served);
   const attached = h("div", { class: "row attached", "aria-live": "polite" });
   let sending = Promise.resolve();
 

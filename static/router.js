@@ -32,6 +32,11 @@ export function go(path) {
   return show();
 }
 
+/** Gives the view that is shown another URL. */
+export function rename(path) {
+  history.replaceState(null, "", (main.dataset.path = path));
+}
+
 export function start(routes) {
   views = routes;
   addEventListener("popstate", () => main.dataset.path !== location.pathname && show());

@@ -9,16 +9,18 @@ import { runActions } from "./history.js";
 import { liveView } from "./live.js";
 import { auditPanel, critiquePanel, draftPanel, stepsPanel } from "./panels.js";
 import { go } from "./router.js";
+import { thread } from "./thread.js";
 
 const FORMATS = { html: "HTML, with its evidence", pdf: "PDF", docx: "Word", md: "Markdown", json: "JSON", bib: "BibTeX" };
 
-/** What the evidence pane needs for a claim of a result whose sources are under `base`. */
-export function evidenceOf(result, base, position) {
+/** What the evidence pane needs for a sentence, which is of a report or of one of these chat turns. */
+export function evidenceOf(element, report, turns) {
+  const result = turns[element.closest("[data-turn]")?.dataset.turn] ?? report;
   async function load({ source, start, end, page }) {
-    const whole = `${base}/sources/${source}`;
+    const whole = `/api/runs/${result.run ?? result.id}/sources/${source}`;
     return { ...(await api(`${whole}/excerpt?${new URLSearchParams({ start, end, ...(page && { page }) })}`)), whole };
   }
-  return { claim: result.claims[position], sources: result.sources, load };
+  return { claim: result.claims[element.dataset.claim], sources: result.sources, load };
 }
 
 export async function runView(signal, id) {
@@ -37,8 +39,10 @@ export async function runView(signal, id) {
     return [run.question, h("div", { class: "page" }, h("h1", {}, run.question || id), toolbar, box, h("p", {}, why))];
   }
   const report = h("article", { class: "report", lang: result.language }, await rendered(`${base}/report`, signal));
+  numberSections(report, result);
+  const talk = await followUps(id, signal);
   const panels = {
-    Report: () => report,
+    Report: () => [report, result.sources.length > 0 && h("section", { class: "follow-up" }, h("h2", { class: "label" }, "Follow up"), talk.element)],
     Draft: () => draftPanel(result, report, base),
     Critique: () => critiquePanel(result),
     Audit: () => auditPanel(result),
@@ -46,8 +50,27 @@ export async function runView(signal, id) {
     Steps: () => stepsPanel(base),
   };
   const root = h("div", { class: "split" }, h("div", {}, toolbar, box, report.querySelector(".part-title"), tabs(panels, guard)));
-  evidencePane(root, ({ dataset }) => evidenceOf(result, base, dataset.claim));
+  evidencePane(root, (element) => evidenceOf(element, result, talk.turns));
   return [run.question, root];
+}
+
+/** So that a follow-up can say "expand section 2". */
+function numberSections(report, { sections }) {
+  const numbered = sections.filter(({ role }) => ["answer", "findings"].includes(role));
+  for (const heading of report.querySelectorAll(".part-findings h3")) {
+    const first = Number(heading.nextElementSibling.querySelector("[data-claim]").dataset.claim);
+    heading.dataset.number = numbered.findIndex(({ claims }) => claims.includes(first)) + 1;
+  }
+}
+
+async function followUps(run, signal) {
+  const [[latest], offered] = await Promise.all([api(`/api/chats?run=${run}`, { signal }), api("/api/sources", { signal })]);
+  return thread(latest ? await api(`/api/chats/${latest.id}`, { signal }) : null, {
+    begin: () => api("/api/chats", { body: { run } }),
+    placeholder: "Ask about this report, or say “shorter” or “expand section 2”",
+    focus: false,
+    offline: offered.web === false,
+  }, signal);
 }
 
 const duration = (seconds) => (seconds < 90 ? `${Math.round(seconds)} s` : `${Math.round(seconds / 60)} min`);

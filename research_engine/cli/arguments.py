@@ -18,6 +18,8 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     top, commands = build()
     if argv and argv[0] in ("-h", "--help", "help"):
         top.parse_args(["--help"])
+    if list(argv[:2]) == ["eval", "chat"]:
+        return _eval_chat().parse_args(argv[2:])
     if argv and argv[0] in commands:
         return commands[argv[0]].parse_intermixed_args(argv[1:])
     if len(argv) == 1 and (close := difflib.get_close_matches(argv[0], commands, 1, 0.8)):
@@ -74,6 +76,13 @@ def build() -> tuple[Parser, dict[str, Parser]]:
     export.add_argument("--out", "-o", type=Path, metavar="FILE", help="default: standard output")
 
     _library(command)
+
+    chat = command("chat", "hold a conversation over files, the library, the memory or a past run")
+    chat.add_argument("--run", metavar="ID_OR_FOLDER", help="follow up this run's report and sources")
+    chat.add_argument("--resume", metavar="ID", help="go on with a stored conversation")
+    chat.add_argument("--list", action="store_true", help="list the stored conversations")
+    _source_flags(chat, "The web is searched only with --web.")
+    _json_flag(chat)
 
     serve = command("serve", "serve the web UI and the HTTP API")
     serve.add_argument("--host", default="127.0.0.1", help="beyond loopback, RESEARCH_TOKEN is needed")
@@ -141,6 +150,7 @@ def _library(command: Callable[..., Parser]) -> None:
 
 
 def _eval(evaluate: Parser) -> None:
+    evaluate.epilog = "`research eval chat` tests the chat."
     evaluate.add_argument("cases", type=Path, metavar="FILE.jsonl")
     evaluate.add_argument("--split", help="only rows of this split")
     evaluate.add_argument("--kind", action="append", default=[], help="only rows of this kind; repeatable")
@@ -152,6 +162,20 @@ def _eval(evaluate: Parser) -> None:
     _json_flag(evaluate)
 
 
+def _eval_chat() -> Parser:
+    parser = Parser(prog="research eval chat", description="test the chat's behaviour on your own documents")
+    parser.set_defaults(command="eval chat", module="evaluate_chat")
+    parser.add_argument("--cases", type=Path, metavar="FILE", help="a test set (default: generate one)")
+    parser.add_argument("--generate-only", action="store_true", help="write the test set and stop")
+    parser.add_argument("--seed", type=int, default=0, help="for choosing what to ask about")
+    parser.add_argument("--judge-url", metavar="URL", help="default: JUDGE_BASE_URL, or the chat's server")
+    parser.add_argument("--judge-model", metavar="NAME", help="default: JUDGE_MODEL, or that server's model")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="where results are kept, and resumed from")
+    _source_flags(parser, "The web is searched only with --web.")
+    _json_flag(parser)
+    return parser
+
+
 def _method_flags(parser: Parser, depth: str) -> None:
     parser.add_argument(
         "--depth", choices=["quick", "standard", "deep"], default=depth, help=f"default: {depth}"
@@ -161,10 +185,10 @@ def _method_flags(parser: Parser, depth: str) -> None:
     )
 
 
-def _source_flags(parser: Parser) -> None:
-    group = parser.add_argument_group(
-        "sources", "Naming a source turns web search off, unless --web is given."
-    )
+def _source_flags(
+    parser: Parser, rule: str = "Naming a source turns web search off, unless --web is given."
+) -> None:
+    group = parser.add_argument_group("sources", rule)
     for flag, field, kind, metavar, summary in (
         ("--file", "files", Path, "FILE", "a file to read"),
         ("--data-dir", "data_dirs", Path, "DIR", "a folder to search"),

@@ -22,9 +22,13 @@ def normalise(text: str) -> str:
 
 
 def is_right(answer: str, golds: list[str]) -> bool:
-    opening = normalise(" ".join(" ".join(split_sentences(answer)[:1]).split()[:ANSWER_WORDS]))
+    return holds_answer(" ".join(" ".join(split_sentences(answer)[:1]).split()[:ANSWER_WORDS]), golds)
+
+
+def holds_answer(text: str, golds: list[str]) -> bool:
+    text = normalise(text)
     return any(
-        gold in opening if re.search(f"[{CJK}]", opening) else f" {gold} " in f" {opening} "
+        gold in text if re.search(f"[{CJK}]", text) else f" {gold} " in f" {text} "
         for gold in map(normalise, golds)
         if gold
     )

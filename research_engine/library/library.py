@@ -51,8 +51,13 @@ class Library:
                 meaning.catch_up(scope, progress, say)
 
     def search(self, query: str, scope: Scope, limit: int) -> Matches:
-        """BM25 and vectors, fused. Whatever is wrong with the vectors, keywords still answer."""
+        """BM25 and vectors, fused. Whatever is wrong with the vectors, keywords still answer.
+
+        An empty query gives the documents' openings.
+        """
         documents = self.shelves.searchable(scope)
+        if not query:
+            return Matches(list(self.shelves.hits(self.shelves.openings(documents[:limit])).values()), [])
         by_keyword, by_meaning, warning = self.shelves.matches(query, documents, limit), [], ""
         try:
             if self.shelves.has_vectors(scope) and (meaning := self.meaning()):

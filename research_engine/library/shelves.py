@@ -166,6 +166,14 @@ class Shelves:
             )
             return [row[0] for row in rows]
 
+    def openings(self, documents: Sequence[int]) -> list[int]:
+        with self.database.reading() as db:
+            query = (
+                "SELECT min(id) FROM chunks WHERE document IN (SELECT value FROM json_each(?)) GROUP BY "
+                "document"
+            )
+            return [row[0] for row in db.execute(query, (json.dumps(documents),))]
+
     def hits(self, chunks: Sequence[int]) -> dict[int, Hit]:
         with self.database.reading() as db:
             rows = db.execute(

@@ -16,7 +16,7 @@ from research_engine.library.shelves import Collection, Entry, Record, Scope, Sh
 from research_engine.records import Unread
 from research_engine.settings import Settings
 from research_engine.sources import readers
-from research_engine.sources.files import documents_in, file_bytes
+from research_engine.sources.files import documents_in, file_bytes, stamp_of
 from research_engine.sources.guard import READERS, read_guarded
 from research_engine.sources.readers.ocr import find_tesseract
 from research_engine.threads import started
@@ -89,13 +89,8 @@ def _stamps(roots: Iterable[Path], settings: Settings) -> Iterator[tuple[str, st
     ocr = find_tesseract(settings.ocr_languages)
     for root in roots:
         for location in map(str, documents_in(root) if root.is_dir() else [root]):
-            try:
-                status = os.stat(location)
-                state = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-            except OSError:
-                state = "unknown"
             scanned = f" {ocr.languages}" if ocr and location.lower().endswith(".pdf") else ""
-            yield location, f"{way}{scanned}|{state} {limits}"
+            yield location, f"{way}{scanned}|{stamp_of(location)} {limits}"
 
 
 def _chunk_tokens(settings: Settings) -> int:

@@ -11,7 +11,7 @@ from research_engine.retrieval.pack import leans_back
 @functools.cache
 def phrases(language: str) -> dict[str, str]:
     tables = tomllib.loads(resources.files(__package__).joinpath("phrases.toml").read_text(encoding="utf-8"))
-    return dict(tables.get(language, tables["en"]))
+    return dict(tables["en"] | tables.get(language, {}))
 
 
 def spoken(claim: Claim) -> str:

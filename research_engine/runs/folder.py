@@ -18,7 +18,7 @@ from pydantic import TypeAdapter
 
 from research_engine.errors import ConflictError, StorageError, UnreadableError, UsageError
 from research_engine.events import Event, now
-from research_engine.records import RESULT_FORMAT, Request, Result, Source
+from research_engine.records import RESULT_FORMAT, Document, Request, Result, Source
 from research_engine.runs.files import append_line, storage_error, write_json, write_text
 
 RUN_FORMAT = 1  # of the request, the events and the numbered files
@@ -143,10 +143,14 @@ class RunFolder:
             else:
                 write_json(self.path / name, {"format": RUN_FORMAT} | content)
 
-    def save(self, result: Result, texts: list[str]) -> None:
+    def save(self, result: Result, documents: list[Document]) -> None:
         """`result.json` goes last: where it exists, all that it points to does."""
-        for source, text in zip(result.sources, texts, strict=True):
-            self.write(source.text_file, text)
+        for source, document in zip(result.sources, documents, strict=True):
+            self.write(source.text_file, document.text)
+            if document.pages or document.places:
+                self.write(
+                    layout_file(source), {"pages": document.pages, "places": list(map(vars, document.places))}
+                )
         self.write(REPORT, result.report)
         if self.failure is None:
             self.write(RESULT, dataclasses.asdict(result))
@@ -172,6 +176,10 @@ class RunFolder:
             raise UnreadableError(f"{path} is missing. {cure}") from None
         except (OSError, ValueError, KeyError, TypeError):
             raise UnreadableError(f"{path} is damaged or unreadable. Restore it, or ask again.") from None
+
+
+def layout_file(source: Source) -> str:
+    return f"{SOURCES}/{source.id}.json"
 
 
 def new_id() -> str:

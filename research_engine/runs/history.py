@@ -58,19 +58,16 @@ def find_run(home: Path, name: str) -> RunFolder:
 
 
 def run_with_id(home: Path, run_id: str) -> RunFolder:
-    """For callers that may not name a path."""
+    """For callers that may not name a path. A conversation's turns are runs too, though not listed."""
     if re.fullmatch(r"[\w-]{1,64}", run_id, re.A):
         if os.path.isfile(home / "runs" / run_id / REQUEST):
             return RunFolder(home / "runs" / run_id)
+        for turn in home.glob(f"chats/*/{run_id}/{REQUEST}"):
+            return RunFolder(turn.parent)
         for entry in history(home):
             if entry.id == run_id:
                 return RunFolder(Path(entry.folder))
     raise NotFoundError("There is no run with that id. It may have been deleted.")
-
-
-def mentions(home: Path, word: str) -> bool:
-    """Whether any run's request holds this word."""
-    return any(word in folder.text(REQUEST) for folder in run_folders(home))
 
 
 def entry_of(folder: str) -> Entry:

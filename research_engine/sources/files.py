@@ -1,6 +1,7 @@
 """Files as a source."""
 
 import dataclasses
+import functools
 import os
 import re
 import stat
@@ -22,6 +23,20 @@ _OTHER_DOCUMENTS = {".doc", ".ppt", ".xls", ".odt", ".odp", ".ods", ".rtf"}
 
 
 def read_file(path: Path, settings: Settings) -> Document:
+    return _read(path, stamp_of(path), settings)
+
+
+def stamp_of(path: Path | str) -> str:
+    """It changes when the file does."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return "unknown"
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+@functools.lru_cache(maxsize=4)  # each turn of a conversation reads its files, and OCR takes minutes
+def _read(path: Path, _stamp: str, settings: Settings) -> Document:
     return dataclasses.replace(read_guarded(file_bytes(path), str(path), settings), local=True)
 
 

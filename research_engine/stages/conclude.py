@@ -28,7 +28,7 @@ def quote_if_unanswered(part: Part) -> None:
 def status_of(gathered: Gathered) -> Status:
     if not any(part.published for part in gathered.parts):
         return "not_found"
-    return "answered" if any(map(_answers, gathered.sections)) else "partial"
+    return "answered" if any(map(answers, gathered.sections)) else "partial"
 
 
 async def conclude(run: Run) -> None:
@@ -48,7 +48,7 @@ async def conclude(run: Run) -> None:
         raise run.search_failure
 
 
-def _answers(part: Part) -> bool:
+def answers(part: Part) -> bool:
     if part.related_only or part.follows_up:
         return False
     if part.mark and part.mark.sentence and {f.verdict for f in part.published} == {"quoted"}:

@@ -34,13 +34,15 @@ _ORDER = ("summary", "answer", "cell", "findings", "conclusion")
 
 def finalize(
     run_id: str, request: Request, gathered: Gathered, folder: Path, error: str | None
-) -> tuple[Result, list[str]]:
-    """The result, and the text of each of its sources. Cited sources come first, in order of use."""
+) -> tuple[Result, list[Document]]:
+    """The result, and its sources. Those that have no number yet come in order of use."""
     language = request.language or detect(request.question)
     parts = sorted(gathered.parts, key=lambda part: _ORDER.index(part.role))
     cited = [p for part in parts for f in part.published for p in f.evidence]
     cited += [*itertools.chain(*gathered.disagreements), *(p for f in gathered.findings for p in f.evidence)]
-    documents = dict.fromkeys([*(passage.document for passage in cited), *gathered.index.documents])
+    documents = dict.fromkeys(
+        [*gathered.numbered, *(passage.document for passage in cited), *gathered.index.documents]
+    )
     numbers = {document: number for number, document in enumerate(documents, 1)}
     claims: list[Claim] = []
     places: dict[Part, list[int]] = {}
@@ -79,7 +81,7 @@ def finalize(
         error=error,
         survey=_survey(gathered),
     )
-    return dataclasses.replace(result, report=render(result)), [document.text for document in numbers]
+    return dataclasses.replace(result, report=render(result)), list(numbers)
 
 
 def _answer(opening: str, published: Sequence[Claim]) -> str:

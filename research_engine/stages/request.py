@@ -22,31 +22,32 @@ def settle(request: Request) -> Request:
     question = checked_question(request.question)
     if request.depth not in get_args(Depth):
         raise UsageError(f"The depth must be one of {', '.join(get_args(Depth))}, not {request.depth!r}.")
-    files = tuple(dict.fromkeys(map(_checked_file, request.files)))
-    folders = tuple(dict.fromkeys(map(_checked_folder, request.data_dirs)))
-    for url in request.urls:
-        checked_url(url)
-    named = request.names_a_source
-    if not (named or request.remote) and any(documents_in(DEFAULT_FOLDER)):
-        folders = (DEFAULT_FOLDER.resolve(),)
-    web = not named if request.web is None else request.web
-    if not (web or named or folders or request.memory):
+    _check_numbers(request)
+    web = not request.names_a_source if request.web is None else request.web
+    request = settle_sources(request, default_folder=not request.remote)
+    if not (web or request.names_a_source or request.memory):
         raise UsageError(
             "There is nowhere to look. Name a source, such as --file or --library, or leave out --no-web."
         )
-    _check_numbers(request)
+    language = request.language and _checked_language(request.language)
+    return dataclasses.replace(
+        request, question=question, web=web, mode=_checked_mode(request.mode), language=language
+    )
+
+
+def settle_sources(request: Request, *, default_folder: bool) -> Request:
+    folders = tuple(dict.fromkeys(map(_checked_folder, request.data_dirs)))
+    if default_folder and not request.names_a_source and any(documents_in(DEFAULT_FOLDER)):
+        folders = (DEFAULT_FOLDER.resolve(),)
     return dataclasses.replace(
         request,
-        question=question,
-        files=files,
+        files=tuple(dict.fromkeys(map(_checked_file, request.files))),
         data_dirs=folders,
+        urls=tuple(map(checked_url, request.urls)),
         zims=tuple(dict.fromkeys(map(existing, request.zims))),
-        web=web,
-        mode=_checked_mode(request.mode),
         sites=tuple(map(_checked_site, request.sites)),
         exclude_sites=tuple(map(_checked_site, request.exclude_sites)),
         since=request.since and _checked_date(request.since),
-        language=request.language and _checked_language(request.language),
     )
 
 

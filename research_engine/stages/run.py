@@ -14,7 +14,17 @@ from research_engine.inference.chat import Call, ChatModel, Reply
 from research_engine.inference.chat_text import estimate_tokens
 from research_engine.inference.encoders import Ranker, Similarity, Spotter
 from research_engine.inference.speed import Speedometer, evidence_budget
-from research_engine.records import Evaluation, Finding, Passage, Request, Role, Status, Unread, Usage
+from research_engine.records import (
+    Document,
+    Evaluation,
+    Finding,
+    Passage,
+    Request,
+    Role,
+    Status,
+    Unread,
+    Usage,
+)
 from research_engine.retrieval.index import Index
 from research_engine.retrieval.language import NAMES, detect
 from research_engine.retrieval.multilingual import LanguageRanker
@@ -91,6 +101,7 @@ class Gathered:
 
     status: Status = "not_found"
     index: Index = field(default_factory=Index)
+    numbered: list[Document] = field(default_factory=list)  # an earlier run's sources, in its order
     parts: list[Part] = field(default_factory=list)
     disagreements: list[tuple[Passage, Passage]] = field(default_factory=list)
     evaluation: Evaluation | None = None

@@ -1,23 +1,27 @@
-"""The server's runs. Each is a task of its own, so it outlives the connection that started it."""
+"""The server's runs and chat turns. Each is a task, so it outlives the connection that started it."""
 
 import asyncio
 import dataclasses
 import functools
 import logging
-from collections.abc import Callable, Coroutine
-from typing import Annotated, Any
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends
 from starlette.requests import Request as HttpRequest
 
+from research_engine.chat import reply
+from research_engine.chat.conversation import Conversation, Turn
 from research_engine.engine import Engine, Job
 from research_engine.errors import ConflictError, OutageError, ResearchError
-from research_engine.events import Listener
+from research_engine.events import Listener, now
 from research_engine.records import Request, Result
 from research_engine.runs.folder import RunFolder, new_id
 from research_engine.runs.history import Entry, entry_of, run_with_id
 from research_engine.web.offer import Offer
 from research_engine.web.queue import Queue
+
+T = TypeVar("T")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,12 +31,20 @@ class RunState(Entry):
     place: int | None = None  # in the queue
 
 
+@dataclasses.dataclass
+class Pending:
+    message: str
+    since: str
+    step: str = "Starting"
+
+
 class Desk:
     def __init__(self, offer: Offer) -> None:
         self.offer, self.settings = offer, offer.settings
         self.engine = Engine(self.settings)
         self.queue = Queue(self.settings.concurrent_runs, self.settings.queue_limit)
-        self._runs: dict[str, asyncio.Task[Result]] = {}
+        self.pending: dict[str, Pending] = {}  # by conversation
+        self._work: dict[str, asyncio.Task[Any]] = {}  # by run or conversation
         self._tasks: set[asyncio.Task[Any]] = set()
 
     async def close(self) -> None:
@@ -73,43 +85,65 @@ class Desk:
 
     async def resume(self, run_id: str) -> None:
         folder = self.folder(run_id)
-        if run_id in self._runs or folder.is_alive():
+        if run_id in self._work or folder.is_alive():
             raise ConflictError("The run is still working. Wait for it or stop it.")
         self.offer.check(folder.started().request)
         await self._launch(run_id, lambda job: job.resume(folder, lambda _: None))
 
     async def cancel(self, run_id: str) -> None:
-        if task := self._runs.get(run_id):
+        if run_id not in self._work and self.folder(run_id).is_alive():
+            raise ConflictError("Another process is working on this run. Stop it there.")
+        await self.stop(run_id)
+
+    async def stop(self, name: str) -> None:
+        if task := self._work.get(name):
             task.cancel()
             await asyncio.wait([task])
-        elif self.folder(run_id).is_alive():
-            raise ConflictError("Another process is working on this run. Stop it there.")
 
-    async def recover(self) -> None:
-        """After the model server was lost: the next run finds or starts one afresh."""
-        if len(self.queue) <= 1 or self.settings.concurrent_runs == 1:
-            await self.engine.release_models()
+    def converse(self, conversation: Conversation, message: str) -> asyncio.Task[Turn]:
+        name = conversation.id
+        if name in self._work:
+            raise ConflictError("The last message is still being answered. Wait for it or stop it.")
+        self.offer.check(conversation.request)
+        pending = Pending(message, now())
 
-    async def _launch(
-        self, run_id: str, work: Callable[[Job], Coroutine[Any, Any, Result]]
-    ) -> asyncio.Task[Result]:
-        async def run() -> Result:
-            try:
-                return await work(Job(self.engine, functools.partial(self.queue.wait, run_id)))
-            except OutageError:
-                await self.recover()
-                raise
+        def say(step: str) -> None:
+            pending.step = step
 
-        def leave(_: object) -> None:
-            del self._runs[run_id]
-            self.queue.leave(run_id)
+        async def work() -> Turn:
+            await self.queue.wait(name, lambda place: say(f"Number {place} in the queue for the model"))
+            return await reply(self.engine, conversation, message, say)
 
-        self.queue.join(run_id)
-        self._runs[run_id] = task = self.spawn(run())
-        task.add_done_callback(leave)
+        task = self._enqueue(name, work)
+        self.pending[name] = pending
+        return task
+
+    async def _launch(self, run_id: str, work: Callable[[Job], Awaitable[Result]]) -> asyncio.Task[Result]:
+        task = self._enqueue(
+            run_id, lambda: work(Job(self.engine, functools.partial(self.queue.wait, run_id)))
+        )
         await asyncio.sleep(0)  # up to its first wait, by which it has its folder
         if task.done():
             task.result()
+        return task
+
+    def _enqueue(self, name: str, work: Callable[[], Awaitable[T]]) -> asyncio.Task[T]:
+        async def run() -> T:
+            try:
+                return await work()
+            except OutageError:
+                if len(self.queue) == 1 or self.settings.concurrent_runs == 1:  # no other is using them
+                    await self.engine.release_models()
+                raise
+
+        def leave(_: object) -> None:
+            del self._work[name]
+            self.pending.pop(name, None)
+            self.queue.leave(name)
+
+        self.queue.join(name)
+        self._work[name] = task = self.spawn(run())
+        task.add_done_callback(leave)
         return task
 
     def _ended(self, task: asyncio.Task[Any]) -> None:

@@ -1,16 +1,19 @@
 """What a server lets its callers read: the sources it was started with, its uploads, and public pages."""
 
 import dataclasses
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from research_engine.chat.conversation import OPENING
 from research_engine.errors import ForbiddenError
 from research_engine.records import Depth, Request
+from research_engine.runs.folder import REQUEST
 from research_engine.settings import Settings
 from research_engine.sources.fetcher import allowed_hosts
-from research_engine.stages.request import MAX_QUESTION_CHARS, settle
+from research_engine.stages.request import MAX_QUESTION_CHARS, settle, settle_sources
 from research_engine.web.uploads import Uploads
 
 Names = Annotated[list[Annotated[str, Field(max_length=2000)]], Field(max_length=50)]
@@ -46,8 +49,7 @@ class Question(Sources):
 class Offer:
     def __init__(self, flags: Request, settings: Settings) -> None:
         """`flags` holds the source flags of the command. Its URLs were typed, so their hosts are allowed."""
-        checked = settle(dataclasses.replace(flags, question="any", web=True, remote=True))
-        self.served = dataclasses.replace(checked, web=flags.web, since=flags.since)
+        self.served = dataclasses.replace(settle_sources(flags, default_folder=False), since=flags.since)
         hosts = (allowed_hosts(url, settings, typed=True) for url in flags.urls)
         self.settings = dataclasses.replace(
             settings, fetch_allow_hosts=settings.fetch_allow_hosts.union(*hosts)
@@ -56,29 +58,38 @@ class Offer:
         self.library_files = Uploads(settings.home / "library-files")
 
     def request(self, asked: Question) -> Request:
+        method = asked.model_dump(include=set(Question.model_fields) - set(Sources.model_fields))
+        method["mode"] = asked.mode or self.settings.mode
+        return settle(dataclasses.replace(self.sources(asked), **method))
+
+    def sources(self, asked: Sources) -> Request:
         named = bool(asked.uploads or asked.files or asked.data_dirs or asked.urls or asked.library)
-        use_served = not named if asked.served is None else asked.served
-        base = self.served if use_served else Request("")
+        base = self.served if (not named if asked.served is None else asked.served) else Request("")
+        if (offline := self.served.web is False) and (asked.web or asked.urls):
+            raise ForbiddenError("This server was started with --no-web, so it reads nothing from the web.")
         request = Request(
-            asked.question,
-            asked.depth,
+            "?",
             files=(*base.files, *map(self.uploads.path, asked.uploads), *map(self.path, asked.files)),
             data_dirs=(*base.data_dirs, *map(self.path, asked.data_dirs)),
             urls=(*base.urls, *asked.urls),
             zims=base.zims,
             library=base.library or asked.library,
-            web=base.web if asked.web is None else asked.web,
-            mode="agent" if asked.mode == "legacy" else asked.mode or self.settings.mode,
+            web=False if offline else base.web if asked.web is None else asked.web,
             sites=tuple(asked.sites) or self.served.sites,
             exclude_sites=(*self.served.exclude_sites, *asked.exclude_sites),
             since=asked.since or self.served.since,
             memory=self.settings.persist_memory,
             remote=True,
-            **asked.model_dump(include={"language", "words", "rounds", "threshold"}),
         )
-        if self.served.web is False and (request.web or asked.urls):
-            raise ForbiddenError("This server was started with --no-web, so it reads nothing from the web.")
-        return settle(dataclasses.replace(request, web=False) if self.served.web is False else request)
+        return settle_sources(request, default_folder=False)
+
+    def discard_unused(self, files: Iterable[Path]) -> None:
+        """Of these, delete the uploads that no run or conversation names."""
+        home = self.settings.home
+        for path in files:
+            requests = (*home.glob(f"runs/*/{REQUEST}"), *home.glob(f"chats/*/{OPENING}"))
+            if not any(path.parent.name in request.read_text(encoding="utf-8") for request in requests):
+                self.uploads.discard(path)
 
     def path(self, name: str | Path) -> Path:
         """The refusal is the same whether or not the path exists."""

@@ -1,8 +1,7 @@
 """The line for the model. Work waits its turn in order, and is told its place."""
 
 import asyncio
-import contextlib
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable
 
 from research_engine.errors import QueueFullError
 
@@ -39,12 +38,3 @@ class Queue:
             if place != told:
                 tell(told := place)
             await self._moved.wait()
-
-    @contextlib.asynccontextmanager
-    async def turn(self, name: str, tell: Callable[[int], None]) -> AsyncIterator[None]:
-        self.join(name)
-        try:
-            await self.wait(name, tell)
-            yield
-        finally:
-            self.leave(name)

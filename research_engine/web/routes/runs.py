@@ -8,7 +8,7 @@ from fastapi.responses import Response
 
 from research_engine.records import Result
 from research_engine.runs.folder import RESULT
-from research_engine.runs.history import history, mentions
+from research_engine.runs.history import history
 from research_engine.runs.tails import Tail, Tails
 from research_engine.threads import in_thread
 from research_engine.web.desk import RunState, TheDesk
@@ -90,9 +90,7 @@ async def resume(run_id: str, desk: TheDesk) -> RunState:
 @router.delete("/runs/{run_id}", status_code=204)
 async def delete(run_id: str, desk: TheDesk) -> None:
     """With the uploads that nothing else uses. A run that is alive is refused."""
-    folder, uploads = desk.folder(run_id), desk.offer.uploads
+    folder = desk.folder(run_id)
     files = () if desk.state_of(run_id).status == "damaged" else folder.started().request.files
     await in_thread(folder.delete)
-    for path in files:
-        if not await in_thread(mentions, desk.settings.home, path.parent.name):
-            uploads.discard(path)
+    await in_thread(desk.offer.discard_unused, files)

@@ -1,0 +1,74 @@
+"""The flow of a turn that asks something: the stages of a quick run, once for each of its questions."""
+
+import itertools
+import re
+from collections.abc import Sequence
+
+from research_engine.pipeline import gather, require_a_source, write
+from research_engine.records import Document
+from research_engine.retrieval.outline import in_order, leading_sentences
+from research_engine.retrieval.words import terms
+from research_engine.sources.searcher import Archive, Query
+from research_engine.stages.conclude import answers, conclude
+from research_engine.stages.ingest import ingest, ingest_named
+from research_engine.stages.run import Part, Run
+from research_engine.stages.select import select
+from research_engine.threads import in_thread
+
+_WANTS_SEVERAL = re.compile(
+    r"(?:(?:can|could) you )?(?:tell me (?:more )?about|explain|describe|summari[sz]e)\b", re.I
+)
+_ABOUT_THE_WHOLE = terms(
+    "tell give explain describe summarize summarise summary overview main key points topic say says cover document "
+    "documents file files paper report text source sources briefly short please"
+)
+OVERVIEW_SOURCES = 3
+
+
+def is_about_the_whole(question: str) -> bool:
+    """As "Summarise this document" is. No search can find that."""
+    return terms(question) <= _ABOUT_THE_WHOLE and bool(terms(question) or re.search(r"this about", question))
+
+
+async def take_up(run: Run, saved: Sequence[Document], only: Document | None = None) -> None:
+    """Start from an earlier run's sources, which keep their numbers."""
+    run.gathered.numbered = list(saved)
+    for document in [only] if only else saved:
+        await in_thread(run.gathered.index.add, document)
+
+
+async def answer(run: Run, questions: Sequence[str], *, private: bool) -> None:
+    """A `private` question holds words of a local source, so it is not searched for on the web."""
+    gathered = run.gathered
+    await run.size_up()
+    await ingest_named(run)
+    for question in questions:
+        several = bool(_WANTS_SEVERAL.match(question))
+        part = Part(question, role="answer", private=private)
+        gathered.parts.append(part)
+        if is_about_the_whole(question):
+            await _overview(run, part)
+        else:
+            await gather(run, part)
+            if several and part.pack:
+                part.role, part.mark = "findings", None
+        require_a_source(run)
+        await write(run, [part])
+        if not answers(part):  # a related fact would pass for an answer in a conversation
+            part.findings, part.related_only = [f for f in part.findings if not f.published], True
+    await conclude(run)
+
+
+async def _overview(run: Run, part: Part) -> None:
+    index = run.gathered.index
+    for searcher in [] if index.documents else run.searchers:
+        if isinstance(searcher, Archive):
+            await ingest(run, (await searcher.search(Query(""))).leads, OVERVIEW_SOURCES)
+    leads = [
+        leading_sentences(index.passages_of(document)) for document in index.documents[:OVERVIEW_SOURCES]
+    ]
+    part.role, part.candidates = (
+        "findings",
+        in_order(filter(None, itertools.chain(*itertools.zip_longest(*leads)))),
+    )
+    await select(run, part, None)

@@ -1,0 +1,131 @@
+"""`research chat`."""
+
+import argparse
+import contextlib
+import dataclasses
+import json
+import sys
+from collections.abc import Callable, Iterator
+
+from rich.console import Console
+from rich.text import Text
+
+from research_engine.chat import has_sources, reply
+from research_engine.chat.conversation import Conversation, Turn, conversations
+from research_engine.cli import printable, say
+from research_engine.cli.ask import request_from
+from research_engine.cli.terminal import run_async
+from research_engine.engine import Engine
+from research_engine.errors import ResearchError, UsageError
+from research_engine.records import Request
+from research_engine.reports.phrases import phrases, spoken
+from research_engine.runs.history import find_run
+from research_engine.settings import Settings
+from research_engine.stages.request import settle_sources
+from research_engine.threads import in_thread
+
+
+def run(args: argparse.Namespace) -> int:
+    settings = Settings.load(search=args.search)
+    if not args.list:
+        return run_async(_converse(_conversation(args, settings), settings, as_json=args.json))
+    listed = conversations(settings.home)
+    if args.json:
+        print(json.dumps([dataclasses.asdict(entry) for entry in listed]))
+    elif not listed:
+        say("There are no conversations yet.")
+    for entry in [] if args.json else listed:
+        print(f"{entry.id}  {entry.turns:>3}  {printable(entry.title)[:80]}")
+    return 0
+
+
+def chat_sources(args: argparse.Namespace, settings: Settings, *, on_a_run: bool = False) -> Request:
+    """Unlike a question, a conversation searches the web only when it is told to."""
+    request = request_from(args, settings, "?")
+    return settle_sources(dataclasses.replace(request, web=bool(args.web)), default_folder=not on_a_run)
+
+
+def _conversation(args: argparse.Namespace, settings: Settings) -> Conversation:
+    if args.resume:
+        if request_from(args, settings, "?").names_a_source or args.web or args.run:
+            raise UsageError(
+                "A conversation keeps the sources that it began with. Leave out the source flags."
+            )
+        return Conversation.reopen(settings.home, args.resume)
+    report = find_run(settings.home, args.run) if args.run else None
+    if report:
+        report.result()  # it must have ended
+    return Conversation.begin(settings.home, chat_sources(args, settings, on_a_run=bool(report)), report)
+
+
+async def _converse(conversation: Conversation, settings: Settings, *, as_json: bool) -> int:
+    at_keyboard, status = sys.stdin.isatty(), 0
+    if not has_sources(conversation):
+        say(phrases("en")["chat_no_sources"])
+    for turn in conversation.turns() if at_keyboard and not as_json else []:
+        print(f"> {printable(turn.message)}")
+        _print(turn, as_json=False)
+    try:
+        async with Engine(settings) as engine:
+            while (message := await _next_message(at_keyboard)) is not None:
+                try:
+                    with _progress() as tell:
+                        turn = await reply(engine, conversation, message, tell)
+                except ResearchError as error:  # the next message may fare better
+                    status = error.exit_status
+                    say(f"research: {error}")
+                    if as_json:
+                        line: dict[str, object] = {
+                            "route": None,
+                            "path": [],
+                            "answer": "",
+                            "claims": [],
+                            "error": str(error),
+                        }
+                        print(json.dumps(line), flush=True)
+                    await engine.release_models()
+                else:
+                    _print(turn, as_json=as_json)
+    finally:
+        if conversation.turns():
+            say(f"To go on later: research chat --resume {conversation.id}")
+        else:
+            conversation.delete()
+    return status
+
+
+async def _next_message(at_keyboard: bool) -> str | None:
+    if at_keyboard:
+        print("> ", end="", file=sys.stderr, flush=True)
+    line = (await in_thread(sys.stdin.buffer.readline)).decode(errors="replace")
+    return None if not line or (at_keyboard and line.strip().lower() in ("exit", "quit")) else line.strip()
+
+
+@contextlib.contextmanager
+def _progress() -> Iterator[Callable[[str], None]]:
+    console = Console(stderr=True)
+    with console.status("Working") if console.is_terminal else contextlib.nullcontext() as spinner:
+        yield lambda message: spinner.update(Text(printable(message))) if spinner else None
+
+
+def _print(turn: Turn, *, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(dataclasses.asdict(turn)), flush=True)
+        return
+    sentences, quotes = [], []
+    for claim in (claim for claim in turn.claims if claim.published):
+        numbers = "".join(f"[{number}]" for number in sorted({c.source for c in claim.citations}))
+        sentences += [
+            spoken(claim),
+            numbers,
+            f"({claim.verdict})" * (claim.verdict not in ("supported", "quoted")),
+        ]
+        for c in claim.citations:
+            place = c.place or (f"page {c.page}" if c.page else "")
+            origin = ", ".join(filter(None, (turn.sources[c.source - 1].location, place)))
+            quotes.append(f"[{c.source}] “{c.quote}” {origin}")
+    console = Console(highlight=False, soft_wrap=True)
+    console.print(Text(printable(" ".join([*sentences, turn.remark or turn.answer * (not sentences)]))))
+    for line in filter(None, [*dict.fromkeys(quotes), " → ".join(turn.path)]):
+        console.print(Text(f"  {printable(line)}", "dim"))
+    console.print()
