@@ -53,8 +53,9 @@ SURVEY_SENTENCES = 2  # from one document, while others have something to say
 NEAR_FLOOR = 0.2  # the cosine below which the nearest vector is on another subject
 
 # Chat. A message's cosine with the nearest examples of a kind; chosen on model-written messages.
-ABUSE_LIKENESS = 0.4
-SMALL_TALK_LIKENESS = 0.5
+ABUSE_LIKENESS = 0.34
+SMALL_TALK_LIKENESS = 0.45
+CHATTER_LIKENESS = 0.3  # the same, for a sentence that follows a greeting
 
 # Spotting. A margin is the spotter's log-odds of its answer against none.
 SPOTTED_PASSAGES = 3

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from samples import BRIDGE, saved, zipped
 
 from research_engine.errors import UnreadableError
+from research_engine.retrieval.language import detect
 from research_engine.retrieval.passages import passages, with_context, wording
 from research_engine.settings import Settings
 from research_engine.sources.guard import read_guarded
@@ -193,6 +194,12 @@ def test_a_reader_past_its_limit_is_stopped_and_the_next_file_is_read(limit, rea
     with pytest.raises(UnreadableError, match=reason):
         read_guarded(swollen, "a.docx", Settings(**limit))
     assert read_guarded(b"Fine.", "a.txt", Settings()).text == "Fine.\n"
+
+
+def test_a_row_with_stray_foreign_words_is_still_english():
+    assert (
+        detect("Costs: Company: Leidos; City: El Segundo; Region: El Paso; Calories per portion: 72") == "en"
+    )
 
 
 def test_a_row_is_cited_by_its_place_and_no_value_is_borrowed_from_another(ask, model, tmp_path):

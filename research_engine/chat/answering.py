@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from research_engine.pipeline import gather, require_a_source, write
 from research_engine.records import Document
 from research_engine.retrieval.outline import in_order, leading_sentences
-from research_engine.retrieval.words import terms
+from research_engine.retrieval.passages import with_context
+from research_engine.retrieval.words import names, terms
 from research_engine.sources.searcher import Archive, Query
 from research_engine.stages.conclude import answers, conclude
 from research_engine.stages.ingest import ingest, ingest_named
@@ -19,8 +20,8 @@ _WANTS_SEVERAL = re.compile(
     r"(?:(?:can|could) you )?(?:tell me (?:more )?about|explain|describe|summari[sz]e)\b", re.I
 )
 _ABOUT_THE_WHOLE = terms(
-    "tell give explain describe summarize summarise summary overview main key points topic say says cover document "
-    "documents file files paper report text source sources briefly short please"
+    "tell give explain describe summarize summarise summary overview main key points topic say cover "
+    "document file files paper report text source sources briefly short please"
 )
 OVERVIEW_SOURCES = 3
 
@@ -54,9 +55,22 @@ async def answer(run: Run, questions: Sequence[str], *, private: bool) -> None:
                 part.role, part.mark = "findings", None
         require_a_source(run)
         await write(run, [part])
-        if not answers(part):  # a related fact would pass for an answer in a conversation
+        if not (
+            answers(part) and _is_on_subject(run, part)
+        ):  # a related fact would pass for an answer in a conversation
             part.findings, part.related_only = [f for f in part.findings if not f.published], True
     await conclude(run)
+
+
+def _is_on_subject(run: Run, part: Part) -> bool:
+    """A quotation has passed no check against the question, so the question's names must stand near it."""
+    if part.role != "answer" or any(finding.verdict != "quoted" for finding in part.published):
+        return True
+    quotes = [sentence for finding in part.published for sentence in finding.evidence]
+    nearby = terms(
+        " ".join(with_context(p) for quote in quotes for p in run.gathered.index.passages_near(quote))
+    )
+    return all(terms(max(name.split(), key=len)) <= nearby for name in names(part.question) if " " in name)
 
 
 async def _overview(run: Run, part: Part) -> None:

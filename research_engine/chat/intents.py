@@ -14,39 +14,57 @@ from research_engine.inference.encoders import Similarity
 from research_engine.retrieval.sentences import split_sentences
 from research_engine.retrieval.words import STOP_WORDS, names, tokens
 
-_NAME_CALLED = (
-    r"(?:idiot|moron|imbecile|dumbass|asshole|arsehole|jackass|bastard|bitch|loser|dimwit|halfwit|nitwit|dummy|"
-    r"retard|cretin|prick|dickhead|fucker|motherfucker|clown|fool|jerk|arschloch|trottel|connard|idiota)s?"
+
+def _any_of(words: str) -> str:
+    return f"(?:{'|'.join(words.split()).replace('_', ' ')})"
+
+
+_NAME_CALLED = _any_of(
+    """idiot moron imbecile dumbass asshole arsehole jackass bastard bitch loser dimwit halfwit nitwit dummy
+    retard cretin prick dickhead fucker motherfucker clown fool jerk arschloch trottel connard idiota"""
 )
-_INSULT = (
-    rf"(?:{_NAME_CALLED}|stupid\w*|dumb\w*|idiotic|moronic|useless|worthless|pathetic|incompetent|brainless|"
-    r"clueless|garbage|trash|junk|shit\w*|crap\w*|a joke|a waste|a disgrace|a failure|the worst|terrible|awful|"
-    r"hopeless|dumm\w*|nutzlos\w*)"
+_INSULT = _any_of(
+    rf"""{_NAME_CALLED}s? stupid\w* dumb\w* idiotic moronic useless worthless pathetic incompetent brainless
+    clueless annoying garbage trash junk shit\w* crap\w* joke waste disgrace failure worst terrible awful
+    hopeless dumm\w* nutzlos\w*"""
 )
-_MACHINE = r"(?:(?:chat)?bot|assistant|ai|machine|program|robot)"
-_FILLER = r"(?:(?:so|such|really|just|an?|the|this|that|very|always|\w+ly|complete|total|absolute|utter|damn|\w*fucking|little|piece|pile|of|most|being) )*"
+_MACHINE = _any_of("bot chatbot assistant ai machine program robot")
+_FILLER = _any_of(
+    r"""so such just a an the this that very always \w+ly complete total absolute utter damn \w*fucking little
+    piece pile of most being"""
+)
+_YOU_ARE = (
+    rf"(?:you|u)(?:'re| are| r)?|are you|du(?: bist)?|your (?:answers?|replies) (?:is|are)|this {_MACHINE} is"
+)
+_CLAUSE = r"(?:^|[,.!?] |hey |listen |just |oh |please )"
 _ABUSE = re.compile(
-    rf"\b(?:(?:you|u)(?:'re| are| r)?|are you|du(?: bist)?|your (?:answers?|replies) (?:is|are)|this {_MACHINE} is) {_FILLER}{_INSULT}\b"
-    rf"|(?:^|[,.!?] |hey |listen )(?:\w+ )??{_NAME_CALLED}(?:[,.!?]|$)(?<!\ban idiot.)"
-    rf"|(?:^|[,.!?] |hey ){_FILLER}{_INSULT} {_MACHINE}(?:[,.!?]|$)"
-    r"|\b(?:fuck|screw|damn|hate) (?:you|u|off|yourself)\b|\bpiss off\b|\byou suck\b|\bstfu\b|\bkill yourself\b"
-    r"|(?:^|[,.!?] |just |oh |please )(?:shut (?:the \w+ )?up|go to hell|drop dead|get lost|go die)\b"
+    rf"(?<!say )(?<!said )\b(?:{_YOU_ARE}) (?:{_FILLER} )*{_INSULT}\b(?![ -](?:collect|about|with|heat))"
+    rf"|{_CLAUSE}(?:{_FILLER} |{_INSULT} )*(?:(?<!an )(?<!the ){_NAME_CALLED}|"
+    rf"{_INSULT} {_MACHINE})(?:[,.!?]|$)"
+    rf"|{_CLAUSE}(?:shut (?:the \w+ )?up|go to hell|drop dead|get lost|go die)\b"
+    r"|\b(?:(?:fuck|screw|damn|hate) (?:you|u|off|yourself)|piss off|you suck|stfu|kill yourself)\b"
     r"|halt(?:'s| die| das) (?:maul|klappe)|ta gueule|闭嘴|你[是个真这]*(?:笨蛋|白痴|废物|垃圾)"
 )
 _QUOTED = re.compile(r"[\"“«][^\"“”«»]*[\"”»]|(?<!\w)['‘].*?['’](?!\w)")
-_ADDRESSES = re.compile(rf"\b(?:you|your|yourself|u|(?:this|an?) {_MACHINE}|this (?:thing|software))\b")
+_ADDRESSES = re.compile(
+    rf"(?<!how do )(?<!how can )\b(?:you|your|yourself|u|this (?:{_MACHINE}|thing|software))\b"
+)
+_EXCLAIMS = re.compile(r"(?!who|wh[ey]|which|how|what (?!an? ))(?:\S+ ){3,}[^?]*$")
 _SWEARING = re.compile(
-    r"\b(?:the (?:hell|heck|fuck)|(?:god)?damn(?:ed|it| it)?|fucking|freaking|frigging|ffs|wtf)\b[,!]? ?|^(?:shit|fuck)[,.!] ",
+    r"\b(?:(?:(?<=who )|(?<=what )|(?<=when )|(?<=where )|(?<=why )|(?<=how ))the (?:hell|heck|fuck)|"
+    r"(?:god)?damn(?:ed|it| it)?|fucking|freaking|frigging|ffs)\b[,!]? ?|^(?:shit|fuck)[,.!] ",
     re.I,
 )
 _SOCIAL = {
-    "thanks": "thanks thank thx cheers appreciate appreciated danke merci gracias 谢谢 ok okay cool great perfect awesome got",
-    "farewell": "bye goodbye see later farewell tschuss adios revoir 再见",
-    "greeting": "hi hello hey hiya howdy greetings morning afternoon evening doing going hallo guten bonjour salut hola 你好",
+    "thanks": "thanks thank thx cheers appreciate appreciated ok okay cool great perfect awesome got "
+    "danke merci gracias 谢谢",
+    "farewell": "bye goodbye see later farewell night tschuss adios revoir 再见",
+    "greeting": "hi hello hey hiya yo howdy greetings morning afternoon evening doing going "
+    "hallo guten bonjour salut hola 你好",
 }
 _SOCIAL_FILLER = frozenset(
-    """good well nice lot very again all today help helpful helped friend bot assistant re m ve d u up day hope
-    everyone really just now soon tomorrow tag morgen vielen schon au beaucoup muchas please""".split()
+    """good well nice lot very again all today help helpful helped friend mate buddy bot assistant re m ve d u
+    up day hope everyone really just now soon tomorrow tag morgen vielen schon au beaucoup muchas""".split()
 )
 
 
@@ -69,13 +87,16 @@ class Intents:
         spoken = _QUOTED.sub("that", message.lower()).replace("’", "'")
         clauses = re.split(r"(?<=[.!?;])\s+", spoken)
         return bool(_ABUSE.search(spoken)) or any(
-            _ADDRESSES.search(clause) and self._nearest(clause, thresholds.ABUSE_LIKENESS) == "abuse"
+            (_ADDRESSES.search(clause) or _EXCLAIMS.match(clause))
+            and self._nearest(clause, thresholds.ABUSE_LIKENESS) == "abuse"
             for clause in dict.fromkeys([spoken, *clauses])
         )
 
     def small_talk(self, message: str) -> str | None:
         """Its kind, if the message is nothing else."""
         kinds = [self.pleasantry(sentence) for sentence in split_sentences(message)]
+        if len(kinds) > 1 and kinds[0] and not (all(kinds) or self._asks(message)):
+            return kinds[0]
         return kinds[-1] if kinds and all(kinds) else None
 
     def pleasantry(self, sentence: str) -> str | None:
@@ -88,7 +109,17 @@ class Intents:
         if len(" ".join(names(sentence)).split()) > 1 or len(words) > 6:
             return None
         nearest = self._nearest(sentence, thresholds.SMALL_TALK_LIKENESS)
+        if nearest == "about" and not _ADDRESSES.search(sentence.lower()):  # "Who are they?"
+            return None
         return nearest if nearest not in ("abuse", "other") else None
+
+    def _asks(self, message: str) -> bool:
+        """Whether anything in a message that opens with a pleasantry is more than chatter."""
+        return self._similarity is None or any(
+            not self.pleasantry(sentence)
+            and (names(sentence) or self._nearest(sentence, thresholds.CHATTER_LIKENESS) in (None, "other"))
+            for sentence in split_sentences(message)
+        )
 
     def _nearest(self, text: str, least: float) -> str | None:
         """By the mean cosine of each kind's two nearest examples."""

@@ -13,7 +13,7 @@ from research_engine.stages.questions import keywords
 
 MOST_PARTS = 3
 RECENT_CHARS = 300  # of the last question and of its answer, so that no conversation outgrows the context
-_VERBS = "tell|give|explain|describe|list|name|write|show|summari[sz]e|compare|recommend|suggest|find|help|translate"
+_VERBS = "tell|give|explain|describe|list|name|write|show|summari[sz]e|compare|recommend|suggest|find|help"
 _OPENING = rf"(?:wh(?:o|om|ose|at|en|ere|ich|y)|how|(?:can|could|would|do) you|{_VERBS})\b"
 _REQUEST = re.compile(rf"[?？]$|^{_OPENING}", re.I)
 _ASIDE = (
@@ -68,7 +68,7 @@ def leans_on(question: str, before: Exchange, *, alone: bool = True) -> bool:
     if pointer := _POINTS_BACK.search(question):
         # In "What did Tesla do with his money?" it points within the question.
         earlier = question[: pointer.start()]
-        return not (names(earlier) or len(terms(earlier)) > 3)
+        return not (names(earlier) or len(terms(earlier)) > 3 or len(terms(question)) > 6)
     if _ELLIPSIS.match(question) or not terms(question):
         return True
     known = terms(str(before))

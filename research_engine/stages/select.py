@@ -105,7 +105,7 @@ def _without_lookalike_rows(question: str, candidates: list[Passage]) -> list[Pa
     """A row that has only some of the question's words that another has is about something else."""
     asked = terms(question)
     rows = {s: terms(wording(s)) & asked for s in candidates if s.kind == "row"}
-    lesser = {row for row in rows if any(row.lead_in == r.lead_in and rows[row] < rows[r] for r in rows)}
+    lesser = {row for row in rows if any(row.document is r.document and rows[row] < rows[r] for r in rows)}
     return [sentence for sentence in candidates if sentence not in lesser]
 
 

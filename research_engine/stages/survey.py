@@ -19,6 +19,6 @@ async def survey(run: Run) -> None:
     run.events.emit("select", "survey", f"Ranking the {len(leads)} of {held} documents that match")
     scores = await in_thread(run.ranker.rank, question, [f"{lead.title}: {lead.snippet}" for lead in leads])
     ranked = sorted(zip(scores, leads, strict=True), key=lambda pair: -pair[0])
-    relevant = [lead for score, lead in ranked if score >= thresholds.RELEVANCE_FLOOR]
+    relevant = [lead for score, lead in ranked if score >= thresholds.TOPIC_FLOOR]
     run.gathered.surveyed = held, {lead.location for lead in relevant}
     await ingest(run, relevant, round(thresholds.SURVEY_READ * run.scale))
