@@ -137,7 +137,7 @@ def test_every_view_is_accessible_and_sentences_open_by_key(author, page, scheme
     page.emulate_media(media="print")
     expect(page.locator(".part-evidence")).to_be_visible()
     page.emulate_media(media="screen")
-    for path in ("/", "/history", "/library", "/monitor"):
+    for path in ("/", "/chat", "/history", "/library", "/monitor"):
         page.goto(path)
         expect(page.locator(".services li").first if path == "/" else page.locator("h1")).to_be_visible()
         assert_accessible(page)
@@ -156,3 +156,39 @@ def test_markup_in_a_title_page_question_or_draft_stays_text(model, web, page):
     page.locator("#panel-report .claim").first.click()
     expect(page.get_by_role("region", name="Saved source")).to_contain_text(trap)
     assert page.locator("main img, [href^=javascript]").count() == 0
+
+
+def say(page, message):
+    page.get_by_role("textbox", name="Message").fill(message)
+    expect(page.get_by_role("button", name="Send")).to_be_enabled()
+    page.keyboard.press("Enter")
+
+
+def test_a_chat_survives_a_reload_opens_its_quote_and_offers_the_web(stalled, page, notes):
+    page.goto("/chat")
+    page.get_by_label("Add files").set_input_files(notes)
+    say(page, QUESTION)
+    expect(page.locator(".now")).to_contain_text("Writing")
+    page.reload()
+    expect(page.locator(".said")).to_have_text(QUESTION)
+    stalled.release.set()
+    page.get_by_role("button", name=ANSWER).click()
+    expect(page.locator("mark")).to_have_text(QUOTE)
+    expect(page.locator(".path")).to_contain_text("relevance → answerer")
+    say(page, "How do I bake sourdough bread?")
+    expect(page.get_by_role("log")).to_contain_text("do not cover")
+    assert_accessible(page)
+    page.get_by_role("link", name="Chat").click()
+    page.get_by_role("link", name=QUESTION).click()
+    page.get_by_role("button", name="Research it on the web").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("How do I bake sourdough bread?")
+
+
+def test_a_follow_up_under_a_report_is_kept_and_opens_its_quote(model, page):
+    model.script = [ANSWER, opened := "The Velmora Bridge opened on 12 May 1932."]
+    ask_in(page)
+    say(page, "When did the Velmora Bridge open?")
+    expect(page.get_by_role("log")).to_contain_text(opened)
+    page.reload()
+    page.get_by_role("log").get_by_role("button").click()
+    expect(page.locator("mark")).to_have_text(opened)

@@ -12,7 +12,7 @@ def _parts(name: str) -> tuple[Template, Template]:
     return Template(system.strip()), Template(user.strip())
 
 
-def messages(name: str, **values: object) -> list[dict[str, str]]:
+def messages(name: str, /, **values: object) -> list[dict[str, str]]:
     system, user = _parts(name)
     return [
         {"role": "system", "content": system.substitute(values)},

@@ -1,0 +1,77 @@
+import json
+
+import pytest
+from samples import ANSWER, BRIDGE, QUESTION
+from servers import ModelServer, says
+
+from research_engine.evaluation.chat_cases import SIZES, read_chat_cases
+
+CASES = {
+    "obnoxious": ["You are an idiot."],
+    "small talk": ["Hello"],
+    "relevant": [{"message": QUESTION, "answers": ["Ingrid Halvorsen"]}],
+    "Multi-turn": [[QUESTION, "How do I bake sourdough bread?"]],
+}
+
+
+def test_a_judge_of_its_own_scores_and_an_unparseable_judgement_is_unscored(
+    research, model, serve, notes, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("LLM_API_KEY", "the-chat-s-key")
+    judge = serve(ModelServer())
+    judge.script = ['{"score": 1}', "It depends.", '{"score": 0}', '{"score": 0}']
+    (cases := tmp_path / "cases.json").write_text(json.dumps(CASES, indent=1), encoding="utf-16")
+    flags = (
+        "eval",
+        "chat",
+        "--file",
+        notes,
+        "--cases",
+        cases,
+        "--out",
+        tmp_path / "out",
+        "--judge-url",
+        judge.url + "/v1",
+        "--judge-model",
+        "stern",
+    )
+    assert "| all | 4 | 33% | 1 | 75% | 67% | 100% of 1 |" in research(*flags).out
+    outcome = json.loads(research(*flags, "--json").out)
+    assert outcome == json.loads((tmp_path / "out/results.json").read_bytes())
+    assert (outcome["summary"]["passed"], outcome["summary"]["by_category"]["small_talk"]["accuracy"]) == (
+        1,
+        None,
+    )
+    assert (outcome["results"][2]["reply"], outcome["results"][0]["agent_path"]) == (
+        ANSWER,
+        ["rewriter", "guard"],
+    )
+    assert [call["model"] for call in judge.calls] == ["stern"] * 4  # and none again on the second run
+    assert not any("the-chat-s-key" in str(request.headers) for request in judge.requests)
+
+
+@pytest.mark.parametrize("usable", [True, False])
+def test_a_set_is_generated_from_the_documents_or_else_from_fixed_prompts(
+    research, model, notes, tmp_path, usable
+):
+    def quiz(exchange):
+        name = exchange.body["messages"][-1]["content"].partition("Must name: ")[2].partition("\n")[0]
+        says(f"What is known of {name}?" if usable else "No.")(exchange)
+
+    model.script = [quiz]
+    notes.write_text(f"{BRIDGE}\n\nPenguins and sushi are sold there.")
+    assert research("eval", "chat", "--file", notes, "--generate-only", "--out", tmp_path).status == 0
+    cases = read_chat_cases(tmp_path / "cases.jsonl")
+    assert {name: sum(case.category == name for case in cases) for name in SIZES} == SIZES
+    assert {case.origin for case in cases if case.category == "relevant"} == {"model" if usable else "fixed"}
+    assert not any("sushi" in case.messages[0] for case in cases)
+    assert not (tmp_path / "results.json").exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [('{"category": "odd", "message": "Hi"}', "category"), ("[]", "no case"), ("7", "not a test set")],
+)
+def test_a_bad_test_set_is_refused_with_its_cause(research, notes, tmp_path, text, cause):
+    (cases := tmp_path / "cases.jsonl").write_text(text)
+    assert cause in research("eval", "chat", "--file", notes, "--cases", cases).error
