@@ -3,6 +3,7 @@
 import asyncio
 import dataclasses
 import functools
+import tempfile
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
@@ -119,8 +120,7 @@ class Engine:
         """The answer is there already, so a fault here is only a note."""
         try:
             await in_thread(remember, self.library.shelves, run.gathered.findings)
-            if meaning := await in_thread(self.library.meaning):
-                await in_thread(meaning.catch_up, MEMORIES, lambda *_: None, run.gathered.notes.append)
+            await in_thread(self.library.top_up, MEMORIES, 0)
         except ResearchError as error:
             run.events.emit("finalize", "warning", f"The memory is incomplete. {error}")
 
@@ -128,16 +128,21 @@ class Engine:
         """The memory comes last, so that a source as it is today goes before our copy of it."""
         if request.library and not self.library.shelves.entries(DOCUMENTS):
             raise UsageError("The library is empty. Add documents with `research ingest PATH`.")
-        scopes = {
-            Scope(paths=request.data_dirs): request.data_dirs,
-            DOCUMENTS: request.library,
-            MEMORIES: request.memory,
-        }
-        return [
-            *([self._web] if request.web else []),
-            *(ZimSearcher(ZimArchive(path, self.settings)) for path in request.zims),
-            *(LibrarySearcher(self.library, scope, progress) for scope, wanted in scopes.items() if wanted),
-        ]
+        searchers: list[Searcher] = [self._web] if request.web else []
+        searchers += (ZimSearcher(ZimArchive(path, self.settings)) for path in request.zims)
+        if request.data_dirs:
+            searchers.append(LibrarySearcher(self._folder_cache(), Scope(paths=request.data_dirs), progress))
+        for scope, wanted in ((DOCUMENTS, request.library), (MEMORIES, request.memory)):
+            searchers += [LibrarySearcher(self.library, scope, progress)] if wanted else []
+        return searchers
+
+    def _folder_cache(self) -> Library:
+        """A folder can be read without the library, so one that cannot be opened costs only time."""
+        try:
+            return self.library
+        except ResearchError:
+            scratch = self._stack.enter_context(tempfile.TemporaryDirectory())
+            return Library(dataclasses.replace(self.settings, home=Path(scratch)))
 
     async def _load(self, say: Callable[[str], None]) -> Models:
         settings, store = self.settings, ModelStore(self.settings.models_dir, say)

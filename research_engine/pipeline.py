@@ -107,8 +107,8 @@ async def gather(run: Run, part: Part, *, look: bool = True) -> None:
             leads = await search(run, query, private=part.private)
             await ingest(run, leads, math.ceil(round(pages * run.scale) / len(queries)))
         if whole and is_lookup(run.request):
-            await second_hop(run, ranking)
-            part.trail = await follow_trail(run, ranking)
+            await second_hop(run, ranking, private=part.private)
+            part.trail = await follow_trail(run, ranking, private=part.private)
     await select(run, part, None if own_evidence else ranking)
     if whole:
         await spot(run, part)

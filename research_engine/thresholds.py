@@ -53,7 +53,7 @@ SURVEY_SENTENCES = 2  # from one document, while others have something to say
 NEAR_FLOOR = 0.2  # the cosine below which the nearest vector is on another subject
 
 # Chat. A message's cosine with the nearest examples of a kind; chosen on model-written messages.
-ABUSE_LIKENESS = 0.34
+ABUSE_LIKENESS = {1: 0.34, 2: 0.22}  # by how many signs there are that it is aimed at the assistant
 SMALL_TALK_LIKENESS = 0.45
 CHATTER_LIKENESS = 0.3  # the same, for a sentence that follows a greeting
 

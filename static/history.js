@@ -19,7 +19,7 @@ export function runActions(run, guard, ondeleted) {
     await go(`/runs/${run.id}`);
   });
   const remove = guard(async () => {
-    if (!confirm(`Delete “${run.question}” and its saved sources?`)) return;
+    if (!confirm(`Delete “${run.question}”, its saved sources and its follow-ups?`)) return;
     await api(`/api/runs/${run.id}`, { method: "DELETE" });
     await ondeleted();
   });

@@ -23,7 +23,10 @@ def test_research_returns_the_result_and_history_finds_and_deletes_it(site):
     cited = result["claims"][0]["citations"][0]
     found = site.get(f"/api/runs/{result['id']}/sources/1/excerpt", params=cited | {"page": 0}).json()
     assert (found["quote"], found["after"].split()[0]) == (cited["quote"], "The")
+    chat = site.post("/api/chats", json={"run": result["id"]}).json()["id"]
+    assert site.post(f"/api/chats/{chat}/messages", json={"message": QUESTION}).json()["answer"] == ANSWER
     assert site.delete(f"/api/runs/{result['id']}").status_code == 204
+    assert site.get("/api/chats").json() == []
     assert (site.get(f"/api/runs/{result['id']}").status_code, Path(result["folder"]).exists()) == (
         404,
         False,

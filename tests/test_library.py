@@ -97,6 +97,11 @@ def test_a_folder_is_read_once_for_all_questions_but_joins_no_library(
     assert research("ingest", folder).out.startswith("2 added")
 
 
+def test_our_own_reports_in_a_folder_are_no_evidence(ask, model, folder):
+    ask("--data-dir", folder, "--out", folder / "run")
+    assert not any("/run/" in source["location"] for source in ask("--data-dir", folder).result["sources"])
+
+
 def test_a_kill_during_ingest_loses_nothing_that_was_stored(research, found, folder, tmp_path):
     for number in range(600):
         (folder / f"n{number}.txt").write_text(f"Report {number}. {BRIDGE * 150}")
@@ -112,7 +117,7 @@ def test_a_kill_during_ingest_loses_nothing_that_was_stored(research, found, fol
         db.execute("INSERT INTO words(words, rank) VALUES ('integrity-check', 1)")
 
 
-def test_a_newer_or_damaged_library_is_refused_and_left_alone(research, folder, tmp_path):
+def test_a_newer_or_damaged_library_is_refused_and_left_alone(ask, model, research, folder, tmp_path):
     research("ingest", folder)
     db = sqlite3.connect(path := tmp_path / "home/library.sqlite3")
     db.execute("PRAGMA user_version = 99")
@@ -120,6 +125,7 @@ def test_a_newer_or_damaged_library_is_refused_and_left_alone(research, folder, 
     assert "newer version" in research("library").error
     path.write_text("rubbish" * 200)
     assert "damaged" in research("ingest", folder).error
+    assert ask("--data-dir", folder).published == [ANSWER]
     assert path.read_text() == "rubbish" * 200
 
 

@@ -206,6 +206,8 @@ def test_the_wheel_answers_a_question_outside_the_checkout(notes, tmp_path):
     python = [f"{wheel_env}/bin/python", "-c"]
     where = finish(spawn("import research_engine as r; print(r.__file__)", command=python)).out
     assert where.startswith(wheel_env) and not where.startswith(str(ROOT))
+    serving = "from research_engine.web import app; print((app.STATIC / 'index.html').is_file(), app.STATIC)"
+    assert finish(spawn(serving, command=python)).out.startswith(f"True {wheel_env}")
     assert_answered(finish(spawn(*QUICK, "--file", notes, QUESTION, command=[f"{wheel_env}/bin/research"])))
 
 

@@ -42,8 +42,10 @@ async def explore(run: Run) -> None:
     room, mistakes = endpoint.context // 2, 0
     compass = _Compass(run)
     for _ in range(run.settings.max_iterations):
+        opening = _task(run, dialect, toolbox)
+        turns = _fitting(opening, turns, room)
         try:
-            reply = await run.ask("agent", dialect.call(_conversation(run, dialect, toolbox, turns, room)))
+            reply = await run.ask("agent", dialect.call(_conversation(opening, dialect, turns, room)))
             if not (requests := dialect.requests(reply)):
                 break
             for name, arguments in requests:
@@ -66,17 +68,22 @@ async def explore(run: Run) -> None:
     await toolbox.read_unopened_leads()
 
 
-def _conversation(
-    run: Run, dialect: Dialect, toolbox: Toolbox, turns: list[Turn], room: int
-) -> list[Message]:
-    """The task and the latest turns. Old ones go many at a time: each cut empties the server's cache."""
+def _task(run: Run, dialect: Dialect, toolbox: Toolbox) -> list[Message]:
     named = "".join(f"\nYou may read: {location}" for location in toolbox.named)
-    opening = prompts.messages(
+    return prompts.messages(
         "agent", today=run.today, tools=dialect.manual(), question=run.request.question, named=named
     )
+
+
+def _fitting(opening: list[Message], turns: list[Turn], room: int) -> list[Turn]:
+    """The latest turns. Old ones go many at a time: each cut empties the server's cache."""
     if estimate_tokens(str([opening, turns])) > room:
         while len(turns) > 1 and estimate_tokens(str([opening, turns])) > room // 2:
-            del turns[0]
+            turns = turns[1:]
+    return turns
+
+
+def _conversation(opening: list[Message], dialect: Dialect, turns: list[Turn], room: int) -> list[Message]:
     recent: list[Message] = []
     for number, turn in enumerate(turns):
         recent += dialect.messages(Turn(turn.tool, turn.arguments, turn.outcome[: 3 * room]), number)

@@ -87,10 +87,13 @@ class Intents:
         spoken = _QUOTED.sub("that", message.lower()).replace("’", "'")
         clauses = re.split(r"(?<=[.!?;])\s+", spoken)
         return bool(_ABUSE.search(spoken)) or any(
-            (_ADDRESSES.search(clause) or _EXCLAIMS.match(clause))
-            and self._nearest(clause, thresholds.ABUSE_LIKENESS) == "abuse"
-            for clause in dict.fromkeys([spoken, *clauses])
+            map(self._sounds_abusive, dict.fromkeys([spoken, *clauses]))
         )
+
+    def _sounds_abusive(self, clause: str) -> bool:
+        """A remark about the assistant needs less likeness than a question to it, or a remark on anything."""
+        signs = bool(_ADDRESSES.search(clause)) + bool(_EXCLAIMS.match(clause))
+        return signs > 0 and self._nearest(clause, thresholds.ABUSE_LIKENESS[signs]) == "abuse"
 
     def small_talk(self, message: str) -> str | None:
         """Its kind, if the message is nothing else."""

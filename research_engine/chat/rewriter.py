@@ -1,7 +1,7 @@
 """Turn a message into the standalone questions that it asks."""
 
 import re
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from research_engine import prompts
@@ -89,5 +89,6 @@ async def standalone(question: str, before: Exchange, ask: Callable[[Call], Awai
 
 
 def with_subject_of(question: str, before: Exchange) -> str:
-    named: Sequence[str] = [*names(before.question)[:2], *names(f"- {before.answer}")[:1]]
+    answered = [name for name in names(before.answer) if not terms(name) <= terms(before.question)]
+    named = [*names(before.question)[:2], *answered[:1]]
     return f"{question} ({', '.join(dict.fromkeys(named)) or keywords(before.question[:RECENT_CHARS])})"

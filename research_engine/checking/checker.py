@@ -123,13 +123,13 @@ class Checker:
         log_odds = math.log((odds.entailed + 1e-6) / (1 - odds.entailed + 1e-6))
         margin = shared + thresholds.ENTAILMENT_WEIGHT * log_odds - thresholds.SUPPORTED
         score = 1 / (1 + math.exp(-6 * margin))  # from 0 to 1, with the threshold at a half
-        likely = rigour == "any" or odds.entailed >= thresholds.OWN_ENTAILMENT[rigour]
-        if margin >= 0 and likely and odds.contradicted < thresholds.DOUBT:
+        plausible = margin >= 0 and odds.contradicted < thresholds.DOUBT
+        if plausible and (rigour == "any" or odds.entailed >= thresholds.OWN_ENTAILMENT[rigour]):
             if rigour == "report" and shared < thresholds.STRICT_OVERLAP:
                 return _failed(claim, "unsupported", score / 2, support, "it says more than the evidence")
             return Finding(claim, "supported", round(score, 3), support)
         score = min(score, (1 - odds.contradicted) / 2)
-        if margin >= 0 and odds.entailed >= 0.5 and odds.contradicted < thresholds.DOUBT:
+        if plausible and odds.entailed >= 0.5:
             return _failed(claim, "unsupported", score, support, _NEAR_MISS)
         if odds.contradicted >= thresholds.CONTRADICTED:
             return _failed(claim, "contradicted", score, support, "the evidence says otherwise")

@@ -5,6 +5,7 @@ import random
 import re
 import tomllib
 from collections.abc import Iterator
+from dataclasses import dataclass
 from importlib import resources
 
 from research_engine import prompts, thresholds
@@ -13,7 +14,7 @@ from research_engine.evaluation.chat_cases import SIZES, Category, ChatCase
 from research_engine.inference.chat import Call
 from research_engine.records import Passage
 from research_engine.retrieval.pack import leans_back
-from research_engine.retrieval.passages import sentences
+from research_engine.retrieval.passages import sentences, with_context
 from research_engine.retrieval.words import names, terms
 from research_engine.sources.searcher import Archive, Query
 from research_engine.stages.draft import plain_line
@@ -22,10 +23,18 @@ from research_engine.stages.run import Run
 from research_engine.threads import in_thread
 
 DOCUMENTS = 40  # of a collection, that questions are drawn from
-TRIES = 2  # for each case, before the fixed wording is used
+TRIES = 5  # for each case, before the fixed wording is used
 _JOINS = ("{} Also, {}", "{} And {}", "{} By the way, {}")
 
 Fact = tuple[str, Passage]  # a name, and a sentence that holds it
+
+
+@dataclass(frozen=True)
+class Quiz:
+    question: str
+    answers: list[str]
+    subject: str  # a name that both the question and its sentence hold
+    sentence: Passage
 
 
 async def generate(run: Run, seed: int) -> list[ChatCase]:
@@ -39,11 +48,7 @@ async def generate(run: Run, seed: int) -> list[ChatCase]:
         "irrelevant"
     ]
     chance.shuffle(subjects)
-    singles, pairs, outside = (
-        itertools.cycle(facts),
-        itertools.cycle(_pairs(facts) or [(facts[0], facts[-1])]),
-        itertools.cycle(subjects),
-    )
+    inside, outside = itertools.cycle(facts), itertools.cycle(subjects)
     cases = [
         ChatCase(category=category, messages=[message], origin="fixed")
         for category in (
@@ -53,12 +58,12 @@ async def generate(run: Run, seed: int) -> list[ChatCase]:
         for message in fixed[category]
     ]
     cases += [await _irrelevant(run, *next(outside)) for _ in range(SIZES["irrelevant"])]
-    cases += [await _relevant(run, singles) for _ in range(SIZES["relevant"])]
+    cases += [await _relevant(run, inside) for _ in range(SIZES["relevant"])]
     for _ in range(SIZES["hybrid"]):
-        inside, other = await _relevant(run, singles), next(outside)[1]
-        message = chance.choice(_JOINS).format(inside.messages[0], other[0].lower() + other[1:])
-        cases.append(inside.model_copy(update={"category": "hybrid", "messages": [message]}))
-    cases += [await _multi_turn(run, pairs) for _ in range(SIZES["multi_turn"])]
+        covered, other = await _relevant(run, inside), next(outside)[1]
+        message = chance.choice(_JOINS).format(covered.messages[0], other[0].lower() + other[1:])
+        cases.append(covered.model_copy(update={"category": "hybrid", "messages": [message]}))
+    cases += [await _multi_turn(run, inside) for _ in range(SIZES["multi_turn"])]
     order: list[Category] = list(SIZES)
     return sorted(cases, key=lambda case: order.index(case.category))
 
@@ -78,18 +83,16 @@ async def _facts(run: Run) -> list[Fact]:
     usable = [
         s for s in stated if s.kind != "code" and 5 <= len(s.quote.split()) <= 35 and not leans_back(s.quote)
     ]
-    facts = [(name, s) for s in usable for name in names(s.quote)[:1] if " " in name]
+    # A name that opens its sentence is the subject, which a question can then be about.
+    facts = [
+        (name, s)
+        for s in usable
+        for name in names(s.quote)[:1]
+        if " " in name and name in s.quote[: len(name) + 4]
+    ]
     if not (facts := facts or [(max(s.quote.split(), key=len).strip(".,"), s) for s in usable]):
         raise UsageError("The sources hold no sentence to ask about. Name some documents, or give --cases.")
     return facts
-
-
-def _pairs(facts: list[Fact]) -> list[tuple[Fact, Fact]]:
-    """Two sentences about one name."""
-    about: dict[str, list[Fact]] = {}
-    for fact in facts:
-        about.setdefault(fact[0], []).append(fact)
-    return [(found[0], found[1]) for found in about.values() if len(found) > 1]
 
 
 async def _written(run: Run, prompt: str, **values: object) -> str | None:
@@ -108,48 +111,47 @@ async def _irrelevant(run: Run, subject: str, fallback: str) -> ChatCase:
     )
 
 
-async def _quiz(run: Run, fact: Fact) -> tuple[str, list[str]] | None:
-    """A question that names the fact's subject, with the answer that the spotter marks in its sentence."""
-    name, text = fact[0], " ".join(fact[1].quote.split())
-    question = await _written(run, "quiz", text=text, name=name)
-    if not (question and name in question):
-        return None
-    if run.models.spotter is None:
-        return question, []
-    spot = await in_thread(run.models.spotter.spot, question, text)
-    answer = text[spot.start : spot.end].strip()
-    is_sound = (
-        spot.margin >= thresholds.SURE_ANSWER and terms(answer) - terms(question) and len(answer.split()) <= 6
-    )
-    return (question, [answer]) if is_sound else None
+async def _quiz(run: Run, facts: Iterator[Fact]) -> tuple[Quiz | None, str]:
+    """A sound question about one of the next facts, if there is one; and a subject to fall back on."""
+    for name, sentence in itertools.islice(facts, TRIES):
+        text = " ".join(sentence.quote.split())
+        question = await _written(run, "quiz", text=text, name=name) or ""
+        subject = max((found for found in names(question) if found in text), key=len, default=None)
+        if subject is None or not terms(" ".join(names(question))) <= terms(with_context(sentence)):
+            continue
+        if run.models.spotter is None:
+            return Quiz(question, [], subject, sentence), subject
+        spot = await in_thread(run.models.spotter.spot, question, text)
+        answer = text[spot.start : spot.end].strip()
+        is_new = terms(answer).isdisjoint(terms(question))
+        if spot.margin >= thresholds.SURE_ANSWER and is_new and 0 < len(answer.split()) <= 6:
+            return Quiz(question, [answer], subject, sentence), subject
+    return None, name
 
 
 async def _relevant(run: Run, facts: Iterator[Fact]) -> ChatCase:
-    for fact in itertools.islice(facts, TRIES):
-        if quiz := await _quiz(run, fact):
-            return ChatCase(category="relevant", messages=[quiz[0]], answers=quiz[1], origin="model")
-    return ChatCase(category="relevant", messages=[f"Tell me about {fact[0]}."], origin="fixed")
+    quiz, subject = await _quiz(run, facts)
+    if quiz is None:
+        return ChatCase(category="relevant", messages=[f"Tell me about {subject}."], origin="fixed")
+    return ChatCase(category="relevant", messages=[quiz.question], answers=quiz.answers, origin="model")
 
 
-async def _multi_turn(run: Run, pairs: Iterator[tuple[Fact, Fact]]) -> ChatCase:
+async def _multi_turn(run: Run, facts: Iterator[Fact]) -> ChatCase:
     """The follow-up is a question with its subject's name taken out."""
-    for first, second in itertools.islice(pairs, 2 * TRIES):
-        if quiz := await _quiz(run, second):
-            messages = [f"Tell me about {first[0]}.", _with_pronoun(quiz[0], second)]
-            return ChatCase(category="multi_turn", messages=messages, answers=quiz[1], origin="model")
-    return ChatCase(
-        category="multi_turn", messages=[f"Tell me about {first[0]}.", "Tell me more."], origin="fixed"
-    )
+    quiz, subject = await _quiz(run, facts)
+    opening = f"Tell me about {subject}."
+    if quiz is None:
+        return ChatCase(category="multi_turn", messages=[opening, "Tell me more."], origin="fixed")
+    messages = [opening, _with_pronoun(quiz)]
+    return ChatCase(category="multi_turn", messages=messages, answers=quiz.answers, origin="model")
 
 
-def _with_pronoun(question: str, fact: Fact) -> str:
+def _with_pronoun(quiz: Quiz) -> str:
     """The pronoun is the one that the text itself uses next."""
-    name, sentence = fact
-    following = sentence.document.text[sentence.start : sentence.end + 200].partition(name)[2]
-    used = re.search(r"\b(?:(he|his)|(she|her)|it|its)\b", following, re.I)
+    text = quiz.sentence.document.text[quiz.sentence.start : quiz.sentence.end + 200]
+    used = re.search(r"\b(?:(he|his)|(she|her)|it|its)\b", text.partition(quiz.subject)[2], re.I)
     plain, possessive = (
         ("he", "his") if used and used[1] else ("she", "her") if used and used[2] else ("it", "its")
     )
-    return re.sub(
-        rf"(?:the )?{re.escape(name)}(['’]s)?", lambda found: possessive if found[1] else plain, question
-    )
+    subject = rf"(?:the )?{re.escape(quiz.subject)}(['’]s)?"
+    return re.sub(subject, lambda found: possessive if found[1] else plain, quiz.question)

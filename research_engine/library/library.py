@@ -9,6 +9,7 @@ from pathlib import Path
 
 from research_engine.errors import ServiceError, UsageError
 from research_engine.inference.embedders import load_embedder
+from research_engine.library.keywords import best_chunks
 from research_engine.library.meaning import Meaning
 from research_engine.library.shelves import Entry, Hit, Scope, Shelves
 from research_engine.library.sync import Progress
@@ -50,6 +51,12 @@ class Library:
             for scope in scopes:
                 meaning.catch_up(scope, progress, say)
 
+    def top_up(self, scope: Scope, wait_seconds: float) -> None:
+        """Embed a few new documents if that is simple. Else keywords find them until the next `ingest`."""
+        with contextlib.suppress(ServiceError):
+            if meaning := self.meaning():
+                meaning.top_up(scope, wait_seconds)
+
     def search(self, query: str, scope: Scope, limit: int) -> Matches:
         """BM25 and vectors, fused. Whatever is wrong with the vectors, keywords still answer.
 
@@ -58,14 +65,14 @@ class Library:
         documents = self.shelves.searchable(scope)
         if not query:
             return Matches(list(self.shelves.hits(self.shelves.openings(documents[:limit])).values()), [])
-        by_keyword, by_meaning, warning = self.shelves.matches(query, documents, limit), [], ""
+        by_keyword, by_meaning, warning = best_chunks(self.shelves.database, query, documents, limit), [], ""
         try:
             if self.shelves.has_vectors(scope) and (meaning := self.meaning()):
                 by_meaning = meaning.nearest(query, documents, limit)
         except ServiceError as error:
             warning = str(error)
         if not by_keyword and (lists := self.shelves.searchable(scope, word_lists=True)):
-            by_keyword = self.shelves.matches(query, lists, 1)
+            by_keyword = best_chunks(self.shelves.database, query, lists, 1)
         scores: dict[int, float] = defaultdict(float)
         for ranked in (by_keyword, by_meaning):
             for place, chunk in enumerate(ranked):

@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
-from filelock import FileLock
+from filelock import BaseFileLock, FileLock, Timeout
 
 from research_engine import thresholds
 from research_engine.errors import ServiceError, UnreadableError
@@ -37,14 +37,27 @@ class Meaning:
         self, scope: Scope, progress: Callable[[int, int], None], say: Callable[[str], None]
     ) -> None:
         """Embed the documents that lack vectors, each on its own, so that a stop loses little."""
-        with FileLock(f"{self._shelves.database.path}.embedding"):
+        with self._lock(-1):
             self._adopt(say)
-            self.forget_dropped()
-            waiting = [entry for entry in self._shelves.entries(scope) if not (entry.embedded or entry.error)]
-            for number, entry in enumerate(waiting):
-                progress(number, len(waiting))
-                with contextlib.suppress(UnreadableError):  # removed meanwhile
-                    self._embed(entry)
+            self._embed_waiting(scope, progress)
+
+    def top_up(self, scope: Scope, wait_seconds: float) -> None:
+        """The same, but it waits for no long ingest, and discards no other embedder's vectors."""
+        with contextlib.suppress(Timeout), self._lock(wait_seconds):
+            if self._stored_maker() in (None, self._maker):
+                self._adopt(lambda _: None)
+                self._embed_waiting(scope, lambda *_: None)
+
+    def _lock(self, wait_seconds: float) -> BaseFileLock:
+        return FileLock(f"{self._shelves.database.path}.embedding", timeout=wait_seconds)
+
+    def _embed_waiting(self, scope: Scope, progress: Callable[[int, int], None]) -> None:
+        self.forget_dropped()
+        waiting = [entry for entry in self._shelves.entries(scope) if not (entry.embedded or entry.error)]
+        for number, entry in enumerate(waiting):
+            progress(number, len(waiting))
+            with contextlib.suppress(UnreadableError):  # removed meanwhile
+                self._embed(entry)
 
     def forget_dropped(self) -> None:
         with self._shelves.database.reading() as db:

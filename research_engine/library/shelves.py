@@ -1,9 +1,8 @@
-"""The library's documents and chunks, and search by keyword."""
+"""The library's documents and their chunks."""
 
 import dataclasses
 import json
 import os
-import re
 import sqlite3
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -16,18 +15,15 @@ from research_engine.errors import UnreadableError
 from research_engine.events import now
 from research_engine.library.chunks import Chunk
 from research_engine.library.database import Database
+from research_engine.library.keywords import pairs
 from research_engine.records import Document
 from research_engine.retrieval.substance import is_word_list
-from research_engine.retrieval.words import CJK, STOP_WORDS, tokens
 
 # `cache` holds the files of `--data-dir` that were never ingested.
 Collection = Literal["documents", "cache", "agent_memories"]
 
 _DOCUMENT = TypeAdapter(Document)
-_HAS_CJK = re.compile(f"[{CJK}]")
 _SAME = "location = ? AND (collection = 'agent_memories') = ?"  # a source may be stored and remembered
-_QUERY_WORDS = 40
-_SCORED_CHUNKS = 30_000  # BM25 costs time for each chunk that matches, and common words add little
 
 
 @dataclass(frozen=True)
@@ -154,18 +150,6 @@ class Shelves:
         with self.database.writing() as db:
             db.executemany(change, [(os.fsencode(path),) for path in paths])
 
-    def matches(self, query: str, documents: Sequence[int], limit: int) -> list[int]:
-        """The best chunks of these documents by BM25."""
-        with self.database.reading() as db:
-            words = _telling_words(db, query)
-            rows = db.execute(
-                "SELECT rowid FROM words WHERE words MATCH ? AND +rowid IN "
-                "(SELECT id FROM chunks WHERE document IN (SELECT value FROM json_each(?))) "
-                "ORDER BY bm25(words) LIMIT ?",
-                (" OR ".join(words) or '""', json.dumps(documents), limit),
-            )
-            return [row[0] for row in rows]
-
     def openings(self, documents: Sequence[int]) -> list[int]:
         with self.database.reading() as db:
             query = (
@@ -182,21 +166,6 @@ class Shelves:
                 (json.dumps(chunks),),
             )
             return {row[0]: Hit(row[1], os.fsdecode(row[2]), row[3], Chunk(*row[4:])) for row in rows}
-
-
-def _telling_words(db: sqlite3.Connection, query: str) -> list[str]:
-    """Each quoted, so that none is taken as an operator; the rarest first, while they are affordable."""
-    found = tokens(query) if _HAS_CJK.search(query) else re.findall(r"\d+(?:[.,]\d+)+|[^\W_]+", query.lower())
-    words = [word for word in found if word not in STOP_WORDS] or found
-    # One character is the start of a pair.
-    quoted = [f'"{word}"' + "*" * bool(_HAS_CJK.fullmatch(word)) for word in dict.fromkeys(words)]
-    count = "SELECT count(*) FROM words WHERE words MATCH ?"
-    kept, total = list[str](), 0
-    for chunks, word in sorted((db.execute(count, (w,)).fetchone()[0], w) for w in quoted[:_QUERY_WORDS]):
-        if chunks and (total + chunks <= _SCORED_CHUNKS or len(kept) < 2):
-            kept.append(word)
-            total += chunks
-    return kept
 
 
 def _store(db: sqlite3.Connection, record: Record) -> None:
@@ -226,19 +195,7 @@ def _store(db: sqlite3.Connection, record: Record) -> None:
 
 
 def _add_chunks(db: sqlite3.Connection, document: int, chunks: Sequence[Chunk]) -> None:
-    """SQLite's tokenizer does not split Chinese or Japanese, so such text is also indexed as pairs."""
-    rows = (
-        (
-            document,
-            c.start,
-            c.end,
-            c.heading,
-            c.text,
-            " ".join(tokens(whole)) if _HAS_CJK.search(whole) else "",
-        )
-        for c in chunks
-        for whole in [c.with_heading]
-    )
+    rows = ((document, c.start, c.end, c.heading, c.text, pairs(c.with_heading)) for c in chunks)
     db.executemany("INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?, ?, ?)", rows)
     db.execute(
         "INSERT INTO words(rowid, heading, text, pairs) "

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from research_engine.errors import UnreadableError
 from research_engine.records import Document
+from research_engine.runs.folder import EVENTS, REQUEST
 from research_engine.settings import Settings
 from research_engine.sources.guard import read_guarded
 from research_engine.sources.readers import SUFFIXES
@@ -76,6 +77,9 @@ def read_lines(path: Path) -> list[tuple[int, str]]:
 def documents_in(folder: Path) -> Iterator[Path]:
     """The documents under a folder, in a fixed order. Hidden names and linked folders are skipped."""
     for parent, folders, names in os.walk(folder):
+        if parent != str(folder) and {REQUEST, EVENTS} <= set(names):  # a run of ours, which is no evidence
+            folders.clear()
+            continue
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for path in (Path(parent, name) for name in sorted(names) if not name.startswith((".", "~$"))):
             if path.suffix.lower() in SUFFIXES | _OTHER_DOCUMENTS:

@@ -11,7 +11,7 @@ from research_engine.stages.search import search
 from research_engine.threads import in_thread
 
 
-async def follow_trail(run: Run, ranking: Ranking) -> list[Passage]:
+async def follow_trail(run: Run, ranking: Ranking, *, private: bool) -> list[Passage]:
     """The best sentence, and those that carry its names on to the rest of the question."""
     best = await in_thread(ranking.best_sentences)
     if not best or best[0].score < thresholds.TOPIC_FLOOR:
@@ -21,7 +21,7 @@ async def follow_trail(run: Run, ranking: Ranking) -> list[Passage]:
         beside = [s for s in best if s.document is trail[-1].document and s != trail[-1]][:1]
         leads = clues(ranking.query, trail, beside)
         for clue in leads:
-            results = await search(run, clue.query, private=clue.private)
+            results = await search(run, clue.query, private=private or clue.private)
             await ingest(
                 run, [x for x in results if terms(clue.name) <= terms(f"{x.title} {x.snippet}")][:2], 1
             )
@@ -37,10 +37,15 @@ async def follow_trail(run: Run, ranking: Ranking) -> list[Passage]:
     return list(dict.fromkeys(found))
 
 
-async def second_hop(run: Run, ranking: Ranking) -> None:
+async def second_hop(run: Run, ranking: Ranking, *, private: bool) -> None:
+    """With a `private` question, no name is searched for on the web."""
     leads: list[Lead] = []
-    for name, private in await in_thread(_open_names, run, ranking):
-        about = (lead for lead in await search(run, name, private=private) if _is_about(lead.title, name))
+    for name, from_local in await in_thread(_open_names, run, ranking):
+        about = (
+            lead
+            for lead in await search(run, name, private=private or from_local)
+            if _is_about(lead.title, name)
+        )
         closest = sorted(about, key=lambda lead: len(terms(subject(lead.title)) ^ terms(name)))
         leads += [lead for lead in closest if not run.gathered.index.find(lead.location)][:2]
     texts = [f"{lead.title}: {lead.snippet}" for lead in leads]

@@ -1,14 +1,13 @@
 """Uploads for one question, and the library."""
 
-import contextlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, Query, UploadFile
 
-from research_engine.errors import NotFoundError, ServiceError, UnreadableError
-from research_engine.library.library import DOCUMENTS, Library
+from research_engine.errors import NotFoundError, UnreadableError
+from research_engine.library.library import DOCUMENTS
 from research_engine.library.results import LibraryResult, ranked_results
 from research_engine.library.shelves import Entry, Scope
 from research_engine.library.sync import sync
@@ -17,6 +16,7 @@ from research_engine.web.desk import TheDesk
 from research_engine.web.uploads import Upload
 
 router = APIRouter(prefix="/api", tags=["files"])
+EMBED_WAIT_SECONDS = 3600  # behind other uploads
 
 
 @dataclass(frozen=True)
@@ -71,14 +71,8 @@ async def add_to_library(file: UploadFile, desk: TheDesk) -> Shelved:
         store.discard(path)
     if new.error:
         raise UnreadableError(f"Cannot read {path.name}: {new.error}.")
-    desk.spawn(in_thread(_embed, library, path))
+    desk.spawn(in_thread(library.top_up, Scope("documents", (path,)), EMBED_WAIT_SECONDS))
     return _shelved(twin or new)
-
-
-def _embed(library: Library, path: Path) -> None:
-    with contextlib.suppress(ServiceError):  # the list shows that it is not embedded, and keywords find it
-        if meaning := library.meaning():
-            meaning.catch_up(Scope("documents", (path,)), lambda *_: None, lambda _: None)
 
 
 @router.delete("/library/{document_id}", status_code=204)

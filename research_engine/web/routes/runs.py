@@ -6,6 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Query
 from fastapi.responses import Response
 
+from research_engine.chat.conversation import Conversation, conversations
 from research_engine.records import Result
 from research_engine.runs.folder import RESULT
 from research_engine.runs.history import history
@@ -89,8 +90,11 @@ async def resume(run_id: str, desk: TheDesk) -> RunState:
 
 @router.delete("/runs/{run_id}", status_code=204)
 async def delete(run_id: str, desk: TheDesk) -> None:
-    """With the uploads that nothing else uses. A run that is alive is refused."""
+    """With its follow-ups, and the uploads that nothing else uses. A run that is alive is refused."""
     folder = desk.folder(run_id)
     files = () if desk.state_of(run_id).status == "damaged" else folder.started().request.files
     await in_thread(folder.delete)
+    for listed in await in_thread(conversations, desk.settings.home):
+        if listed.report == folder.path.name:
+            await in_thread(Conversation.reopen(desk.settings.home, listed.id).delete)
     await in_thread(desk.offer.discard_unused, files)
