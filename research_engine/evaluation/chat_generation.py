@@ -98,7 +98,7 @@ async def _facts(run: Run) -> list[Fact]:
 async def _written(run: Run, prompt: str, **values: object) -> str | None:
     line = plain_line((await run.ask("plan", Call(prompts.messages(prompt, **values), 40))).text)
     run.events.emit("plan", "case", f"Wrote: {line}")
-    return line.removeprefix("Question: ") if line.endswith("?") and line.count("?") == 1 else None
+    return line.rpartition(": ")[2] if line.endswith("?") and line.count("?") == 1 else None
 
 
 async def _irrelevant(run: Run, subject: str, fallback: str) -> ChatCase:
