@@ -162,6 +162,13 @@ def test_a_reopened_conversation_rewrites_a_follow_up_and_distrusts_a_stray_rewr
     assert ("Ingrid Halvorsen" in turn["question"], turn["answer"], turn["model_calls"]) == (True, BORN, 2)
 
 
+def test_what_about_asks_the_last_question_of_something_else(chat, model, sources):
+    assert (
+        chat([QUESTION, "What about the Askel Tower?"], *sources)[1]["question"]
+        == "Who designed the Askel Tower?"
+    )
+
+
 def test_a_long_conversation_makes_no_longer_prompts(chat, model, sources):
     chat([QUESTION, *["Who designed it?"] * 12], *sources)
     assert max(map(len, model.prompts[5:])) <= max(map(len, model.prompts[:5]))

@@ -80,8 +80,11 @@ def leans_on(question: str, before: Exchange, *, alone: bool = True) -> bool:
 
 async def standalone(question: str, before: Exchange, ask: Callable[[Call], Awaitable[Reply]]) -> str:
     """The model's rewrite, if it keeps the question and adds only what was said; else its subject added."""
+    other, earlier = re.fullmatch(r"(?:what|how) about (.+?)\??", question, re.I), names(before.question)
+    if other and earlier and names(question):  # the same question, of something else
+        return re.sub(rf"(?:the )?{re.escape(earlier[0])}", lambda _: other[1], before.question, count=1)
     messages = prompts.messages("rewrite", before=before, question=question)
-    rewritten = plain_line((await ask(Call(messages, 50))).text)
+    rewritten = plain_line((await ask(Call(messages, 50))).text).removeprefix("Standalone question: ")
     own, new = terms(_POINTS_BACK.sub("", _ELLIPSIS.sub("", question))), terms(rewritten)
     added = new - terms(question)
     faithful = (not own or overlap(own, new) >= 0.75) and overlap(added, terms(str(before))) >= 0.6
