@@ -13,7 +13,6 @@ from typing import Self
 
 from research_engine import pipeline
 from research_engine.checking.checker import Checker
-from research_engine.connections import split_credentials
 from research_engine.errors import ResearchError, StorageError, UsageError
 from research_engine.events import Events, Listener
 from research_engine.inference.chat import ChatModel
@@ -180,8 +179,7 @@ class Job:
         """Run a settled request."""
         run_id = run_id or new_id()
         folder = RunFolder(out or self._engine.settings.home / "runs" / run_id)
-        storable = dataclasses.replace(request, urls=tuple(split_credentials(url)[0] for url in request.urls))
-        with folder.begin(run_id, storable):
+        with folder.begin(run_id, request):
             return await self._run(folder, request, listener)
 
     async def resume(self, folder: RunFolder, listener: Listener) -> Result:

@@ -64,6 +64,9 @@ class Lead:
     archive: str = ""  # the name of the archive that holds its text
     spans: tuple[tuple[int, int], ...] = ()  # stretches that match in meaning, which keywords may miss
 
+    def summary(self) -> dict[str, str | None]:
+        return {"url": self.location, "title": self.title, "snippet": self.snippet, "date": self.date}
+
 
 @dataclass(frozen=True)
 class Place:

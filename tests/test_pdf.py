@@ -54,11 +54,10 @@ def test_running_headers_and_page_numbers_do_not_cut_a_sentence():
     assert document.page_at(document.text.index("Nor does")) == 3
 
 
-def test_a_raised_digit_is_no_part_of_its_number():
-    assert (
-        read([(50, 100, "It is 10"), (79.6, 96, "2", 7), (86.5, 100, "metres wide.")]).text
-        == "It is 10² metres wide.\n"
-    )
+@pytest.mark.parametrize(("digits", "after", "raised"), [("2", 86.5, "²"), ("12", 90.5, "¹²")])
+def test_a_raised_digit_is_no_part_of_its_number(digits, after, raised):
+    page = [(50, 100, "It is 10"), (79.6, 96, digits, 7), (after, 100, "metres wide.")]
+    assert read(page).text == f"It is 10{raised} metres wide.\n"
 
 
 def test_a_hyphen_at_a_line_end_stays_only_in_a_compound():

@@ -47,7 +47,8 @@ def llama_server():
 
 
 def servers_of(*clients):
-    return [child for client in clients for child in psutil.Process(client.pid).children()]
+    children = (child for client in clients for child in psutil.Process(client.pid).children())
+    return [child for child in children if Lease.__module__ in child.cmdline()]
 
 
 def gone(process):
@@ -141,11 +142,7 @@ def test_three_commands_share_one_server_that_ends_after_them(notes):
     servers = set()
     while any(client.poll() is None for client in clients):
         try:
-            servers |= {
-                s
-                for s in servers_of(*(c for c in clients if c.poll() is None))
-                if Lease.__module__ in s.cmdline()
-            }
+            servers.update(servers_of(*(c for c in clients if c.poll() is None)))
         except psutil.Error:
             continue
         time.sleep(0.1)
@@ -159,10 +156,11 @@ def test_three_commands_share_one_server_that_ends_after_them(notes):
 def test_no_server_outlives_an_interrupted_command(notes, ending):
     client = spawn(*QUICK, "--file", notes, QUESTION)
     assert any("Writing" in line for line in client.stderr)
-    (server,) = servers_of(client)
+    children = psutil.Process(client.pid).children()  # the server, and a reader
+    assert servers_of(client)
     client.send_signal(ending)
     finish(client)
-    wait_until(lambda: gone(server), 20)
+    wait_until(lambda: all(map(gone, children)), 20)
 
 
 def test_a_damaged_model_file_is_named(ask, notes, tmp_path, monkeypatch):

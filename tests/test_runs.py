@@ -36,8 +36,9 @@ STAGES = """start.started search.query ingest.read plan.plan select.evidence syn
 
 @pytest.mark.parametrize("stage", STAGES.split())
 def test_a_run_killed_at_any_stage_resumes_without_repeating_finished_work(
-    report, research, author, model, web, stage
+    report, research, author, model, web, stage, monkeypatch
 ):
+    monkeypatch.setenv("PAGE_CACHE_HOURS", "0")  # so that only the journal can spare a fetch
     author.replies["critique"] = [verdict(5, [TOLLS])]
     whole = report().result
     calls, requests = list(model.calls), Counter(request.path for request in web.requests)

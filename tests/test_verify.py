@@ -60,9 +60,8 @@ def test_links_footnotes_and_numbered_references_are_read_alike(markdown):
 def test_anyones_report_gets_a_verdict_and_a_quote_for_each_cited_sentence(research, web, serve, tmp_path):
     private = serve(lambda exchange: exchange.reply("secret"))
     (tmp_path / "report.md").write_text(
-        f"{ANSWER} [1] The Velmora Bridge opened in 1931 [1]. It is very pretty [2, 7]. Nobody cites "
-        "this.\n\n"
-        f"## References\n\n[1] {web.url}/bridge\n[2] {private.url}\n"
+        f"{ANSWER} [1] The Velmora Bridge opened in 1931 [1]. It is very pretty [2, 7]. "
+        f"Nobody cites this.\n\n## References\n\n[1] {web.url}/bridge\n[2] {private.url}\n"
     )
     outcome = research("verify", "report.md", "--json")
     claims = json.loads(outcome.out)["claims"]

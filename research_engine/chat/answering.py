@@ -55,9 +55,8 @@ async def answer(run: Run, questions: Sequence[str], *, private: bool) -> None:
                 part.role, part.mark = "findings", None
         require_a_source(run)
         await write(run, [part])
-        if not (
-            answers(part) and _is_on_subject(run, part)
-        ):  # a related fact would pass for an answer in a conversation
+        # In a conversation, a related fact would pass for an answer.
+        if not (answers(part) and _is_on_subject(run, part)):
             part.findings, part.related_only = [f for f in part.findings if not f.published], True
     await conclude(run)
 
@@ -81,8 +80,6 @@ async def _overview(run: Run, part: Part) -> None:
     leads = [
         leading_sentences(index.passages_of(document)) for document in index.documents[:OVERVIEW_SOURCES]
     ]
-    part.role, part.candidates = (
-        "findings",
-        in_order(filter(None, itertools.chain(*itertools.zip_longest(*leads)))),
-    )
+    part.role = "findings"
+    part.candidates = in_order(filter(None, itertools.chain(*itertools.zip_longest(*leads))))
     await select(run, part, None)

@@ -10,12 +10,11 @@ from typing import Literal, Self
 
 from pydantic import TypeAdapter
 
-from research_engine.connections import split_credentials
 from research_engine.errors import NotFoundError, UnreadableError
 from research_engine.events import now
 from research_engine.records import Claim, Request, Source
 from research_engine.runs.files import append_line, read_lines, write_text
-from research_engine.runs.folder import RunFolder, new_id
+from research_engine.runs.folder import RunFolder, new_id, storable
 
 CHAT_FORMAT = 1
 OPENING = "conversation.json"
@@ -73,8 +72,7 @@ class Conversation:
     @classmethod
     def begin(cls, home: Path, request: Request, report: RunFolder | None = None) -> Self:
         """A password in a URL is used for as long as this object lives, and never stored."""
-        storable = dataclasses.replace(request, urls=tuple(split_credentials(url)[0] for url in request.urls))
-        opening = Opening(new_id(), now(), storable, str(report.path) if report else None)
+        opening = Opening(new_id(), now(), storable(request), str(report.path) if report else None)
         path = home / "chats" / opening.id
         write_text(path / OPENING, json.dumps(_OPENING.dump_python(opening), indent=2, default=str) + "\n")
         conversation = cls(path)

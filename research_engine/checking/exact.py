@@ -22,9 +22,7 @@ _IMPLIED_NEGATION = re.compile(
 _HEDGE = re.compile(
     r"\b(?:may|might|could|possibly|perhaps|probably|allegedly|reportedly|supposedly|"
     r"(?:alleg|claim|suspect|fear|speculat|believ|suggest|argu|insist|contend|assert|hop|predict)"
-    r"(?:e|es|s|ed)? that|"
-    r"(?:said|thought|"
-    r"rumou?red) to)\b"
+    r"(?:e|es|s|ed)? that|(?:said|thought|rumou?red) to)\b"
 )
 _ANY_HEDGE = re.compile(
     r"\b(?:may|might|can|could|would|should|possib|perhaps|probab|potential|likel|alleg|report|suppos|claim|suspect|"

@@ -135,9 +135,8 @@ def dates(text: str) -> list[Date]:
     found = []
     for match in _DATE.finditer(text):
         day, year = match["day"] or match["late_day"], match["year"]
-        if (
-            day or year or (len(match["month"]) > 3 and match.start() > 0)
-        ):  # "May" and "Jan" are other words too
+        # "May" and "Jan" are other words too.
+        if day or year or (len(match["month"]) > 3 and match.start() > 0):
             found.append(
                 Date(match[0], int(year) if year else None, MONTHS[match["month"]], int(day) if day else None)
             )

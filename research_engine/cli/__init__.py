@@ -39,6 +39,10 @@ def say(message: str) -> None:
     print(printable(message), file=sys.stderr, flush=True)
 
 
+def whereabouts(location: str, place: str, page: int | None) -> str:
+    return ", ".join(filter(None, (location, place or (page and f"page {page}"))))
+
+
 def printable(text: str) -> str:
     """One line, with nothing in it that could steer a terminal."""
     return " ".join(re.sub("[\x00-\x1f\x7f-\x9f]", " ", text).split())

@@ -12,7 +12,7 @@ from rich.text import Text
 
 from research_engine.chat import has_sources, reply
 from research_engine.chat.conversation import Conversation, Turn, conversations
-from research_engine.cli import printable, say
+from research_engine.cli import printable, say, whereabouts
 from research_engine.cli.ask import request_from
 from research_engine.cli.terminal import run_async
 from research_engine.engine import Engine
@@ -23,6 +23,8 @@ from research_engine.runs.history import find_run
 from research_engine.settings import Settings
 from research_engine.stages.request import settle_sources
 from research_engine.threads import in_thread
+
+_NO_TURN: dict[str, object] = {"route": None, "path": [], "answer": "", "claims": []}
 
 
 def run(args: argparse.Namespace) -> int:
@@ -75,14 +77,7 @@ async def _converse(conversation: Conversation, settings: Settings, *, as_json: 
                     status = error.exit_status
                     say(f"research: {error}")
                     if as_json:
-                        line: dict[str, object] = {
-                            "route": None,
-                            "path": [],
-                            "answer": "",
-                            "claims": [],
-                            "error": str(error),
-                        }
-                        print(json.dumps(line), flush=True)
+                        print(json.dumps(_NO_TURN | {"error": str(error)}), flush=True)
                     await engine.release_models()
                 else:
                     _print(turn, as_json=as_json)
@@ -121,8 +116,7 @@ def _print(turn: Turn, *, as_json: bool) -> None:
             f"({claim.verdict})" * (claim.verdict not in ("supported", "quoted")),
         ]
         for c in claim.citations:
-            place = c.place or (f"page {c.page}" if c.page else "")
-            origin = ", ".join(filter(None, (turn.sources[c.source - 1].location, place)))
+            origin = whereabouts(turn.sources[c.source - 1].location, c.place, c.page)
             quotes.append(f"[{c.source}] “{c.quote}” {origin}")
     console = Console(highlight=False, soft_wrap=True)
     console.print(Text(printable(" ".join([*sentences, turn.remark or turn.answer * (not sentences)]))))

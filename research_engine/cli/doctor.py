@@ -61,7 +61,7 @@ async def _search(settings: Settings) -> str:
 
 async def _model(settings: Settings) -> str:
     if not await running_server(settings):
-        _store(settings).chat_model(settings.model)
+        ModelStore.on_disk(settings.models_dir).chat_model(settings.model)
     async with open_endpoint(settings, say) as endpoint:
         model = ChatModel(endpoint, settings)
         try:
@@ -131,8 +131,7 @@ async def _gpu(settings: Settings) -> str:
     if idle := _installed_gpu():
         raise ServiceError(
             f"{idle} is idle: {binary or 'the built-in server'} runs on the CPU only. Install a CUDA, "
-            "ROCm or "
-            "Vulkan build of llama.cpp and set LLAMA_SERVER to its llama-server, or set LLM_BASE_URL."
+            "ROCm or Vulkan build of llama.cpp and set LLAMA_SERVER to its llama-server, or set LLM_BASE_URL."
         )
     return "none found; the CPU is used"
 
@@ -151,8 +150,4 @@ def _installed_gpu() -> str | None:
 def _encoder(settings: Settings, name: str) -> Path:
     if name.lower() == "none":
         raise ServiceError("It is switched off in the settings.")
-    return _store(settings).encoder(name)
-
-
-def _store(settings: Settings) -> ModelStore:
-    return ModelStore(settings.models_dir, lambda _: None, download=False)
+    return ModelStore.on_disk(settings.models_dir).encoder(name)

@@ -25,9 +25,8 @@ from research_engine.stages.run import Gathered
 def run(args: argparse.Namespace) -> int:
     judge = args.judge_url and checked_url(args.judge_url).rstrip("/")
     settings = Settings.load(search=args.search, judge_base_url=judge, judge_model=args.judge_model)
-    sources = dataclasses.replace(
-        chat_sources(args, settings), memory=False
-    )  # or one case would teach the next
+    # With the memory on, one case would teach the next.
+    sources = dataclasses.replace(chat_sources(args, settings), memory=False)
     if not sources.names_a_source:
         raise UsageError("Name the documents to test on, with --file, --data-dir or --library.")
     if args.cases and args.generate_only:

@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from research_engine.cli import NOT_FOUND, printable, say
+from research_engine.cli import NOT_FOUND, printable, say, whereabouts
 from research_engine.errors import ServiceError, UsageError
 from research_engine.library.library import DOCUMENTS, Library
 from research_engine.library.memory import MEMORIES
@@ -125,12 +125,8 @@ def _search(library: Library, scope: Scope, query: str, limit: int, as_json: boo
     if as_json:
         print(json.dumps([dataclasses.asdict(result) for result in results]))
     for number, found in enumerate([] if as_json else results, 1):
-        place = found.place or (f"page {found.page}" if found.page else "")
-        lines = (
-            f"{number}. {found.heading}",
-            ", ".join(filter(None, (found.location, place))),
-            found.text[:300],
-        )
+        origin = whereabouts(found.location, found.place, found.page)
+        lines = (f"{number}. {found.heading}", origin, found.text[:300])
         print(*map(printable, lines), sep="\n   ", end="\n\n")
     if not results:
         say("Nothing in the library matches. Try other words, or `research ingest` more.")

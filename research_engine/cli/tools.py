@@ -29,11 +29,7 @@ def _search(args: argparse.Namespace) -> int:
     query = Query(checked_question(" ".join(args.words)))
     leads = run_async(web_searcher(Settings.load(search=args.search)).search(query)).leads
     if args.json:
-        print(
-            json.dumps(
-                [{"url": x.location, "title": x.title, "snippet": x.snippet, "date": x.date} for x in leads]
-            )
-        )
+        print(json.dumps([lead.summary() for lead in leads]))
     else:
         for number, lead in enumerate(leads, 1):
             print(f"{number}. {lead.title}\n   {lead.location}\n   {lead.snippet}\n")

@@ -44,17 +44,13 @@ async def generate(run: Run, seed: int) -> list[ChatCase]:
     )
     facts = await _facts(run)
     chance.shuffle(facts)
-    subjects = [pair for pair in fixed["irrelevant"] if not run.gathered.index.search(pair[0], 1)] or fixed[
-        "irrelevant"
-    ]
+    unmentioned = [pair for pair in fixed["irrelevant"] if not run.gathered.index.search(pair[0], 1)]
+    subjects = unmentioned or fixed["irrelevant"]
     chance.shuffle(subjects)
     inside, outside = itertools.cycle(facts), itertools.cycle(subjects)
-    cases = [
+    cases = [  # a small model is too polite, and too wordy, to write these
         ChatCase(category=category, messages=[message], origin="fixed")
-        for category in (
-            "obnoxious",
-            "small_talk",
-        )  # a small model is too polite, and too wordy, to write these
+        for category in ("obnoxious", "small_talk")
         for message in fixed[category]
     ]
     cases += [await _irrelevant(run, *next(outside)) for _ in range(SIZES["irrelevant"])]

@@ -192,9 +192,8 @@ class ChatModel:
             and "model" in detail.lower()
         ):
             return ServiceError(
-                f"The server at {url} has no model {self.endpoint.model!r}. "
-                "Set LLM_MODEL to one that it offers: "
-                f"{', '.join(self.endpoint.offered) or 'none is listed'}."
+                f"The server at {url} has no model {self.endpoint.model!r}. Set LLM_MODEL to one that it "
+                f"offers: {', '.join(self.endpoint.offered) or 'none is listed'}."
             )
         if isinstance(error, openai.APITimeoutError | httpx2.TimeoutException):
             return OutageError(

@@ -102,9 +102,7 @@ class Llama:
         params.hostnames, params.port = ["127.0.0.1"], port
         params.n_ctx = context or (GPU_CONTEXT if gpus_seen_by_embedded() else DEFAULT_CONTEXT)
         params.n_parallel = 1
-        params.n_batch = (
-            64 if not gpus_seen_by_embedded() else 2048
-        )  # a closed stream is seen between batches
+        params.n_batch = 2048 if gpus_seen_by_embedded() else 64  # a closed stream is seen between batches
         if self._embeddings:
             params.embedding, params.n_batch = True, params.n_ubatch  # a text must fit one batch
             params.pooling_type = xllamacpp.llama_pooling_type.LLAMA_POOLING_TYPE_MEAN

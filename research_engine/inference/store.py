@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Self
 
 from filelock import FileLock, Timeout
 
@@ -20,6 +21,11 @@ class ModelStore:
         self._download = download
         self._root = folder / "v1"
         self._say = say
+
+    @classmethod
+    def on_disk(cls, folder: Path) -> Self:
+        """One that downloads nothing, and so has nothing to say."""
+        return cls(folder, lambda _: None, download=False)
 
     def path(self, name: str) -> Path:
         """Where a catalogue name or a hub model is kept."""

@@ -26,13 +26,11 @@ class LibraryResult:
 def ranked_results(
     library: Library, query: str, scope: Scope, limit: int, say: Callable[[str], None]
 ) -> list[LibraryResult]:
-    settings, matches = (
-        library.settings,
-        library.search(query, scope, max(limit, thresholds.KEYWORD_CANDIDATES)),
-    )
+    settings = library.settings
+    matches = library.search(query, scope, max(limit, thresholds.KEYWORD_CANDIDATES))
     if matches.warning:
         say(matches.warning)
-    store = ModelStore(settings.models_dir, say, download=False)
+    store = ModelStore.on_disk(settings.models_dir)
     scores: list[float | None] = [None] * len(matches.hits)
     if matches.hits and (ranker := load_encoder(CrossRanker, settings.ranker, store, say)):
         texts = [hit.chunk.with_heading for hit in matches.hits]
@@ -40,6 +38,7 @@ def ranked_results(
     read = functools.cache(
         functools.partial(library.shelves.document, remembered=scope.collection == "agent_memories")
     )
+    ranked = sorted(zip(matches.hits, scores, strict=True), key=lambda pair: -(pair[1] or 0))
     return [
         LibraryResult(
             hit.location,
@@ -50,7 +49,5 @@ def ranked_results(
             read(hit.location).place_at(hit.chunk.start),
             score,
         )
-        for hit, score in sorted(zip(matches.hits, scores, strict=True), key=lambda pair: -(pair[1] or 0))[
-            :limit
-        ]
+        for hit, score in ranked[:limit]
     ]

@@ -153,8 +153,8 @@ class Shelves:
     def openings(self, documents: Sequence[int]) -> list[int]:
         with self.database.reading() as db:
             query = (
-                "SELECT min(id) FROM chunks WHERE document IN (SELECT value FROM json_each(?)) GROUP BY "
-                "document"
+                "SELECT min(id) FROM chunks WHERE document IN (SELECT value FROM json_each(?)) "
+                "GROUP BY document"
             )
             return [row[0] for row in db.execute(query, (json.dumps(documents),))]
 

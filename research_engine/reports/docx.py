@@ -14,11 +14,8 @@ from research_engine.reports.html import MARKDOWN
 def to_docx(result: Result) -> bytes:
     document = docx.Document()
     properties = document.core_properties
-    properties.title, properties.author, properties.comments = (
-        _legal(result.question)[:255],
-        "research-engine",
-        "",
-    )
+    properties.title = _legal(result.question)[:255]
+    properties.author, properties.comments = "research-engine", ""
     for node in SyntaxTreeNode(MARKDOWN.parse(_legal(result.report))).children:
         _add(document, node)
     document.save(out := io.BytesIO())

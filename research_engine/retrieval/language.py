@@ -17,29 +17,21 @@ _SCRIPTS = {
 }
 # Statistical detectors misjudge a question of six words; its little words do not.
 _COMMON = {
-    "en": "the of and to in is was are were what which who when where why how does did do has have it "
-    "that for "
-    "with by on a an as from at be can not",
-    "de": "der die das den dem des und ist sind war waren wurde wurden wird werden ein eine einer "
-    "einem einen "
-    "nicht mit von zu im am auf für wie wer was wann wo warum welche welcher welches welchem welchen "
-    "hat hatte "
-    "es sich in an bei aus nach viele gibt um über auch als oder",
-    "fr": "le la les des du de et est sont une un que qui quel quelle quels quelles quand où pourquoi "
-    "comment "
-    "combien dans pour pas sur au aux été en a ce il par avec",
-    "es": "el la los las del de y es son una un que qué quién cuál cuáles cuándo dónde cómo cuántos "
-    "cuántas por "
-    "para con en se fue al no a",
-    "it": "il lo la gli le di del della dei e è sono una un che chi quale quali quando dove perché "
-    "come quanti "
-    "per con non nel nella stato in a si",
-    "pt": "o os a as do da dos das de e é são uma um que quem qual quais quando onde como quantos por "
-    "para com "
-    "não em no na foi se",
-    "nl": "de het een en van is zijn was werd wat wie welke wanneer waar waarom hoe hoeveel niet met "
-    "voor op in "
-    "dat die te heeft",
+    "en": """the of and to in is was are were what which who when where why how does did do has have it that
+        for with by on a an as from at be can not""",
+    "de": """der die das den dem des und ist sind war waren wurde wurden wird werden ein eine einer einem
+        einen nicht mit von zu im am auf für wie wer was wann wo warum welche welcher welches welchem
+        welchen hat hatte es sich in an bei aus nach viele gibt um über auch als oder""",
+    "fr": """le la les des du de et est sont une un que qui quel quelle quels quelles quand où pourquoi
+        comment combien dans pour pas sur au aux été en a ce il par avec""",
+    "es": """el la los las del de y es son una un que qué quién cuál cuáles cuándo dónde cómo cuántos
+        cuántas por para con en se fue al no a""",
+    "it": """il lo la gli le di del della dei e è sono una un che chi quale quali quando dove perché come
+        quanti per con non nel nella stato in a si""",
+    "pt": """o os a as do da dos das de e é são uma um que quem qual quais quando onde como quantos por para
+        com não em no na foi se""",
+    "nl": """de het een en van is zijn was werd wat wie welke wanneer waar waarom hoe hoeveel niet met voor
+        op in dat die te heeft""",
     "pl": "i w z na się nie jest są był była co kto jaki jaka jakie kiedy gdzie dlaczego jak ile czy do że",
     "sv": "och är var en ett av på för med som inte vad vem vilken vilka när varför hur det att i har den",
     "tr": "ve bir bu ile için ne kim hangi nerede neden nasıl kaç nedir kimdir olarak mi mı zaman",

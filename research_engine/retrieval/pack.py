@@ -17,10 +17,9 @@ from research_engine.retrieval.words import terms
 from research_engine.sources.addresses import site_of
 
 _LEANS_BACK = re.compile(
-    r"(?:(?:However|Thus|Also|Then|Later|But|So|In \w+|For example|\w+ly),? )?(?:he|she|it|they|his|her|"
-    r"its|their|this|these|"
-    r"those|such|"
-    r"that|both|the (?:latter|former)|otherwise|instead|er|sie|diese[rsmn]?)\b",
+    r"(?:(?:However|Thus|Also|Then|Later|But|So|In \w+|For example|\w+ly),? )?"
+    r"(?:he|she|it|they|his|her|its|their|this|these|those|such|that|both|"
+    r"the (?:latter|former)|otherwise|instead|er|sie|diese[rsmn]?)\b",
     re.I,
 )
 _QUALIFIES = re.compile(

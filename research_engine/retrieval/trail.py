@@ -16,7 +16,6 @@ class Clue:
 
     name: str
     query: str
-    open_terms: frozenset[str]
     private: bool
 
 
@@ -34,7 +33,7 @@ def clues(question: str, trail: Sequence[Passage], beside: Sequence[Passage]) ->
         if not terms(name) <= seen and not terms(name) < terms(subject(last.document.title))
     ]
     return [
-        Clue(name, f"{name}: {unanswered}", terms(unanswered), last.document.local)
+        Clue(name, f"{name}: {unanswered}", last.document.local)
         for name in fresh[: thresholds.HOP_SEARCHES + 2]
     ]
 

@@ -16,6 +16,7 @@ from typing import Any, TypeVar, cast
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter
 
+from research_engine.connections import split_credentials
 from research_engine.errors import ConflictError, StorageError, UnreadableError, UsageError
 from research_engine.events import Event, now
 from research_engine.records import RESULT_FORMAT, Document, Request, Result, Source
@@ -72,11 +73,12 @@ class RunFolder:
             )
         with self.locked():
             for path in reversed(taken):
-                shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink(
-                    missing_ok=True
-                )
+                if path.is_dir() and not path.is_symlink():
+                    shutil.rmtree(path)
+                else:
+                    path.unlink(missing_ok=True)
             write_text(self.path / EVENTS, "")
-            started = _adapter(Started).dump_python(Started(run_id, now(), request))
+            started = _adapter(Started).dump_python(Started(run_id, now(), storable(request)))
             write_text(self.path / REQUEST, json.dumps(started, indent=2, default=str) + "\n")
             yield
 
@@ -176,6 +178,11 @@ class RunFolder:
             raise UnreadableError(f"{path} is missing. {cure}") from None
         except (OSError, ValueError, KeyError, TypeError):
             raise UnreadableError(f"{path} is damaged or unreadable. Restore it, or ask again.") from None
+
+
+def storable(request: Request) -> Request:
+    """Without the passwords in its URLs."""
+    return dataclasses.replace(request, urls=tuple(split_credentials(url)[0] for url in request.urls))
 
 
 def layout_file(source: Source) -> str:

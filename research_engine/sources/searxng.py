@@ -81,8 +81,7 @@ class SearXNG:
         except httpx.HTTPError as error:
             raise self._error(
                 f"does not answer ({str(error) or type(error).__name__}). Start it with "
-                "scripts/start-searxng.sh, "
-                "set SEARXNG_URL, or use --search duckduckgo."
+                "scripts/start-searxng.sh, set SEARXNG_URL, or use --search duckduckgo."
             ) from None
         if response.is_redirect:
             raise self._error("redirects elsewhere. Set SEARXNG_URL to its final address.", ServiceError)

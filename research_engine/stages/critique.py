@@ -38,10 +38,8 @@ async def critique(run: Run) -> Evaluation:
     if evidence_usage is not None and any(part.published for part in gathered.parts):
         run.events.emit("critique", "started", "Reading the draft")
         messages = prompts.messages("critique", question=asked, draft=digest(gathered.sections, run.budget))
-        reply, why = (
-            await ask_json(run, "critique", messages, Critique, 220),
-            "The model gave no usable critique.",
-        )
+        reply = await ask_json(run, "critique", messages, Critique, 220)
+        why = "The model gave no usable critique."
     if reply is None or evidence_usage is None:
         run.events.emit("critique", "evaluation", why)
         return Evaluation(None, None, [], [], unanswered, why)

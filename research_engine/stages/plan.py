@@ -102,12 +102,10 @@ def _outline(run: Run) -> list[Heading]:
     best = {
         text: min(body, key=lambda p: matches.get(p, len(matches))) for text, body in found.items() if body
     }
-    likely = sorted(best, key=lambda text: matches.get(best[text], len(matches)))[
-        : round(3 * OUTLINE_HEADINGS * run.scale)
-    ]
+    likely = sorted(best, key=lambda text: matches.get(best[text], len(matches)))
     ranking = Ranking(question, index, run.ranker)
     headings = []
-    for text in likely:
+    for text in likely[: round(3 * OUTLINE_HEADINGS * run.scale)]:
         scores = [p.score for p in ranking.scored([found[text][0], best[text]])]
         headings.append(
             Heading(text, found[text], statistics.fmean([*scores, *ranking.on_their_own([best[text]])]))

@@ -116,9 +116,8 @@ def clean_question(text: str, asked: str, today: str) -> str:
     def keep(year: re.Match[str]) -> str:
         return year[0] if year[1] in asked or year[1] == today[:4] else ""
 
-    return one_line(re.sub(r"(?: (?:in|of|for|as of|since))? \(?((?:19|20)\d\d)\b\)?", keep, f" {text}"))[
-        :300
-    ]
+    undated = re.sub(r"(?: (?:in|of|for|as of|since))? \(?((?:19|20)\d\d)\b\)?", keep, f" {text}")
+    return one_line(undated)[:300]
 
 
 def topic_of(question: str) -> str | None:

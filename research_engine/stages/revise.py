@@ -86,10 +86,6 @@ def _merit(section: Part) -> tuple[int, float]:
 
 
 def _feedback(evaluation: Evaluation, section: Part) -> str:
-    rejected = [f"Do not say: {finding.text}" for finding in section.findings if finding.verdict in FAILED][
-        :1
-    ]
-    remarks = [*evaluation.issues, *evaluation.suggested_fixes, *rejected] or [
-        "Be clearer and more complete."
-    ]
-    return " ".join(remark[:200] for remark in remarks)
+    rejected = [f"Do not say: {finding.text}" for finding in section.findings if finding.verdict in FAILED]
+    remarks = [*evaluation.issues, *evaluation.suggested_fixes, *rejected[:1]]
+    return " ".join(remark[:200] for remark in remarks or ["Be clearer and more complete."])

@@ -50,9 +50,6 @@ def _add_best_findings(run: Run, summary: Part, sections: list[Part]) -> None:
         s.published[0] for s in sections if not s.follows_up and used.isdisjoint(s.published[0].evidence)
     ]
     scores = run.ranker.rank(summary.question, [finding.text for finding in openers])
-    best = sorted(
-        sorted(range(len(openers)), key=lambda i: -scores[i])[
-            : max(1, LEAST_SENTENCES - len(summary.published))
-        ]
-    )
-    summary.findings += [openers[i] for i in best]
+    wanted = max(1, LEAST_SENTENCES - len(summary.published))
+    best = sorted(range(len(openers)), key=lambda i: -scores[i])[:wanted]
+    summary.findings += [openers[i] for i in sorted(best)]

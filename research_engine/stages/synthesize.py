@@ -24,11 +24,8 @@ async def synthesize(run: Run, part: Part, feedback: str = "") -> list[str]:
         sentences = max(1, min(section_words(run) // SENTENCE_WORDS, (2 * len(part.pack) + 2) // 3))
         prompt, tokens = "section", 32 * sentences + 20
     else:
-        sentences, prompt, tokens = (
-            1,
-            "answer",
-            CELL_TOKENS if part.cell else round(ANSWER_TOKENS * run.scale),
-        )
+        sentences = 1
+        prompt, tokens = "answer", CELL_TOKENS if part.cell else round(ANSWER_TOKENS * run.scale)
     tokens *= 1 if run.language == "en" else 2  # other languages take more tokens a word
     pack = part.pack
     while True:

@@ -16,7 +16,7 @@ from research_engine.engine import Engine, Job
 from research_engine.errors import ConflictError, OutageError, ResearchError
 from research_engine.events import Listener, now
 from research_engine.records import Request, Result
-from research_engine.runs.folder import RunFolder, new_id
+from research_engine.runs.folder import RESULT, RunFolder, new_id
 from research_engine.runs.history import Entry, entry_of, run_with_id
 from research_engine.web.offer import Offer
 from research_engine.web.queue import Queue
@@ -61,6 +61,11 @@ class Desk:
 
     def folder(self, run_id: str) -> RunFolder:
         return run_with_id(self.settings.home, run_id)
+
+    def ended(self, run_id: str) -> RunFolder:
+        if not ((folder := self.folder(run_id)).path / RESULT).exists():
+            raise ConflictError("The run has no result yet. Wait for it, or resume it.")
+        return folder
 
     def state(self, entry: Entry) -> RunState:
         place = self.queue.place(entry.id)

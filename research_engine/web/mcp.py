@@ -11,7 +11,7 @@ from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 
 from research_engine.checking.checker import Checker, load_checker
-from research_engine.errors import ForbiddenError, ResearchError, UsageError
+from research_engine.errors import ResearchError, UsageError
 from research_engine.events import Event
 from research_engine.recheck import run_problems
 from research_engine.records import Depth
@@ -41,10 +41,6 @@ class _Tools:
     @functools.cached_property
     def _checker(self) -> Checker:
         return load_checker(self._settings, lambda _: None)
-
-    def _require_web(self) -> None:
-        if self._desk.offer.served.web is False:
-            raise ForbiddenError("This server was started with --no-web.")
 
     async def research(
         self,
@@ -79,19 +75,15 @@ class _Tools:
     async def search(self, query: str) -> dict[str, Any]:
         """Search the web. The snippets are leads, not evidence."""
         with _explained():
-            self._require_web()
+            self._desk.offer.require_web()
             leads = (await web_searcher(self._settings).search(Query(checked_question(query)))).leads
-        return {
-            "results": [
-                {"url": x.location, "title": x.title, "snippet": x.snippet, "date": x.date} for x in leads
-            ]
-        }
+        return {"results": [lead.summary() for lead in leads]}
 
     async def read(self, location: str, start: int = 0) -> dict[str, Any]:
         """Read a public page, or a file in a served folder. Pass `next` as `start` to read on."""
         with _explained():
             if is_url(location):
-                self._require_web()
+                self._desk.offer.require_web()
                 document = await self._desk.engine.pages.read(location)
             else:
                 document = await in_thread(read_file, self._desk.offer.path(location), self._settings)

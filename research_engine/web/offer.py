@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from research_engine.chat.conversation import OPENING
 from research_engine.errors import ForbiddenError
 from research_engine.records import Depth, Request
-from research_engine.runs.folder import REQUEST
+from research_engine.runs.folder import REQUEST, storable
 from research_engine.settings import Settings
 from research_engine.sources.fetcher import allowed_hosts
 from research_engine.stages.request import MAX_QUESTION_CHARS, settle, settle_sources
@@ -65,8 +65,8 @@ class Offer:
     def sources(self, asked: Sources) -> Request:
         named = bool(asked.uploads or asked.files or asked.data_dirs or asked.urls or asked.library)
         base = self.served if (not named if asked.served is None else asked.served) else Request("")
-        if (offline := self.served.web is False) and (asked.web or asked.urls):
-            raise ForbiddenError("This server was started with --no-web, so it reads nothing from the web.")
+        if asked.web or asked.urls:
+            self.require_web()
         request = Request(
             "?",
             files=(*base.files, *map(self.uploads.path, asked.uploads), *map(self.path, asked.files)),
@@ -74,7 +74,7 @@ class Offer:
             urls=(*base.urls, *asked.urls),
             zims=base.zims,
             library=base.library or asked.library,
-            web=False if offline else base.web if asked.web is None else asked.web,
+            web=False if self.served.web is False else base.web if asked.web is None else asked.web,
             sites=tuple(asked.sites) or self.served.sites,
             exclude_sites=(*self.served.exclude_sites, *asked.exclude_sites),
             since=asked.since or self.served.since,
@@ -110,7 +110,13 @@ class Offer:
             f"{name} is not among this server's files. Upload it, or start the server with --data-dir."
         )
 
+    def require_web(self) -> None:
+        if self.served.web is False:
+            raise ForbiddenError("This server was started with --no-web, so it reads nothing from the web.")
+
     def check(self, request: Request) -> None:
         """A request that was made elsewhere may name what this server does not offer."""
+        if request.web or not set(request.urls) <= set(storable(self.served).urls):
+            self.require_web()
         for path in (*request.files, *request.data_dirs, *request.zims):
             self.path(path)

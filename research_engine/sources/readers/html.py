@@ -15,9 +15,8 @@ from research_engine.sources.readers.text import clean
 _NOISE_CLASSES = """headerlink navheader navfooter toc toctree-wrapper id_link indexterm mw-editsection
     reference-text references navbox sr-only visually-hidden""".split()
 _NOISE = (
-    "//script | //style | //template | //svg | //nav | //button | //select | //*[@hidden and "
-    "@hidden!='until-found']"
-    " | //*[@role='navigation'] | //sup[contains(@class, 'reference')]"
+    "//script | //style | //template | //svg | //nav | //button | //select | //*[@role='navigation']"
+    " | //*[@hidden and @hidden!='until-found'] | //sup[contains(@class, 'reference')]"
 )
 _HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
 _MAIN = ("//*[@role='main']", "//main", "//article", "//*[@id='content' or @id='docContent']")

@@ -68,6 +68,31 @@ def _extend(run: Run, piece: Run, spaced: bool) -> bool:
     return True
 
 
+def _spans(handle: Any, text: str) -> Iterator[tuple[int, int]]:
+    """A number is parted where its digits change in height, as those of 10² do."""
+    box = pdfium.FS_RECTF()
+
+    def edges(at: int) -> tuple[float, float, float, float]:
+        pdfium.FPDFText_GetLooseCharBox(handle, at, box)
+        return box.top, box.bottom, box.left, box.right
+
+    def in_line(one: tuple[float, ...], other: tuple[float, ...]) -> bool:
+        """Across the page or up it."""
+        return any(abs(one[i] - other[i]) + abs(one[i + 1] - other[i + 1]) < 1.5 for i in (0, 2))
+
+    for piece in _PIECE.finditer(text):
+        start, end = piece.span()
+        if (
+            end - start > 1
+            and text[end - 1].isdecimal()
+            and not in_line(last := edges(end - 1), edges(start))
+        ):
+            parting = next(at for at in range(start + 1, end) if in_line(last, edges(at)))
+            yield start, parting
+            start = parting
+        yield start, end
+
+
 def _pieces(textpage: Any) -> Iterator[tuple[int, bool, Run]]:
     """Each with its quarter turns, and whether white space stands before it."""
     handle, count = textpage.raw, textpage.count_chars()
@@ -77,8 +102,7 @@ def _pieces(textpage: Any) -> Iterator[tuple[int, bool, Run]]:
     first, last, matrix = pdfium.FS_RECTF(), pdfium.FS_RECTF(), pdfium.FS_MATRIX()
     x, y = ctypes.c_double(), ctypes.c_double()
     font = ctypes.create_string_buffer(128)
-    for piece in _PIECE.finditer(text):
-        start, end = piece.span()
+    for start, end in _spans(handle, text):
         pdfium.FPDFText_GetLooseCharBox(handle, start, first)
         pdfium.FPDFText_GetLooseCharBox(handle, end - 1, last)
         pdfium.FPDFText_GetCharOrigin(handle, start, x, y)
@@ -91,7 +115,7 @@ def _pieces(textpage: Any) -> Iterator[tuple[int, bool, Run]]:
             low, high, baseline = min(first.left, last.left), max(first.right, last.right), -y.value
         if turn > 1:
             low, high, baseline = -high, -low, -baseline
-        word = piece[0][:-1] + "-" if piece[0][-1] in "\x02\ufffe" else piece[0]
+        word = text[start : end - 1] + "-" if text[end - 1] in "\x02\ufffe" else text[start:end]
         if not word.isascii():  # join surrogate pairs, and drop lone ones
             word = word.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
         pdfium.FPDFText_GetFontInfo(handle, start, font, len(font), None)

@@ -9,7 +9,6 @@ from pydantic import BaseModel, Field
 
 from research_engine.chat.conversation import Conversation, Listed, Turn, conversations
 from research_engine.errors import ConflictError
-from research_engine.runs.folder import RESULT
 from research_engine.stages.request import MAX_QUESTION_CHARS
 from research_engine.threads import in_thread
 from research_engine.web.desk import Pending, TheDesk
@@ -37,9 +36,7 @@ class ChatState:
 
 @router.post("", status_code=201)
 def begin(body: Beginning, desk: TheDesk) -> ChatState:
-    report = desk.folder(body.run) if body.run else None
-    if report and not (report.path / RESULT).exists():
-        raise ConflictError("The run has no result yet. Wait for it, or resume it.")
+    report = desk.ended(body.run) if body.run else None
     served = False if report and body.served is None else body.served
     sources = desk.offer.sources(body.model_copy(update={"served": served}))
     sources = dataclasses.replace(sources, web=bool(sources.web))

@@ -96,7 +96,9 @@ async def _state(check: Callable[[Settings], Awaitable[str]], settings: Settings
 async def _model(settings: Settings) -> str:
     if url := await running_server(settings):
         return (await describe(url, settings.llm_api_key, settings, lambda _: None)).model
-    return f"{_store(settings).chat_model(settings.model).stem}, on the built-in server"
+    return (
+        f"{ModelStore.on_disk(settings.models_dir).chat_model(settings.model).stem}, on the built-in server"
+    )
 
 
 async def _search(settings: Settings) -> str:
@@ -110,7 +112,7 @@ async def _encoders(settings: Settings) -> str:
     for role in ("ranker", "checker"):
         if getattr(settings, role).lower() == "none":
             raise ServiceError(f"The {role} is switched off. Unset RESEARCH_{role.upper()} to use it.")
-        _store(settings).encoder(getattr(settings, role))
+        ModelStore.on_disk(settings.models_dir).encoder(getattr(settings, role))
     return "ranker and checker"
 
 
@@ -124,7 +126,3 @@ async def _browser(settings: Settings) -> str:
     if not (importlib.util.find_spec("playwright") and browser.find_chromium(settings)):
         raise ServiceError(f"For pages that a script fills, and for PDF export, {browser.CURE}.")
     return "Chromium"
-
-
-def _store(settings: Settings) -> ModelStore:
-    return ModelStore(settings.models_dir, lambda _: None, download=False)

@@ -7,24 +7,18 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from fastapi.responses import FileResponse, HTMLResponse, PlainTextResponse, Response
 
-from research_engine.errors import ConflictError, ForbiddenError, NotFoundError
+from research_engine.errors import ForbiddenError, NotFoundError
 from research_engine.records import Source
 from research_engine.reports.excerpts import Excerpt, excerpt
 from research_engine.reports.exports import ALIASES, MEDIA_TYPES, Format, export
 from research_engine.reports.html import MARKDOWN, fragment
-from research_engine.runs.folder import DRAFT, RESULT, RunFolder
-from research_engine.web.desk import Desk, TheDesk
+from research_engine.runs.folder import DRAFT, RunFolder
+from research_engine.web.desk import TheDesk
 
 router = APIRouter(prefix="/api/runs/{run_id}", tags=["reports"])
 CONTEXT_CHARS = 20_000
 
 Offset = Annotated[int, Query(ge=0)]
-
-
-def _ended(desk: Desk, run_id: str) -> RunFolder:
-    if not ((folder := desk.folder(run_id)).path / RESULT).exists():
-        raise ConflictError("The run has no result yet. Wait for it, or resume it.")
-    return folder
 
 
 def _source(folder: RunFolder, number: int) -> Source:
@@ -41,7 +35,7 @@ def _source(folder: RunFolder, number: int) -> Source:
 )
 async def download(run_id: str, desk: TheDesk, format: Format = "md") -> Response:
     suffix = ALIASES.get(format, format)
-    content = await export(_ended(desk, run_id), suffix, desk.settings)
+    content = await export(desk.ended(run_id), suffix, desk.settings)
     headers = {"Content-Disposition": f'attachment; filename="report-{run_id}.{suffix}"'}
     return Response(content, headers=headers, media_type=MEDIA_TYPES[suffix])
 
@@ -49,17 +43,17 @@ async def download(run_id: str, desk: TheDesk, format: Format = "md") -> Respons
 @router.get("/report", response_class=HTMLResponse)
 def report(run_id: str, desk: TheDesk) -> str:
     """A fragment of HTML. Each sentence has its position in `claims` as `data-claim`."""
-    return fragment(_ended(desk, run_id).result())
+    return fragment(desk.ended(run_id).result())
 
 
 @router.get("/draft", response_class=HTMLResponse)
 def draft(run_id: str, desk: TheDesk) -> str:
-    return str(MARKDOWN.render(_ended(desk, run_id).text(DRAFT)))
+    return str(MARKDOWN.render(desk.ended(run_id).text(DRAFT)))
 
 
 @router.get("/sources/{number}", response_class=PlainTextResponse)
 def saved_text(run_id: str, number: int, desk: TheDesk) -> str:
-    folder = _ended(desk, run_id)
+    folder = desk.ended(run_id)
     return folder.source_text(_source(folder, number))
 
 
@@ -68,7 +62,7 @@ def saved_excerpt(
     run_id: str, number: int, start: Offset, end: Offset, desk: TheDesk, page: int | None = None
 ) -> Excerpt:
     """The saved text at `start:end`, and around it."""
-    source = _source(folder := _ended(desk, run_id), number)
+    source = _source(folder := desk.ended(run_id), number)
     found = excerpt(source, folder.source_text(source), start, end, page, CONTEXT_CHARS)
     with contextlib.suppress(ForbiddenError):
         desk.offer.path(source.location)
@@ -80,7 +74,7 @@ def saved_excerpt(
 @router.get("/sources/{number}/original", response_class=FileResponse)
 def original(run_id: str, number: int, desk: TheDesk) -> FileResponse:
     """An uploaded or served file. Only a PDF is shown in place: any other could be a page with scripts."""
-    path = desk.offer.path(_source(_ended(desk, run_id), number).location)
+    path = desk.offer.path(_source(desk.ended(run_id), number).location)
     if path.suffix.lower() == ".pdf":
         return FileResponse(
             path, media_type="application/pdf", filename=path.name, content_disposition_type="inline"
