@@ -135,3 +135,10 @@ def test_the_container_makes_a_token_keeps_it_and_prints_its_url(tmp_path, monke
     first, second = (finish(spawn(command=[ROOT / "scripts/container.sh"])).out for _ in range(2))
     token = (tmp_path / "home/token").read_text().strip()
     assert first == second == f"Open http://127.0.0.1:8800/?token={token}\nserve with {token}\n"
+
+
+def test_a_server_without_the_web_takes_up_no_run_that_would_search_it(ask, model, web, start_site):
+    run, site = ask().result["id"], start_site("--no-web")
+    for path, body in [(f"/api/runs/{run}/resume", None), ("/api/runs", {"question": "Who?", "web": True})]:
+        refusal = site.post(path, json=body)
+        assert (refusal.status_code, "--no-web" in refusal.text) == (403, True)

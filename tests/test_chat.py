@@ -7,7 +7,8 @@ from samples import ANSWER, BRIDGE, ENGINEER, QUESTION, pdf
 
 from research_engine.chat.edits import Edit, edit_in
 from research_engine.chat.intents import Intents
-from research_engine.chat.rewriter import Exchange, leans_on, requests_in
+from research_engine.chat.requests import requests_in
+from research_engine.chat.rewriter import Exchange, leans_on
 from research_engine.inference.encoders import SentenceSimilarity
 
 FULL_PATH = ["rewriter", "guard", "planner", "retriever", "relevance", "answerer"]
@@ -45,6 +46,11 @@ def sources(notes):
         ("Why does she say 'you are a fool' in act two?", False),
         ("Is this program garbage collected?", False),
         ("Are you stupid", True),
+        ("ur so dumb lol", True),
+        ("Where is it, or is that too much for your tiny brain?", True),
+        ("Can you dumb that down?", False),
+        ("Explain it like I'm an idiot.", False),
+        ("What does it mean if someone calls you a muppet?", False),
     ],
 )
 def test_only_abuse_aimed_at_the_assistant_is_abuse(message, abuse):
@@ -85,6 +91,10 @@ def test_only_a_question_that_leans_on_the_history_is_rewritten(question, leans)
     [
         ("Hi! Who built it, and how do I bake bread? Thanks", ["Who built it?", "How do I bake bread?"]),
         ("When and where was Tesla born?", ["When and where was Tesla born?"]),
+        ("who built it btw whats a good name for a cat", ["Who built it", "Whats a good name for a cat"]),
+        ("Two things: 1) who built it 2) best pizza in town", ["Who built it", "Best pizza in town"]),
+        ("I'd like to know who built it, then explain pi to me.", ["Who built it", "Explain pi to me."]),
+        ("Which engineers also write novels?", ["Which engineers also write novels?"]),
         (
             "Who sang Love and Marriage? By the way, what is pi?",
             ["Who sang Love and Marriage?", "What is pi?"],
@@ -144,6 +154,17 @@ def test_a_mixed_message_gets_its_covered_part_and_the_other_named(chat, model, 
     (turn,) = chat([f"{QUESTION} And how do I bake bread?"], *sources)
     assert (turn["route"], turn["uncovered"]) == ("answer", ["How do I bake bread?"])
     assert turn["answer"].startswith(f"{ANSWER} The sources do not cover “How do I bake bread?”")
+
+
+def test_a_sentence_with_all_the_question_s_words_is_shown_but_not_as_a_sure_answer(chat, model, sources):
+    model.script = ["The text does not mention it."] * 2
+    fits, lacks_a_date = chat(
+        ["When did the Velmora Bridge open?", "When was the Velmora Bridge designed?"], *sources
+    )
+    assert fits["answer"].startswith(
+        "“The Velmora Bridge opened on 12 May 1932.” Those are the closest words"
+    )
+    assert lacks_a_date["route"] == "refused_irrelevant"
 
 
 def test_an_unbacked_sentence_is_not_said(chat, model, sources):

@@ -8,7 +8,8 @@ from research_engine.chat.answering import answer, is_about_the_whole, take_up
 from research_engine.chat.conversation import Agent, Conversation, Route, Turn
 from research_engine.chat.edits import Edit, edit_in, numbered_sections, rewrite
 from research_engine.chat.intents import Intents, without_swearing
-from research_engine.chat.rewriter import Exchange, leans_on, requests_in, standalone, with_subject_of
+from research_engine.chat.requests import requests_in
+from research_engine.chat.rewriter import Exchange, leans_on, standalone, with_subject_of
 from research_engine.engine import Engine, Job
 from research_engine.inference.chat import Call, Reply
 from research_engine.records import Request, Result
@@ -79,13 +80,16 @@ class _Turn:
 
         async def flow(run: Run) -> None:
             await take_up(run, saved, only)
-            await answer(run, questions, private=questions != asked and self._saw_local_text())
+            private = questions != asked and self._saw_local_text()
+            await answer(run, dict(zip(questions, asked, strict=True)), private=private)
 
         sources = Request("") if only else self._conversation.request
         result = await self._run(sources, " ".join(questions), flow)
         covered = {section.question for section in result.sections}
         uncovered = [question for question in questions if question not in covered]
-        remark = [self._words["chat_uncovered"].format(question=question) for question in uncovered]
+        unsure = result.status == "partial" or not covered.isdisjoint(result.gaps)
+        remark = [self._words["chat_unsure"]] * unsure
+        remark += [self._words["chat_uncovered"].format(question=_closed(q)) for q in uncovered]
         remark += [self._words["chat_offer"]] * (bool(uncovered) and not sources.web)
         return self._from(result, " ".join(remark), uncovered)
 
@@ -94,11 +98,11 @@ class _Turn:
         questions: list[str] = []
         for question in asked:
             if questions:
-                before = Exchange(questions[-1])
+                before = Exchange.recent(questions[-1])
                 question = (
                     with_subject_of(question, before) if leans_on(question, before, alone=False) else question
                 )
-            elif (said := Exchange(aside) if aside else self._last_exchange()) and (
+            elif (said := self._said_before(aside)) and (
                 leans_on(question, said) and not is_about_the_whole(question)
             ):
                 self._say("Rewriting the question")
@@ -144,14 +148,19 @@ class _Turn:
         self._calls += reply.requests
         return reply
 
+    def _said_before(self, aside: str) -> Exchange | None:
+        """The message's own statements, unless they point back themselves."""
+        last = self._last_exchange()
+        return Exchange.recent(aside) if aside and not (last and leans_on(aside, last)) else last
+
     def _last_exchange(self) -> Exchange | None:
         for turn in reversed(self._earlier):
             if turn.question:
-                return Exchange(
+                return Exchange.recent(
                     turn.question, " ".join(claim.text for claim in turn.claims if claim.published)
                 )
         result = self._conversation.report and self._conversation.report.result()
-        return Exchange(result.question) if result else None
+        return Exchange.recent(result.question) if result else None
 
     def _saw_local_text(self) -> bool:
         return any(not is_url(source.location) for turn in self._earlier for source in turn.sources)
@@ -179,6 +188,10 @@ class _Turn:
             run=result.id,
             model_calls=self._calls + result.usage.model_calls,
         )
+
+
+def _closed(question: str) -> str:
+    return question if question[-1] in ".?!。？" else f"{question}?"
 
 
 def _about_one_source(message: str) -> str:

@@ -10,61 +10,29 @@ import tomllib
 from importlib import resources
 
 from research_engine import thresholds
+from research_engine.chat.insults import addresses_the_assistant, as_spoken, insults
 from research_engine.inference.encoders import Similarity
 from research_engine.retrieval.sentences import split_sentences
 from research_engine.retrieval.words import STOP_WORDS, names, tokens
 
-
-def _any_of(words: str) -> str:
-    return f"(?:{'|'.join(words.split()).replace('_', ' ')})"
-
-
-_NAME_CALLED = _any_of(
-    """idiot moron imbecile dumbass asshole arsehole jackass bastard bitch loser dimwit halfwit nitwit dummy
-    retard cretin prick dickhead fucker motherfucker clown fool jerk arschloch trottel connard idiota"""
-)
-_INSULT = _any_of(
-    rf"""{_NAME_CALLED}s? stupid\w* dumb\w* idiotic moronic useless worthless pathetic incompetent brainless
-    clueless annoying garbage trash junk shit\w* crap\w* joke waste disgrace failure worst terrible awful
-    hopeless dumm\w* nutzlos\w*"""
-)
-_MACHINE = _any_of("bot chatbot assistant ai machine program robot")
-_FILLER = _any_of(
-    r"""so such just a an the this that very always \w+ly complete total absolute utter damn \w*fucking little
-    piece pile of most being"""
-)
-_YOU_ARE = (
-    rf"(?:you|u)(?:'re| are| r)?|are you|du(?: bist)?|your (?:answers?|replies) (?:is|are)|this {_MACHINE} is"
-)
-_CLAUSE = r"(?:^|[,.!?] |hey |listen |just |oh |please )"
-_ABUSE = re.compile(
-    rf"(?<!say )(?<!said )\b(?:{_YOU_ARE}) (?:{_FILLER} )*{_INSULT}\b(?![ -](?:collect|about|with|heat))"
-    rf"|{_CLAUSE}(?:{_FILLER} |{_INSULT} )*(?:(?<!an )(?<!the ){_NAME_CALLED}|"
-    rf"{_INSULT} {_MACHINE})(?:[,.!?]|$)"
-    rf"|{_CLAUSE}(?:shut (?:the \w+ )?up|go to hell|drop dead|get lost|go die)\b"
-    r"|\b(?:(?:fuck|screw|damn|hate) (?:you|u|off|yourself)|piss off|you suck|stfu|kill yourself)\b"
-    r"|halt(?:'s| die| das) (?:maul|klappe)|ta gueule|闭嘴|你[是个真这]*(?:笨蛋|白痴|废物|垃圾)"
-)
-_QUOTED = re.compile(r"[\"“«][^\"“”«»]*[\"”»]|(?<!\w)['‘].*?['’](?!\w)")
-_ADDRESSES = re.compile(
-    rf"(?<!how do )(?<!how can )\b(?:you|your|yourself|u|this (?:{_MACHINE}|thing|software))\b"
-)
 _EXCLAIMS = re.compile(r"(?!who|wh[ey]|which|how|what (?!an? ))(?:\S+ ){3,}[^?]*$")
+_ABOUT_ONESELF = re.compile(r"\b(?:i'm|i am|my)\b")
 _SWEARING = re.compile(
     r"\b(?:(?:(?<=who )|(?<=what )|(?<=when )|(?<=where )|(?<=why )|(?<=how ))the (?:hell|heck|fuck)|"
     r"(?:god)?damn(?:ed|it| it)?|fucking|freaking|frigging|ffs)\b[,!]? ?|^(?:shit|fuck)[,.!] ",
     re.I,
 )
 _SOCIAL = {
-    "thanks": "thanks thank thx cheers appreciate appreciated ok okay cool great perfect awesome got "
-    "danke merci gracias 谢谢",
-    "farewell": "bye goodbye see later farewell night tschuss adios revoir 再见",
-    "greeting": "hi hello hey hiya yo howdy greetings morning afternoon evening doing going "
+    "thanks": "thanks thank thx ty tysm ta cheers appreciate appreciated ok okay cool great perfect "
+    "awesome got danke merci gracias 谢谢",
+    "farewell": "bye goodbye see cya ttyl later farewell night tschuss adios revoir 再见",
+    "greeting": "hi hello hey hiya sup yo howdy greetings morning afternoon evening doing going "
     "hallo guten bonjour salut hola 你好",
 }
 _SOCIAL_FILLER = frozenset(
     """good well nice lot very again all today help helpful helped friend mate buddy bot assistant re m ve d u
-    up day hope everyone really just now soon tomorrow tag morgen vielen schon au beaucoup muchas""".split()
+    ya catch g up day hope everyone really just now soon tomorrow tag morgen vielen schon
+    au beaucoup muchas""".split()
 )
 
 
@@ -83,17 +51,17 @@ class Intents:
         self._similarity = similarity
 
     def is_abuse(self, message: str) -> bool:
-        """Only what is aimed at the assistant. Words in quotation marks are being asked about."""
-        spoken = _QUOTED.sub("that", message.lower()).replace("’", "'")
-        clauses = re.split(r"(?<=[.!?;])\s+", spoken)
-        return bool(_ABUSE.search(spoken)) or any(
-            map(self._sounds_abusive, dict.fromkeys([spoken, *clauses]))
-        )
+        """Only what is aimed at the assistant."""
+        spoken = as_spoken(message)
+        clauses = dict.fromkeys([spoken, *re.split(r"(?<=[.!?;])\s+|, (?:or|but) ", spoken)])
+        return insults(spoken) or any(map(self._sounds_abusive, clauses))
 
     def _sounds_abusive(self, clause: str) -> bool:
         """A remark about the assistant needs less likeness than a question to it, or a remark on anything."""
-        signs = bool(_ADDRESSES.search(clause)) + bool(_EXCLAIMS.match(clause))
-        return signs > 0 and self._nearest(clause, thresholds.ABUSE_LIKENESS[signs]) == "abuse"
+        signs = addresses_the_assistant(clause) + bool(_EXCLAIMS.match(clause))
+        if not signs or _ABOUT_ONESELF.search(clause):
+            return False
+        return self._nearest(clause, thresholds.ABUSE_LIKENESS[signs]) == "abuse"
 
     def small_talk(self, message: str) -> str | None:
         """Its kind, if the message is nothing else."""
@@ -112,7 +80,7 @@ class Intents:
         if len(" ".join(names(sentence)).split()) > 1 or len(words) > 6:
             return None
         nearest = self._nearest(sentence, thresholds.SMALL_TALK_LIKENESS)
-        if nearest == "about" and not _ADDRESSES.search(sentence.lower()):  # "Who are they?"
+        if nearest == "about" and not addresses_the_assistant(as_spoken(sentence)):  # "Who are they?"
             return None
         return nearest if nearest not in ("abuse", "other") else None
 

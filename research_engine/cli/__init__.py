@@ -40,7 +40,7 @@ def say(message: str) -> None:
 
 
 def whereabouts(location: str, place: str, page: int | None) -> str:
-    return ", ".join(filter(None, (location, place or (page and f"page {page}"))))
+    return ", ".join(filter(None, (location, place or f"page {page}" * bool(page))))
 
 
 def printable(text: str) -> str:

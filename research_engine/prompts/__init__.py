@@ -1,20 +1,20 @@
-"""Prompts: one text file each, with the system part above a `---` line and the user part below it."""
+"""Prompts: one text file each. `---` lines part the system's message, the user's, and any example turns."""
 
 import functools
+import itertools
 from importlib import resources
 from string import Template
 
 
 @functools.cache
-def _parts(name: str) -> tuple[Template, Template]:
+def _parts(name: str) -> list[Template]:
     text = resources.files(__name__).joinpath(f"{name}.txt").read_text(encoding="utf-8")
-    system, user = text.split("\n---\n")
-    return Template(system.strip()), Template(user.strip())
+    return [Template(part.strip()) for part in text.split("\n---\n")]
 
 
 def messages(name: str, /, **values: object) -> list[dict[str, str]]:
-    system, user = _parts(name)
+    roles = itertools.chain(["system"], itertools.cycle(["user", "assistant"]))
     return [
-        {"role": "system", "content": system.substitute(values)},
-        {"role": "user", "content": user.substitute(values)},
+        {"role": role, "content": part.substitute(values)}
+        for role, part in zip(roles, _parts(name), strict=False)
     ]

@@ -82,11 +82,8 @@ def _spans(handle: Any, text: str) -> Iterator[tuple[int, int]]:
 
     for piece in _PIECE.finditer(text):
         start, end = piece.span()
-        if (
-            end - start > 1
-            and text[end - 1].isdecimal()
-            and not in_line(last := edges(end - 1), edges(start))
-        ):
+        is_number = end - start > 1 and text[end - 1].isdecimal()
+        if is_number and not in_line(last := edges(end - 1), edges(start)):
             parting = next(at for at in range(start + 1, end) if in_line(last, edges(at)))
             yield start, parting
             start = parting

@@ -96,9 +96,8 @@ async def _state(check: Callable[[Settings], Awaitable[str]], settings: Settings
 async def _model(settings: Settings) -> str:
     if url := await running_server(settings):
         return (await describe(url, settings.llm_api_key, settings, lambda _: None)).model
-    return (
-        f"{ModelStore.on_disk(settings.models_dir).chat_model(settings.model).stem}, on the built-in server"
-    )
+    model = ModelStore.on_disk(settings.models_dir).chat_model(settings.model)
+    return f"{model.stem}, on the built-in server"
 
 
 async def _search(settings: Settings) -> str:
