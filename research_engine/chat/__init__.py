@@ -16,7 +16,7 @@ from research_engine.records import Request, Result
 from research_engine.reports.phrases import phrases, spoken
 from research_engine.retrieval.language import detect
 from research_engine.retrieval.saved import saved_documents
-from research_engine.retrieval.words import terms
+from research_engine.retrieval.words import names, terms
 from research_engine.runs.folder import RunFolder, new_id
 from research_engine.sources.addresses import is_url
 from research_engine.sources.readers.text import one_line
@@ -149,9 +149,9 @@ class _Turn:
         return reply
 
     def _said_before(self, aside: str) -> Exchange | None:
-        """The message's own statements, unless they point back themselves."""
+        """The message's own statements, unless they name nothing and the last exchange may be meant."""
         last = self._last_exchange()
-        return Exchange.recent(aside) if aside and not (last and leans_on(aside, last)) else last
+        return Exchange.recent(aside) if aside and (names(aside) or not last) else last
 
     def _last_exchange(self) -> Exchange | None:
         for turn in reversed(self._earlier):
@@ -191,7 +191,7 @@ class _Turn:
 
 
 def _closed(question: str) -> str:
-    return question if question[-1] in ".?!。？" else f"{question}?"
+    return question if question[-1] in ".?!)。？" else f"{question}?"
 
 
 def _about_one_source(message: str) -> str:

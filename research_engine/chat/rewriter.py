@@ -15,7 +15,7 @@ from research_engine.stages.questions import keywords
 SUBJECT_WORDS = 8
 RECENT_CHARS = 300  # of the last question and of its answer, so that no conversation outgrows the context
 _POINTS_BACK = re.compile(
-    r"\b(?:he|she|it|they|him|her|them|his|its|their|this|these|those|the (?:former|latter|same)|else|ones)\b"
+    r"\b(?:he|she|it|they|him|her|them|his|its|their|this|these|those|the (?:former|latter|same)|else)\b"
     r"|(?<!\bis )(?<!\bare )(?<!\bwas )(?<!\bwere )\bthere\b|\bthen\W*$|\bthat\W*$"
     r"|\b(?:is|was|did|does|of|in|for|about|after|before|during|at|from|with|to|by) that\b",
     re.I,
@@ -43,7 +43,7 @@ def leans_on(question: str, before: Exchange, *, alone: bool = True) -> bool:
         # In "What did Tesla do with his money?" it points within the question.
         earlier = question[: pointer.start()]
         return not (names(earlier) or len(terms(earlier)) > 3 or len(terms(question)) > 6)
-    if _ELLIPSIS.match(question) or not terms(question):
+    if _ELLIPSIS.match(question) or re.search(r"\bthe \w+ ones\b", question) or not terms(question):
         return True
     known = terms(str(before))
     said_again = any(
