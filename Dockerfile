@@ -1,4 +1,4 @@
-FROM docker.io/library/python:3.12-slim
+FROM python:3.12-slim
 
 RUN apt-get update \
     && apt-get install -y --no-install-recommends chromium fonts-dejavu-core tesseract-ocr \

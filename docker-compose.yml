@@ -36,7 +36,7 @@ services:
     restart: unless-stopped
 
   searxng:
-    image: docker.io/searxng/searxng
+    image: searxng/searxng
     # A fresh secret at each start, so that `docker compose up` needs no setup.
     entrypoint:
       - sh

@@ -55,7 +55,7 @@ NEAR_FLOOR = 0.2  # the cosine below which the nearest vector is on another subj
 # Chat. A message's cosine with the nearest examples of a kind; chosen on model-written messages.
 ABUSE_LIKENESS = {1: 0.34, 2: 0.22}  # by how many signs there are that it is aimed at the assistant
 SMALL_TALK_LIKENESS = 0.45
-CHATTER_LIKENESS = 0.3  # the same, for a sentence that follows a greeting
+CHATTER_LIKENESS = 0.3  # the same, for a sentence that holds or follows a greeting
 
 # Spotting. A margin is the spotter's log-odds of its answer against none.
 SPOTTED_PASSAGES = 3

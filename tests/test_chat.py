@@ -57,6 +57,13 @@ def test_only_abuse_aimed_at_the_assistant_is_abuse(message, abuse):
     assert Intents(None).is_abuse(message) == abuse
 
 
+def test_a_question_made_of_a_pleasantry_s_words_is_no_small_talk():
+    kinds = map(
+        Intents(None).small_talk, ["What was he doing?", "Where did they go later?", "See you later!"]
+    )
+    assert list(kinds) == [None, None, "farewell"]
+
+
 @pytest.mark.real
 def test_the_embedder_catches_what_no_word_list_does(store):
     intents = Intents(SentenceSimilarity(store.path("embedder")))

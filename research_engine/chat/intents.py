@@ -11,12 +11,14 @@ from importlib import resources
 
 from research_engine import thresholds
 from research_engine.chat.insults import addresses_the_assistant, as_spoken, insults
+from research_engine.chat.requests import is_request
 from research_engine.inference.encoders import Similarity
 from research_engine.retrieval.sentences import split_sentences
 from research_engine.retrieval.words import STOP_WORDS, names, tokens
 
-_EXCLAIMS = re.compile(r"(?!who|wh[ey]|which|how|what (?!an? ))(?:\S+ ){3,}[^?]*$")
+_EXCLAIMS = re.compile(r"(?!(?:.*, )?(?:who|wh[ey]|which|how|what (?!an? )))(?:\S+ ){3,}[^?]*$")
 _ABOUT_ONESELF = re.compile(r"\b(?:i'm|i am|my)\b")
+_ABOUT_OTHERS = re.compile(r"\b(?:he|she|they|him|her|them|his|their)\b", re.I)
 _SWEARING = re.compile(
     r"\b(?:(?:(?<=who )|(?<=what )|(?<=when )|(?<=where )|(?<=why )|(?<=how ))the (?:hell|heck|fuck)|"
     r"(?:god)?damn(?:ed|it| it)?|fucking|freaking|frigging|ffs)\b[,!]? ?|^(?:shit|fuck)[,.!] ",
@@ -31,7 +33,7 @@ _SOCIAL = {
 }
 _SOCIAL_FILLER = frozenset(
     """good well nice lot very again all today help helpful helped friend mate buddy bot assistant re m ve d u
-    ya catch g up day hope everyone really just now soon tomorrow tag morgen vielen schon
+    ya catch g gotta go time up day hope everyone really just now soon tomorrow tag morgen vielen schon
     au beaucoup muchas""".split()
 )
 
@@ -71,6 +73,8 @@ class Intents:
         return kinds[-1] if kinds and all(kinds) else None
 
     def pleasantry(self, sentence: str) -> str | None:
+        if _ABOUT_OTHERS.search(sentence):  # "What did he see?" has no word but a farewell's
+            return None
         words = set(tokens(sentence)) - STOP_WORDS - _SOCIAL_FILLER
         kinds = {kind: words & set(cues.split()) for kind, cues in _SOCIAL.items()}
         if words == set().union(*kinds.values()) and (
@@ -79,7 +83,10 @@ class Intents:
             return next((kind for kind, found in kinds.items() if found), "greeting")
         if len(" ".join(names(sentence)).split()) > 1 or len(words) > 6:
             return None
-        nearest = self._nearest(sentence, thresholds.SMALL_TALK_LIKENESS)
+        hinted = any(kinds.values()) and not is_request(sentence)
+        nearest = self._nearest(
+            sentence, thresholds.CHATTER_LIKENESS if hinted else thresholds.SMALL_TALK_LIKENESS
+        )
         if nearest == "about" and not addresses_the_assistant(as_spoken(sentence)):  # "Who are they?"
             return None
         return nearest if nearest not in ("abuse", "other") else None

@@ -10,7 +10,7 @@ MOST_PARTS = 3
 _ASKING = r"(?:wh(?:o|om|ose|at|en|ere|ich|y)|how)(?:['’]?s)?"
 _VERBS = "tell|give|explain|describe|list|name|write|show|summari[sz]e|compare|recommend|suggest|find|help"
 _OPENING = rf"(?:{_ASKING}|(?:can|could|would|do) you|i (?:also )?(?:need|want)|need|{_VERBS})\b"
-_REQUEST = re.compile(rf"[?？]$|^{_OPENING}", re.I)
+_REQUEST = re.compile(rf"[?？]$|^{_OPENING}|\bi could use\b", re.I)
 _ASIDE = (
     r"(?:also|by the way|btw|oh|plus|separately|unrelated(?:ly)?|while (?:you|we)['’]re at it|"
     r"on (?:a|an|another) (?:\w+ )?note)"
