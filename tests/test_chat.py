@@ -84,6 +84,7 @@ def test_the_embedder_catches_what_no_word_list_does(store):
         ("And in 1940?", True),
         ("When did the bridge open to traffic?", True),
         ("Why?", True),
+        ("What finally helped bring it under control?", True),
         ("What did Tesla do with his money?", False),
         ("How many moons are there around Mars?", False),
         ("How do I bake sourdough bread?", False),
@@ -101,6 +102,8 @@ def test_only_a_question_that_leans_on_the_history_is_rewritten(question, leans)
         ("who built it btw whats a good name for a cat", ["Who built it", "Whats a good name for a cat"]),
         ("Two things: 1) who built it 2) best pizza in town", ["Who built it", "Best pizza in town"]),
         ("I'd like to know who built it, then explain pi to me.", ["Who built it", "Explain pi to me."]),
+        ("Two things for a quiz: who built it, and what is pi?", ["Who built it?", "What is pi?"]),
+        ("I'd like to know a good cafe. Who built it?", ["I'd like to know a good cafe.", "Who built it?"]),
         ("Which engineers also write novels?", ["Which engineers also write novels?"]),
         (
             "Who sang Love and Marriage? By the way, what is pi?",

@@ -10,7 +10,7 @@ MOST_PARTS = 3
 _ASKING = r"(?:wh(?:o|om|ose|at|en|ere|ich|y)|how)(?:['’]?s)?"
 _VERBS = "tell|give|explain|describe|list|name|write|show|summari[sz]e|compare|recommend|suggest|find|help"
 _OPENING = rf"(?:{_ASKING}|(?:can|could|would|do) you|i (?:also )?(?:need|want)|need|{_VERBS})\b"
-_REQUEST = re.compile(rf"[?？]$|^{_OPENING}|\bi could use\b", re.I)
+_REQUEST = re.compile(rf"[?？]$|^{_OPENING}|\bi(?: could use|(?:['’]d| would) like to know)\b", re.I)
 _ASIDE = (
     r"(?:also|by the way|btw|oh|plus|separately|unrelated(?:ly)?|while (?:you|we)['’]re at it|"
     r"on (?:a|an|another) (?:\w+ )?note)"
@@ -25,7 +25,8 @@ _JOINT = re.compile(
     re.I,
 )
 _LEAD_IN = re.compile(
-    rf"^(?:(?:{_ASIDE}|and|but|so|then|please|hi|hello|hey|thanks|thank you|ok|okay|great)\b[,:!]? )+"
+    r"^(?:(?:two|three|a few|a couple of|quick) [\w ]{1,40}: )?"
+    rf"(?:(?:{_ASIDE}|and|but|so|then|please|hi|hello|hey|thanks|thank you|ok|okay|great)\b[,:!]? )*"
     r"(?=\S+ )",
     re.I,
 )

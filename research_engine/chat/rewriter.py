@@ -21,6 +21,7 @@ _POINTS_BACK = re.compile(
     re.I,
 )
 _PERSON = re.compile(r"\b(?:he|she|him|his|her)\b", re.I)
+_TELL_ME = re.compile(r"^(?:(?:can|could) you )?(?:tell me|explain|describe)\b", re.I)
 _ELLIPSIS = re.compile(r"(?:and|what about|how about)\b", re.I)
 
 
@@ -42,7 +43,7 @@ def leans_on(question: str, before: Exchange, *, alone: bool = True) -> bool:
     if pointer := _POINTS_BACK.search(question):
         # In "What did Tesla do with his money?" it points within the question.
         earlier = question[: pointer.start()]
-        return not (names(earlier) or len(terms(earlier)) > 3 or len(terms(question)) > 6)
+        return not (names(earlier) or len(terms(question)) > 6)
     if _ELLIPSIS.match(question) or re.search(r"\bthe \w+ ones\b", question) or not terms(question):
         return True
     known = terms(str(before))
@@ -70,7 +71,7 @@ async def standalone(question: str, before: Exchange, ask: Callable[[Call], Awai
 
 def with_subject_of(question: str, before: Exchange) -> str:
     """The earlier question's words, and the person that its answer names if one is meant."""
-    earlier = (word.strip("().") for word in keywords(before.question).split())
+    earlier = (word.strip("().") for word in keywords(_TELL_ME.sub("", before.question)).split())
     words = [word for word in earlier if not terms(word) <= terms(question)]
     answered = [name for name in names(before.answer) if not terms(name) <= terms(before.question)]
     person = answered[:1] if _PERSON.search(question) else []
