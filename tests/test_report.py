@@ -269,6 +269,13 @@ def test_words_sets_the_length_and_a_shortfall_is_stated(report, author):
     assert sum(len(text.split()) for text in report("--words", "25").published) <= 29
 
 
+def test_the_topic_in_two_wordings_is_no_comparison(report, author):
+    grid = {"items": ["Bridge", "Velmora Bridge"], "criteria": ["Design", "Traffic"]}
+    author.replies["plan"].insert(0, grid)
+    result = report(question="Which parts has the Velmora Bridge, and how do they differ?").result
+    assert (result["table"], author.roles.count("plan")) == (None, 2)
+
+
 def test_a_comparison_gets_a_table_of_checked_claims(report, author, web):
     web.pages.clear()
     web.add(

@@ -186,6 +186,8 @@ def _comparison(run: Run, grid: Grid | None, outline: str) -> list[Part]:
     asked = run.request.question
     known = terms(f"{asked} {outline}")
     proposed = [item for item in grid.items if terms(item) and terms(item) <= known] if grid else []
+    if any(terms(one) < terms(other) for one, other in itertools.permutations(proposed, 2)):
+        proposed = []  # the topic in two wordings, which is nothing to compare
     items = list(dict.fromkeys(compared_items(asked) or proposed))[:MOST_ITEMS]
     if len(items) < 2:
         return []
