@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import dataclasses
 import json
+import shlex
 import sys
 from collections.abc import Callable, Iterator
 
@@ -120,6 +121,7 @@ def _print(turn: Turn, *, as_json: bool) -> None:
             quotes.append(f"[{c.source}] “{c.quote}” {origin}")
     console = Console(highlight=False, soft_wrap=True)
     console.print(Text(printable(" ".join([*sentences, turn.remark or turn.answer * (not sentences)]))))
-    for line in filter(None, [*dict.fromkeys(quotes), " → ".join(turn.path)]):
+    offers = [f"research ask {shlex.quote(question)}" for question in turn.uncovered]
+    for line in filter(None, [*dict.fromkeys(quotes), *offers, " → ".join(turn.path)]):
         console.print(Text(f"  {printable(line)}", "dim"))
     console.print()
