@@ -22,6 +22,8 @@ from research_engine.sources.readers.ocr import find_tesseract
 from research_engine.threads import started
 
 COMMIT_SECONDS = 0.5
+AHEAD_FILES = 64
+AHEAD_BYTES = 8_000_000
 
 Progress = Callable[[int, int], None]
 
@@ -98,13 +100,20 @@ def _chunk_tokens(settings: Settings) -> int:
 
 
 def _read_all(waiting: Sequence[Record], known: dict[str, Entry], settings: Settings) -> Iterator[Record]:
-    """In order, with a few read ahead, so that the readers stay busy while we index."""
-    ahead: collections.deque[Future[Record]] = collections.deque()
+    """In order, with enough read ahead to keep the readers busy while we index, in bounded memory."""
+    ahead: collections.deque[tuple[Future[Record], int]] = collections.deque()
     for record in waiting:
-        ahead.append(started(_read, record, known.get(record.location), settings))
-        if len(ahead) > 3 * READERS:
-            yield ahead.popleft().result()
-    yield from (future.result() for future in ahead)
+        ahead.append((started(_read, record, known.get(record.location), settings), _size(record)))
+        while len(ahead) > AHEAD_FILES or (len(ahead) > READERS and sum(n for _, n in ahead) > AHEAD_BYTES):
+            yield ahead.popleft()[0].result()
+    yield from (future.result() for future, _ in ahead)
+
+
+def _size(record: Record) -> int:
+    try:
+        return os.path.getsize(record.location)
+    except OSError:
+        return 0
 
 
 def _read(record: Record, earlier: Entry | None, settings: Settings) -> Record:
