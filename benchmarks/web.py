@@ -9,6 +9,7 @@ import contextlib
 import json
 import os
 import secrets
+import signal
 import socket
 import subprocess
 import sys
@@ -112,6 +113,7 @@ def main(arguments: list[str]) -> int:
     if not corpora or not all(corpus.exists() for corpus in corpora):
         print(__doc__, file=sys.stderr)
         return 2
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that searx is stopped too
     with loopback_web(page for corpus in corpora for page in load(corpus)) as settings:
         if command:
             return subprocess.call(command, env=os.environ | settings)
