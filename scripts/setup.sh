@@ -12,6 +12,11 @@ case "${1:-}" in
   *) die 2 "Usage: scripts/setup.sh [--dev]" ;;
 esac
 
+install_with() {
+  "$BIN/python" -m pip install --quiet --no-compile --disable-pip-version-check \
+    -c "$ROOT/constraints.txt" -e "$ROOT$1" >&2
+}
+
 mkdir -p "$STATE"
 until mkdir "$STATE/setup.lock" 2>/dev/null; do
   sleep 2
@@ -25,14 +30,14 @@ stamp="$ROOT/.venv/installed${extra:+-dev}"
 if [ "$(cat "$stamp" 2>/dev/null)" != "$wanted" ]; then
   say "Installing research-engine into $ROOT/.venv; this takes a minute or two"
   "$python" -m venv "$ROOT/.venv"
-  "$BIN/python" -m pip install --quiet --no-compile --disable-pip-version-check -c "$ROOT/constraints.txt" -e "$ROOT$extra" >&2 ||
+  install_with "$extra" ||
     die 4 "pip could not install the packages; its message is above. Check the network and run this again."
   printf '%s\n' "$wanted" | tee "$ROOT/.venv/installed" >"$stamp"
 fi
 
 # Playwright is a quarter of the install, and of use only beside a browser.
 if "$BIN/python" "$ROOT/scripts/preflight.py" --browser-lacks-driver; then
-  "$BIN/python" -m pip install --quiet --no-compile --disable-pip-version-check -c "$ROOT/constraints.txt" -e "${ROOT}[browser]" >&2 ||
+  install_with "[browser]" ||
     say "Playwright could not be installed, so pages that need a browser will be listed as unread."
 fi
 

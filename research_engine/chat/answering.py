@@ -1,6 +1,5 @@
 """The flow of a turn that asks something: the stages of a quick run, once for each of its questions."""
 
-import itertools
 import re
 from collections.abc import Mapping, Sequence
 
@@ -8,7 +7,7 @@ from research_engine import thresholds
 from research_engine.checking.exact import mismatch
 from research_engine.pipeline import gather, require_a_source, write
 from research_engine.records import Document, Passage
-from research_engine.retrieval.outline import in_order, leading_sentences
+from research_engine.retrieval.outline import in_order, interleaved, leading_sentences
 from research_engine.retrieval.passages import with_context
 from research_engine.retrieval.words import names, terms
 from research_engine.sources.searcher import Archive, Query
@@ -118,5 +117,5 @@ async def _overview(run: Run, part: Part) -> None:
         leading_sentences(index.passages_of(document)) for document in index.documents[:OVERVIEW_SOURCES]
     ]
     part.role = "findings"
-    part.candidates = in_order(filter(None, itertools.chain(*itertools.zip_longest(*leads))))
+    part.candidates = in_order(interleaved(leads))
     await select(run, part, None)

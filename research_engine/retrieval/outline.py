@@ -3,10 +3,13 @@
 import dataclasses
 import itertools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
 
 from research_engine.records import Passage
 from research_engine.retrieval.passages import sentences
+
+T = TypeVar("T")
 
 _NUMBERING = re.compile(r"^(?:(?:Chapter|Section|Part|Appendix) \w+\.|[A-Z]?\d*(?:\.\d+)+\.?|\d+\.)\s+")
 _APPARATUS = re.compile(
@@ -65,7 +68,12 @@ def leading_sentences(section: Sequence[Passage]) -> list[Passage]:
             and not first.quote.endswith(":")
         ):
             parts.setdefault(passage.headings, []).append(first)
-    return in_order(filter(None, itertools.chain(*itertools.zip_longest(*parts.values()))))
+    return in_order(interleaved(parts.values()))
+
+
+def interleaved(lists: Iterable[Sequence[T]]) -> Iterator[T]:
+    """The first of each, then the second of each, and so on."""
+    return (item for row in itertools.zip_longest(*lists) for item in row if item is not None)
 
 
 def in_order(chosen: Iterable[Passage]) -> list[Passage]:

@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 from research_engine.errors import ServiceError
 from research_engine.records import Lead
 from research_engine.retrieval.language import detect
+from research_engine.retrieval.outline import interleaved
 from research_engine.sources.addresses import page_key, site_of
 from research_engine.sources.filters import exclusion
 from research_engine.sources.searcher import Found, Query, Searcher
@@ -54,7 +55,7 @@ async def search(run: Run, text: str, *, private: bool = False, web_only: bool =
         run.events.emit("search", "warning", str(failure))
         run.gathered.notes.append(str(failure))
     merged: dict[str, Lead] = {}
-    for lead in filter(None, itertools.chain(*itertools.zip_longest(*lists))):
+    for lead in interleaved(lists):
         merged.setdefault(page_key(lead.location), lead)
     for lead in itertools.chain(*reversed(lists)):  # of a page and our memory of it, the page is read
         merged[page_key(lead.location)] = lead
