@@ -6,6 +6,8 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 BIN="$ROOT/.venv/bin"
 STATE="${RESEARCH_STATE_DIR:-$ROOT/.run}"
 export ROOT BIN STATE
+# Setup compiles only what gets imported, to keep .venv small. Uncached, that would cost seconds at each start.
+unset PYTHONDONTWRITEBYTECODE
 [ -f .env ] || export RESEARCH_ENV_FILE="${RESEARCH_ENV_FILE:-$ROOT/.env}"
 
 say() { printf '%s\n' "$*" >&2; }
