@@ -5,13 +5,14 @@
 
 "$ROOT/scripts/setup.sh" --dev
 cd "$ROOT"
-if [ $# -eq 0 ]; then
-  "$BIN/ruff" check
-  "$BIN/ruff" format --check
-  "$BIN/mypy"
-  "$BIN/lint-imports"
-  if command -v shellcheck >/dev/null || [ -n "${CI:-}" ]; then
-    shellcheck -x start-all.sh scripts/*.sh .ci/run
-  fi
+[ $# -eq 0 ] || exec "$BIN/pytest" "$@"
+
+"$BIN/ruff" check
+"$BIN/ruff" format --check
+"$BIN/mypy"
+"$BIN/lint-imports"
+if command -v shellcheck >/dev/null || [ -n "${CI:-}" ]; then
+  shellcheck -x start-all.sh scripts/*.sh .ci/run
 fi
-exec "$BIN/pytest" "$@"
+"$BIN/pytest" -m "not real" --numprocesses 2 --dist worksteal
+exec "$BIN/pytest" -m real # one at a time, since a model takes every core
