@@ -9,13 +9,13 @@ import sys
 import tempfile
 from pathlib import Path
 
+from research_engine.draft import Draft
 from research_engine.engine import Engine
 from research_engine.evaluation.cases import Question, choose, read_cases
 from research_engine.events import Events
-from research_engine.pipeline import gather
+from research_engine.lookup.select import select
 from research_engine.records import Request
 from research_engine.settings import Settings
-from research_engine.stages.run import Gathered, Part
 
 
 async def measure(questions: list[Question], folder: Path) -> None:
@@ -23,9 +23,9 @@ async def measure(questions: list[Question], folder: Path) -> None:
     async with Engine(Settings.load(home=folder / ".home")) as engine:
         for number, case in enumerate(questions, 1):
             request = Request(case.question, "quick", data_dirs=(folder,))
-            run = await engine.prepare(request, Events("", []), Gathered())
-            await gather(run, part := Part(case.question, role="answer"))
-            pack = " ".join(sentence.quote for sentence in sorted(part.pack, key=lambda s: s.start)).lower()
+            run = await engine.prepare(request, Events("", []), Draft())
+            chosen = (await select(case.question, run.collector, run.writer)).sentences
+            pack = " ".join(sentence.quote for sentence in sorted(chosen, key=lambda s: s.start)).lower()
             held += (found := any(answer.lower() in pack for answer in case.answers))
             print(f"{held}/{number} {'' if found else case.question}", flush=True)
 

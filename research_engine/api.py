@@ -9,8 +9,8 @@ from pathlib import Path
 from research_engine.engine import Engine, Job
 from research_engine.events import Listener
 from research_engine.records import Depth, Mode, Request, Result
+from research_engine.request import settle
 from research_engine.settings import Settings
-from research_engine.stages.request import settle
 
 
 def research(

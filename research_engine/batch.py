@@ -14,11 +14,11 @@ from research_engine.engine import Engine, Job
 from research_engine.errors import ContextOverflowError, OutageError, ServiceError, UnreadableError
 from research_engine.events import Listener
 from research_engine.records import Request, Result
+from research_engine.request import settle
 from research_engine.runs.folder import REQUEST, RunFolder
 from research_engine.settings import Settings
 from research_engine.sources.searcher import Found, Query, Searcher
 from research_engine.sources.web import web_searcher
-from research_engine.stages.request import settle
 
 SEARCH_PAUSE = 1.0  # seconds between searches; engines block a SearXNG that asks faster
 OUTAGE_WAITS = (1, 2, 4, 8, 15, 30, *[60] * 29)  # half an hour in all

@@ -11,21 +11,27 @@ from datetime import datetime
 from pathlib import Path
 from typing import Self
 
-from research_engine import pipeline
+from research_engine import pipeline, snapshots
 from research_engine.checking.checker import Checker
+from research_engine.draft import Draft
 from research_engine.errors import ResearchError, StorageError, UsageError
 from research_engine.events import Events, Listener
+from research_engine.finalize import finalize
+from research_engine.gather.collector import Collector
+from research_engine.gather.reader import Reader
 from research_engine.inference.chat import ChatModel
 from research_engine.inference.encoders import (
     CrossRanker,
     EntailmentModel,
+    Ranker,
     SentenceSimilarity,
     Similarity,
     SpanSpotter,
+    Spotter,
     load_encoder,
 )
-from research_engine.inference.endpoint import open_endpoint
-from research_engine.inference.speed import Speedometer
+from research_engine.inference.endpoint import Endpoint, open_endpoint
+from research_engine.inference.speed import Profile
 from research_engine.inference.store import ModelStore
 from research_engine.library.library import DOCUMENTS, Library
 from research_engine.library.memory import MEMORIES, remember
@@ -33,29 +39,48 @@ from research_engine.library.searchers import LibrarySearcher
 from research_engine.library.shelves import Scope
 from research_engine.records import Request, Result
 from research_engine.retrieval.language import detect
+from research_engine.retrieval.likeness import WordSimilarity
+from research_engine.retrieval.multilingual import LanguageRanker
 from research_engine.retrieval.ranking import KeywordRanker
 from research_engine.retrieval.zim import ZimSearcher
 from research_engine.runs.files import read_lines
 from research_engine.runs.folder import EVENTS, RESULT, RUN_FORMAT, RunFolder, new_id
+from research_engine.runs.journal import Journal
+from research_engine.services import Services
 from research_engine.settings import Settings
 from research_engine.sources.pages import Pages
-from research_engine.sources.searcher import Searcher
+from research_engine.sources.searcher import Archive, Searcher
 from research_engine.sources.web import web_searcher
 from research_engine.sources.zim import ZimArchive
-from research_engine.stages import snapshots
-from research_engine.stages.finalize import finalize
-from research_engine.stages.run import Gathered, Models, Run
 from research_engine.threads import in_thread
+from research_engine.writer import Writer
 
-Flow = Callable[[Run], Awaitable[None]]
+Flow = Callable[[Draft, Services], Awaitable[None]]
 Wait = Callable[[Callable[[int], None]], Awaitable[None]]  # for a turn, being told each place in the queue
+
+
+@dataclasses.dataclass(frozen=True)
+class Models:
+    """Loaded once, and shared by any number of runs."""
+
+    writer: ChatModel
+    profile: Profile
+    ranker: Ranker
+    checker: Checker
+    spotter: Spotter | None
+    notes: tuple[str, ...]  # what is missing, for the report to say
 
 
 class Engine:
     """Loads the models when they are first needed, and holds them until it is closed."""
 
-    def __init__(self, settings: Settings, web: Searcher | None = None) -> None:
-        self.settings = settings
+    def __init__(
+        self,
+        settings: Settings,
+        web: Searcher | None = None,
+        client: Callable[[Endpoint, Settings], ChatModel] = ChatModel,
+    ) -> None:
+        self.settings, self._client = settings, client
         self._web = web or web_searcher(settings)
         self._stack = AsyncExitStack()
         self._loading = asyncio.Lock()
@@ -98,8 +123,8 @@ class Engine:
         return self._similarities[name]
 
     async def prepare(
-        self, request: Request, events: Events, gathered: Gathered, folder: RunFolder | None = None
-    ) -> Run:
+        self, request: Request, events: Events, draft: Draft, folder: RunFolder | None = None
+    ) -> Services:
         settings, loop = self.settings, asyncio.get_running_loop()
 
         def say(message: str) -> None:  # downloads speak from another thread
@@ -107,21 +132,35 @@ class Engine:
 
         searchers = self._searchers(request, functools.partial(events.progress, "ingest"))
         models = await self.models(say)
-        gathered.notes += models.notes
-        if {detect(request.question), request.language or "en"} != {"en"}:
-            similarity = await self.similarity(settings.multilingual, say)
-            models = dataclasses.replace(
-                models, similarity=lambda: similarity, checker=models.checker.across_languages(similarity)
-            )
-        return Run(request, settings, models, searchers, self.pages, events, gathered, folder)
+        reading, journal = draft.reading, Journal(folder)
+        reading.notes += models.notes
+        foreign = {detect(request.question), request.language or "en"} != {"en"}
+        multilingual = await self.similarity(settings.multilingual, say) if foreign else None
+        embedder = multilingual or (
+            None if request.depth == "quick" else await self.similarity(settings.embedder, say)
+        )
+        archives = {searcher.name: searcher for searcher in searchers if isinstance(searcher, Archive)}
+        reader = Reader(request, settings, self.pages, archives, reading, journal, events)
+        if saved := journal.earlier_sources():
+            note = "An earlier version began this run, so it starts again from the sources that it had saved."
+            events.emit("start", "notice", note)
+            reading.notes.append(note)
+            await reader.take_up(saved)
+        collector = Collector(
+            reader, searchers, LanguageRanker(models.ranker, multilingual), embedder or WordSimilarity()
+        )
+        writer = Writer(models.writer, models.profile, request, journal, events, draft.usage, reading.notes)
+        await writer.size_up(settings.evidence_tokens)
+        checker = models.checker.across_languages(multilingual)
+        return Services(settings, events, writer, collector, checker, models.spotter, folder)
 
-    async def keep_in_memory(self, run: Run) -> None:
+    async def keep_in_memory(self, draft: Draft, events: Events) -> None:
         """The answer is there already, so a fault here is only a note."""
         try:
-            await in_thread(remember, self.library.shelves, run.gathered.findings)
+            await in_thread(remember, self.library.shelves, draft.findings)
             await in_thread(self.library.top_up, MEMORIES, 0)
         except ResearchError as error:
-            run.events.emit("finalize", "warning", f"The memory is incomplete. {error}")
+            events.emit("finalize", "warning", f"The memory is incomplete. {error}")
 
     def _searchers(self, request: Request, progress: Callable[[str], None]) -> list[Searcher]:
         """The memory comes last, so that a source as it is today goes before our copy of it."""
@@ -146,7 +185,7 @@ class Engine:
     async def _load(self, say: Callable[[str], None]) -> Models:
         settings, store = self.settings, ModelStore(self.settings.models_dir, say)
         endpoint = await self._stack.enter_async_context(open_endpoint(settings, say))
-        writer = ChatModel(endpoint, settings)
+        writer = self._client(endpoint, settings)
         self._stack.push_async_callback(writer.close)
         ranker = await in_thread(load_encoder, CrossRanker, settings.ranker, store, say)
         entailer = await in_thread(load_encoder, EntailmentModel, settings.checker, store, say)
@@ -156,16 +195,8 @@ class Engine:
             notes.append("The ranker is not installed, so evidence was chosen by keywords alone.")
         if entailer is None:
             notes.append("The entailment model is not installed, so claims had the exact checks alone.")
-        speedometer = Speedometer(settings.home, endpoint)
-        return Models(
-            writer,
-            speedometer,
-            ranker or KeywordRanker(),
-            lambda: None,
-            Checker(entailer),
-            spotter,
-            tuple(notes),
-        )
+        profile = Profile(settings.home, endpoint)
+        return Models(writer, profile, ranker or KeywordRanker(), Checker(entailer), spotter, tuple(notes))
 
 
 class Job:
@@ -191,7 +222,7 @@ class Job:
             return await self._run(folder, request, listener)
 
     async def _run(self, folder: RunFolder, request: Request, listener: Listener) -> Result:
-        began, stored, gathered, error = time.monotonic(), folder.started(), Gathered(), None
+        began, stored, draft, error = time.monotonic(), folder.started(), Draft(), None
         last_seq = max((event.get("seq", 0) for event in read_lines(folder.path / EVENTS)), default=0)
         events = Events(stored.id, [folder.log, listener], last_seq)
         try:
@@ -199,27 +230,27 @@ class Job:
             if self._wait:
                 await self._wait(events.queued)
                 began = time.monotonic()
-            run = await self._engine.prepare(request, events, gathered, folder)
+            services = await self._engine.prepare(request, events, draft, folder)
             (folder.path / RESULT).unlink(missing_ok=True)
-            run.today = f"{datetime.fromisoformat(stored.started).astimezone():%Y-%m-%d}"
-            await self._flow(run)
+            services.writer.today = f"{datetime.fromisoformat(stored.started).astimezone():%Y-%m-%d}"
+            await self._flow(draft, services)
             if request.memory:
-                await self._engine.keep_in_memory(run)
+                await self._engine.keep_in_memory(draft, events)
         except asyncio.CancelledError:
-            gathered.status = "cancelled"
+            draft.status = "cancelled"
             raise
         except BaseException as failure:
-            gathered.status = "failed"
+            draft.status = "failed"
             error = str(failure) if isinstance(failure, ResearchError) else repr(failure)
             raise
         finally:
-            gathered.usage.seconds = round(time.monotonic() - began, 2)
-            self.result, documents = finalize(stored.id, request, gathered, folder.path, error)
+            draft.usage.seconds = round(time.monotonic() - began, 2)
+            self.result, documents = finalize(stored.id, request, draft, folder.path, error)
             if not (folder.path / RESULT).exists():  # a resume that never got going leaves the earlier result
-                snapshots.closing(folder, self.result, gathered)
+                snapshots.closing(folder, self.result, draft)
                 folder.save(self.result, documents)
             if folder.failure is None:
-                events.emit("finalize", "finished", f"Saved in {folder.path}", status=gathered.status)
+                events.emit("finalize", "finished", f"Saved in {folder.path}", status=draft.status)
         if folder.failure:
             raise StorageError(f"{folder.failure} Then `research resume {folder.path}` saves the run.")
         return self.result

@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote
 
+from research_engine import thresholds
 from research_engine.checking.checker import Checker
 from research_engine.checking.citations import cited_sentences
 from research_engine.checking.exact import mismatch
+from research_engine.checking.findings import quotation
 from research_engine.errors import UnreadableError
 from research_engine.inference.encoders import Ranker
 from research_engine.records import FAILED, Claim, Document, Passage, Source
@@ -21,7 +23,6 @@ from research_engine.settings import Settings
 from research_engine.sources.addresses import is_url
 from research_engine.sources.files import read_file
 from research_engine.sources.pages import Pages
-from research_engine.stages.verify import quotation
 from research_engine.threads import in_thread
 
 
@@ -71,6 +72,8 @@ def _lapse(claim: Claim, evidence: list[Passage], checker: Checker) -> str | Non
     if claim.verdict == "unchecked":
         return mismatch(claim.text, [with_context(passage) for passage in evidence])
     finding = checker.infer(claim.text, evidence) or checker.check(claim.text, evidence)
+    if finding.verdict in FAILED and len(evidence) > thresholds.SUPPORT_SENTENCES:
+        finding = checker.check(claim.text, evidence, "summary")
     return finding.reason if finding.verdict in FAILED else None
 
 

@@ -12,9 +12,10 @@ Status = Literal["answered", "partial", "not_found", "failed", "cancelled"]
 Depth = Literal["quick", "standard", "deep"]
 Mode = Literal["plan_a", "agent"]
 Role = Literal["answer", "summary", "findings", "cell", "conclusion"]
+Layout = Literal["prose", "steps", "bullets"]
 
 FAILED: tuple[Verdict, ...] = ("unsupported", "contradicted")
-RESULT_FORMAT = 1
+RESULT_FORMAT = 2
 _LINE_END = "\n"
 
 
@@ -142,6 +143,10 @@ class Finding:
     published: bool = True
     reason: str = ""
 
+    @property
+    def is_code(self) -> bool:
+        return self.verdict == "quoted" and self.evidence[0].kind == "code"
+
 
 @dataclass(frozen=True)
 class Citation:
@@ -194,6 +199,8 @@ class Section:
     heading: str | None
     question: str
     claims: list[int]  # positions in `Result.claims`
+    layout: Layout = "prose"
+    code: list[int] = field(default_factory=list)  # those of them that are a source's code, quoted whole
 
 
 @dataclass(frozen=True)
@@ -243,6 +250,7 @@ class Usage:
     completion_tokens: int = 0
     model_seconds: float = 0.0
     seconds: float = 0.0
+    cached_tokens: int = 0  # of the prompt tokens, those that the server did not read again
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -271,6 +279,7 @@ class Result:
     notes: list[str]
     error: str | None = None
     survey: Survey | None = None
+    title: str = ""
 
     @property
     def cited_sources(self) -> list[Source]:

@@ -13,12 +13,36 @@ OPEN_SHARE = 0.3  # tuned: of the question's words, which the best sentence must
 STEP_FLOOR = -4.0  # tuned: a trail ends when no next step scores this much
 
 # Reports, by depth, at the smallest budget.
-SECTION_PAGES = {"quick": 1, "standard": 2, "deep": 3}
-SECTION_WORDS = {"quick": 90, "standard": 110, "deep": 145}
+REPORT_PAGES = {"quick": 4, "standard": 12, "deep": 20}
+EVIDENCE_WORDS = {"quick": 250, "standard": 850, "deep": 2400}
 ROUNDS = {"quick": 0, "standard": 1, "deep": 3}
-REPORT_PACKS = {"quick": 20, "standard": 20, "deep": 60}  # the prompt allowance, in evidence budgets
-TABLE_CELLS = 6
-SMOOTHING_BUDGET = 1500  # from here a server is fast enough for a pass over the whole draft
+REPORT_TOKENS = {"quick": 6000, "standard": 6000, "deep": 18000}  # of prompt that the server reads
+CLOSING_TOKENS = 900  # of those, kept back for the opening and the conclusion
+SHORT_SOURCE_CHARS = 3000
+SECTION_EVIDENCE_WORDS = 230
+TABLE_EVIDENCE_WORDS = 400
+LEAST_SECTIONS = 3  # where the evidence comes from that many places
+WRITTEN_SHARE = 0.5  # of a section's evidence, in words
+DIGEST_WORDS = 380  # of findings, from which the opening is written
+
+# Judging. Odds are the chat model's.
+FACT_ODDS = 0.5  # tuned: below it a question gets a report
+RELEVANT_ODDS = 0.5
+MENDED_WORDS = 0.9  # of a restated question, that must be the asker's own
+JUDGED_SOURCES = 12
+SOURCE_FLOOR = -9.0  # tuned: a source that the ranker scores lower is not worth judging
+UNJUDGED_FLOOR = -3.0  # tuned: from here it is taken on the ranker's word, where the model cannot judge
+SURE_SOURCE = 3.0  # tuned: from here the model is not asked
+
+# A report's paragraphs. All tuned together, in points.
+RANKER_WEIGHT = 0.5  # of the ranker's logit
+MEANING_WEIGHT = 10.0  # of the embedder's cosine with the paragraph
+SCRAP_PENALTY = 2.0  # at most, for one shorter than WHOLE_PARAGRAPH_WORDS
+WHOLE_PARAGRAPH_WORDS = 30
+PART_BONUS = 1.0  # for the best paragraph on a part of the question
+WORDS_A_POINT = 200  # taken from one section, which cost its next paragraph a point
+SOURCE_WINDOW = 1.0  # how far below the best a source may be, once there is enough without it
+PARAGRAPH_WINDOW = 10.0  # how far below the best a paragraph may be
 
 # Selection. Scores are the ranker's logits.
 PASSAGE_WORDS = 120
@@ -30,16 +54,12 @@ LINK_BONUS = 4.0  # tuned: for the best sentence of a source that the question o
 UNLINKED_PENALTY = 3.0  # tuned: for the other sources, once there is such a link
 RELEVANCE_FLOOR = -2.0  # tuned: below it nothing is taken for an answer
 TOPIC_FLOOR = -5.0  # no one sentence answers a broad question, so less suffices to go on and plan
-TOPIC_WEIGHT = 0.5  # of a section's scores that comes from the whole question
-OWN_WORDS_WEIGHT = 0.3  # of a sentence's score without its title and headings, added in a section
-SUBSTANCE_BONUS = 0.2  # for each of its first ten content words, so that captions give way to statements
-SEQUELS = 3  # of a section's best sentences, how many bring the sentences after them
 KEYWORD_FLOOR = 0.4  # without the ranker: the share of a question's words that counts as relevant
 SCORE_WINDOW = 8.0  # tuned: sentences this far below the best only distract the writer
-SECTION_WINDOW = 4.5  # tuned: the same, for a section of a report
 CONFIDENT = 1.0  # tuned: a quotation this relevant may stand as the answer
 SAME_WORDS = 0.8  # share of words at which two sentences are one
 SAME_POINT = 0.6  # share of words at which two sentences are about one thing
+SAME_SUBJECT = 0.4  # share of a failed sentence's words in the quote that may stand in for it
 COPY_SHARE = 0.8  # share of sentences at which two pages are one text
 SIMILAR_FLOOR = 0.3  # the multilingual model's cosine below which a text is on another subject
 HOST_SHARE = 0.6  # of a pack, while other hosts have relevant sentences
@@ -47,13 +67,11 @@ HOST_SHARE = 0.6  # of a pack, while other hosts have relevant sentences
 # The library. A broad question over this many documents is a survey.
 SURVEY_DOCUMENTS = 20
 SURVEY_RANKED = 300  # the most documents whose best chunk the ranker reads
-SURVEY_READ = 24  # of the relevant ones, how many are taken up, at the smallest budget
-SURVEY_RELEVANT = 6  # from this many relevant documents, evidence is spread across them
-SURVEY_SENTENCES = 2  # from one document, while others have something to say
 NEAR_FLOOR = 0.2  # the cosine below which the nearest vector is on another subject
 
 # Chat. A message's cosine with the nearest examples of a kind; chosen on model-written messages.
 ABUSE_LIKENESS = {1: 0.34, 2: 0.22}  # by how many signs there are that it is aimed at the assistant
+OVERVIEW_WORDS = 350  # of evidence for a summary
 SMALL_TALK_LIKENESS = 0.45
 CHATTER_LIKENESS = 0.3  # the same, for a sentence that holds or follows a greeting
 
@@ -65,6 +83,7 @@ SURE_ANSWER = 0.0  # tuned: from here the marked sentence may stand as the answe
 
 # Checking.
 SUPPORT_SENTENCES = 3
+SUMMARY_SENTENCES = 5  # an opening or a conclusion may gather what several sections found
 # Tuned together: a claim is supported when the share of its words in the evidence, plus this weight times
 # the log-odds of entailment, reaches SUPPORTED, and contradiction is less likely than DOUBT.
 ENTAILMENT_WEIGHT = 0.08
@@ -72,9 +91,10 @@ SUPPORTED = 0.57
 DOUBT = 0.3
 # A writer borrows the evidence's words, so in its claims they prove less, and entailment must be this likely.
 # A short answer also borrows its question's premise. Chosen on model-labelled claims of real runs.
-OWN_ENTAILMENT = {"answer": 0.975, "report": 0.95}
+OWN_ENTAILMENT = {"answer": 0.975, "report": 0.95, "summary": 0.95}
+SECONDED_ENTAILMENT = 0.5  # enough for a report's sentence, if the chat model then votes for it too
+SECOND_VOTE = 0.5
 ANSWER_OVERLAP = 0.75  # of the words that an answer adds to its question; below it, the quote is safer
-STRICT_OVERLAP = 0.75  # tuned: in a report, where the writer is freer, fewer shared words mean embellishment
 CONTRADICTED = 0.8
 UNCHECKED_OVERLAP = 0.7  # with no entailment model, shared words are all there is
 SAME_MEANING = 0.6  # the cosine that stands in for shared words between two languages

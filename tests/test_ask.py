@@ -13,7 +13,7 @@ from markdown_it import MarkdownIt
 from samples import ANSWER, BRIDGE, ENGINEER, QUESTION, pdf
 from servers import says
 
-from research_engine.reports.markdown import escape
+from research_engine.rendering.markdown import escape
 from research_engine.sources.readers.text import one_line
 
 

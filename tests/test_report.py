@@ -9,9 +9,6 @@ from pathlib import Path
 import pytest
 from author import PAGES, PLAN, TOLLS, verdict
 from conftest import stored
-from samples import ANSWER, BRIDGE, QUESTION
-
-from research_engine.reports.phrases import phrases
 from research_engine.stages.questions import (
     clean_heading,
     compared_items,
@@ -20,6 +17,9 @@ from research_engine.stages.questions import (
     kind_of,
     topic_of,
 )
+from samples import ANSWER, BRIDGE, QUESTION
+
+from research_engine.rendering.phrases import phrases
 
 
 def headings(result):

@@ -1,15 +1,21 @@
-"""Agent mode: the model searches and reads by tool calls. It only gathers; the usual stages write."""
+"""Agent mode: the model searches and reads by tool calls. Then it drafts, and its draft is verified."""
 
 from research_engine import prompts, thresholds
-from research_engine.agent.dialects import Dialect, NativeTools, SchemaChoices
+from research_engine.agent.dialects import DRAFT_TOKENS, Dialect, NativeTools, SchemaChoices
+from research_engine.agent.drafting import Exploration
 from research_engine.agent.tools import Mistake, Toolbox, Turn
+from research_engine.brief import Brief
 from research_engine.errors import ContextOverflowError, SchemaRefusedError
-from research_engine.inference.chat import Message
+from research_engine.gather.collector import Collector
+from research_engine.inference.chat import Call, Message
 from research_engine.inference.chat_text import estimate_tokens
 from research_engine.records import Document
 from research_engine.retrieval.ranking import Ranking
-from research_engine.stages.run import Run
+from research_engine.services import Services
 from research_engine.threads import in_thread
+from research_engine.writer import Writer
+
+__all__ = ["Exploration", "explore"]
 
 MOST_MISTAKES = 3  # in a row
 MOST_STRAYS = 2  # turns in a row that read only what is off the topic, once something on it is in hand
@@ -18,8 +24,8 @@ MOST_STRAYS = 2  # turns in a row that read only what is off the topic, once som
 class _Compass:
     """A small model searches on from whatever it read last, and never decides that it is done."""
 
-    def __init__(self, run: Run) -> None:
-        self._ranking = Ranking(run.request.question, run.gathered.index, run.ranker)
+    def __init__(self, question: str, collector: Collector) -> None:
+        self._ranking = Ranking(question, collector.index, collector.ranker)
         self._seen: set[Document] = set()
         self._found = False
         self._strays = 0
@@ -35,27 +41,29 @@ class _Compass:
         return self._strays >= MOST_STRAYS
 
 
-async def explore(run: Run) -> None:
-    toolbox, endpoint = Toolbox(run), run.models.writer.endpoint
+async def explore(brief: Brief, services: Services) -> Exploration:
+    writer, events = services.writer, services.events
+    toolbox, endpoint = Toolbox(brief, services), writer.model.endpoint
     dialect: Dialect = NativeTools(toolbox) if endpoint.native_tools else SchemaChoices(toolbox)
     turns: list[Turn] = []
-    room, mistakes = endpoint.context // 2, 0
-    compass = _Compass(run)
-    for _ in range(run.settings.max_iterations):
-        opening = _task(run, dialect, toolbox)
+    room, mistakes, answer = endpoint.context * 2 // 3, 0, None
+    compass = _Compass(brief.question, services.collector)
+    for _ in range(services.settings.max_iterations):
+        opening = _task(brief, writer, dialect, toolbox)
         turns = _fitting(opening, turns, room)
         try:
-            reply = await run.ask("agent", dialect.call(_conversation(opening, dialect, turns, room)))
+            reply = await writer.ask("agent", dialect.call(_conversation(opening, dialect, turns, room)))
             if not (requests := dialect.requests(reply)):
+                answer = reply.text if isinstance(dialect, NativeTools) and reply.finished else None
                 break
             for name, arguments in requests:
                 turns.append(await toolbox.use(name, arguments))
             mistakes = 0
             if await in_thread(compass.has_strayed):
-                run.events.emit("agent", "warning", "The reading has left the question, so it ends here.")
+                events.emit("agent", "warning", "The reading has left the question, so it ends here.")
                 break
         except Mistake as mistake:  # told in plain words: a model shown its bad call tends to copy it
-            run.events.emit("agent", "warning", f"A malformed call: {mistake}")
+            events.emit("agent", "warning", f"A malformed call: {mistake}")
             turns.append(Turn(None, {}, f"That did not work: {mistake}"))
             if (mistakes := mistakes + 1) == MOST_MISTAKES:
                 break
@@ -65,14 +73,33 @@ async def explore(run: Run) -> None:
             if isinstance(dialect, SchemaChoices):
                 break
             dialect = SchemaChoices(toolbox)
+    if answer is None and toolbox.seen:
+        opening = _task(brief, writer, dialect, toolbox)
+        last = Turn(None, {}, f"Use no more tools, and no JSON. {_how_to_answer(brief, writer)}")
+        answer = await _draft(
+            _conversation(opening, dialect, _fitting(opening, [*turns, last], room), room), writer
+        )
     await toolbox.read_unopened_leads()
+    return Exploration(answer or "", tuple(dict.fromkeys(toolbox.seen)))
 
 
-def _task(run: Run, dialect: Dialect, toolbox: Toolbox) -> list[Message]:
+async def _draft(conversation: list[Message], writer: Writer) -> str:
+    writer.events.emit("agent", "started", "Drafting from what was read")
+    try:
+        reply = await writer.ask("agent", Call(conversation, writer.room_for(DRAFT_TOKENS)))
+    except ContextOverflowError:
+        return ""
+    return reply.text if reply.finished else reply.text[: reply.text.rfind(". ") + 1]
+
+
+def _how_to_answer(brief: Brief, writer: Writer) -> str:
+    return prompts.task("agent", "fact" if brief.form == "fact" else "report") + writer.in_language
+
+
+def _task(brief: Brief, writer: Writer, dialect: Dialect, toolbox: Toolbox) -> list[Message]:
     named = "".join(f"\nYou may read: {location}" for location in toolbox.named)
-    return prompts.messages(
-        "agent", today=run.today, tools=dialect.manual(), question=run.request.question, named=named
-    )
+    tools = dialect.manual(_how_to_answer(brief, writer))
+    return prompts.messages("agent", today=writer.today, tools=tools, question=brief.question, named=named)
 
 
 def _fitting(opening: list[Message], turns: list[Turn], room: int) -> list[Turn]:

@@ -5,17 +5,18 @@ import re
 from typing import Any, Protocol
 
 from research_engine.agent.tools import Mistake, Toolbox, Turn
+from research_engine.checking.prose import first_json
 from research_engine.inference.chat import Call, Message, Reply
-from research_engine.stages.structured import first_json
 
 CALL_TOKENS = 300
+DRAFT_TOKENS = 450
 _CALL_AS_TEXT = re.compile(
     r'<tool_call|"(?:arguments|parameters)"\s*:|\b(?:search_web|read_url|ingest_file|write_file)\b'
 )
 
 
 class Dialect(Protocol):
-    def manual(self) -> str:
+    def manual(self, how_to_answer: str) -> str:
         """What the system prompt must say of the tools."""
 
     def call(self, messages: list[Message]) -> Call: ...
@@ -31,8 +32,8 @@ class NativeTools:
     def __init__(self, toolbox: Toolbox) -> None:
         self._toolbox = toolbox
 
-    def manual(self) -> str:
-        return ' When you have read enough, reply "done".'
+    def manual(self, how_to_answer: str) -> str:
+        return f" When you have read enough, call no tool. {how_to_answer}"
 
     def call(self, messages: list[Message]) -> Call:
         functions = [
@@ -42,14 +43,14 @@ class NativeTools:
         tools = [{"type": "function", "function": function} for function in functions]
         # Left to choose, a model may answer from memory before it has looked.
         return Call(
-            messages, CALL_TOKENS, tools=tools, must_call=not any(m["role"] == "tool" for m in messages)
+            messages, DRAFT_TOKENS, tools=tools, must_call=not any(m["role"] == "tool" for m in messages)
         )
 
     def requests(self, reply: Reply) -> list[tuple[str, object]]:
         if not reply.tool_calls and _CALL_AS_TEXT.search(reply.text):
             raise Mistake("you wrote a tool call as text. Call the tool itself.")
-        if not (reply.tool_calls or reply.finished):
-            raise Mistake('you wrote on without calling a tool. Call one, or reply "done".')
+        if not (reply.tool_calls or reply.finished or self._toolbox.seen):
+            raise Mistake("you wrote on without reading anything. Call a tool.")
         return [(call.name, first_json(call.arguments)) for call in reply.tool_calls]
 
     def messages(self, turn: Turn, number: int) -> list[Message]:
@@ -69,7 +70,7 @@ class SchemaChoices:
     def __init__(self, toolbox: Toolbox) -> None:
         self._toolbox = toolbox
 
-    def manual(self) -> str:
+    def manual(self, how_to_answer: str) -> str:
         lines = [
             f"{name}({', '.join(shape.model_fields)}): {shape.__doc__}"
             for name, shape in self._toolbox.tools.items()

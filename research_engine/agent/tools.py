@@ -9,21 +9,22 @@ from pydantic import BaseModel, Field, ValidationError
 
 from research_engine import thresholds
 from research_engine.agent.workspace import write_inside
+from research_engine.brief import Brief
 from research_engine.connections import split_credentials
 from research_engine.errors import UsageError
 from research_engine.library.searchers import FOLDERS
-from research_engine.records import Document, Lead
-from research_engine.retrieval.pack import fill_pack, render_pack
+from research_engine.records import Document, Lead, Passage
+from research_engine.report.write import as_text
+from research_engine.retrieval.outline import states_something
 from research_engine.retrieval.ranking import Ranking
 from research_engine.runs.folder import WORK
+from research_engine.services import Services
 from research_engine.sources.addresses import is_url, page_key
 from research_engine.sources.readers.text import one_line
-from research_engine.stages.ingest import ingest
-from research_engine.stages.run import Run
-from research_engine.stages.search import search
 from research_engine.threads import in_thread
 
 LEADS_SHOWN = 4
+MOST_PARAGRAPHS = 200
 _TEXT = {"type": "string"}
 
 
@@ -64,21 +65,21 @@ class WriteFile(BaseModel):
 
 
 class Toolbox:
-    def __init__(self, run: Run) -> None:
-        request = run.request
-        self._run = run
+    def __init__(self, brief: Brief, services: Services) -> None:
+        self._request = request = services.writer.request
+        self._brief, self._services, self._collector = brief, services, services.collector
+        self.seen: list[Passage] = []  # all that the model has been shown
         self._paths = [*request.files, *request.data_dirs]
         urls = [split_credentials(url)[0] for url in request.urls]
-        self._archives = [s.name for s in run.searchers if s.local and s.name != FOLDERS]
+        self._archives = [s.name for s in self._collector.searchers if s.local and s.name != FOLDERS]
         self.named = [*map(str, self._paths), *self._archives, *urls]
         self._leads = {page_key(url): Lead(url) for url in urls}  # addresses that the model did not write
         self._used: list[tuple[str, dict[str, str]]] = []
-        self._saw_local_text = False
         offered: dict[str, tuple[type[BaseModel], object]] = {
             "search_web": (SearchWeb, request.web),
             "read_url": (ReadUrl, request.web or urls),
             "ingest_file": (IngestFile, self._paths or self._archives),
-            "write_file": (WriteFile, run.folder),
+            "write_file": (WriteFile, services.folder),
         }
         self.tools = {name: shape for name, (shape, available) in offered.items() if available}
 
@@ -94,9 +95,9 @@ class Toolbox:
         if (name, values) in self._used:
             raise Mistake(f"you already made that {name} call. Do something else, or finish.")
         self._used.append((name, values))
-        self._run.events.emit("agent", "tool", f"{name}: {next(iter(values.values()))}", tool=name)
+        self._services.events.emit("agent", "tool", f"{name}: {next(iter(values.values()))}", tool=name)
         outcome: str = await getattr(self, f"_{name}")(**values)
-        return Turn(name, values, outcome[: self._run.settings.read_url_max_chars])
+        return Turn(name, values, outcome[: self._services.settings.read_url_max_chars])
 
     def sensible_arguments(self) -> dict[str, dict[str, Any]]:
         """For each tool that can be of use now, the schema of each argument."""
@@ -106,7 +107,7 @@ class Toolbox:
         has_read = any(name in ("read_url", "ingest_file") for name, _ in self._used)
         just_searched = bool(urls and self._used) and self._used[-1][0] == "search_web"
         choices: dict[str, tuple[dict[str, Any], object]] = {
-            "search_web": ({"query": _TEXT}, not (self._saw_local_text or just_searched)),
+            "search_web": ({"query": _TEXT}, not just_searched and self._may_leave()),
             "read_url": ({"url": {"enum": urls}}, urls),
             "ingest_file": ({"path": {"enum": paths}}, paths),
             "write_file": ({"path": _TEXT, "content": _TEXT}, has_read and not just_searched),
@@ -116,15 +117,24 @@ class Toolbox:
 
     async def read_unopened_leads(self) -> None:
         """A model may stop at the snippets, which are not evidence."""
-        await ingest(self._run, list(self._leads.values())[:LEADS_SHOWN], thresholds.HOP_PAGES)
+        await self._collector.reader.read(list(self._leads.values())[:LEADS_SHOWN], thresholds.HOP_PAGES)
+
+    def _sources_seen(self) -> set[Document]:
+        return {passage.document for passage in self.seen}
+
+    def _may_leave(self) -> bool:
+        return self._collector.may_leave(self._sources_seen())
 
     async def _search_web(self, query: str) -> str:
         query = one_line(query)
-        if self._saw_local_text and query != self._run.request.question:
+        seen = () if query == self._request.question else self._sources_seen()
+        if not self._collector.may_leave(seen):
             raise Mistake("after reading a local file you may search only for the question itself.")
-        leads = (await search(self._run, query, web_only=True))[: round(LEADS_SHOWN * self._run.scale)]
+        leads = (await self._collector.search(query, seen=seen, web_only=True))[
+            : round(LEADS_SHOWN * self._services.writer.scale)
+        ]
         self._leads |= {page_key(lead.location): lead for lead in leads}
-        chars = round(100 * self._run.scale)
+        chars = round(100 * self._services.writer.scale)
         return (
             "\n".join(f"{lead.location} {lead.title}: {lead.snippet[:chars]}" for lead in leads)
             or "No results."
@@ -135,32 +145,31 @@ class Toolbox:
             raise Mistake("the url must start with http:// or https://.")
         # A known address is fetched as it was found, so that nothing can ride along in its query or fragment.
         lead = self._leads.get(page_key(url))
-        if lead is None and (self._saw_local_text or not self._run.request.web):
+        if lead is None and not (self._may_leave() and self._request.web):
             raise Mistake("you may now read only an address that a search gave you or the user named.")
         lead = lead or Lead(split_credentials(url)[0])
-        documents = await ingest(self._run, [lead], 1)
+        documents = await self._collector.reader.read([lead], 1)
         return await self._excerpt(documents, lead.location)
 
     async def _ingest_file(self, path: str) -> str:
-        request = self._run.request
+        request = self._request
         target = None if path in self._archives else self._named_path(path)
-        self._saw_local_text = True
         if target is None or target in request.data_dirs:
-            leads = await search(self._run, request.question, private=True)
+            leads = await self._collector.search(self._brief.question)
         else:
             leads = [Lead(str(target), local=True)]
-        return await self._excerpt(await ingest(self._run, leads, thresholds.PAGES), str(target))
+        return await self._excerpt(await self._collector.reader.read(leads, thresholds.PAGES), str(target))
 
     async def _write_file(self, path: str, content: str) -> str:
-        assert self._run.folder
+        assert self._services.folder
         try:
-            write_inside(self._run.folder.path / WORK, path, content)
+            write_inside(self._services.folder.path / WORK, path, content)
         except UsageError as refusal:
             raise Mistake(str(refusal)) from None
         return "Saved."
 
     def _named_path(self, path: str) -> Path:
-        request = self._run.request
+        request = self._request
         candidates = [Path(path), *(folder / path for folder in request.data_dirs)]
         candidates += [named for named in self._paths if named.name == path]
         for candidate in candidates:
@@ -176,17 +185,31 @@ class Toolbox:
         raise Mistake("you may read only the files and folders that the user named.")
 
     async def _excerpt(self, documents: list[Document], location: str) -> str:
-        """The sentences that bear on the question. The whole text is kept for the report."""
-        run, index = self._run, self._run.gathered.index
-        documents = documents or list(
-            filter(None, [index.find(run.redirects.get(page_key(location), location))])
-        )
+        """As much as the setting and the server's speed allow. The whole text is kept for the report."""
+        collector, writer = self._collector, self._services.writer
+        documents = documents or list(filter(None, [collector.reader.find(location)]))
         if not documents:
-            unread = run.gathered.unread.get(location)
+            unread = collector.reading.unread.get(location)
             return f"It could not be read: {unread.reason}." if unread else "Nothing was read."
-        if any(document.local for document in documents):  # as when a page is a copy of a local file
-            self._saw_local_text = True
-        ranking = Ranking(run.request.question, index, run.ranker, run.scale)
-        best = await in_thread(lambda: [s for document in documents for s in ranking.best_within(document)])
-        best.sort(key=lambda sentence: -sentence.score)
-        return render_pack(fill_pack(best, index, run.budget // 2)) or "It holds nothing on the question."
+        tokens = min(
+            writer.budget * (1 if self._brief.form == "fact" else 2), writer.model.endpoint.context // 3
+        )
+        room = min(self._services.settings.read_url_max_chars, 4 * tokens)
+        shown: list[Passage] = []
+        for paragraph in await in_thread(self._best_first, documents):
+            if not shown or len(as_text([*shown, paragraph])) <= room:
+                shown.append(paragraph)
+        shown.sort(key=lambda paragraph: (documents.index(paragraph.document), paragraph.start))
+        self.seen += shown
+        return as_text(shown) or "It holds nothing on the question."
+
+    def _best_first(self, documents: list[Document]) -> list[Passage]:
+        """The paragraphs that bear on the question, and then the others in their order."""
+        index, question = self._collector.index, self._brief.question
+        matching = [
+            p for d in documents for p in index.search(question, thresholds.KEYWORD_CANDIDATES, within=d)
+        ]
+        rest = [p for d in documents for p in index.passages_of(d)[:MOST_PARAGRAPHS] if states_something(p)]
+        return list(
+            dict.fromkeys([*Ranking(question, index, self._collector.ranker).scored(matching), *rest])
+        )

@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 
 from research_engine.chat.answering import answer, is_about_the_whole, take_up
 from research_engine.chat.conversation import Agent, Conversation, Route, Turn
@@ -10,18 +10,19 @@ from research_engine.chat.edits import Edit, edit_in, numbered_sections, rewrite
 from research_engine.chat.intents import Intents, without_swearing
 from research_engine.chat.requests import requests_in
 from research_engine.chat.rewriter import Exchange, leans_on, standalone, with_subject_of
-from research_engine.engine import Engine, Job
+from research_engine.draft import Draft
+from research_engine.engine import Engine, Flow, Job
 from research_engine.inference.chat import Call, Reply
 from research_engine.records import Request, Result
-from research_engine.reports.phrases import phrases, spoken
+from research_engine.rendering.phrases import phrases, spoken
+from research_engine.request import checked_question
 from research_engine.retrieval.language import detect
 from research_engine.retrieval.saved import saved_documents
 from research_engine.retrieval.words import names, terms
 from research_engine.runs.folder import RunFolder, new_id
+from research_engine.services import Services
 from research_engine.sources.addresses import is_url
 from research_engine.sources.readers.text import one_line
-from research_engine.stages.request import checked_question
-from research_engine.stages.run import Run
 from research_engine.threads import in_thread
 
 PATH: list[Agent] = ["rewriter", "guard", "planner", "retriever", "relevance", "answerer"]
@@ -78,10 +79,11 @@ class _Turn:
         asked, aside = await in_thread(requests_in, message, intents.pleasantry)
         questions = await self._standalone(asked, aside)
 
-        async def flow(run: Run) -> None:
-            await take_up(run, saved, only)
-            private = questions != asked and self._saw_local_text()
-            await answer(run, dict(zip(questions, asked, strict=True)), private=private)
+        async def flow(draft: Draft, services: Services) -> None:
+            await take_up(services, saved, only)
+            if questions != asked and self._saw_local_text():
+                services.collector.confine()
+            await answer(draft, services, dict(zip(questions, asked, strict=True)))
 
         sources = Request("") if only else self._conversation.request
         result = await self._run(sources, " ".join(questions), flow)
@@ -126,9 +128,9 @@ class _Turn:
                 return self._fixed("refused_irrelevant", "planner", "no_such_section", sections=listed)
             sections = [sections[max(edit.section - 1, -1)]]
 
-        async def flow(run: Run) -> None:
-            await take_up(run, await in_thread(saved_documents, folder))
-            await rewrite(run, edit, earlier, sections)
+        async def flow(draft: Draft, services: Services) -> None:
+            await take_up(services, await in_thread(saved_documents, folder))
+            await rewrite(draft, services, edit, earlier, sections)
 
         result = await self._run(
             conversation.request, sections[0].question if edit.section else earlier.question, flow
@@ -137,7 +139,7 @@ class _Turn:
         same = edit.kind != "again" and before == {claim.text for claim in result.claims if claim.published}
         return self._from(result, self._words[f"chat_no_{edit.kind}"] if same else "", [])
 
-    async def _run(self, sources: Request, question: str, flow: Callable[[Run], Awaitable[None]]) -> Result:
+    async def _run(self, sources: Request, question: str, flow: Flow) -> Result:
         request, run_id = dataclasses.replace(sources, question=question, depth="quick"), new_id()
         job = Job(self._engine, flow=flow)
         folder = self._conversation.run_folder(run_id).path

@@ -6,15 +6,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from research_engine.pipeline import gather, write
-from research_engine.records import FAILED, Claim, Document, Result, Section
+from research_engine.brief import Brief
+from research_engine.checking.findings import quotation
+from research_engine.conclude import conclude
+from research_engine.draft import Draft, Piece
+from research_engine.gather.evidence import gather
+from research_engine.inference.encoders import Ranker
+from research_engine.lookup import verified, write_answer
+from research_engine.lookup.select import Pack
+from research_engine.records import FAILED, Claim, Finding, Result, Section
+from research_engine.report.verify import verify
+from research_engine.report.write import write
 from research_engine.retrieval.pack import leans_back
+from research_engine.retrieval.passages import sentences
 from research_engine.retrieval.saved import cited_passage
-from research_engine.stages.conclude import conclude
-from research_engine.stages.ingest import ingest_named
-from research_engine.stages.run import Part, Run
-from research_engine.stages.synthesize import synthesize
-from research_engine.stages.verify import quotation, verify
+from research_engine.services import Services
 from research_engine.threads import in_thread
 
 _ORDINALS = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth"]
@@ -54,32 +60,34 @@ def numbered_sections(result: Result) -> list[Section]:
     return [section for section in result.sections if section.role in ("answer", "findings")]
 
 
-async def rewrite(run: Run, edit: Edit, earlier: Result, sections: Sequence[Section]) -> None:
-    """The run has the earlier one's sources."""
-    await run.size_up()
-    claims = [earlier.claims[i] for section in sections for i in section.claims]
+async def rewrite(
+    draft: Draft, services: Services, edit: Edit, earlier: Result, sections: Sequence[Section]
+) -> None:
+    """The run has the earlier one's sources. A section's question may hold their words, so it stays local."""
+    collector = services.collector
+    collector.confine()
+    claims = [earlier.claims[i] for section in sections for i in section.claims if i not in section.code]
     claims = list({claim.text: claim for claim in claims if claim.verdict not in FAILED}.values())
     question, heading = (
         (sections[0].question, sections[0].heading) if len(sections) == 1 else (earlier.question, None)
     )
-    kept = await in_thread(_best_half, run, question, claims) if edit.kind == "shorter" else claims
-    part = Part(question, heading, private=True)
-    run.gathered.parts = [part]
-    await _verify_again(run, part, kept, run.gathered.numbered)
+    kept = (
+        await in_thread(_best_half, collector.ranker, question, claims) if edit.kind == "shorter" else claims
+    )
+    findings = tuple([await in_thread(_checked_again, claim, services) for claim in kept])
+    piece = Piece(question, heading=heading, written=tuple(claim.text for claim in kept), findings=findings)
+    draft.pieces = [piece]
     if edit.kind == "longer":
-        run.gathered.parts.append(more := Part(question, private=True))
-        await ingest_named(run)
-        await gather(run, more)
-        await write(run, [more])
-        part.findings += run.gathered.parts.pop().findings
+        findings += await _more(piece, services)
     elif edit.kind == "shorter" and len(claims) == 1:
-        await _in_fewer_words(run, part)
-    await conclude(run)
+        findings = await _in_fewer_words(piece, services)
+    draft.pieces = [dataclasses.replace(piece, findings=findings, evidence=tuple(piece.cited))]
+    await conclude(draft, services)
 
 
-def _best_half(run: Run, question: str, claims: list[Claim]) -> list[Claim]:
+def _best_half(ranker: Ranker, question: str, claims: list[Claim]) -> list[Claim]:
     """The most relevant sentences that can stand alone, in their order, up to half the words."""
-    scores = run.ranker.rank(question, [claim.text for claim in claims])
+    scores = ranker.rank(question, [claim.text for claim in claims])
     room, kept = sum(len(claim.text.split()) for claim in claims) / 2, list[int]()
     for position in sorted(range(len(claims)), key=lambda i: (leans_back(claims[i].text), -scores[i])):
         room -= len(claims[position].text.split())
@@ -89,26 +97,29 @@ def _best_half(run: Run, question: str, claims: list[Claim]) -> list[Claim]:
     return [claims[position] for position in sorted(kept)]
 
 
-async def _verify_again(run: Run, part: Part, claims: Sequence[Claim], sources: Sequence[Document]) -> None:
-    for claim in claims:
-        evidence = [await in_thread(cited_passage, sources[c.source - 1], c) for c in claim.citations]
-        if claim.verdict == "quoted":
-            part.findings.append(quotation(evidence[0]))
-        else:
-            alone = dataclasses.replace(
-                part,
-                role="answer" if leans_back(claim.text) else "findings",
-                pack=evidence,
-                draft=[claim.text],
-            )
-            part.findings += await verify(run, alone, part.findings)
-        part.pack += evidence
-        part.draft.append(claim.text)
+def _checked_again(claim: Claim, services: Services) -> Finding:
+    sources, checker = services.collector.reading.numbered, services.checker
+    evidence = [cited_passage(sources[citation.source - 1], citation) for citation in claim.citations]
+    if claim.verdict == "quoted":
+        return quotation(evidence[0])
+    return checker.infer(claim.text, evidence) or checker.check(claim.text, evidence, "report")
 
 
-async def _in_fewer_words(run: Run, part: Part) -> None:
-    trial = dataclasses.replace(part, role="answer")
-    trial.draft = (await synthesize(run, trial, feedback="Too long. Use as few words as you can."))[:1]
-    findings = await verify(run, trial, [], quote=False)
-    if 0 < sum(len(f.text) for f in findings if f.published) < sum(len(f.text) for f in part.published):
-        part.findings = findings
+async def _more(piece: Piece, services: Services) -> tuple[Finding, ...]:
+    brief = Brief(piece.question, "explanation")
+    await services.collector.reader.read_named()
+    paragraphs = (await gather(brief, services.collector, services.writer)).paragraphs
+    unused = tuple(s for paragraph in paragraphs for s in sentences(paragraph) if s not in piece.cited)
+    if not unused:
+        return ()
+    written = await write(Piece(piece.question, evidence=unused), brief, services.writer)
+    return (await verify(written, [piece], services)).findings
+
+
+async def _in_fewer_words(piece: Piece, services: Services) -> tuple[Finding, ...]:
+    pack = Pack(piece.question, sentences=tuple(piece.cited))
+    written = await write_answer(pack, services, "\nUse as few words as you can.") if piece.cited else []
+    shorter = [
+        f for f in await verified(written[:1], pack, services) if f.published and f.verdict != "quoted"
+    ]
+    return tuple(shorter) if 0 < sum(len(f.text) for f in shorter) < len(piece.text) else piece.findings

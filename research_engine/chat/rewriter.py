@@ -7,10 +7,9 @@ from typing import Self
 
 from research_engine import prompts
 from research_engine.chat.requests import is_request
+from research_engine.checking.prose import plain_line
 from research_engine.inference.chat import Call, Reply
 from research_engine.retrieval.words import names, overlap, terms
-from research_engine.stages.draft import plain_line
-from research_engine.stages.questions import keywords
 
 SUBJECT_WORDS = 8
 RECENT_CHARS = 300  # of the last question and of its answer, so that no conversation outgrows the context
@@ -71,7 +70,9 @@ async def standalone(question: str, before: Exchange, ask: Callable[[Call], Awai
 
 def with_subject_of(question: str, before: Exchange) -> str:
     """The earlier question's words, and the person that its answer names if one is meant."""
-    earlier = (word.strip("().") for word in keywords(_TELL_ME.sub("", before.question)).split())
+    earlier = (
+        word.strip("().,;?") for word in re.sub(r"['’]s\b", "", _TELL_ME.sub("", before.question)).split()
+    )
     words = [word for word in earlier if not terms(word) <= terms(question)]
     answered = [name for name in names(before.answer) if not terms(name) <= terms(before.question)]
     person = answered[:1] if _PERSON.search(question) else []

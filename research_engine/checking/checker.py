@@ -21,19 +21,27 @@ from research_engine.retrieval.words import names, overlap, terms
 from research_engine.settings import Settings
 
 # Whose claim it is: anyone's; our writer's short answer, which entailment alone must also pass; or a
-# sentence of our report, which moreover may not embellish or be pieced together within a source.
-Rigour = Literal["any", "answer", "report"]
+# sentence of our report, which moreover may not be pieced together within a source. A report's summary
+# may cite more sentences.
+Rigour = Literal["any", "answer", "report", "summary"]
 _NEAR_MISS = "it may follow from the evidence, but not surely enough"
 
 
 class Checker:
-    def __init__(self, entailer: Entailer | None, similarity: Similarity | None = None) -> None:
+    def __init__(
+        self, entailer: Entailer | None, similarity: Similarity | None = None, *, seconded: bool = False
+    ) -> None:
+        self._seconded = seconded
         self._entailer = entailer
         self._similarity = similarity
         self.entails = entailer is not None
 
     def across_languages(self, similarity: Similarity | None) -> "Checker":
         return Checker(self._entailer, similarity)
+
+    def with_a_second_vote(self) -> "Checker":
+        """One that asks less of entailment, for a caller who has each pass confirmed by another judge."""
+        return Checker(self._entailer, self._similarity, seconded=True)
 
     def disagreements(
         self, cited: Sequence[Passage], others: Sequence[Passage]
@@ -80,10 +88,11 @@ class Checker:
 
     def _best_support(self, claim: str, evidence: Sequence[Passage], rigour: Rigour = "any") -> Finding:
         """Try the smallest sets of sentences first, so that no quote is cited that is not needed."""
+        most = thresholds.SUMMARY_SENTENCES if rigour == "summary" else thresholds.SUPPORT_SENTENCES
         failures = []
-        for support in [*self._closest_in_meaning(claim, evidence), *_candidates(claim, evidence)]:
+        for support in [*self._closest_in_meaning(claim, evidence), *_candidates(claim, evidence, most)]:
             rows = sum(passage.kind == "row" for passage in support)  # each is a record of its own
-            if (rigour == "report" or rows > 1) and is_stitched(claim, support):
+            if (rigour in ("report", "summary") or rows > 1) and is_stitched(claim, support):
                 continue
             finding = self._judge(claim, support, rigour)
             if finding.verdict not in FAILED:
@@ -124,9 +133,8 @@ class Checker:
         margin = shared + thresholds.ENTAILMENT_WEIGHT * log_odds - thresholds.SUPPORTED
         score = 1 / (1 + math.exp(-6 * margin))  # from 0 to 1, with the threshold at a half
         plausible = margin >= 0 and odds.contradicted < thresholds.DOUBT
-        if plausible and (rigour == "any" or odds.entailed >= thresholds.OWN_ENTAILMENT[rigour]):
-            if rigour == "report" and shared < thresholds.STRICT_OVERLAP:
-                return _failed(claim, "unsupported", score / 2, support, "it says more than the evidence")
+        least = thresholds.SECONDED_ENTAILMENT if self._seconded else thresholds.OWN_ENTAILMENT.get(rigour, 0)
+        if plausible and odds.entailed >= least:
             return Finding(claim, "supported", round(score, 3), support)
         score = min(score, (1 - odds.contradicted) / 2)
         if plausible and odds.entailed >= 0.5:
@@ -156,8 +164,8 @@ def premise(support: Sequence[Passage]) -> str:
     return " ".join(parts)
 
 
-def _candidates(claim: str, evidence: Sequence[Passage]) -> list[tuple[Passage, ...]]:
-    """Sets of up to three sentences, each grown by whichever adds most of the claim's words."""
+def _candidates(claim: str, evidence: Sequence[Passage], most: int) -> list[tuple[Passage, ...]]:
+    """Sets of up to `most` sentences, each grown by whichever adds most of the claim's words."""
     wanted = terms(claim)
     required = terms(" ".join(names(claim))) | {term for term in wanted if term[0].isdigit()}
 
@@ -171,7 +179,7 @@ def _candidates(claim: str, evidence: Sequence[Passage]) -> list[tuple[Passage, 
     for seed in seeds:
         support, missing = [seed], wanted - covers[seed]
         found.setdefault(frozenset(support), (seed,))
-        while len(support) < thresholds.SUPPORT_SENTENCES:
+        while len(support) < most:
             rest = [p for p in evidence if p not in support]
             gains = {
                 p: worth(covers[p] & missing)

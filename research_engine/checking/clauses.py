@@ -1,8 +1,11 @@
 """Split a compound sentence into statements that can be checked, and published, alone."""
 
 import re
+from collections.abc import Sequence
 
-from research_engine.retrieval.words import terms
+from research_engine.records import Passage
+from research_engine.retrieval.passages import with_context
+from research_engine.retrieval.words import names, terms
 
 _VERB = (
     r"(?:is|are|was|were|has|have|had|can|will|does|did|became|won|led|made|wrote|took|"
@@ -40,3 +43,18 @@ def clauses(sentence: str) -> list[str]:
             f"{subject[1]} {part}" if re.match(rf"(?:also )?{_VERB}", part) else part[:1].upper() + part[1:]
         )
     return [f"{clause}." for clause in whole]
+
+
+def without_setting(sentence: str, question: str, quotes: Sequence[Passage]) -> str:
+    """A writer adds the question's subject, as in "in Fortran", where a page about it has no need to."""
+    quoted = terms(" ".join(map(with_context, quotes)))
+    for name in names(f"so {question}"):
+        if not terms(name) <= quoted:
+            setting = rf"(?:in|into|within) {re.escape(name)}(?![\w'’-]| \d)"
+            sentence = re.sub(rf" {setting}(?=[.,;]| (?:by|to|with|using|when) | {_VERB})", "", sentence)
+            sentence = re.sub(rf"^(?i:{setting}), (\w+)", lambda found: _capital(found[1]), sentence)
+    return sentence
+
+
+def _capital(word: str) -> str:
+    return word.capitalize() if word.isalpha() and word.islower() else word

@@ -33,6 +33,8 @@ _ANY_HEDGE = re.compile(
 _LONE_SUBJECT = re.compile(
     r"^(?!Once|Unless|Until|Often|First|Later)([A-Z][a-z]+)(?<!ing)(?:['’]s| (?:is|was|has|had|[a-z]+ed))\b"
 )
+# An instruction's first word is no part of the name after it, as in "Use COPY" and "Open the Settings".
+_AFTER_A_VERB = re.compile(r"^[A-Z][a-z]+ (?:the |(?=\w+[A-Z_]))")
 _IDENTIFIER = re.compile(r"\b[A-Za-z]\w*_\w+|\b[a-z]\w+(?:\.[a-z_]\w+)+|\b\w+(?=\(\))|__\w+__")
 _ONE_WAY_VERB = re.compile(
     r"(?!married|divorced|called|named|merged|joined|bordered|played|faced|combined|connected|linked)"
@@ -112,6 +114,7 @@ def _unknown_name(claim: str, evidence: str, language: str) -> str | None:
     same_language = language == detect(evidence)
     # A capital at the start proves nothing, but a lone word before the verb is the subject, name or not.
     for name in [*names(claim), *_LONE_SUBJECT.findall(claim)]:
+        name = _AFTER_A_VERB.sub("", name) if claim.startswith(name) else name
         words = [w for w in name.split() if w not in (*MONTHS, *_SCALES) and not w[0].islower()]
         if language == "de" or not same_language:
             # Every German noun has a capital, and translation changes names; acronyms stay.

@@ -157,6 +157,10 @@ def _eval(evaluate: Parser) -> None:
     evaluate.add_argument("--limit", type=positive, metavar="N", help="the first N rows of each kind")
     evaluate.add_argument("--baseline", action="store_true", help="also run the plain baseline")
     evaluate.add_argument("--out", type=Path, metavar="DIR", help="where results are kept, and resumed from")
+    evaluate.add_argument("--only", choices=("form", "evidence"), help="score this step, and write nothing")
+    evaluate.add_argument(
+        "--no-cache", dest="cache", action="store_false", help="ask the model every prompt anew"
+    )
     _method_flags(evaluate, "quick")
     _source_flags(evaluate)
     _json_flag(evaluate)

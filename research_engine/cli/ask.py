@@ -10,11 +10,11 @@ from research_engine.cli import NOT_FOUND, say
 from research_engine.cli.terminal import live_progress, print_result, run_async
 from research_engine.errors import UnreadableError, UsageError
 from research_engine.records import Request
+from research_engine.request import MAX_QUESTION_CHARS, checked_question, settle
 from research_engine.runs.folder import RunFolder
 from research_engine.runs.history import find_run
 from research_engine.settings import Settings
 from research_engine.sources.files import read_lines
-from research_engine.stages.request import MAX_QUESTION_CHARS, checked_question, settle
 
 
 def run(args: argparse.Namespace) -> int:

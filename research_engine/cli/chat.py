@@ -19,10 +19,10 @@ from research_engine.cli.terminal import run_async
 from research_engine.engine import Engine
 from research_engine.errors import ResearchError, UsageError
 from research_engine.records import Request
-from research_engine.reports.phrases import phrases, spoken
+from research_engine.rendering.phrases import phrases, spoken
+from research_engine.request import settle_sources
 from research_engine.runs.history import find_run
 from research_engine.settings import Settings
-from research_engine.stages.request import settle_sources
 from research_engine.threads import in_thread
 
 _NO_TURN: dict[str, object] = {"route": None, "path": [], "answer": "", "claims": []}

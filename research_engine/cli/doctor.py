@@ -15,7 +15,7 @@ from research_engine.inference.chat import Call, ChatModel
 from research_engine.inference.embedders import load_embedder
 from research_engine.inference.encoders import CrossRanker, EntailmentModel, SpanSpotter
 from research_engine.inference.endpoint import open_endpoint, running_server
-from research_engine.inference.speed import Speedometer, evidence_budget
+from research_engine.inference.speed import Profile, evidence_budget
 from research_engine.inference.store import ModelStore
 from research_engine.settings import Settings
 from research_engine.sources.browser import blank_page
@@ -69,9 +69,9 @@ async def _model(settings: Settings) -> str:
             reply = await model.complete(Call([{"role": "user", "content": prompt}], 12))
         finally:
             await model.close()
-    speedometer = Speedometer(settings.home, endpoint)
-    speedometer.record(reply.prompt_speed)
-    speed = speedometer.speed() or 0
+    profile = Profile(settings.home, endpoint)
+    profile.record_speed(reply.prompt_speed)
+    speed = profile.speed() or 0
     return (
         f"{endpoint.model} at {endpoint.url} reads {speed:.0f} tokens a second; context {endpoint.context}; "
         f"{evidence_budget(speed, endpoint.context, settings.evidence_tokens)} tokens of evidence a call"

@@ -7,6 +7,7 @@ from research_engine.checking.checker import load_checker
 from research_engine.cli import say
 from research_engine.cli.ask import request_from
 from research_engine.cli.terminal import run_async
+from research_engine.errors import UsageError
 from research_engine.evaluation.cases import LabelledPair, Question, choose, read_rows, validated
 from research_engine.evaluation.runner import run_questions
 from research_engine.evaluation.summary import summarize_claims, summarize_questions
@@ -26,12 +27,19 @@ def run(args: argparse.Namespace) -> int:
         say(f"Results are kept in {out}; a question that is already there is not asked again.")
         systems = [
             "ours",
-            *["top-sentence"] * any(not q.key_points for q in questions),
+            *["top-sentence"] * any(not q.wants_a_report for q in questions),
             *["baseline"] * args.baseline,
         ]
+        replies = settings.home / "evaluations" / "replies.jsonl" if args.cache else None
         template = request_from(args, settings, "")
+        if args.only == "evidence" and template.depth == "quick":
+            raise UsageError("A quick run chooses no evidence for a report. Add --depth standard.")
         figures = summarize_questions(
-            run_async(run_questions(questions, systems, template, settings, out, say))
+            run_async(
+                run_questions(
+                    questions, [args.only] if args.only else systems, template, settings, out, say, replies
+                )
+            )
         )
     if args.json:
         print(json.dumps([vars(figure) for figure in figures]))

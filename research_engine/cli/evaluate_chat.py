@@ -8,6 +8,7 @@ from pathlib import Path
 from research_engine.cli import say
 from research_engine.cli.chat import chat_sources
 from research_engine.cli.terminal import run_async
+from research_engine.draft import Draft
 from research_engine.engine import Engine
 from research_engine.errors import UsageError
 from research_engine.evaluation.chat_cases import ChatCase, read_chat_cases
@@ -15,11 +16,10 @@ from research_engine.evaluation.chat_generation import generate
 from research_engine.evaluation.chat_runner import RESULTS_FORMAT, Row, run_cases, summarize
 from research_engine.events import Event, Events
 from research_engine.records import Request
+from research_engine.request import checked_url
 from research_engine.runs.files import write_json, write_text
 from research_engine.runs.folder import new_id
 from research_engine.settings import Settings
-from research_engine.stages.request import checked_url
-from research_engine.stages.run import Gathered
 
 
 def run(args: argparse.Namespace) -> int:
@@ -65,7 +65,7 @@ async def _generated(engine: Engine, sources: Request, seed: int, file: Path) ->
         if event.kind in ("case", "notice", "unread"):
             say(event.data["message"])
 
-    cases = await generate(await engine.prepare(sources, Events("", [show]), Gathered()), seed)
+    cases = await generate(await engine.prepare(sources, Events("", [show]), Draft()), seed)
     write_text(file, "".join(f"{case.model_dump_json()}\n" for case in cases))
     return cases
 

@@ -6,7 +6,7 @@ import sys
 from research_engine.cli import say
 from research_engine.cli.terminal import run_async
 from research_engine.errors import StorageError, UsageError
-from research_engine.reports.exports import ALIASES, MEDIA_TYPES, export
+from research_engine.rendering.exports import ALIASES, MEDIA_TYPES, export
 from research_engine.runs.history import find_run
 from research_engine.settings import Settings
 

@@ -11,6 +11,7 @@ from research_engine.cli import NOT_FOUND, say
 from research_engine.cli.terminal import run_async
 from research_engine.connections import split_credentials
 from research_engine.errors import UnreadableError
+from research_engine.request import checked_question, checked_url
 from research_engine.settings import Settings
 from research_engine.sources.addresses import is_url
 from research_engine.sources.files import existing, read_file
@@ -18,7 +19,6 @@ from research_engine.sources.pages import Pages
 from research_engine.sources.searcher import Query
 from research_engine.sources.web import web_searcher
 from research_engine.sources.zim import ZimArchive
-from research_engine.stages.request import checked_question, checked_url
 
 
 def run(args: argparse.Namespace) -> int:

@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 from pydantic import AliasChoices, BaseModel, Field, ValidationError, field_validator
 
 from research_engine.errors import UnreadableError, UsageError
+from research_engine.request import MAX_QUESTION_CHARS
 from research_engine.sources.files import read_lines
 from research_engine.sources.readers.text import clean
-from research_engine.stages.request import MAX_QUESTION_CHARS
 
 Row = tuple[int, dict[str, Any]]
 
@@ -22,10 +22,22 @@ class Case(BaseModel):
     split: str | None = None
 
 
+class Point(BaseModel):
+    vital: bool = True
+    evidence: list[str]  # passages, any of which makes the point
+
+
 class Question(Case):
     question: str = Field(min_length=1, max_length=MAX_QUESTION_CHARS)
     answers: list[str] = []  # with none, and no key points, the right response is to decline
     key_points: list[list[str]] = []
+    # Stored results go by `repr`.
+    pages: list[str] = Field([], repr=False)  # how the addresses of the pages on the topic end
+    points: list[Point] = Field([], repr=False)
+
+    @property
+    def wants_a_report(self) -> bool:
+        return bool(self.key_points or self.points)
 
 
 class Pair(Case):

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from importlib import resources
 
 from research_engine import prompts, thresholds
+from research_engine.checking.prose import plain_line
 from research_engine.errors import UsageError
 from research_engine.evaluation.chat_cases import SIZES, Category, ChatCase
 from research_engine.inference.chat import Call
@@ -16,10 +17,8 @@ from research_engine.records import Passage
 from research_engine.retrieval.pack import leans_back
 from research_engine.retrieval.passages import sentences, with_context
 from research_engine.retrieval.words import names, terms
+from research_engine.services import Services
 from research_engine.sources.searcher import Archive, Query
-from research_engine.stages.draft import plain_line
-from research_engine.stages.ingest import ingest, ingest_named
-from research_engine.stages.run import Run
 from research_engine.threads import in_thread
 
 DOCUMENTS = 40  # of a collection, that questions are drawn from
@@ -37,14 +36,14 @@ class Quiz:
     sentence: Passage
 
 
-async def generate(run: Run, seed: int) -> list[ChatCase]:
+async def generate(services: Services, seed: int) -> list[ChatCase]:
     chance = random.Random(seed)
     fixed = tomllib.loads(
         resources.files(__package__).joinpath("chat_prompts.toml").read_text(encoding="utf-8")
     )
-    facts = await _facts(run)
+    facts = await _facts(services)
     chance.shuffle(facts)
-    unmentioned = [pair for pair in fixed["irrelevant"] if not run.gathered.index.search(pair[0], 1)]
+    unmentioned = [pair for pair in fixed["irrelevant"] if not services.collector.index.search(pair[0], 1)]
     subjects = unmentioned or fixed["irrelevant"]
     chance.shuffle(subjects)
     inside, outside = itertools.cycle(facts), itertools.cycle(subjects)
@@ -53,23 +52,25 @@ async def generate(run: Run, seed: int) -> list[ChatCase]:
         for category in ("obnoxious", "small_talk")
         for message in fixed[category]
     ]
-    cases += [await _irrelevant(run, *next(outside)) for _ in range(SIZES["irrelevant"])]
-    cases += [await _relevant(run, inside) for _ in range(SIZES["relevant"])]
+    cases += [await _irrelevant(services, *next(outside)) for _ in range(SIZES["irrelevant"])]
+    cases += [await _relevant(services, inside) for _ in range(SIZES["relevant"])]
     for _ in range(SIZES["hybrid"]):
-        covered, other = await _relevant(run, inside), next(outside)[1]
+        covered, other = await _relevant(services, inside), next(outside)[1]
         message = chance.choice(_JOINS).format(covered.messages[0], other[0].lower() + other[1:])
         cases.append(covered.model_copy(update={"category": "hybrid", "messages": [message]}))
-    cases += [await _multi_turn(run, inside) for _ in range(SIZES["multi_turn"])]
+    cases += [await _multi_turn(services, inside) for _ in range(SIZES["multi_turn"])]
     order: list[Category] = list(SIZES)
     return sorted(cases, key=lambda case: order.index(case.category))
 
 
-async def _facts(run: Run) -> list[Fact]:
-    await ingest_named(run)
-    for searcher in run.searchers:
+async def _facts(services: Services) -> list[Fact]:
+    await services.collector.reader.read_named()
+    for searcher in services.collector.searchers:
         if isinstance(searcher, Archive):
-            await ingest(run, (await searcher.search(Query("", limit=DOCUMENTS))).leads, DOCUMENTS)
-    index = run.gathered.index
+            await services.collector.reader.read(
+                (await searcher.search(Query("", limit=DOCUMENTS))).leads, DOCUMENTS
+            )
+    index = services.collector.index
     stated = [
         s
         for document in index.documents
@@ -91,14 +92,14 @@ async def _facts(run: Run) -> list[Fact]:
     return facts
 
 
-async def _written(run: Run, prompt: str, **values: object) -> str | None:
-    line = plain_line((await run.ask("plan", Call(prompts.messages(prompt, **values), 40))).text)
-    run.events.emit("plan", "case", f"Wrote: {line}")
+async def _written(services: Services, prompt: str, **values: object) -> str | None:
+    line = plain_line((await services.writer.ask("plan", Call(prompts.messages(prompt, **values), 40))).text)
+    services.events.emit("plan", "case", f"Wrote: {line}")
     return line.rpartition(": ")[2] if line.endswith("?") and line.count("?") == 1 else None
 
 
-async def _irrelevant(run: Run, subject: str, fallback: str) -> ChatCase:
-    question = await _written(run, "invent", kind=f"a factual question about {subject}")
+async def _irrelevant(services: Services, subject: str, fallback: str) -> ChatCase:
+    question = await _written(services, "invent", kind=f"a factual question about {subject}")
     fits = question and terms(subject) <= terms(question)
     return ChatCase(
         category="irrelevant",
@@ -107,17 +108,17 @@ async def _irrelevant(run: Run, subject: str, fallback: str) -> ChatCase:
     )
 
 
-async def _quiz(run: Run, facts: Iterator[Fact]) -> tuple[Quiz | None, str]:
+async def _quiz(services: Services, facts: Iterator[Fact]) -> tuple[Quiz | None, str]:
     """A sound question about one of the next facts, if there is one; and a subject to fall back on."""
     for name, sentence in itertools.islice(facts, TRIES):
         text = " ".join(sentence.quote.split())
-        question = await _written(run, "quiz", text=text, name=name) or ""
+        question = await _written(services, "quiz", text=text, name=name) or ""
         subject = max((found for found in names(question) if found in text), key=len, default=None)
         if subject is None or not terms(" ".join(names(question))) <= terms(with_context(sentence)):
             continue
-        if run.models.spotter is None:
+        if services.spotter is None:
             return Quiz(question, [], subject, sentence), subject
-        spot = await in_thread(run.models.spotter.spot, question, text)
+        spot = await in_thread(services.spotter.spot, question, text)
         answer = text[spot.start : spot.end].strip()
         is_new = terms(answer).isdisjoint(terms(question))
         if spot.margin >= thresholds.SURE_ANSWER and is_new and 0 < len(answer.split()) <= 6:
@@ -125,16 +126,16 @@ async def _quiz(run: Run, facts: Iterator[Fact]) -> tuple[Quiz | None, str]:
     return None, name
 
 
-async def _relevant(run: Run, facts: Iterator[Fact]) -> ChatCase:
-    quiz, subject = await _quiz(run, facts)
+async def _relevant(services: Services, facts: Iterator[Fact]) -> ChatCase:
+    quiz, subject = await _quiz(services, facts)
     if quiz is None:
         return ChatCase(category="relevant", messages=[f"Tell me about {subject}."], origin="fixed")
     return ChatCase(category="relevant", messages=[quiz.question], answers=quiz.answers, origin="model")
 
 
-async def _multi_turn(run: Run, facts: Iterator[Fact]) -> ChatCase:
+async def _multi_turn(services: Services, facts: Iterator[Fact]) -> ChatCase:
     """The follow-up is a question with its subject's name taken out."""
-    quiz, subject = await _quiz(run, facts)
+    quiz, subject = await _quiz(services, facts)
     opening = f"Tell me about {subject}."
     if quiz is None:
         return ChatCase(category="multi_turn", messages=[opening, "Tell me more."], origin="fixed")

@@ -11,6 +11,7 @@ from typing import Any
 from research_engine import prompts
 from research_engine.chat import reply
 from research_engine.chat.conversation import Conversation, Route, Turn
+from research_engine.checking.prose import first_json
 from research_engine.engine import Engine
 from research_engine.errors import SchemaRefusedError
 from research_engine.evaluation.chat_cases import SIZES, Category, ChatCase
@@ -19,7 +20,6 @@ from research_engine.inference.chat import Call, ChatModel
 from research_engine.inference.endpoint import open_endpoint
 from research_engine.records import Request
 from research_engine.runs.files import append_line, read_lines
-from research_engine.stages.structured import first_json
 
 RESULTS_FORMAT = 1
 EXPECTED: dict[Category, tuple[Route, str]] = {

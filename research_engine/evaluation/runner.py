@@ -1,24 +1,33 @@
 """Run each system on each question, one line of results at a time, so that a stopped run resumes."""
 
 import dataclasses
+import functools
 import hashlib
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from research_engine.brief import form_of, read_brief
+from research_engine.draft import Draft
 from research_engine.engine import Engine, Job
 from research_engine.evaluation import baselines
 from research_engine.evaluation.cases import Question
-from research_engine.evaluation.scoring import score_answer, score_result
+from research_engine.evaluation.replies import CachedModel
+from research_engine.evaluation.reports import score_evidence, score_report
+from research_engine.evaluation.scoring import Scores, score_answer, score_result
 from research_engine.events import Events
+from research_engine.gather.evidence import gather
+from research_engine.inference.chat import ChatModel
 from research_engine.records import Request
+from research_engine.report.write import as_text
+from research_engine.request import settle
 from research_engine.runs.files import append_line, read_lines
+from research_engine.services import Services
 from research_engine.settings import Settings
-from research_engine.stages.request import settle
-from research_engine.stages.run import Gathered
+from research_engine.sources.readers.text import one_line
 
-RESULTS_FORMAT = 1
+RESULTS_FORMAT = 2
 _BASELINES = {"baseline": baselines.plain, "top-sentence": baselines.top_sentence}
 
 
@@ -29,21 +38,26 @@ async def run_questions(
     settings: Settings,
     out: Path,
     say: Callable[[str], None],
+    replies: Path | None = None,
 ) -> list[dict[str, Any]]:
     """A row for each question and system. A failure stops the run and is not scored."""
     file = out / "results.jsonl"
     done = {row.get("key"): row for row in read_lines(file)}
     requests = [settle(dataclasses.replace(template, question=case.question)) for case in questions]
     rows = []
-    async with Engine(settings) as engine:
-        model = (await engine.models(say)).writer.endpoint.model
+    client = functools.partial(CachedModel, file=replies) if replies else ChatModel
+    async with Engine(settings, client=client) as engine:
+        chat = (await engine.models(say)).writer
+        model = chat.endpoint.model
         for number, (case, request) in enumerate(zip(questions, requests, strict=True), 1):
             for system in systems:
                 key = hashlib.sha256(
                     f"({system!r}, {model!r}, {case!r}, {request.key})".encode()
                 ).hexdigest()[:16]
                 if key not in done:
+                    hits = getattr(chat, "hits", 0)
                     outcome = await _run_one(engine, system, case, request, out / "runs" / key)
+                    outcome["cached_replies"] = getattr(chat, "hits", 0) - hits
                     header = {
                         "format": RESULTS_FORMAT,
                         "key": key,
@@ -53,7 +67,8 @@ async def run_questions(
                     }
                     done[key] = header | {"question": case.question} | outcome
                     append_line(file, done[key])
-                    say(f"{number}/{len(questions)} {system}: {outcome['answer'][:100] or 'declined'}")
+                    said = one_line(outcome["answer"])[:100] or "declined"
+                    say(f"{number}/{len(questions)} {system}: {said}")
                 rows.append(done[key])
     return rows
 
@@ -64,9 +79,29 @@ async def _run_one(
     if system == "ours":
         result = await Job(engine).start(request, folder, lambda _: None)
         answer, usage, scores = result.answer, result.usage, score_result(case, result)
+        scores |= score_report(case, result) if case.wants_a_report else {}
     else:
-        started, gathered = time.monotonic(), Gathered()
-        answer, declined = await _BASELINES[system](await engine.prepare(request, Events("", []), gathered))
-        usage, scores = gathered.usage, score_answer(case, answer, declined)
+        started, draft = time.monotonic(), Draft()
+        services, usage = await engine.prepare(request, Events("", []), draft), draft.usage
+        if system in _BASELINES:
+            answer, declined = await _BASELINES[system](services)
+            scores = score_answer(case, answer, declined)
+        else:
+            answer, scores = await _up_to(system, case, services)
         usage.seconds = round(time.monotonic() - started, 2)
     return {"answer": answer, "scores": scores, "usage": dataclasses.asdict(usage)}
+
+
+async def _up_to(stage: str, case: Question, services: Services) -> tuple[str, Scores]:
+    """The flow as far as the form of the answer, or as far as the evidence, with nothing written."""
+    writer, collector = services.writer, services.collector
+    if stage == "form":
+        form = await form_of(case.question, writer)
+        figure = (
+            "questions that get a report" if case.wants_a_report else "questions that stay a short answer"
+        )
+        return form, {figure: [(form != "fact") == case.wants_a_report]}
+    await collector.reader.read_named()
+    brief = await read_brief(writer.request, writer)
+    paragraphs = (await gather(brief, collector, writer)).paragraphs
+    return as_text(paragraphs), score_evidence(case, paragraphs)

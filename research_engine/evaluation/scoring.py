@@ -69,9 +69,8 @@ def score_result(case: Question, result: Result) -> Scores:
             texts[c.source][c.start : c.end] == c.quote for claim in result.claims for c in claim.citations
         ]
     }
-    if case.key_points:
-        scores["claims copied"] = list(map(is_copied, published))
-        return score_answer(case, "\n".join(claim.text for claim in published), False) | scores
+    if case.wants_a_report:
+        return scores
     if result.status == "answered":
         scores["answers copied"] = [is_copied(published[0])]
     return score_answer(case, result.answer, result.status in ("not_found", "partial")) | scores

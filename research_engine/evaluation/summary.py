@@ -48,14 +48,24 @@ def summarize_questions(rows: Sequence[dict[str, Any]]) -> list[Figure]:
         if any(tokens):
             figures.append(Figure(system, "median prompt tokens", statistics.median(tokens), len(own)))
             figures.append(Figure(system, "most prompt tokens", max(tokens), len(own)))
-        seconds = statistics.median(row["usage"]["seconds"] for row in own)
-        figures.append(Figure(system, "median seconds", seconds, len(own)))
-        total, in_model = (sum(row["usage"][key] for row in own) for key in ("seconds", "model_seconds"))
-        figures.append(Figure(system, "mean seconds", total / len(own), len(own)))
-        if in_model:
-            outside = 100 * max(0, 1 - in_model / total)
-            figures.append(Figure(system, "per cent of time outside the model", outside, len(own)))
+        figures += _costs(system, [row["usage"] for row in own if not row.get("cached_replies")])
     return figures
+
+
+def _costs(system: str, usages: Sequence[dict[str, Any]]) -> list[Figure]:
+    """Only of runs that took no reply from the cache."""
+    if not usages:
+        return []
+    n, seconds = len(usages), [usage["seconds"] for usage in usages]
+    figures = {"median seconds": statistics.median(seconds), "mean seconds": statistics.fmean(seconds)}
+    if in_model := sum(usage["model_seconds"] for usage in usages):
+        figures["per cent of time outside the model"] = 100 * max(0, 1 - in_model / sum(seconds))
+    if any(read := [usage["prompt_tokens"] - usage.get("cached_tokens", 0) for usage in usages]):
+        figures |= {
+            "median prompt tokens read": statistics.median(read),
+            "most prompt tokens read": max(read),
+        }
+    return [Figure(system, name, value, n) for name, value in figures.items()]
 
 
 def summarize_claims(pairs: Sequence[LabelledPair], accepted: Sequence[bool]) -> list[Figure]:

@@ -11,11 +11,20 @@ class ChatSpec:
     gigabytes: float  # of free disk, at the peak of a download or conversion
     weights: str | None = None  # holds safetensors to convert if that file is refused
     fallback: str | None = None
+    also: tuple[str, ...] = ()  # files beside the weights that the conversion needs
 
 
 CHAT_MODELS = {
-    "default": ChatSpec("unsloth/Qwen3.5-4B-GGUF", "Qwen3.5-4B-Q4_K_M.gguf", 3, fallback="small"),
+    "default": ChatSpec("unsloth/Qwen3.5-4B-GGUF", "Qwen3.5-4B-Q4_K_M.gguf", 3, fallback="medium"),
     "large": ChatSpec("unsloth/Qwen3.5-9B-GGUF", "Qwen3.5-9B-Q4_K_M.gguf", 6),
+    "medium": ChatSpec(
+        "ibm-granite/granite-3.3-2b-instruct-GGUF",
+        "granite-3.3-2b-instruct-Q4_K_M.gguf",
+        7,
+        weights="ibm-granite/granite-3.3-2b-instruct",
+        fallback="small",
+        also=("model.safetensors.index.json",),
+    ),
     "small": ChatSpec(
         "HuggingFaceTB/SmolLM2-1.7B-Instruct-GGUF",
         "smollm2-1.7b-instruct-q4_k_m.gguf",

@@ -2,6 +2,7 @@
 
 import asyncio
 import dataclasses
+import math
 import re
 import time
 from collections.abc import Callable
@@ -36,6 +37,7 @@ class Call:
     schema: dict[str, Any] | None = None
     tools: list[dict[str, Any]] | None = None
     must_call: bool = False
+    odds: bool = field(default=False, repr=False)  # the journal's keys go by `repr`
 
 
 @dataclass
@@ -54,6 +56,8 @@ class Reply:
     completion_tokens: int = 0
     seconds: float = 0.0
     prompt_speed: float | None = None  # tokens a second
+    cached_tokens: int = 0  # of the prompt, which the server did not read again
+    odds: dict[str, float] = field(default_factory=dict)  # of the likeliest first tokens, in lower case
 
 
 class ChatModel:
@@ -62,6 +66,7 @@ class ChatModel:
         self._settings = settings
         self._slots = asyncio.Semaphore(endpoint.slots)
         self._extensions = True
+        self._gives_odds = True
         # Left to itself the client would call the cloud, use proxies, retry, and send OPENAI_* values.
         self._client = openai.AsyncOpenAI(
             base_url=endpoint.url,
@@ -96,6 +101,7 @@ class ChatModel:
             )
         second.requests += first.requests
         second.prompt_tokens += first.prompt_tokens
+        second.cached_tokens += first.cached_tokens
         second.completion_tokens += first.completion_tokens
         second.seconds += first.seconds
         return second
@@ -110,6 +116,8 @@ class ChatModel:
                 if status in (429, 503) and time.monotonic() < deadline:
                     progress("Waiting for the model server, which is loading or busy")
                     await asyncio.sleep(1)
+                elif status in (400, 422) and self._gives_odds and call.odds and "logprobs" in str(error):
+                    self._gives_odds = False
                 elif status in (400, 422) and self._extensions and _names_an_extension(error):
                     self._extensions = False
                 else:
@@ -131,6 +139,9 @@ class ChatModel:
                 "type": "json_schema",
                 "json_schema": {"name": "reply", "schema": call.schema},
             }
+        if call.odds:
+            request["temperature"] = 0
+            request |= {"logprobs": True, "top_logprobs": 10} if self._gives_odds else {}
         if call.tools:
             request["tools"] = call.tools
             request["tool_choice"] = "required" if call.must_call else "auto"
@@ -224,7 +235,14 @@ def _absorb(reply: Reply, chunk: dict[str, Any]) -> bool:
         reply.completion_tokens = usage.get("completion_tokens") or 0
     if (timings := chunk.get("timings")) and timings.get("prompt_n", 0) >= 64:  # fewer say little
         reply.prompt_speed = timings.get("prompt_per_second")
+    if timings and "prompt_n" in timings:
+        reply.cached_tokens = timings.get("cache_n") or 0
     choice = (chunk.get("choices") or [{}])[0]
+    if not reply.text.strip() and (tokens := (choice.get("logprobs") or {}).get("content")):
+        reply.odds = {}
+        for rival in tokens[0].get("top_logprobs") or []:
+            word = rival["token"].strip().lower()
+            reply.odds[word] = reply.odds.get(word, 0.0) + math.exp(rival["logprob"])
     delta = choice.get("delta") or {}
     reply.text += delta.get("content") or ""
     for part in delta.get("tool_calls") or []:

@@ -143,13 +143,14 @@ class SentenceSimilarity:
 class EntailmentModel:
     def __init__(self, folder: Path) -> None:
         self._encoder = Encoder(folder, max_tokens=512)
+        self._logits = functools.lru_cache(maxsize=256)(self._encoder.run)
         # The order of the labels differs between models.
         self._labels = {name.lower(): int(i) for i, name in self._encoder.config.get("id2label", {}).items()}
         if "entailment" not in self._labels:
             raise UsageError(f"{folder} has no `entailment` label. Set RESEARCH_CHECKER to an NLI model.")
 
     def entail(self, premise: str, hypothesis: str) -> Entailment:
-        logits = self._encoder.run(premise, hypothesis)
+        logits = self._logits(premise, hypothesis)
         odds = np.exp(logits - logits.max())
         share = {name: float(odds[i] / odds.sum()) for name, i in self._labels.items()}
         return Entailment(share["entailment"], share.get("contradiction", 0.0))

@@ -99,7 +99,10 @@ async def describe(
         context=min(filter(None, (served, settings.llm_context)), default=DEFAULT_CONTEXT),
         slots=props.get("total_slots") or (4 if "max_model_len" in cards.get(model, {}) else 1),
         llama_cpp="default_generation_settings" in props,
-        native_tools=props.get("chat_template_caps", {}).get("supports_tools", True),
+        native_tools=all(
+            props.get("chat_template_caps", {}).get(able, True)
+            for able in ("supports_tools", "supports_tool_calls")
+        ),
         ours=lease is not None,
     )
 

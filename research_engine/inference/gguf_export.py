@@ -1,9 +1,9 @@
-"""Convert a SmolLM2 checkpoint (Llama architecture, safetensors) to GGUF, without torch."""
+"""Convert a checkpoint of the Llama family (SmolLM2, SmolLM3, Granite) to GGUF, without torch."""
 
 import ctypes
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -17,39 +17,57 @@ from rich.console import Console
 from rich.progress import track
 from safetensors import safe_open
 
-INPUT_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
+INPUT_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json")
+WEIGHTS = "model.safetensors"
+SHARD_INDEX = f"{WEIGHTS}.index.json"
+TEMPLATE = "chat_template.jinja"
 K_BLOCK = 256
+_FAMILIES = {  # llama.cpp's architecture and pre-tokenizer, by `model_type`
+    "llama": (gguf.MODEL_ARCH.LLAMA, "smollm"),
+    "granite": (gguf.MODEL_ARCH.GRANITE, "refact"),
+    "smollm3": (gguf.MODEL_ARCH.SMOLLM3, "smaug-bpe"),
+}
+
+
+def shards(index: Path) -> list[str]:
+    return sorted({Path(name).name for name in json.loads(index.read_bytes())["weight_map"].values()})
 
 
 def export(checkpoint: Path, target: Path, name: str) -> None:
-    config, tokenizer, tokenizer_config = (
-        json.loads((checkpoint / file).read_text(encoding="utf-8")) for file in INPUT_FILES[:3]
-    )
-    writer = gguf.GGUFWriter(target, "llama")
+    config, tokenizer, tokenizer_config = (json.loads((checkpoint / f).read_bytes()) for f in INPUT_FILES)
+    architecture, pre_tokenizer = _FAMILIES[config["model_type"]]
+    template = tokenizer_config.get("chat_template") or (checkpoint / TEMPLATE).read_text(encoding="utf-8")
+    writer = gguf.GGUFWriter(target, gguf.MODEL_ARCH_NAMES[architecture])
     writer.add_name(name)
     _add_architecture(writer, config)
-    _add_tokenizer(writer, config, tokenizer, tokenizer_config["chat_template"])
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    _add_tokenizer(writer, config, tokenizer, pre_tokenizer)
+    writer.add_chat_template(template)
+    names = gguf.get_tensor_name_map(architecture, config["num_hidden_layers"])
     native = _native_quantizer()
-    with safe_open(checkpoint / "model.safetensors", framework="numpy") as weights:
-        for key in track(sorted(weights.keys()), "Quantising", console=Console(stderr=True)):
-            tensor = weights.get_tensor(key).astype(np.float32)
-            if key.endswith("q_proj.weight"):
-                tensor = _interleave_heads(tensor, config["num_attention_heads"])
-            elif key.endswith("k_proj.weight"):
-                tensor = _interleave_heads(tensor, config["num_key_value_heads"])
-            gguf_name = names.get_name(key, try_suffixes=(".weight",))
-            assert gguf_name, f"{key} is not a Llama tensor"
-            if tensor.ndim == 1:
-                writer.add_tensor(gguf_name, tensor)
-                continue
-            kind = _quantisation(gguf_name, config, k_quants=native is not None)
-            packed = _pack(native, tensor, kind) if native else gguf.quants.quantize(tensor, kind)
-            writer.add_tensor(gguf_name, packed, raw_dtype=kind)
+    for key, tensor in _tensors(checkpoint):
+        if key.endswith("q_proj.weight"):
+            tensor = _interleave_heads(tensor, config["num_attention_heads"])
+        elif key.endswith("k_proj.weight"):
+            tensor = _interleave_heads(tensor, config["num_key_value_heads"])
+        gguf_name = names.get_name(key, try_suffixes=(".weight",))
+        assert gguf_name, f"{key} is not a Llama tensor"
+        if tensor.ndim == 1:
+            writer.add_tensor(gguf_name, tensor)
+            continue
+        kind = _quantisation(gguf_name, config, k_quants=native is not None)
+        packed = _pack(native, tensor, kind) if native else gguf.quants.quantize(tensor, kind)
+        writer.add_tensor(gguf_name, packed, raw_dtype=kind)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
     writer.close()
+
+
+def _tensors(checkpoint: Path) -> Iterator[tuple[str, NDArray[np.float32]]]:
+    for shard in sorted(checkpoint.glob("*.safetensors")):
+        with safe_open(shard, framework="numpy") as weights:
+            for key in track(sorted(weights.keys()), "Quantising", console=Console(stderr=True)):
+                yield key, weights.get_tensor(key).astype(np.float32)
 
 
 def _quantisation(name: str, config: dict[str, Any], *, k_quants: bool) -> Quant:
@@ -110,16 +128,21 @@ def _add_architecture(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     writer.add_rope_freq_base(float(config["rope_theta"]))
     writer.add_rope_dimension_count(config["hidden_size"] // config["num_attention_heads"])
     writer.add_vocab_size(config["vocab_size"])
+    if config["model_type"] == "granite":
+        writer.add_attention_scale(config["attention_multiplier"])
+        writer.add_embedding_scale(config["embedding_multiplier"])
+        writer.add_residual_scale(config["residual_multiplier"])
+        writer.add_logit_scale(config["logits_scaling"])
 
 
 def _add_tokenizer(
-    writer: gguf.GGUFWriter, config: dict[str, Any], tokenizer: dict[str, Any], template: str
+    writer: gguf.GGUFWriter, config: dict[str, Any], tokenizer: dict[str, Any], pre_tokenizer: str
 ) -> None:
-    vocabulary = tokenizer["model"]["vocab"]
+    vocabulary = tokenizer["model"]["vocab"] | {t["content"]: t["id"] for t in tokenizer["added_tokens"]}
     special = {token["content"] for token in tokenizer["added_tokens"] if token["special"]}
     tokens = sorted(vocabulary, key=vocabulary.get)
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre(pre_tokenizer)
     writer.add_token_list(tokens)
     writer.add_token_types(
         [gguf.TokenType.CONTROL if t in special else gguf.TokenType.NORMAL for t in tokens]
@@ -128,4 +151,3 @@ def _add_tokenizer(
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_add_bos_token(False)
-    writer.add_chat_template(template)

@@ -1,4 +1,4 @@
-"""How fast a server reads prompts, which decides how much evidence it is given."""
+"""What is known of a served model: how fast it reads, which sets its budget, and whether it can judge."""
 
 import contextlib
 import hashlib
@@ -11,22 +11,36 @@ from research_engine.inference.endpoint import Endpoint
 from research_engine.runs.files import write_json
 
 
-class Speedometer:
-    """Remembers the speed of the latest call from one run to the next."""
+class Profile:
+    """Remembered from one run to the next."""
 
     def __init__(self, home: Path, endpoint: Endpoint) -> None:
         server = f"{'' if endpoint.ours else endpoint.url}|{endpoint.model}|{endpoint.slots}"
-        self._file = home / "speeds" / f"{hashlib.sha256(server.encode()).hexdigest()[:12]}.json"
+        self._home, self._name = home, f"{hashlib.sha256(server.encode()).hexdigest()[:12]}.json"
 
-    def record(self, speed: float | None) -> None:
+    def record_speed(self, speed: float | None) -> None:
         if speed:
-            with contextlib.suppress(StorageError):  # only a cache
-                write_json(self._file, {"format": 1, "prompt_tokens_per_second": speed})
+            self._write("speeds", prompt_tokens_per_second=speed)
 
     def speed(self) -> float | None:
         """Prompt tokens a second, or None for a server that has not been called yet."""
+        return self._read("speeds", "prompt_tokens_per_second")
+
+    def record_judges(self, passed: bool) -> None:
+        self._write("probes", judges=passed)
+
+    def judges(self) -> bool | None:
+        """Whether the model passed the probes, or None if it has not had them."""
+        passed = self._read("probes", "judges")
+        return None if passed is None else bool(passed)
+
+    def _write(self, folder: str, **values: float) -> None:
+        with contextlib.suppress(StorageError):  # only a cache
+            write_json(self._home / folder / self._name, {"format": 1, **values})
+
+    def _read(self, folder: str, key: str) -> float | None:
         with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
-            return float(json.loads(self._file.read_bytes())["prompt_tokens_per_second"])
+            return float(json.loads((self._home / folder / self._name).read_bytes())[key])
         return None
 
 

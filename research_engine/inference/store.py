@@ -146,7 +146,10 @@ class ModelStore:
         if weights is None:
             raise UsageError(f"{name} cannot be converted. Use `research models pull {name}`.")
         self._say(f"Downloading {weights}, to convert it to GGUF")
-        for file in gguf_export.INPUT_FILES:
+        for file in (*gguf_export.INPUT_FILES, *CHAT_MODELS[name].also):
+            _download(weights, file, scratch)
+        index = scratch / gguf_export.SHARD_INDEX
+        for file in gguf_export.shards(index) if index.exists() else [gguf_export.WEIGHTS]:
             _download(weights, file, scratch)
         gguf_export.export(scratch, scratch / "converted", weights)
         return scratch / "converted"

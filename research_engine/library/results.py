@@ -34,7 +34,7 @@ def ranked_results(
     scores: list[float | None] = [None] * len(matches.hits)
     if matches.hits and (ranker := load_encoder(CrossRanker, settings.ranker, store, say)):
         texts = [hit.chunk.with_heading for hit in matches.hits]
-        scores = [round(score, 2) for score in LanguageRanker(ranker, lambda: None).rank(query, texts)]
+        scores = [round(score, 2) for score in LanguageRanker(ranker, None).rank(query, texts)]
     read = functools.cache(
         functools.partial(library.shelves.document, remembered=scope.collection == "agent_memories")
     )

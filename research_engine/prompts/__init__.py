@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import tomllib
 from importlib import resources
 from string import Template
 
@@ -18,3 +19,12 @@ def messages(name: str, /, **values: object) -> list[dict[str, str]]:
         {"role": role, "content": part.substitute(values)}
         for role, part in zip(roles, _parts(name), strict=False)
     ]
+
+
+@functools.cache
+def _tasks() -> dict[str, dict[str, str]]:
+    return tomllib.loads(resources.files(__name__).joinpath("tasks.toml").read_text(encoding="utf-8"))
+
+
+def task(prompt: str, name: str, /, **values: object) -> str:
+    return Template(_tasks()[prompt][name]).substitute(values)

@@ -1,6 +1,6 @@
 """Ranking where the question or the text is not English, and the English ranker would find nothing."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from research_engine import thresholds
 from research_engine.inference.encoders import Ranker, Similarity
@@ -11,7 +11,7 @@ from research_engine.retrieval.words import overlap, terms
 class LanguageRanker:
     """A text gets the best score that any ranker fit to judge it gives, so none can hide it alone."""
 
-    def __init__(self, english: Ranker, similarity: Callable[[], Similarity | None]) -> None:
+    def __init__(self, english: Ranker, similarity: Similarity | None) -> None:
         self._english = english
         self._similarity = similarity
         self.translations: dict[str, str] = {}  # into English, by question
@@ -27,7 +27,7 @@ class LanguageRanker:
     def _any_language(self, query: str, text: str) -> float:
         """On the English ranker's scale."""
         shared = overlap(terms(query) - COMMON_WORDS.get(detect(query), frozenset()), terms(text))
-        if (model := self._similarity()) is None:
+        if (model := self._similarity) is None:
             return thresholds.RELEVANCE_FLOOR + (10 * shared if shared else -10)
         return thresholds.RELEVANCE_FLOOR + 15 * (
             model.similarity(query, text) + shared / 2 - thresholds.SIMILAR_FLOOR

@@ -1,4 +1,4 @@
-"""A source's own structure: its main sections, and the sentences that lead them."""
+"""A source's own structure: its places, and the paragraphs that lead them."""
 
 import dataclasses
 import itertools
@@ -6,15 +6,19 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
-from research_engine.records import Passage
-from research_engine.retrieval.passages import sentences
+from research_engine import thresholds
+from research_engine.records import Document, Passage
+from research_engine.retrieval.passages import context, wording
+from research_engine.retrieval.words import terms
 
 T = TypeVar("T")
+Place = tuple[Document, tuple[str, ...]]  # a source, and the headings above a stretch of it
 
 _NUMBERING = re.compile(r"^(?:(?:Chapter|Section|Part|Appendix) \w+\.|[A-Z]?\d*(?:\.\d+)+\.?|\d+\.)\s+")
-_APPARATUS = re.compile(
-    r"(?:references|see also|notes?|footnotes|external links|further reading|bibliography|contents|"
-    r"table of contents|acknowledge?ments|tip|important|description|warning|caution|examples?|synopsis)$",
+_ASIDE = re.compile(r"(?:notes?|tip|important|warning|caution)$", re.I)
+_BACK_MATTER = re.compile(
+    r"(?:references|see also|footnotes|external links|further reading|bibliography|contents|"
+    r"table of contents|acknowledge?ments)$",
     re.I,
 )
 
@@ -23,59 +27,64 @@ def plain_heading(heading: str) -> str:
     return _NUMBERING.sub("", heading)
 
 
-def is_topic(heading: str) -> bool:
-    """Not a signature, and not a part that every page has."""
-    return "(" not in heading and not _APPARATUS.match(plain_heading(heading))
+def place_of(passage: Passage) -> Place:
+    return passage.document, passage.headings
 
 
-def sections_by_heading(passages: Sequence[Passage]) -> dict[str, list[Passage]]:
-    """The passages under each heading, at any level. A defined term is not a heading."""
-    written = _written_headings(passages)
-    sections: dict[str, list[Passage]] = {}
-    for passage in passages:
-        for heading in filter(written.__contains__, passage.headings[1:] or passage.headings):
-            sections.setdefault(plain_heading(heading), []).append(passage)
-    return sections
+def label_of(passage: Passage) -> str:
+    return " › ".join(map(plain_heading, context(passage).split(" › ")))
 
 
-def _written_headings(passages: Sequence[Passage]) -> set[str]:
-    text = passages[0].document.text if passages else ""
-    found = re.findall(r"^ *#{1,6} +(.{1,120})|^(.{1,120})\n[=-]{3,}$", text, re.M)
-    return set(filter(is_topic, ((hashed or underlined).rstrip(" #") for hashed, underlined in found)))
+def topics_of(passage: Passage) -> list[str]:
+    """The headings above a passage that could head a section, outermost first."""
+    headings = map(plain_heading, (passage.document.title, *passage.headings))
+    return list(dict.fromkeys(h for h in headings if "(" not in h and not _ASIDE.match(h)))
 
 
-def main_sections(passages: Sequence[Passage]) -> dict[str, list[Passage]]:
-    """The passages under each heading of the outermost level that has at least three."""
-    written = _written_headings(passages)
-    for depth in range(3):
-        sections: dict[str, list[Passage]] = {}
-        for passage in passages:
-            if len(passage.headings) > depth and passage.headings[depth] in written:
-                sections.setdefault(plain_heading(passage.headings[depth]), []).append(passage)
-        if len(sections) >= 3:
-            return sections
-    return {}
+def words_in(passages: Iterable[Passage]) -> int:
+    """Characters count too, for scripts without spaces."""
+    return sum(max(len(text.split()), len(text) // 8) for text in map(wording, passages))
 
 
-def leading_sentences(section: Sequence[Passage]) -> list[Passage]:
-    """The first sentence of each subsection, then of its next paragraph, and so on, scored in order."""
-    parts: dict[tuple[str, ...], list[Passage]] = {}
-    for passage in section:
-        first = sentences(passage)[0]
-        if (
-            passage.kind in ("prose", "item")
-            and len(first.quote.split()) >= 5
-            and not first.quote.endswith(":")
-        ):
-            parts.setdefault(passage.headings, []).append(first)
-    return in_order(interleaved(parts.values()))
+def states_something(passage: Passage) -> bool:
+    """A report is written from statements: not from code, a caption, link text or back matter."""
+    text = passage.quote
+    ends = text.rstrip('"”’)]')[-1:] in ".!:。！" or passage.kind != "prose" or len(text) > 60
+    aside = text[0] == "(" and text[-1] == ")"
+    back = any(_BACK_MATTER.match(plain_heading(heading)) for heading in passage.headings[-2:])
+    return passage.kind != "code" and ends and len(terms(text)) >= 4 and not (aside or back)
+
+
+def overview(passages: Sequence[Passage], words: int) -> list[Passage]:
+    """The leading paragraphs of a source's first main sections, scored in order. Writers put weight first."""
+    sections = _main_sections([passage for passage in passages if states_something(passage)])
+    chosen: list[Passage] = []
+    for number, section in enumerate(sections):
+        share = max(thresholds.SECTION_EVIDENCE_WORDS, (words - words_in(chosen)) // (len(sections) - number))
+        room, leads = min(share, words - words_in(chosen)), []
+        for passage in _by_prominence(section):
+            if room > 0:
+                leads.append(passage)
+                room -= words_in([passage])
+        chosen += sorted(leads, key=lambda passage: passage.start)
+    return [dataclasses.replace(passage, score=5 - n / 100) for n, passage in enumerate(chosen)]
+
+
+def _main_sections(passages: Sequence[Passage]) -> list[list[Passage]]:
+    """Parted at the outermost level of headings that gives at least three."""
+    for depth in range(1, 4):
+        parts = [list(part) for _, part in itertools.groupby(passages, lambda p: p.headings[:depth])]  # noqa: B023
+        if len(parts) >= 3:
+            return parts
+    return [list(passages)] if passages else []
+
+
+def _by_prominence(section: Sequence[Passage]) -> Iterator[Passage]:
+    """The first paragraph of each subsection, then the second of each, and so on."""
+    depth = min(len(passage.headings) for passage in section) + 1
+    return interleaved(list(part) for _, part in itertools.groupby(section, lambda p: p.headings[:depth]))
 
 
 def interleaved(lists: Iterable[Sequence[T]]) -> Iterator[T]:
     """The first of each, then the second of each, and so on."""
     return (item for row in itertools.zip_longest(*lists) for item in row if item is not None)
-
-
-def in_order(chosen: Iterable[Passage]) -> list[Passage]:
-    """Scored by their place, as relevant sentences are, for a section that no ranking chose."""
-    return [dataclasses.replace(s, score=5 - n / 10) for n, s in enumerate(itertools.islice(chosen, 80))]

@@ -1,7 +1,6 @@
 """Fill the writer's token budget with the best sentences and the neighbours that they need."""
 
 import dataclasses
-import itertools
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -11,7 +10,7 @@ from research_engine.inference.chat_text import estimate_tokens
 from research_engine.records import Passage
 from research_engine.retrieval.copies import preferred
 from research_engine.retrieval.index import Index
-from research_engine.retrieval.outline import plain_heading
+from research_engine.retrieval.outline import label_of
 from research_engine.retrieval.passages import context, sentences, wording
 from research_engine.retrieval.words import terms
 from research_engine.sources.addresses import site_of
@@ -72,19 +71,13 @@ def neighbours(sentence: Passage, index: Index) -> list[Passage]:
     return [dataclasses.replace(s, score=sentence.score - 0.01) for s in needed]
 
 
-def sequel(sentence: Passage, index: Index) -> list[Passage]:
-    """The next two sentences. They explain one that matched, but seldom repeat the words that it matched."""
-    following = (s for s in _nearby(sentence, index) if s.start >= sentence.end)
-    return [dataclasses.replace(s, score=sentence.score - 1) for s in itertools.islice(following, 2)]
-
-
-def render_pack(pack: Sequence[Passage], *, best_last: bool = True) -> str:
+def render_pack(pack: Sequence[Passage]) -> str:
     """Grouped by source and in its order. The best source stands next to the question."""
     groups: dict[tuple[str, str], list[Passage]] = {}
     for sentence in pack:
         groups.setdefault((sentence.document.location, context(sentence)), []).append(sentence)
     blocks = []
-    for (_, heading), group in reversed(groups.items()) if best_last else groups.items():
+    for group in reversed(groups.values()):
         lines, lead_in = [], None
         for sentence in sorted(group, key=lambda s: s.start):
             repeated = sentence.kind != "row" and sentence.lead_in in (
@@ -93,7 +86,7 @@ def render_pack(pack: Sequence[Passage], *, best_last: bool = True) -> str:
             )
             lines.append(" ".join(sentence.quote.split()) if repeated else wording(sentence))
             lead_in = sentence.lead_in
-        blocks.append(f"{' › '.join(map(plain_heading, heading.split(' › ')))}: {' '.join(lines)}")
+        blocks.append(f"{label_of(group[0])}: {' '.join(lines)}")
     return "\n\n".join(blocks)
 
 

@@ -2,7 +2,6 @@
 
 import dataclasses
 import re
-from collections import Counter
 from collections.abc import Sequence
 
 from research_engine import thresholds
@@ -10,7 +9,7 @@ from research_engine.inference.encoders import Ranker
 from research_engine.records import Document, Passage
 from research_engine.retrieval.index import Index
 from research_engine.retrieval.language import detect
-from research_engine.retrieval.passages import sentences, with_context, wording
+from research_engine.retrieval.passages import sentences, with_context
 from research_engine.retrieval.words import overlap, terms, tokens
 
 
@@ -49,25 +48,19 @@ class Ranking:
             found or self.index.passages_of(document)[:3], thresholds.RANKED_PASSAGES // 2
         )
 
-    def best_sentences(self, *, linked: bool = True, spread: bool = False) -> list[Passage]:
-        """Best first. If `linked`, a source that the question or a top sentence names comes near the top.
-
-        If `spread`, no source has more than a few of the passages that are ranked.
-        """
-        breadth = self._scale * (1 if linked else 2)  # a section draws on more than an answer does
-        wanted = round(thresholds.KEYWORD_CANDIDATES * breadth)
-        candidates = self.index.search(self._keywords, wanted * (10 if spread else 1))
-        if spread:
-            candidates = few_of_each(candidates, thresholds.SURVEY_SENTENCES)[:wanted]
+    def best_sentences(self) -> list[Passage]:
+        """Best first. A source that the question or a top sentence names comes near the top."""
+        wanted = round(thresholds.KEYWORD_CANDIDATES * self._scale)
+        candidates = self.index.search(self._keywords, wanted)
         candidates += self.index.suggested(self.query)[:wanted]
         language = detect(self.query)
         for document in self.index.documents:  # keywords find little in a text of another language
             if len(candidates) < 3 * wanted and detect(document.text) != language:
                 candidates += self.index.passages_of(document)[:wanted]
         ranked = self.sentences_of(
-            list(dict.fromkeys(candidates)), round(thresholds.RANKED_PASSAGES * breadth)
+            list(dict.fromkeys(candidates)), round(thresholds.RANKED_PASSAGES * self._scale)
         )
-        return self._with_links(ranked) if linked else ranked
+        return self._with_links(ranked)
 
     def _with_links(self, ranked: list[Passage]) -> list[Passage]:
         if not ranked:
@@ -105,10 +98,6 @@ class Ranking:
         ]
         return sorted(scored, key=lambda passage: -passage.score)
 
-    def on_their_own(self, passages: Sequence[Passage]) -> list[float]:
-        """Scores without title or heading, which make every sentence of a page on the topic look relevant."""
-        return self._ranker.rank(self.query, [wording(passage) for passage in passages])
-
     def sentences_of(self, candidates: Sequence[Passage], keep: int) -> list[Passage]:
         weight = thresholds.PASSAGE_WEIGHT
         blended = [
@@ -117,17 +106,6 @@ class Ranking:
             for sentence in self.scored(sentences(passage))
         ]
         return sorted(blended, key=lambda sentence: -sentence.score)
-
-
-def few_of_each(ranked: Sequence[Passage], most: int) -> list[Passage]:
-    """The best of each source, and only then the rest."""
-    seen: Counter[Document] = Counter()
-
-    def is_extra(passage: Passage) -> bool:
-        seen[passage.document] += 1
-        return seen[passage.document] > most
-
-    return sorted(ranked, key=is_extra)
 
 
 def still_open(question: str, found: Sequence[Passage]) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from research_engine import thresholds
-from research_engine.records import Passage
+from research_engine.records import Document, Passage
 from research_engine.retrieval.passages import with_context
 from research_engine.retrieval.ranking import Ranking, still_open, subject
 from research_engine.retrieval.words import names, terms
@@ -16,7 +16,7 @@ class Clue:
 
     name: str
     query: str
-    private: bool
+    source: Document
 
 
 def clues(question: str, trail: Sequence[Passage], beside: Sequence[Passage]) -> list[Clue]:
@@ -33,8 +33,7 @@ def clues(question: str, trail: Sequence[Passage], beside: Sequence[Passage]) ->
         if not terms(name) <= seen and not terms(name) < terms(subject(last.document.title))
     ]
     return [
-        Clue(name, f"{name}: {unanswered}", last.document.local)
-        for name in fresh[: thresholds.HOP_SEARCHES + 2]
+        Clue(name, f"{name}: {unanswered}", last.document) for name in fresh[: thresholds.HOP_SEARCHES + 2]
     ]
 
 

@@ -1,5 +1,6 @@
 """The finished searches, fetches and model calls of a run. Resuming is running again over these."""
 
+import contextlib
 import hashlib
 from collections import Counter
 from collections.abc import Awaitable, Callable
@@ -7,10 +8,13 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
+from research_engine.records import Document
 from research_engine.runs.files import read_lines
 from research_engine.runs.folder import JOURNAL, RunFolder
 
-JOURNAL_FORMAT = 1
+JOURNAL_FORMAT = 2  # format 1 has the same keys, from a flow that made other model calls
+
+_DOCUMENT = TypeAdapter(Document)
 
 T = TypeVar("T")
 
@@ -19,8 +23,18 @@ class Journal:
     def __init__(self, folder: RunFolder | None) -> None:
         self._folder = folder
         lines = read_lines(folder.path / JOURNAL) if folder else []
-        self._entries = {line["key"]: line["value"] for line in lines if line.get("format") == JOURNAL_FORMAT}
+        lines = [line for line in lines if line.get("format") in (1, JOURNAL_FORMAT)]
+        self._entries = {line["key"]: line["value"] for line in lines}
+        self._earlier = [line["value"] for line in lines if line["format"] < JOURNAL_FORMAT]
         self._asked: Counter[str] = Counter()
+
+    def earlier_sources(self) -> list[Document]:
+        """What a run of an earlier version had read. Today's flow might not search its way back to them."""
+        documents = []
+        for value in self._earlier:
+            with contextlib.suppress(ValidationError):
+                documents.append(_DOCUMENT.validate_python(value))
+        return documents
 
     async def once(
         self,

@@ -15,12 +15,12 @@ from research_engine.errors import ResearchError, UsageError
 from research_engine.events import Event
 from research_engine.recheck import run_problems
 from research_engine.records import Depth
+from research_engine.request import checked_question
 from research_engine.sources.addresses import is_url
 from research_engine.sources.files import read_file
 from research_engine.sources.readers.text import clean
 from research_engine.sources.searcher import Query
 from research_engine.sources.web import web_searcher
-from research_engine.stages.request import checked_question
 from research_engine.threads import in_thread
 from research_engine.web.desk import Desk
 from research_engine.web.offer import Offer, Question

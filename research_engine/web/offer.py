@@ -10,10 +10,10 @@ from pydantic import BaseModel, ConfigDict, Field
 from research_engine.chat.conversation import OPENING
 from research_engine.errors import ForbiddenError
 from research_engine.records import Depth, Request
+from research_engine.request import MAX_QUESTION_CHARS, settle, settle_sources
 from research_engine.runs.folder import REQUEST, storable
 from research_engine.settings import Settings
 from research_engine.sources.fetcher import allowed_hosts
-from research_engine.stages.request import MAX_QUESTION_CHARS, settle, settle_sources
 from research_engine.web.uploads import Uploads
 
 Names = Annotated[list[Annotated[str, Field(max_length=2000)]], Field(max_length=50)]

@@ -99,9 +99,11 @@ def _main(page: Any) -> Any:
 def _is_manual(page: Any) -> bool:
     """Article extractors drop signatures, short definitions and small tables, which are a manual's point."""
     generator = page.xpath("string(//meta[@name='generator']/@content)")
+    if _DOCBOOK.search(generator):
+        return True
     main = _main(page)
     if main is None:
-        return bool(_DOCBOOK.search(generator) or page.xpath("//body/pre | //body/dl | //body/table//th"))
+        return bool(page.xpath("//body/pre | //body/dl | //body/table//th"))
     return bool(
         re.search("sphinx|docutils|mkdocs", generator, re.I) or main.xpath(".//pre | .//dl/dt | .//th")
     )

@@ -8,11 +8,11 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
 from research_engine.errors import QueueFullError, ResearchError, UsageError
-from research_engine.records import Audit, Depth, Evaluation, Result
+from research_engine.records import Audit, Citation, Depth, Evaluation, Result
+from research_engine.request import checked_question
 from research_engine.retrieval.pack import same_words
 from research_engine.retrieval.words import terms
 from research_engine.runs.folder import SUMMARY
-from research_engine.stages.request import checked_question
 from research_engine.threads import in_thread
 from research_engine.web.desk import TheDesk
 from research_engine.web.offer import Question
@@ -20,6 +20,7 @@ from research_engine.web.offer import Question
 router = APIRouter(tags=["research"])
 KEY_POINTS = 3
 MOST_DRAFTS = 5
+SECOND_DRAFT_WORDS = 300
 
 
 class Evaluated(BaseModel):
@@ -38,9 +39,16 @@ class Summary(BaseModel):
     takeaway: str
 
 
+class NoteSource(BaseModel):
+    title: str
+    location: str
+    quote: str
+
+
 class Briefing(BaseModel):
     topic: str
     notes: list[str]
+    sources: list[list[NoteSource]]  # for each note
     summary: Summary
     iterations: int
     verdict: Literal["APPROVED", "REVISE"]
@@ -74,29 +82,41 @@ async def evaluate(
 
 @router.post("/run", response_model=Briefing)
 async def run(body: Topic, desk: TheDesk) -> Briefing | JSONResponse:
-    """A short briefing. `APPROVED` means three distinct verified key points."""
+    """A short briefing. `APPROVED` means three distinct verified key points; fewer get a new draft."""
     topic = checked_question(body.topic)
     try:
-        result = await desk.finish(desk.offer.request(Question(question=topic)))
+        results = [await desk.finish(desk.offer.request(Question(question=topic)))]
+        if len(_key_points(results[0])) < KEY_POINTS and results[0].status != "not_found":
+            fuller = Question(question=topic, words=SECOND_DRAFT_WORDS, rounds=2, threshold=10)
+            results.append(await desk.finish(desk.offer.request(fuller)))
     except (QueueFullError, UsageError):
         raise
     except ResearchError as error:
         return JSONResponse({"error": "the run failed", "detail": str(error)}, 500)
-    points = _key_points(result)
-    revisions = json.loads(desk.folder(result.id).text(SUMMARY))["revision_passes"]
+    result = max(results, key=lambda result: len(_key_points(result)))
+    points, notes = _key_points(result), {claim.text: claim for claim in result.claims if claim.published}
+    drafts = sum(1 + json.loads(desk.folder(r.id).text(SUMMARY))["revision_passes"] for r in results)
     closing = [result.claims[i].text for s in result.sections if s.role == "conclusion" for i in s.claims]
     return Briefing(
         topic=topic,
-        notes=list(dict.fromkeys(claim.text for claim in result.claims if claim.published)),
-        summary=Summary(title=topic, keyPoints=points, takeaway=" ".join(closing) or result.answer),
-        iterations=min(1 + revisions, MOST_DRAFTS),
+        notes=list(notes),
+        sources=[[_source(result, citation) for citation in claim.citations] for claim in notes.values()],
+        summary=Summary(title=result.title, keyPoints=points, takeaway=" ".join(closing) or result.answer),
+        iterations=min(drafts, MOST_DRAFTS),
         verdict="APPROVED" if len(points) == KEY_POINTS else "REVISE",
     )
 
 
+def _source(result: Result, citation: Citation) -> NoteSource:
+    source = result.sources[citation.source - 1]
+    return NoteSource(title=source.title, location=source.location, quote=citation.quote)
+
+
 def _key_points(result: Result) -> list[str]:
     """The sections' opening sentences go first."""
-    sections = [section.claims for section in result.sections if section.role in ("answer", "findings")]
+    sections = [
+        [i for i in s.claims if i not in s.code] for s in result.sections if s.role in ("answer", "findings")
+    ]
     points: list[str] = []
     for _, position in sorted((place, i) for claims in sections for place, i in enumerate(claims)):
         claim = result.claims[position]

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from research_engine.chat.conversation import Conversation, Listed, Turn, conversations
 from research_engine.errors import ConflictError
-from research_engine.stages.request import MAX_QUESTION_CHARS
+from research_engine.request import MAX_QUESTION_CHARS
 from research_engine.threads import in_thread
 from research_engine.web.desk import Pending, TheDesk
 from research_engine.web.offer import Sources

@@ -12,8 +12,8 @@ from pydantic import BaseModel, Field
 from research_engine.errors import NotFoundError, ResearchError, UsageError
 from research_engine.events import Event
 from research_engine.records import Depth, Result
-from research_engine.reports.markdown import escape
-from research_engine.stages.request import checked_question
+from research_engine.rendering.markdown import escape
+from research_engine.request import checked_question
 from research_engine.web.desk import TheDesk
 from research_engine.web.faults import openai_error, status_of
 from research_engine.web.offer import Question

@@ -9,9 +9,9 @@ from fastapi.responses import FileResponse, HTMLResponse, PlainTextResponse, Res
 
 from research_engine.errors import ForbiddenError, NotFoundError
 from research_engine.records import Source
-from research_engine.reports.excerpts import Excerpt, excerpt
-from research_engine.reports.exports import ALIASES, MEDIA_TYPES, Format, export
-from research_engine.reports.html import MARKDOWN, fragment
+from research_engine.rendering.excerpts import Excerpt, excerpt
+from research_engine.rendering.exports import ALIASES, MEDIA_TYPES, Format, export
+from research_engine.rendering.html import MARKDOWN, fragment
 from research_engine.runs.folder import DRAFT, RunFolder
 from research_engine.web.desk import TheDesk
 

@@ -1,0 +1,150 @@
+"""The model reads what a message asks for. Where its reply is of no use, the message is the question."""
+
+import dataclasses
+import re
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from pydantic import BaseModel, Field, ValidationError
+
+from research_engine import prompts, thresholds
+from research_engine.checking.prose import first_json, plain_line
+from research_engine.checking.quantities import quantities
+from research_engine.errors import ContextOverflowError, SchemaRefusedError
+from research_engine.inference.chat import Call
+from research_engine.inference.odds import odds_among
+from research_engine.records import Request
+from research_engine.retrieval.language import NAMES, detect
+from research_engine.retrieval.pack import same_words
+from research_engine.retrieval.words import overlap, terms
+from research_engine.writer import Writer
+
+Form = Literal["fact", "explanation", "steps", "choice", "comparison", "changes", "summary", "survey"]
+FORMS: tuple[Form, ...] = get_args(Form)
+MOST_PARTS = 5
+MOST_ITEMS = 4
+MESSAGE_CHARS = 1200
+
+
+class Wish(BaseModel, frozen=True):
+    layout: Literal["prose", "bullets", "table"] = "prose"
+    words: int = Field(default=0, ge=0, le=10_000)
+    points: int = Field(default=0, ge=0, le=50)
+    audience: str = Field(default="", max_length=80)
+
+
+@dataclass(frozen=True)
+class Brief:
+    question: str
+    form: Form
+    parts: tuple[str, ...] = ()  # what a complete answer needs, said before any result is seen
+    items: tuple[str, ...] = ()  # the things compared
+    searches: tuple[str, ...] = ()
+    wish: Wish = dataclasses.field(default_factory=Wish)
+
+
+async def read_brief(request: Request, writer: Writer) -> Brief:
+    """At quick depth every question is a look-up, and no call is spent on it."""
+    message = request.question
+    if request.depth == "quick":
+        return Brief(message, "fact")
+    writer.events.emit("plan", "started", "Reading the question")
+    form = await form_of(message, writer, short=not request.words)
+    if form == "fact":
+        return Brief(message, form)
+    fields = await _fields(message, writer)
+    wish = await _wish(" ".join(fields["wish"]), message, writer)
+    restated = next(iter(fields["question"]), message)
+    # The asker's own words are kept, unless they need mending or hold more than the question.
+    least = thresholds.MENDED_WORDS if wish == Wish() else thresholds.SAME_POINT
+    question = restated if _faithfulness(restated, message) >= least else message
+    items = [item for item in _listed(fields["compared"], "[;,]") if terms(item) <= terms(message)]
+    return Brief(
+        question,
+        form,
+        _distinct(fields["part"])[:MOST_PARTS],
+        _distinct(items)[:MOST_ITEMS] if len(items) > 1 and form in ("choice", "comparison") else (),
+        _distinct([*_listed(fields["search"], ";")[:3], *await translations(question, writer)]),
+        wish.model_copy(update={"words": request.words or wish.words}),
+    )
+
+
+async def form_of(message: str, writer: Writer, *, short: bool = True) -> Form:
+    """Doubt means a report."""
+    call = Call(prompts.messages("form", message=message[-MESSAGE_CHARS:]), 1, odds=True)
+    odds = odds_among(await writer.ask("plan", call), FORMS)
+    if odds.pop("fact", 0) >= thresholds.FACT_ODDS and short:
+        return "fact"
+    return max(odds, key=odds.__getitem__) if any(odds.values()) else "explanation"
+
+
+async def translations(question: str, writer: Writer) -> list[str]:
+    """The question in English and in the report's language, where it is in another."""
+    found = []
+    for language in dict.fromkeys(["en", writer.language]):
+        if language != detect(question):
+            messages = prompts.messages("translate", language=NAMES[language], question=question)
+            found.append(plain_line((await writer.ask("plan", Call(messages, 80))).text))
+    return [translation for translation in found if translation not in ("", question)]
+
+
+async def _fields(message: str, writer: Writer) -> dict[str, list[str]]:
+    """Labelled lines, since a small model runs on in JSON."""
+    fields: dict[str, list[str]] = {name: [] for name in ("question", "compared", "wish", "part", "search")}
+    try:
+        reply = await writer.ask(
+            "plan", Call(prompts.messages("brief", message=message, today=writer.today), 260)
+        )
+    except ContextOverflowError:
+        return fields
+    for line in reply.text.splitlines()[: None if reply.finished else -1]:
+        label, _, value = line.partition(":")
+        name, value = next((n for n in fields if n in label.lower()), None), plain_line(value.strip("* "))
+        if name and len(label.split()) <= 2 and terms(value) - {"none"}:
+            fields[name].append(_undated(value, f"{message} {writer.today[:4]}")[:300])
+    return fields
+
+
+async def _wish(quoted: str, message: str, writer: Writer) -> Wish:
+    """Only a wish whose words the message holds is read further."""
+    if overlap(terms(quoted), terms(message)) < thresholds.SAME_WORDS:
+        return Wish()
+    schema = Wish.model_json_schema() | {"required": list(Wish.model_fields)}
+    try:
+        reply = await writer.ask("plan", Call(prompts.messages("wish", wish=quoted), 80, schema))
+        wish = Wish.model_validate(first_json(reply.text))
+    except (SchemaRefusedError, ValidationError):
+        return Wish()
+    stated = {quantity.value for quantity in quantities(message)}
+    return Wish(
+        layout=wish.layout,
+        words=wish.words if wish.words in stated else 0,
+        points=wish.points if wish.points in stated else 0,
+        audience=wish.audience if terms(wish.audience) <= terms(message) else "",
+    )
+
+
+def _faithfulness(question: str, message: str) -> float:
+    """The share of a restatement's words that begin as the message's do. None, if it adds a number."""
+    said, known = (terms(text) for text in (question, message))
+    if {term for term in said if term[0].isdigit()} - known or detect(question) != detect(message):
+        return 0
+    return overlap(*(frozenset(term[:3] for term in words) for words in (said, known)))
+
+
+def _listed(lines: list[str], separator: str) -> list[str]:
+    return [item.strip() for line in lines for item in re.split(separator, line)]
+
+
+def _undated(text: str, known: str) -> str:
+    """Without a year that the model added: its idea of "now" is its training date."""
+    added = r"(?: (?:in|of|for|as of|since))? \(?((?:19|20)\d\d)\b\)?"
+    return re.sub(added, lambda year: year[0] if year[1] in known else "", f" {text}").strip()
+
+
+def _distinct(texts: list[str]) -> tuple[str, ...]:
+    kept: list[str] = []
+    for text in texts:
+        if terms(text) and not any(same_words(terms(text), terms(other)) for other in kept):
+            kept.append(text)
+    return tuple(kept)

@@ -1,0 +1,90 @@
+"""A model's reply as plain, whole sentences: no markup, citation, link or repeat."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from research_engine.records import Passage
+from research_engine.retrieval.sentences import split_sentences
+from research_engine.sources.readers.text import clean
+
+_CITATION = re.compile(
+    r"\s*(?:(?<![\w)\]])\[\^?\d+(?:\s*[,–-]\s*\d+)*\]|(?<=\w)\[\d+\](?=[.,;\[]|$)|【[^】]*】|"
+    r"[(\[]Sources?:? [^)\]]*[)\]])(?:\[\d+\])*",
+    re.I,
+)
+_LINK = re.compile(r"!?\[([^\]]*)\]\([^)]*\)")
+_ADDRESS = re.compile(r"\s*[(<]?\b(?:https?://|www\.)[^\s)>]*[^\s)>.,;][)>]?")
+_MARKUP = re.compile(
+    r"^\s*(?:[-*•>]|\d+[.)])\s+|^\s*(?:Answer|A|The answer (?:to \w+ question )?is):\s*|\*\*(?=\w)|"
+    r"(?<=[\w:.)])\*\*|`"
+)
+_PREAMBLE = re.compile(
+    r"^(?:(?:According to|Based on|As (?:stated|mentioned) in) the (?:\w+ )?(?:text|passage|information|"
+    r"sources?|context)(?: provided| given)?,"
+    r"|(?:The (?:\w+ )?(?:text|passage)|It) (?:also )?(?:states|says|mentions|explains|notes) that) (\w)",
+    re.I,
+)
+_QUOTED = re.compile(r'^["“]([^"“”]*)["”]?$')  # a whole reply, as if it were speech
+_PLACE = re.compile(r"^.* › [^›]*?: ")  # the headings that the evidence was shown under, copied along
+_ABOUT_THE_TEXT = re.compile(
+    r"(?:\w+, )?(?:(?:the|this) (?:text|passage|summary|topic)|it) (?:also )?"
+    r"(?:discusses|mentions|explains|highlights|is about)\b",
+    re.I,
+)
+_CONNECTIVE = re.compile(
+    r"^(?:However|Additionally|Furthermore|Moreover|Also|Therefore|Thus|Finally|Lastly|Similarly|Instead|"
+    r"In (?:addition|contrast|conclusion|summary)|On the other hand|For (?:example|instance)|"
+    r"As a result), (\w)"
+)
+_WHOLE = re.compile(r"(?:[^\d\s][.!?]|\d{4}\.|[。！？])[\"”’)]?$")  # "is 3." may be the start of 3.5
+_DECLINE = re.compile(
+    r"\b(?:text|passage|information|context|sources?|evidence|answer)\b.{0,40}\b(?:does(?: not|n't)|"
+    r"do(?: not|n't)|is(?: not|n't)) "
+    r"(?:\w+ly )?(?:mention|provid|specif|contain|say|state|give|includ|indicat|availab|answer)"
+    r"|\bnot (?:\w+ly )?(?:mentioned|specified|provided|stated|given|found)(?: in the (?:\w+ )?(?:text|"
+    r"passage|information|sources?)|\W*$)"
+    r"|\bthere is no (?:\w+ )?(?:information|mention)\b|\bI (?:do not|don't|cannot|can't|am unable)\b|"
+    r"\bI'm sorry\b",
+    re.I,
+)
+
+
+def claims_in(text: str, evidence: Sequence[Passage] = (), *, finished: bool = True) -> list[str]:
+    """A sentence that says the evidence has no answer is left out, unless the evidence itself speaks so."""
+    found = []
+    for line in re.sub(r"```.*?(?:```|$)", "\n", clean(text), flags=re.S).split("\n"):
+        line = _ADDRESS.sub("", _CITATION.sub("", _LINK.sub(r"\1", _MARKUP.sub("", line))))
+        line = _QUOTED.sub(r"\1", line.strip())
+        if not line.lstrip().startswith("#") and ">>> " not in line:  # a heading or pasted code is no claim
+            found += split_sentences(" ".join(line.split()))
+    if found and not finished and not _WHOLE.search(found[-1]):
+        found.pop()
+    plain = (_PREAMBLE.sub(lambda opening: opening[1].upper(), _PLACE.sub("", s)) for s in found)
+    statements = (s for s in plain if re.search(r"[^\W\d]|^\d[^.]*\.?$", s) and not s.endswith((":", "?")))
+    claims = dict.fromkeys(s for s in statements if not _ABOUT_THE_TEXT.match(s))
+    return [s for s in claims if not declines(s) or any(declines(passage.quote) for passage in evidence)]
+
+
+def first_json(text: str) -> Any:
+    """The object that starts at the first brace, whatever prose or fence is around it."""
+    try:
+        return json.JSONDecoder(strict=False).raw_decode(text, text.index("{"))[0]
+    except (ValueError, RecursionError):
+        return None
+
+
+def plain_line(text: str) -> str:
+    """The first line of a reply, without quotation marks around it."""
+    return " ".join(clean(text).strip().partition("\n")[0].split()).strip('"“”')
+
+
+def without_connective(sentence: str) -> str:
+    """For a sentence that the reader will not see after the one it was written to follow."""
+    return _CONNECTIVE.sub(lambda opening: opening[1].upper(), sentence)
+
+
+def declines(sentence: str) -> bool:
+    """Whether the writer is saying that the evidence has no answer."""
+    return bool(_DECLINE.search(sentence))

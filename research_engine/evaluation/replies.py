@@ -1,0 +1,34 @@
+"""Model replies kept by their prompt, so that an experiment costs only the calls that changed."""
+
+import hashlib
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from research_engine.inference.chat import Call, ChatModel, Progress, Reply
+from research_engine.inference.endpoint import Endpoint
+from research_engine.runs.files import append_line, read_lines
+from research_engine.settings import Settings
+
+REPLIES_FORMAT = 1
+_REPLY = TypeAdapter(Reply)
+
+
+class CachedModel(ChatModel):
+    def __init__(self, endpoint: Endpoint, settings: Settings, file: Path) -> None:
+        super().__init__(endpoint, settings)
+        self.hits = 0
+        file.parent.mkdir(parents=True, exist_ok=True)
+        self._file, self._model = file, (endpoint.model, settings.llm_temperature, settings.llm_max_tokens)
+        self._kept = {
+            row["key"]: row["reply"] for row in read_lines(file) if row.get("format") == REPLIES_FORMAT
+        }
+
+    async def complete(self, call: Call, progress: Progress = lambda _: None) -> Reply:
+        key = hashlib.sha256(ascii((self._model, call, call.odds)).encode()).hexdigest()[:24]
+        if key in self._kept:
+            self.hits += 1
+        else:
+            self._kept[key] = _REPLY.dump_python(await super().complete(call, progress))
+            append_line(self._file, {"format": REPLIES_FORMAT, "key": key, "reply": self._kept[key]})
+        return _REPLY.validate_python(self._kept[key])

@@ -1,0 +1,1 @@
+"""From a brief to evidence: search, read, rank and judge."""

@@ -1,0 +1,137 @@
+"""Choose a report's paragraphs. The ranker narrows, and the model judges each place."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from research_engine import thresholds
+from research_engine.brief import Brief
+from research_engine.draft import Piece
+from research_engine.gather.collector import Collector
+from research_engine.gather.relevance import Ranked, rank
+from research_engine.gather.sources import is_other_version, read_around
+from research_engine.records import Document, Passage
+from research_engine.retrieval.outline import Place, label_of, overview, place_of, words_in
+from research_engine.retrieval.pack import same_words
+from research_engine.retrieval.passages import sentences, wording
+from research_engine.retrieval.words import terms
+from research_engine.threads import in_thread
+from research_engine.writer import Writer
+
+OPENING_WORDS = 22  # that the judge sees after a title and heading
+
+
+@dataclass(frozen=True)
+class Evidence:
+    paragraphs: tuple[Passage, ...] = ()  # best first
+    candidates: tuple[Passage, ...] = ()
+    gaps: tuple[str, ...] = ()  # parts of the question that nothing read speaks to
+    in_source_order: bool = False
+
+    def beyond(self, pieces: Sequence[Piece]) -> Self:
+        """Without the paragraphs of which these have used half."""
+        cited = {quote for piece in pieces for quote in piece.cited}
+        rest = (p for p in self.paragraphs if 2 * len(cited.intersection(sentences(p))) < len(sentences(p)))
+        return replace(self, paragraphs=tuple(rest))
+
+
+def evidence_words(brief: Brief, writer: Writer) -> int:
+    if brief.wish.words:
+        return max(thresholds.SECTION_EVIDENCE_WORDS, round(2.5 * brief.wish.words))
+    return round(thresholds.EVIDENCE_WORDS[writer.request.depth] * writer.scale)
+
+
+async def gather(brief: Brief, collector: Collector, writer: Writer, *, look: bool = True) -> Evidence:
+    if look and collector.searchers:
+        pages = round(thresholds.REPORT_PAGES[writer.request.depth] * writer.scale)
+        await read_around(brief.question, [brief.question, *brief.searches, *brief.parts], collector, pages)
+    collector.require_a_source()
+    evidence = await choose(brief, collector, writer, evidence_words(brief, writer))
+    collector.announce(brief.question, evidence.paragraphs, "paragraph")
+    return evidence
+
+
+async def choose(
+    brief: Brief, collector: Collector, writer: Writer, words: int, taken: Sequence[Passage] = ()
+) -> Evidence:
+    """About `words` of paragraphs from what was read, leaving alone those that are `taken`."""
+    ranked = await in_thread(rank, brief, collector.index, collector.ranker, collector.embedder, writer.scale)
+    if source := _source_to_follow(brief, ranked, collector):
+        paragraphs = overview(collector.index.passages_of(source), words)
+        return Evidence(tuple(paragraphs), ranked.paragraphs, in_source_order=True)
+    floor = ranked.paragraphs[0].score - thresholds.PARAGRAPH_WINDOW if ranked.paragraphs else 0
+    waiting = [
+        p
+        for p in ranked.paragraphs
+        if p.score >= floor and p not in taken and not is_other_version(p.document.title, brief.question)
+    ]
+    sources = await _sources(waiting, _Judge(brief.question, writer, ranked.sources), words)
+    chosen = _fill([p for p in waiting if p.document in sources], set(ranked.by_part.values()), words)
+    gaps = tuple(part for part in brief.parts if part not in ranked.by_part)
+    return Evidence(tuple(chosen), ranked.paragraphs, gaps)
+
+
+class _Judge:
+    """Whether a source is about the question. The model decides where the ranker is in doubt."""
+
+    def __init__(self, question: str, writer: Writer, scores: dict[Document, float]) -> None:
+        self._question, self._writer, self._scores = question, writer, scores
+        self._asked = 0
+
+    async def keeps(self, best: Passage) -> bool:
+        score, odds = self._scores[best.document], None
+        if score < thresholds.SOURCE_FLOOR or score >= thresholds.SURE_SOURCE:
+            return score >= thresholds.SURE_SOURCE
+        if self._asked < thresholds.JUDGED_SOURCES * self._writer.scale:
+            self._asked += 1
+            text = f"{label_of(best)}: {' '.join(wording(best).split()[:OPENING_WORDS])[:300]}"
+            odds = await self._writer.judge("select", "relevant", question=self._question, text=text)
+        return score >= thresholds.UNJUDGED_FLOOR if odds is None else odds >= thresholds.RELEVANT_ODDS
+
+
+async def _sources(paragraphs: Sequence[Passage], judge: _Judge, words: int) -> set[Document]:
+    """The best that are about the question. Once they offer enough, only their equals may join them."""
+    by_source: dict[Document, list[Passage]] = {}
+    for paragraph in paragraphs:
+        by_source.setdefault(paragraph.document, []).append(paragraph)
+    kept: set[Document] = set()
+    offered = 0
+    for source, own in by_source.items():
+        behind = paragraphs[0].score - own[0].score
+        if offered >= words and behind > thresholds.SOURCE_WINDOW:
+            break
+        if await judge.keeps(own[0]):
+            kept.add(source)
+            offered += words_in(own)
+    return kept
+
+
+def _fill(waiting: list[Passage], wanted: set[Passage], words: int) -> list[Passage]:
+    """Breadth before depth: each paragraph taken from a place makes the next one from there worth less."""
+    chosen: list[Passage] = []
+    spent: Counter[Place] = Counter()
+
+    def worth(passage: Passage) -> float:
+        bonus = thresholds.PART_BONUS * (passage in wanted)
+        return passage.score + bonus - spent[place_of(passage)] / thresholds.WORDS_A_POINT
+
+    while waiting and spent.total() < words:
+        waiting.remove(passage := max(waiting, key=worth))
+        if not any(same_words(terms(passage.quote), terms(other.quote)) for other in chosen):
+            chosen.append(passage)
+            spent[place_of(passage)] += words_in([passage])
+    return chosen
+
+
+def _source_to_follow(brief: Brief, ranked: Ranked, collector: Collector) -> Document | None:
+    """A summary or a list of changes has no best paragraph. It follows its subject's source."""
+    documents = collector.index.documents
+    if brief.form == "summary" and len(documents) == 1 and not collector.searchers:
+        return documents[0]
+    numbers = set(re.findall(r"\d+(?:\.\d+)*", brief.question))
+    if brief.form != "changes" or not numbers:
+        return None
+    titled = (p.document for p in ranked.paragraphs if numbers <= terms(p.document.title))
+    return next(titled, None)

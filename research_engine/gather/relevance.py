@@ -1,0 +1,87 @@
+"""Score the sources that were read, and their paragraphs, against the question and its parts."""
+
+import dataclasses
+import statistics
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from typing import TypeVar
+
+from research_engine import thresholds
+from research_engine.brief import Brief
+from research_engine.inference.encoders import Ranker, Similarity
+from research_engine.records import Document, Passage
+from research_engine.retrieval.index import Index
+from research_engine.retrieval.language import detect
+from research_engine.retrieval.outline import place_of, plain_heading, states_something, words_in
+from research_engine.retrieval.passages import wording
+from research_engine.retrieval.ranking import Ranking
+
+K = TypeVar("K", bound=Hashable)
+
+
+@dataclasses.dataclass(frozen=True)
+class Ranked:
+    paragraphs: tuple[Passage, ...]  # best first
+    sources: dict[Document, float]  # the ranker's view of each one's best paragraphs
+    by_part: dict[str, Passage]  # the best for each part that the sources speak to
+
+
+def rank(brief: Brief, index: Index, ranker: Ranker, embedder: Similarity, scale: float) -> Ranked:
+    """A paragraph gains from good company: one that explains seldom repeats the question's words."""
+    whole, many = Ranking(brief.question, index, ranker), round(thresholds.KEYWORD_CANDIDATES * scale)
+    matches = {q: _matches(q, index, many // 2) for q in (*brief.parts, *brief.searches)}
+    pool = [*_matches(brief.question, index, 2 * many), *(p for found in matches.values() for p in found)]
+    for document in index.documents:  # keywords find little in a text of another language
+        foreign = detect(document.text) != detect(brief.question)
+        pool += [*filter(states_something, index.passages_of(document))][: many if foreign else 1]
+    first = whole.scored(list(dict.fromkeys(pool)))
+    scored = whole.scored(list(dict.fromkeys([*first, *_company(first, index, many)])))
+    sources = _best_means({p: p.score for p in scored}, lambda p: p.document, 3)
+    own = {p: thresholds.RANKER_WEIGHT * p.score + _meaning(p, brief, embedder) for p in scored}
+    in_place, in_source = _best_means(own, place_of, 2), _best_means(own, lambda p: p.document, 4)
+    blended = {
+        p: statistics.fmean([own[p], in_place[place_of(p)], in_source[p.document]])
+        - thresholds.SCRAP_PENALTY * max(0, 1 - words_in([p]) / thresholds.WHOLE_PARAGRAPH_WORDS)
+        for p in scored
+    }
+    paragraphs = sorted((dataclasses.replace(p, score=s) for p, s in blended.items()), key=lambda p: -p.score)
+    by_part = {}
+    for part in brief.parts:
+        fitting = whole.asking(part).scored(list(dict.fromkeys([*matches[part], *paragraphs[: many // 2]])))
+        if answering := [p for p in fitting if p.score >= thresholds.RELEVANCE_FLOOR]:
+            best = max(answering, key=lambda p: p.score + blended[p])
+            by_part[part] = dataclasses.replace(best, score=blended[best])
+    return Ranked(tuple(paragraphs), sources, by_part)
+
+
+def _meaning(passage: Passage, brief: Brief, embedder: Similarity) -> float:
+    """Without the title, which on a page about the subject makes every paragraph look alike."""
+    heading = plain_heading(passage.headings[-1]) if passage.headings else passage.document.title
+    text = f"{heading}: {wording(passage)}"
+    near = [embedder.similarity(query, text) for query in (brief.question, *brief.parts, *brief.searches)]
+    return thresholds.MEANING_WEIGHT * (near[0] + max(near)) / 2
+
+
+def _matches(query: str, index: Index, limit: int) -> list[Passage]:
+    found = [*filter(states_something, index.search(query, 2 * limit))][:limit]
+    return found + [*filter(states_something, index.suggested(query))][:limit]
+
+
+def _company(ranked: Sequence[Passage], index: Index, limit: int) -> list[Passage]:
+    """A good page leads on: to the rest of its best sections, and to the openings of its others."""
+    places = list(dict.fromkeys(map(place_of, ranked)))[:8]
+    found: list[Passage] = []
+    for document in list(dict.fromkeys(p.document for p in ranked))[:3]:
+        sections = defaultdict(list)
+        for passage in filter(states_something, index.passages_of(document)):
+            sections[place_of(passage)].append(passage)
+        found += [p for place in places for p in sections.get(place, [])[: limit // 2]]
+        found += [section[0] for section in sections.values() if section][:limit]
+    return found
+
+
+def _best_means(scores: dict[Passage, float], group: Callable[[Passage], K], count: int) -> dict[K, float]:
+    groups = defaultdict(list)
+    for passage, score in scores.items():
+        groups[group(passage)].append(score)
+    return {key: statistics.fmean(sorted(values)[-count:]) for key, values in groups.items()}

@@ -1,0 +1,43 @@
+"""Search with every query of the brief, and read the leads that most of them agree on."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+from research_engine import thresholds
+from research_engine.gather.collector import Collector
+from research_engine.gather.survey import survey
+from research_engine.records import Lead
+from research_engine.sources.addresses import page_key
+
+_VERSIONED = re.compile(r"\b([A-Z]\w+) (\d+(?:\.\d+)*)\b")
+
+
+async def read_around(question: str, queries: Sequence[str], collector: Collector, pages: int) -> None:
+    """The queries were worded before any source was seen. Where sources are short, twice as many are read."""
+    lists = [await collector.search(query, seen=()) for query in dict.fromkeys(queries)]
+    if collector.reading.surveyed is None:
+        lists.append(await survey(question, collector))
+    votes: defaultdict[str, float] = defaultdict(float)
+    found: dict[str, Lead] = {}
+    for leads in lists:
+        for place, lead in enumerate(leads):
+            votes[key := page_key(lead.location)] += 1 / (1 + place)
+            found.setdefault(key, lead)
+    leads = [found[key] for key in sorted(votes, key=lambda key: -votes[key])]
+    leads = [lead for lead in leads if not is_other_version(lead.title, question)]
+    documents = await collector.reader.read(leads, pages)
+    if sum(len(document.text) for document in documents) < thresholds.SHORT_SOURCE_CHARS * pages:
+        await collector.reader.read(leads, 2 * pages)
+
+
+def is_other_version(title: str, asked: str) -> bool:
+    """Whether a title is about another release of what was asked about. 2.4.1 belongs to 2.4."""
+    products = {name for name, _ in _VERSIONED.findall(asked)}
+    wanted = tuple(f"{number}." for number in re.findall(r"\d+(?:\.\d+)*", asked))
+    versions = [version for name, version in _VERSIONED.findall(title) if name in products]
+    return bool(versions) and not any(
+        f"{version}.".startswith(number) or number.startswith(f"{version}.")
+        for version in versions
+        for number in wanted
+    )

@@ -1,0 +1,71 @@
+"""Before the writer answers a look-up, an extractive model marks the likely answer, or finds none."""
+
+import dataclasses
+import re
+
+from research_engine import thresholds
+from research_engine.brief import form_of
+from research_engine.inference.encoders import Spotter
+from research_engine.lookup.select import Mark, Pack
+from research_engine.records import Passage
+from research_engine.retrieval.index import Index
+from research_engine.retrieval.language import detect
+from research_engine.retrieval.pack import neighbours, render_pack
+from research_engine.retrieval.passages import context, sentences
+from research_engine.retrieval.ranking import is_named
+from research_engine.threads import in_thread
+from research_engine.writer import Writer
+
+_QUESTION_WORD = re.compile(r"^(?!(?:is|are|was|were|do|does|did|can|has|have)\b).*\b(?:wh\w+|how)\b", re.I)
+
+
+def wants_a_fact(question: str) -> bool:
+    """As opposed to a yes or a no."""
+    return bool(_QUESTION_WORD.search(question))
+
+
+async def spot(pack: Pack, spotter: Spotter | None, index: Index, writer: Writer) -> Pack:
+    """The spotter knows English questions that ask for a fact. Any other goes to the writer as it is."""
+    question, text = pack.question, render_pack(pack.sentences)
+    english = {writer.language, detect(question), detect(text)} == {"en"}
+    if not (spotter and pack.sentences and english and wants_a_fact(question)):
+        return pack
+    if _spans_sources(pack) or any(sentence.kind in ("row", "code") for sentence in pack.sentences[:3]):
+        # It was trained on single paragraphs of prose, so here it only offers a guess.
+        found = await in_thread(spotter.spot, question, text)
+        return dataclasses.replace(pack, mark=Mark(text[found.start : found.end]))
+    margin, words, sentence = await in_thread(_best_mark, spotter, pack, index)
+    if margin < thresholds.NO_ANSWER:
+        # An explanation may be there without being one run of words. A deeper run has asked already.
+        if writer.request.depth == "quick" and await form_of(question, writer) != "fact":
+            return pack
+        writer.events.emit("select", "nothing", "The evidence is on the subject but does not hold the answer")
+        return dataclasses.replace(pack, mark=Mark(""))
+    mark = Mark(words, sentence, sure=margin >= thresholds.SURE_ANSWER)
+    # On a slow server, every sentence left out saves a second.
+    others = pack.sentences[: 1 if mark.sure and writer.scale == 1 else None]
+    shown = dict.fromkeys([sentence, *neighbours(sentence, index), *others])
+    return dataclasses.replace(pack, mark=mark, sentences=tuple(shown))
+
+
+def _spans_sources(pack: Pack) -> bool:
+    mentions = " ".join([pack.question, *(sentence.quote for sentence in pack.sentences[:2])])
+    others = {sentence.document for sentence in pack.sentences} - {pack.sentences[0].document}
+    return len(pack.trail) > 1 or any(is_named(document, mentions) for document in others)
+
+
+def _best_mark(spotter: Spotter, pack: Pack, index: Index) -> tuple[float, str, Passage]:
+    """The margin, the words and their sentence, from the whole passages that the best sentences stand in."""
+    scores: dict[Passage, float] = {}
+    for sentence in pack.sentences:
+        around = (p for p in index.passages_near(sentence) if p.start <= sentence.start < p.end)
+        scores.setdefault(next(around, sentence), sentence.score)
+    marks = []
+    for passage, score in list(scores.items())[: thresholds.SPOTTED_PASSAGES]:
+        lead_in = passage.document.text[slice(*passage.lead_in)] + " " if passage.lead_in else ""
+        opening = f"{context(passage)}: {lead_in}"
+        text = opening + passage.quote.replace("\n", " ")
+        found = spotter.spot(pack.question, text)
+        holder = next(s for s in sentences(passage) if s.end - passage.start > found.start - len(opening))
+        marks.append((found.margin, text[found.start : found.end], dataclasses.replace(holder, score=score)))
+    return max(marks, key=lambda mark: mark[0] + thresholds.RANK_WEIGHT * mark[2].score)

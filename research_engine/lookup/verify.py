@@ -1,0 +1,57 @@
+"""Check a short answer, and repair one that fails so that the reader still gets the fact."""
+
+from research_engine import thresholds
+from research_engine.checking.checker import Checker
+from research_engine.checking.clauses import clauses
+from research_engine.checking.findings import quotation, withheld
+from research_engine.lookup.select import Pack
+from research_engine.lookup.spot import wants_a_fact
+from research_engine.records import FAILED, Finding, Passage
+from research_engine.retrieval.passages import with_context, wording
+from research_engine.retrieval.words import overlap, terms
+
+
+def check_and_repair(sentence: str, pack: Pack, checker: Checker) -> list[Finding]:
+    """The finding on a sentence, published or not, followed by its repair."""
+    evidence, asked = pack.sentences, terms(pack.question)
+    finding = checker.infer(sentence, evidence) or checker.check(sentence, evidence, "answer")
+    if (finding := _if_of_use(finding, pack.question)).published:
+        return [finding]
+    # Trimming would cut off the very reason that was asked for.
+    trimmed = [] if pack.question.lower().startswith("why") else clauses(sentence)
+    checked = (_if_of_use(checker.check(clause, evidence, "answer"), pack.question) for clause in trimmed)
+    kept = [clause for clause in checked if clause.published and terms(clause.text) - asked]
+    marked = terms(pack.mark.words) & terms(sentence) - asked if pack.mark else frozenset()
+    if marked:  # the clause with the answer goes first, and the others are no answer without it
+        kept.sort(key=lambda clause: -overlap(marked, terms(clause.text)))
+        kept = kept if kept and overlap(marked, terms(kept[0].text)) >= 0.5 else []
+    best = None if kept else _best_quote(pack, terms(sentence) - asked)
+    return [finding, *kept, *([quotation(best)] if best else [])]
+
+
+def _if_of_use(finding: Finding, question: str) -> Finding:
+    if finding.verdict in FAILED:
+        return finding
+    point = terms(finding.text) - terms(question)
+    if not point:
+        echo = wants_a_fact(question) and " or " not in question
+        return withheld(finding, "it only repeats the question") if echo else finding
+    # An answer mostly restates its question, which can carry a few loose words past the checker.
+    backing = terms(" ".join(map(with_context, finding.evidence)))
+    if finding.verdict == "supported" and overlap(point, backing) < thresholds.ANSWER_OVERLAP:
+        return withheld(finding, "its answer is put in words that the source does not use")
+    return finding
+
+
+def _best_quote(pack: Pack, point: frozenset[str]) -> Passage | None:
+    """What a sentence adds to the question is its point; a quote must hold at least half of that."""
+    asked, prose = terms(pack.question), [p for p in pack.sentences if p.kind != "code"]
+    holders = [passage for passage in prose if overlap(point, terms(wording(passage))) >= 0.5]
+    if pack.mark and (marked := terms(pack.mark.words) & point):  # the writer and the spotter agree
+        agreed = [passage for passage in prose if marked <= terms(wording(passage))]
+        holders = [passage for passage in agreed if passage == pack.mark.sentence] or agreed or holders
+    return max(
+        holders,
+        key=lambda p: overlap(point, terms(wording(p))) + overlap(asked, terms(with_context(p))),
+        default=None,
+    )

@@ -1,0 +1,96 @@
+"""The report as HTML, in which each sentence is a button that names its claim."""
+
+import base64
+import dataclasses
+import hashlib
+import html
+import json
+import re
+from collections.abc import Mapping
+
+from markdown_it import MarkdownIt
+
+from research_engine.assets import STATIC
+from research_engine.records import Claim, Result
+from research_engine.rendering.excerpts import excerpt
+from research_engine.rendering.markdown import escape, named_blocks
+from research_engine.rendering.phrases import spoken
+
+CONTEXT_CHARS = 600  # of a source on each side of a quote; a file to pass on must not hold whole documents
+MARKDOWN = MarkdownIt("js-default").disable("image")  # this preset escapes raw HTML
+
+
+def fragment(result: Result) -> str:
+    def button(found: re.Match[str]) -> str:
+        claim = result.claims[int(found[1])]
+        numbers = " ".join(map(str, sorted({citation.source for citation in claim.citations})))
+        mark = "" if claim.verdict in ("supported", "quoted") else f" {claim.verdict}"
+        return (
+            f'<span class="claim {claim.verdict}" role="button" tabindex="0" data-claim="{found[1]}">'
+            f'{found[2]}<span class="cite"><span class="unseen"> {claim.verdict}, source </span>'
+            f"{numbers}{mark}</span></span>"
+        )
+
+    sections = (
+        f'<section class="part-{name}">{MARKDOWN.render(block)}</section>'
+        for name, block in named_blocks(result, _fenced)
+    )
+    page = re.sub("\x01(\\d+)\x02(.*?)\x03", button, "\n".join(sections), flags=re.S)
+    return page.replace("<th></th>", "<td></td>").replace(
+        "<a href=", '<a rel="noreferrer" target="_blank" href='
+    )
+
+
+def _fenced(position: int, claim: Claim) -> str:
+    """Escaping takes control characters out of all text, so no text can forge these."""
+    return f"\x01{position}\x02{escape(spoken(claim))}\x03"
+
+
+def standalone(result: Result, texts: Mapping[int, str]) -> str:
+    """One file that asks nothing of any host."""
+    excerpts = {
+        f"{c.source}:{c.start}:{c.end}": dataclasses.asdict(
+            excerpt(result.sources[c.source - 1], texts[c.source], c.start, c.end, c.page, CONTEXT_CHARS)
+        )
+        for claim in result.claims
+        for c in claim.citations
+        if claim.published
+    }
+    data = {
+        "claims": [dataclasses.asdict(claim) if claim.published else None for claim in result.claims],
+        "sources": [dataclasses.asdict(source) if source.id in texts else None for source in result.sources],
+        "excerpts": excerpts,
+    }
+    style = _joined("base.css", "report.css")
+    script = re.sub(
+        r"^import .*\n|^export ", "", _joined("dom.js", "evidence.js", "standalone.js"), flags=re.M
+    )
+    policy = (
+        f"default-src 'none'; style-src '{_digest(style)}'; script-src '{_digest(script)}'; img-src data:"
+    )
+    stored = json.dumps(data).replace("<", "\\u003c")
+    return f"""<!doctype html>
+<html lang="{html.escape(result.language)}">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="{policy}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{html.escape(result.question)}</title>
+<link rel="icon" href="data:,">
+<style>{style}</style>
+</head>
+<body>
+<main class="split"><article class="report">{fragment(result)}</article></main>
+<script type="application/json" id="data">{stored}</script>
+<script type="module">{script}</script>
+</body>
+</html>
+"""
+
+
+def _joined(*names: str) -> str:
+    return "\n".join((STATIC / name).read_text(encoding="utf-8") for name in names)
+
+
+def _digest(text: str) -> str:
+    return f"sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}"

@@ -1,0 +1,217 @@
+"""The report as Markdown. Text from users, pages and models is escaped, so it stays text."""
+
+import itertools
+import math
+import re
+import textwrap
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from urllib.parse import quote
+
+from research_engine.records import Citation, Claim, Result, Role, Section, Source
+from research_engine.rendering.phrases import phrases, spoken
+from research_engine.sources.addresses import is_url, site_of
+from research_engine.sources.readers.text import one_line
+
+_SPECIAL = re.compile(r"[\\`*\[\]|]|<(?=\S)|(?<![^\W_])_|_(?![^\W_])|~(?=~)|&(?=#?\w+;)|^[#>]|^[+-](?= |-|$)")
+_UNREAD_LISTED = 10
+_PARAGRAPH_SENTENCES = 6
+
+
+def escape(text: str) -> str:
+    return re.sub(r"^(\d+)([.)](?: |$))", r"\1\\\2", _SPECIAL.sub(r"\\\g<0>", one_line(text)))
+
+
+def render(result: Result) -> str:
+    return (
+        "\n\n".join(block for _, block in named_blocks(result, lambda _, claim: cited_sentence(claim))) + "\n"
+    )
+
+
+def named_blocks(result: Result, sentence: Callable[[int, Claim], str]) -> list[tuple[str, str]]:
+    """The report's parts in order. `sentence` writes a claim, given its position."""
+    return [(name, block) for name, block in _Report(result, sentence).blocks() if block]
+
+
+class _Report:
+    def __init__(self, result: Result, sentence: Callable[[int, Claim], str]) -> None:
+        self.result, self._sentence = result, sentence
+        self.words = phrases(result.language)
+        self.published = [claim for claim in result.claims if claim.published]
+
+    def blocks(self) -> Iterator[tuple[str, str]]:
+        result = self.result
+        yield "title", f"# {escape(result.question)}"
+        opening = [self.words.get(result.status, ""), escape(result.error or ""), self._prose("answer")]
+        yield "answer", " ".join(filter(None, opening))
+        yield self._section("summary", [self._prose("summary")])
+        yield self._section("comparison", self._table())
+        yield self._section("findings", self._findings(), "\n\n")
+        yield self._section("evidence", self._evidence(), "\n\n")
+        yield self._section("disagreements", self._disagreements())
+        yield self._section("gaps", self._gaps())
+        yield self._section("conclusion", [self._prose("conclusion")])
+        yield self._section("tried", self._attempts())
+        yield self._section("sources", self._sources())
+        yield self._section("verification", self._footer())
+
+    def _section(self, name: str, lines: Iterable[str], between: str = "\n") -> tuple[str, str]:
+        body = between.join(lines)
+        return name, f"## {self.words[name]}\n\n{body}" if body else ""
+
+    def _prose(self, role: Role) -> str:
+        return self._paragraph(
+            i for section in self.result.sections if section.role == role for i in section.claims
+        )
+
+    def _paragraph(self, claims: Iterable[int]) -> str:
+        return " ".join(self._sentence(i, self.result.claims[i]) for i in claims)
+
+    def _findings(self) -> Iterator[str]:
+        for section in self.result.sections:
+            if section.role == "findings":
+                if section.heading:
+                    yield f"### {escape(section.heading)}"
+                yield from self._body(section)
+
+    def _body(self, section: Section) -> Iterator[str]:
+        if section.layout == "prose":
+            for is_code, run in itertools.groupby(section.claims, section.code.__contains__):
+                claims = list(run)
+                if is_code:
+                    yield from map(self._code, claims)
+                    continue
+                size = math.ceil(len(claims) / math.ceil(len(claims) / _PARAGRAPH_SENTENCES))
+                yield from (
+                    self._paragraph(claims[first : first + size]) for first in range(0, len(claims), size)
+                )
+            return
+        lines, numbers, marker = [], itertools.count(1), ""
+        for position in section.claims:
+            if position in section.code:
+                lines.append(textwrap.indent(f"\n{self._code(position)}\n", " " * len(marker)))
+            else:
+                marker = f"{next(numbers)}. " if section.layout == "steps" else "- "
+                lines.append(marker + self._paragraph([position]))
+        yield "\n".join(lines).rstrip()
+
+    def _code(self, position: int) -> str:
+        """The fence is longer than any run of backticks within, so the code cannot close it."""
+        code = textwrap.dedent(self.result.claims[position].citations[0].quote)
+        fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", code))])
+        return f"{fence}\n{code}\n{fence}"
+
+    def _table(self) -> Iterator[str]:
+        if table := self.result.table:
+            yield _row(["", *map(escape, table.criteria)])
+            yield _row(["---"] * (len(table.criteria) + 1))
+            for item, cells in zip(table.items, table.cells, strict=True):
+                texts = (self.words["empty_cell"] if i is None else self._paragraph([i]) for i in cells)
+                yield _row([f"**{escape(item)}**", *texts])
+
+    def _evidence(self) -> Iterator[str]:
+        """Each set of quotes once, under the opening words of every sentence that rests on it."""
+        backed: dict[tuple[Citation, ...], list[str]] = {}
+        for claim in self.published:
+            words = claim.text.split()
+            opening = escape(" ".join(words[:8])) + " …" * (len(words) > 8)
+            backed.setdefault(tuple(claim.citations), []).append(
+                f"**{claim.verdict.capitalize()}:** {opening}"
+            )
+        for citations, openings in backed.items():
+            if citations:
+                yield "\\\n".join(dict.fromkeys(openings))
+                yield from (f"> {_quote(citation)}\n> — {self._place(citation)}" for citation in citations)
+
+    def _place(self, citation: Citation) -> str:
+        source = self.result.sources[citation.source - 1]
+        heading = citation.context.removeprefix(source.title).strip(" ›")
+        page = self.words["page"].format(number=citation.page) if citation.page else ""
+        heading = "" if citation.place.startswith(f"sheet {heading},") else heading
+        place = [
+            site_of(source.location) or source.title,
+            self._date(source),
+            heading,
+            citation.place or page,
+        ]
+        return f"[{source.id}] {escape(', '.join(filter(None, dict.fromkeys(place))))}"
+
+    def _date(self, source: Source) -> str:
+        undated = self.words["undated"] if is_url(source.location) else ""
+        if source.remembered:
+            return ", ".join(
+                filter(None, [source.date, self.words["remembered"].format(date=source.remembered)])
+            )
+        return source.date or undated
+
+    def _disagreements(self) -> Iterator[str]:
+        if self.result.disagreements:
+            yield _row([self.words["sides"]])
+            yield _row(["---", "---"])
+        for disagreement in self.result.disagreements:
+            yield _row(f"“{_quote(side)}” {self._place(side)}" for side in disagreement.citations)
+
+    def _gaps(self) -> Iterator[str]:
+        if self.result.status == "answered" and self.result.gaps:
+            yield f"{self.words['gaps_lead']}\n"
+            yield from (f"- {escape(gap)}" for gap in self.result.gaps)
+
+    def _attempts(self) -> Iterator[str]:
+        result = self.result
+        if result.status != "answered":
+            yield from ("- " + self.words["searched"].format(query=escape(query)) for query in result.queries)
+            for source in result.sources:
+                yield "- " + self.words["read"].format(
+                    source=f"{escape(source.title)}, {_location(source.location)}"
+                )
+            if result.status == "not_found" and not (result.sources or result.unread):
+                yield f"- {self.words['no_results']}"
+
+    def _sources(self) -> Iterator[str]:
+        for source in self.result.cited_sources:
+            authors = "; ".join(source.authors[:3]) + " et al." * (len(source.authors) > 3)
+            when = self._date(source) or str(source.year or "")
+            details = map(escape, [source.title, authors, when, f"doi:{source.doi}" * bool(source.doi)])
+            yield f"{source.id}. {', '.join(filter(None, [*details, _location(source.location)]))}"
+
+    def _footer(self) -> Iterator[str]:
+        result, words = self.result, self.words
+        verdicts = Counter(claim.verdict for claim in self.published)
+        counts = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common()) or words["none"]
+        yield "- " + words["claims"].format(counts=counts, removed=len(result.claims) - verdicts.total())
+        yield "- " + words["read_count"].format(read=len(result.sources), unread=len(result.unread))
+        for unread in result.unread[:_UNREAD_LISTED]:
+            yield f"  - {_location(unread.location)}: {escape(unread.reason)}"
+        if len(result.unread) > _UNREAD_LISTED:
+            yield "  - … (result.json)"
+        if result.survey:
+            yield "- " + words["survey"].format(**vars(result.survey))
+        if result.evaluation and result.evaluation.overall is not None:
+            scores = {
+                "overall": f"{result.evaluation.overall:.1f}",
+                "grounding": result.audit.grounding_score,
+            }
+            yield "- " + words["scores"].format(**scores)
+        yield from (f"- {escape(note)}" for note in result.notes)
+        if verdicts["supported"]:
+            yield f"- {words['meaning']}"
+        if verdicts["inferred"] or verdicts["unchecked"]:
+            yield f"- {words['outside']}"
+
+
+def cited_sentence(claim: Claim) -> str:
+    numbers = "".join(f"[{number}]" for number in sorted({citation.source for citation in claim.citations}))
+    mark = "" if claim.verdict in ("supported", "quoted") else f"*({claim.verdict})*"
+    return " ".join(filter(None, (escape(spoken(claim)), numbers, mark)))
+
+
+def _quote(citation: Citation) -> str:
+    return " … ".join(escape(text) for text in (citation.lead_in, citation.quote) if text)
+
+
+def _row(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def _location(location: str) -> str:
+    return f"<{quote(location, safe=':/?&=%#@+,;~()!$*')}>" if is_url(location) else escape(location)

@@ -1,0 +1,76 @@
+"""The critic asks narrow questions and reads the odds: a small model's marks out of ten carry little."""
+
+import dataclasses
+import statistics
+from collections.abc import Sequence
+
+from research_engine import thresholds
+from research_engine.checking.audit import grounding_score
+from research_engine.checking.findings import withheld
+from research_engine.draft import Piece
+from research_engine.records import FAILED, Evaluation, Scores
+from research_engine.services import Services
+from research_engine.threads import in_thread
+
+SHOWN_WORDS = 45
+LONG_SENTENCE = 40
+STRAYS = "its section is not about the question"
+
+
+async def on_topic(section: Piece, question: str, services: Services) -> Piece:
+    """The section with the critic's odds that it serves the question, and unpublished if it strays."""
+    if not section.prose:
+        return section
+    text = f"{section.heading or ''}: {' '.join(section.text.split()[:SHOWN_WORDS])}".lstrip(": ")
+    odds = await services.writer.judge("critique", "relevant", question=question, text=text)
+    texts = [text, *(f"{section.heading}: {finding.text}" for finding in section.prose)]
+    best = max(await in_thread(services.collector.ranker.rank, question, texts))
+    # The evidence was judged already, so it takes both model and ranker, or the ranker's low floor.
+    floor = thresholds.TOPIC_FLOOR if odds is None else thresholds.CONFIDENT
+    strays = best < floor and (odds is None or odds < thresholds.RELEVANT_ODDS) and section.role == "findings"
+    if strays:
+        services.events.emit(
+            "critique", "removed", f"Removed, as off the question: {section.heading or text}"
+        )
+    findings = tuple(withheld(finding, STRAYS) if strays else finding for finding in section.findings)
+    relevance = float(best >= thresholds.RELEVANCE_FLOOR) if odds is None else odds
+    return dataclasses.replace(section, findings=findings, relevance=relevance)
+
+
+def evaluate(pieces: Sequence[Piece], gaps: Sequence[str]) -> Evaluation:
+    """The released scores, each a share turned into a mark from 1 to 10."""
+    sections = [piece for piece in pieces if piece.relevance is not None and piece.prose]
+    grounding = grounding_score([finding for piece in pieces for finding in piece.findings])
+    if grounding is None or not sections:
+        return Evaluation(
+            None, None, [], [], list(gaps), "Nothing was published, so there was nothing to critique."
+        )
+    prose = [finding for piece in pieces for finding in piece.prose]
+    plain = [f.verdict != "quoted" and len(f.text.split()) <= LONG_SENTENCE for f in prose]
+    scores = Scores(
+        relevance=_mark(statistics.fmean(section.relevance or 0 for section in sections)),
+        completeness=_mark(sum(section.answers for section in sections) / (len(sections) + len(gaps))),
+        clarity=_mark(statistics.fmean(plain)),
+        evidence_usage=grounding,
+    )
+    weak = [piece.heading or piece.question for piece in weakest(pieces)]
+    issues = [f"The sources back under half of what was drafted for “{name}”." for name in weak]
+    fixes = [f"Write “{name}” again, closer to its evidence." for name in weak]
+    issues += (f"No source answers: {gap}" for gap in gaps)
+    fixes += (f"Search further for: {gap}" for gap in gaps)
+    return Evaluation(scores, round(statistics.fmean(vars(scores).values()), 2), issues, fixes, list(gaps))
+
+
+def weakest(pieces: Sequence[Piece]) -> list[Piece]:
+    """Sections in which fewer sentences held as they were written than failed, the worst first."""
+
+    def balance(piece: Piece) -> int:
+        held = sum(finding.text in piece.written for finding in piece.prose)
+        return held - sum(f.verdict in FAILED and f.text in piece.written for f in piece.findings)
+
+    sections = (p for p in pieces if p.role == "findings" and all(f.reason != STRAYS for f in p.findings))
+    return sorted((piece for piece in sections if balance(piece) < 0), key=balance)
+
+
+def _mark(share: float) -> int:
+    return round(1 + 9 * share)

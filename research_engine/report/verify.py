@@ -1,0 +1,142 @@
+"""Check each drafted sentence. One that fails is rewritten once, then quoted if the quote stands alone."""
+
+import dataclasses
+from collections.abc import Sequence
+
+from research_engine import prompts, thresholds
+from research_engine.checking.checker import Rigour, premise
+from research_engine.checking.clauses import clauses, without_setting
+from research_engine.checking.findings import admitted, quotation, withheld
+from research_engine.checking.prose import claims_in, without_connective
+from research_engine.draft import Piece
+from research_engine.inference.chat import Call
+from research_engine.records import FAILED, Finding, Passage
+from research_engine.report.headings import source_headings
+from research_engine.retrieval.index import Index
+from research_engine.retrieval.outline import label_of, place_of, states_something
+from research_engine.retrieval.pack import leans_back, neighbours
+from research_engine.retrieval.passages import sentences, with_context, wording
+from research_engine.retrieval.words import overlap, terms
+from research_engine.services import Services
+from research_engine.threads import in_thread
+
+CODE_LINES = 12
+CODE_BLOCKS = {"steps": 4, "prose": 1, "bullets": 0}  # in one section
+QUOTATION_WORDS = 45
+REPAIR_TOKENS = 120
+
+
+async def verify(piece: Piece, earlier: Sequence[Piece], services: Services) -> Piece:
+    """With a finding for each sentence, published or not. Nothing that `earlier` says is published again."""
+    evidence = [sentence for paragraph in piece.evidence for sentence in sentences(paragraph)]
+    said = [finding for other in earlier for finding in other.published]
+    findings: list[Finding] = []
+    before = None  # the sentence drafted before this one, if the reader will see it
+    for drafted in piece.written:
+        sentence = drafted if before else without_connective(drafted)
+        outcome = [await _check(sentence, evidence, before, piece, services)]
+        if not outcome[0].published:
+            outcome += await _repair(outcome[0], evidence, [*said, *findings], piece, services)
+        kept = admitted(outcome, [*said, *findings], services.events, services.settings.allow_unverified)
+        before = outcome[0] if outcome[0].published and outcome[0] in kept else None
+        findings += kept
+    if piece.role == "findings":
+        findings = _with_code(findings, services.collector.index, CODE_BLOCKS[piece.layout], said)
+    used = {other.heading for other in earlier}
+    fresh = (heading for heading in source_headings(piece) if heading not in used)
+    heading = next(fresh, None) if piece.heading and piece.heading in used else piece.heading
+    return dataclasses.replace(piece, findings=tuple(findings), heading=heading)
+
+
+async def _check(
+    sentence: str, evidence: Sequence[Passage], before: Finding | None, piece: Piece, services: Services
+) -> Finding:
+    checker, writer = services.checker, services.writer
+    rigour: Rigour = "summary" if piece.role in ("summary", "conclusion") else "report"
+    finding = await in_thread(
+        lambda: checker.infer(sentence, evidence) or checker.check(sentence, evidence, rigour)
+    )
+    if finding.verdict in FAILED:
+        if (bare := without_setting(sentence, writer.request.question, finding.evidence)) != sentence:
+            return await _check(bare, evidence, before, piece, services)
+        finding = await _second_vote(finding, evidence, rigour, services)
+    # A pronoun will be read as the subject of the sentence before, so both must be about one place.
+    places = set(map(place_of, before.evidence)) if before else set()
+    if leans_back(sentence) and places.isdisjoint(map(place_of, finding.evidence)):
+        return withheld(finding, "it refers to something that the report does not name")
+    return finding
+
+
+async def _second_vote(
+    doubted: Finding, evidence: Sequence[Passage], rigour: Rigour, services: Services
+) -> Finding:
+    """Own words lower the odds of entailment. Such a sentence stands if the chat model does not refuse it."""
+    if doubted.verdict == "contradicted":
+        return doubted
+    finding = await in_thread(services.checker.with_a_second_vote().check, doubted.text, evidence, rigour)
+    if finding.verdict in FAILED or not services.writer.affords(REPAIR_TOKENS):
+        return doubted
+    odds = await services.writer.judge("verify", "states", text=premise(finding.evidence), claim=finding.text)
+    return finding if (odds or 0) >= thresholds.SECOND_VOTE else doubted
+
+
+async def _repair(
+    failed: Finding, evidence: Sequence[Passage], said: Sequence[Finding], piece: Piece, services: Services
+) -> list[Finding]:
+    """Its true clauses cost nothing, so they are tried before the writer is asked again."""
+    checked = [await _check(clause, evidence, None, piece, services) for clause in clauses(failed.text)]
+    if kept := [clause for clause in checked if clause.published and len(terms(clause.text)) > 3]:
+        return kept
+    quote = _best_quote(failed.text, evidence)
+    cited = {passage for finding in said if finding.published for passage in finding.evidence}
+    if quote is None or quote in cited or piece.role != "findings":
+        return []
+    outcome, writer = [], services.writer
+    if writer.affords(REPAIR_TOKENS + thresholds.CLOSING_TOKENS):
+        antecedent = [p for p in neighbours(quote, services.collector.index) if p.start < quote.start]
+        shown = f"{label_of(quote)}: {' '.join(map(wording, [*antecedent, quote]))}"
+        messages = prompts.messages("restate", evidence=shown, also=writer.in_language)
+        reply = await writer.ask("verify", Call(messages, writer.room_for(70)))
+        for sentence in claims_in(reply.text, [quote], finished=reply.finished)[:1]:
+            outcome.append(await _check(sentence, [*antecedent, quote], None, piece, services))
+    if not any(finding.published for finding in outcome) and _stands_alone(quote):
+        outcome.append(quotation(quote))
+    return outcome
+
+
+def _best_quote(sentence: str, evidence: Sequence[Passage]) -> Passage | None:
+    """The sentence that it was most likely written from."""
+    point = terms(sentence)
+    best = max(
+        filter(states_something, evidence), key=lambda p: overlap(point, terms(wording(p))), default=None
+    )
+    return best if best and overlap(point, terms(with_context(best))) >= thresholds.SAME_SUBJECT else None
+
+
+def _stands_alone(quote: Passage) -> bool:
+    text = quote.quote
+    whole = quote.kind == "row" or (not text[0].islower() and text[0] != "(" and text[-1] in ".!。")
+    return (
+        whole
+        and not leans_back(text)
+        and without_connective(text) == text
+        and len(text.split()) <= QUOTATION_WORDS
+    )
+
+
+def _with_code(findings: list[Finding], index: Index, most: int, said: Sequence[Finding]) -> list[Finding]:
+    """After the last sentence that rests on words which introduce code comes that code, unchanged."""
+    shown = {passage for finding in said for passage in finding.evidence}
+    after: dict[Passage, int] = {}
+    for number, finding in enumerate(findings):
+        for quote in finding.evidence if finding.published else ():
+            for code in index.passages_near(quote):
+                introduced = 0 < code.start - quote.end < 24 and code.kind == "code"
+                if introduced and code.quote.count("\n") < CODE_LINES and code not in shown:
+                    after[code] = number
+    blocks = list(after.items())[:most]
+    return [
+        entry
+        for number, finding in enumerate(findings)
+        for entry in (finding, *(quotation(code) for code, place in blocks if place == number))
+    ]

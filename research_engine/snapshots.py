@@ -1,0 +1,84 @@
+"""The numbered files of the run folder, each written as its stage ends, and the live view of a section."""
+
+import dataclasses
+
+from research_engine.draft import Draft, Piece
+from research_engine.events import Events, now
+from research_engine.records import Evaluation, Result
+from research_engine.rendering.markdown import escape
+from research_engine.runs import folder as files
+from research_engine.runs.folder import RunFolder
+
+_NO_CRITIQUE = Evaluation(None, None, [], [], [], "No critique was made: the run was quick, or ended early.")
+
+
+def announce(events: Events, piece: Piece) -> None:
+    """Show a verified section at once. Its sources have no numbers yet, and a revision may replace it."""
+    claims = [
+        {"text": f.text, "verdict": f.verdict, "quotes": [[p.document.title, p.quote] for p in f.evidence]}
+        for f in piece.published
+    ]
+    if claims:
+        message = f"Verified: {piece.heading or piece.question}"
+        events.emit(
+            "verify", "section", message, question=piece.question, heading=piece.heading, claims=claims
+        )
+
+
+def drafted(folder: RunFolder | None, question: str, draft: Draft) -> None:
+    if folder:
+        _passages(folder, question, draft)
+        _draft(folder, question, draft)
+
+
+def evaluation(folder: RunFolder | None, draft: Draft) -> None:
+    if folder:
+        folder.write(files.EVALUATION, dataclasses.asdict(draft.evaluation or _NO_CRITIQUE))
+
+
+def closing(folder: RunFolder, result: Result, draft: Draft) -> None:
+    """The last files, and any that belong to a stage that was never reached."""
+    _passages(folder, result.question, draft)
+    if not (draft.revised and (folder.path / files.DRAFT).exists()):
+        _draft(folder, result.question, draft)
+    folder.write(files.EVALUATION, dataclasses.asdict(result.evaluation or _NO_CRITIQUE))
+    folder.write(files.AUDIT, dataclasses.asdict(result.audit))
+    summary = {
+        "query": result.question,
+        "status": result.status,
+        "retrieved_passages": len({s for piece in draft.pieces for s in piece.candidates}),
+        "selected_passages": len({s for piece in draft.pieces for s in piece.evidence}),
+        "unique_sources": len(result.sources),
+        "evaluation_score": result.evaluation.overall if result.evaluation else None,
+        "gap_rounds": draft.rounds,
+        "revision_passes": draft.revisions,
+        "revision_attempted": draft.revisions > 0,
+        "revised": draft.revised,
+        "grounding_score": result.audit.grounding_score,
+        "timestamp": now(),
+    }
+    folder.write(files.SUMMARY, summary)
+
+
+def _passages(folder: RunFolder, question: str, draft: Draft) -> None:
+    chosen = {passage for piece in draft.pieces for passage in piece.evidence}
+    ranked = [
+        {
+            "question": piece.question,
+            "source": sentence.document.location,
+            "text": sentence.quote,
+            "score": round(sentence.score, 2),
+            "selected": sentence in chosen,
+        }
+        for piece in draft.pieces
+        for sentence in dict.fromkeys([*piece.candidates, *piece.evidence])
+    ]
+    folder.write(files.CHUNKS, {"query": question, "passages": ranked})
+
+
+def _draft(folder: RunFolder, question: str, draft: Draft) -> None:
+    blocks = [f"# {escape(question)}", "*The writer's draft, before any check.*"]
+    for piece in draft.pieces:
+        if piece.written:
+            blocks += [f"## {escape(piece.heading or piece.question)}", escape(" ".join(piece.written))]
+    folder.write(files.DRAFT, "\n\n".join(blocks) + "\n")
