@@ -69,13 +69,13 @@ async def read_brief(request: Request, writer: Writer) -> Brief:
     )
 
 
-async def form_of(message: str, writer: Writer, *, short: bool = True) -> Form:
-    """Doubt means a report."""
+async def form_of(message: str, writer: Writer, *, short: bool = True, unread: Form = "explanation") -> Form:
+    """Doubt means a report. A reply that names no form gives `unread`."""
     call = Call(prompts.messages("form", message=message[-MESSAGE_CHARS:]), 1, odds=True)
     odds = odds_among(await writer.ask("plan", call), FORMS)
     if odds.pop("fact", 0) >= thresholds.FACT_ODDS and short:
         return "fact"
-    return max(odds, key=odds.__getitem__) if any(odds.values()) else "explanation"
+    return max(odds, key=odds.__getitem__) if any(odds.values()) else unread
 
 
 async def translations(question: str, writer: Writer) -> list[str]:

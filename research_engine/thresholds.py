@@ -17,13 +17,13 @@ REPORT_PAGES = {"quick": 4, "standard": 12, "deep": 20}
 EVIDENCE_WORDS = {"quick": 250, "standard": 850, "deep": 2400}
 ROUNDS = {"quick": 0, "standard": 1, "deep": 3}
 REPORT_TOKENS = {"quick": 6000, "standard": 6000, "deep": 18000}  # of prompt that the server reads
-CLOSING_TOKENS = 900  # of those, kept back for the opening and the conclusion
+CLOSING_TOKENS = 1100  # of those, kept back for the opening and the conclusion
 SHORT_SOURCE_CHARS = 3000
 SECTION_EVIDENCE_WORDS = 230
 TABLE_EVIDENCE_WORDS = 400
 LEAST_SECTIONS = 3  # where the evidence comes from that many places
 WRITTEN_SHARE = 0.5  # of a section's evidence, in words
-DIGEST_WORDS = 380  # of findings, from which the opening is written
+DIGEST_WORDS = 170  # of findings, from which the opening is written
 
 # Judging. Odds are the chat model's.
 FACT_ODDS = 0.5  # tuned: below it a question gets a report
@@ -94,6 +94,7 @@ DOUBT = 0.3
 OWN_ENTAILMENT = {"answer": 0.975, "report": 0.95, "summary": 0.95}
 SECONDED_ENTAILMENT = 0.5  # enough for a report's sentence, if the chat model then votes for it too
 SECOND_VOTE = 0.5
+NOVEL_WORDS = 4  # that its quotes lack, from which a section's sentence needs that vote too
 ANSWER_OVERLAP = 0.75  # of the words that an answer adds to its question; below it, the quote is safer
 CONTRADICTED = 0.8
 UNCHECKED_OVERLAP = 0.7  # with no entailment model, shared words are all there is

@@ -1,6 +1,7 @@
 """A scripted model that plays every role of a report, and the small web that it reports on."""
 
 import json
+import re
 
 from servers import says
 
@@ -9,21 +10,19 @@ PAGES = {
     "design": "Ingrid Halvorsen designed the steel arches. The steel arches were designed to flex in wind.",
     "traffic": "A railway carries freight traffic over the water. Freight traffic peaks in autumn months.",
     "repairs": "Crews finished major repairs in 1984. The repairs replaced every rusted rivet.",
-    "tolls": "Drivers pay tolls at the eastern gate. The tolls fund a maritime museum.",
 }
-PLAN = {
-    "sections": [
-        {"heading": "Design", "question": "Who designed the steel arches?"},
-        {"heading": "Traffic", "question": "What freight traffic does the railway carry?"},
-        {"heading": "Repairs", "question": "When did crews finish major repairs?"},
-    ]
-}
-TOLLS = "Where do drivers pay bridge tolls?"
+PARTS = [
+    "Who designed the steel arches?",
+    "What freight traffic does the railway carry?",
+    "When did crews finish major repairs?",
+]
+TOLLS = "Where do drivers pay tolls?"
+TOLL_PAGE = "Drivers pay tolls at the eastern gate. The tolls fund a maritime museum."
 
 
-def verdict(score=9, gaps=()):
-    scores = dict.fromkeys(("relevance", "completeness", "clarity"), score)
-    return scores | {"issues": ["Too thin."], "suggested_fixes": ["Add detail."], "gap_questions": list(gaps)}
+def brief(*parts, **fields):
+    lines = [f"{name.title()}: {value}" for name, value in fields.items()]
+    return "\n".join([*lines, *(f"Part: {part}" for part in parts or PARTS)])
 
 
 def publish(web):
@@ -32,35 +31,57 @@ def publish(web):
         web.add(f"/{name}", f"Velmora Bridge {name}", text)
 
 
+def last_message(exchange):
+    return exchange.body["messages"][-1]["content"]
+
+
 class Author:
     """Answers by role. A role's replies are used up in order, and the last repeats."""
 
     ROLES = (
+        ("form", "You sort questions"),
         ("plan", "You plan"),
-        ("critique", "You review"),
+        ("wish", "You read a wish"),
+        ("probe", "descale an espresso machine"),
+        ("judge", "You are an expert librarian"),
+        ("instructs", "You sort texts"),
+        ("vote", "You check claims"),
+        ("restate", "You restate"),
+        ("conclusion", "Close the report"),
         ("summary", "You summarise"),
-        ("smooth", "You edit"),
+        ("table", "You fill in"),
         ("translate", "You translate"),
         ("agent", "You gather"),
         ("revise", "A reviewer said"),
+        ("write", "You write one section"),
         ("write", "using only the given text"),
     )
 
     def __init__(self, speed=40):
         self.replies = {
-            "plan": [PLAN],
-            "critique": [verdict()],
+            "form": [self.form],
+            "plan": [brief()],
+            "probe": [
+                lambda exchange: "Yes" if re.search("limescale|boiler", last_message(exchange)) else "No"
+            ],
+            "judge": ["Yes"],
+            "instructs": ["Yes"],
+            "vote": ["No"],
+            "restate": ["Nobody knows."],
             "write": [self.first_fact],
             "revise": [self.first_fact],
+            "summary": ["Ingrid Halvorsen designed the steel arches."],
+            "conclusion": ["Crews finished major repairs in 1984."],
         }
-        self.replies |= {"summary": ["Ingrid Halvorsen designed the steel arches."], "smooth": ["Fine."]}
         self.speed = speed
         self.roles = []
+        self.prompts = {}
 
     def __call__(self, exchange):
         prompt = "\n".join(message["content"] for message in exchange.body["messages"])
         role = next(role for role, sign in self.ROLES if sign in prompt)
         self.roles.append(role)
+        self.prompts.setdefault(role, []).append(prompt)
         replies = self.replies[role]
         reply = replies.pop(0) if len(replies) > 1 else replies[0]
         reply = reply(exchange) if callable(reply) else reply
@@ -68,9 +89,18 @@ class Author:
             says(reply if isinstance(reply, str) else json.dumps(reply), speed=self.speed)(exchange)
 
     @staticmethod
+    def form(exchange):
+        return (
+            "fact" if re.search("Question: (Who|When|Which|Wer) ", last_message(exchange)) else "explanation"
+        )
+
+    @staticmethod
     def best_source(exchange):
-        blocks = exchange.body["messages"][-1]["content"].split("\n\n")
-        return blocks[1 if blocks[0].startswith("Topic:") else -2].partition(": ")[2]
+        blocks = last_message(exchange).split("\n\n")
+        return (
+            " ".join(re.findall(r"^Note \d+: (.*)", last_message(exchange), re.M))
+            or blocks[-2].partition(": ")[2]
+        )
 
     def first_fact(self, exchange):
         return self.best_source(exchange).partition(". ")[0].rstrip(".") + "."

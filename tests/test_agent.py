@@ -109,7 +109,22 @@ def test_the_loop_ends_when_the_reading_has_left_the_question(agent, author, web
         web.add(f"/{fruit}", fruit, f"Ripe {fruit} make good jam, and keep for weeks in a cool cellar.")
     pages = ("bridge", "plums", "figs", "limes")
     turns = [calls("search_web", query="velmora"), *(calls("read_url", url=f"{web.url}/{p}") for p in pages)]
-    assert (agent(turns).published, author.roles.count("agent")) == ([ANSWER], 4)
+    assert (agent(turns).published, author.roles.count("agent")) == ([ANSWER], 5)  # the last drafts
+
+
+def test_the_agents_draft_is_verified_like_any_other(agent, author, web):
+    draft = "The Velmora Bridge opened in 1871. Ingrid Halvorsen designed the Velmora Bridge."
+    outcome = agent([calls("read_url", url=f"{web.url}/bridge"), draft])
+    assert "Ingrid Halvorsen designed the Velmora Bridge." in outcome.published
+    assert "1871" not in outcome.result["report"] and "write" not in author.roles
+
+
+def test_an_agents_report_keeps_its_own_sections_and_is_critiqued(report, author, web):
+    draft = "## Rusted rivets\nThe repairs replaced every rusted rivet. Olga Berg sold the rivets."
+    author.replies["agent"] = [calls("read_url", url=f"{web.url}/repairs"), draft]
+    result = report("--mode", "agent").result
+    assert "### Rusted rivets" in result["report"] and "Olga" not in result["report"]
+    assert result["evaluation"]["overall"]
 
 
 def test_only_named_files_are_read(agent, model, tmp_path):

@@ -15,7 +15,7 @@ ASKED = {"question": QUESTION, "depth": "quick"}
 
 def test_research_returns_the_result_and_history_finds_and_deletes_it(site):
     result = site.post("/api/research", json=ASKED).json()
-    assert (result["answer"], result["format"]) == (ANSWER, 1)
+    assert (result["answer"], result["format"]) == (ANSWER, 2)
     assert [site.get("/api/runs", params={"q": q}).json()["total"] for q in ("velmora WHO", "tunnel")] == [
         1,
         0,
@@ -101,7 +101,8 @@ def test_a_briefing_needs_a_topic_and_three_verified_points(author, site):
         assert (refused.status_code, refused.json()) == (400, {"error": "topic is required"})
     briefing = site.post("/run", json={"topic": TOPIC}).json()
     # With no entailment model these claims are `unchecked`, which is not verified.
-    assert (briefing["verdict"], briefing["iterations"], len(briefing["notes"])) == ("REVISE", 1, 3)
+    assert (briefing["verdict"], briefing["iterations"], len(briefing["notes"])) == ("REVISE", 2, 3)
+    assert author.roles.count("revise") >= 1 or author.roles.count("write") > 3
 
 
 @pytest.mark.real

@@ -22,7 +22,7 @@ def test_the_result_and_the_run_folder_follow_the_contract(ask, model, web, tmp_
     result = outcome.result
     assert (outcome.status, result["format"], result["status"], result["answer"]) == (
         0,
-        1,
+        2,
         "answered",
         ANSWER,
     )

@@ -253,6 +253,6 @@ def test_a_report_is_shortened_and_a_section_expanded_and_each_is_verified(
     ]
     assert 0 < len(shorter["answer"]) < len(" ".join(findings)) and shorter["answer"] in findings
     assert longer["answer"] == f"{findings[1]} Freight traffic peaks in autumn months."
-    assert "2. Traffic" in missing["answer"]
+    assert "2. Velmora Bridge traffic" in missing["answer"]
     (folder,) = Path(tmp_path).glob(f"home/chats/*/{longer['run']}")
     assert research("verify", folder).status == 0

@@ -41,14 +41,14 @@ def chain(web):
 
 
 def test_a_standard_look_up_follows_names_through_three_sources(report, chain, model):
-    model.script = ["Grey Keep is the castle of Skarvik."]
+    model.script = ["fact", "Grey Keep is the castle of Skarvik."]
     assert report(question=THREE_STEPS).result["answer"].startswith("Grey Keep")
-    assert all(text in model.prompts[0] for _, text in CHAIN.values())
+    assert all(text in model.prompts[1] for _, text in CHAIN.values())
 
 
 def test_a_trail_that_starts_in_a_local_file_stays_off_the_web(report, chain, model, web, tmp_path):
     (tmp_path / "song.txt").write_text(CHAIN["song"][1])
-    web.hits = lambda query: []
+    web.hits, model.script = lambda query: [], ["fact", ANSWER]
     report("--file", "song.txt", "--web", question=THREE_STEPS)
     assert web.queries and not any("Pia" in query for query in web.queries)
 
@@ -59,9 +59,14 @@ def test_the_writer_is_told_the_marked_words(ask, web, model, spotter):
 
 
 def test_evidence_that_holds_no_answer_is_declined_without_the_writer(ask, web, model, spotter):
-    spotter.margin = -15.0
+    spotter.margin, model.script = -15.0, ["fact"]
     assert ask().result["status"] in ("partial", "not_found")
-    assert not model.calls
+    assert len(model.calls) == 1
+
+
+def test_an_explanation_need_not_be_one_run_of_words(ask, web, model, spotter):
+    spotter.margin, model.script = -15.0, ["explanation", ANSWER]
+    assert ask(question="How was the Velmora Bridge designed?").published == [ANSWER]
 
 
 @pytest.mark.parametrize(("margin", "status"), [(9.0, "answered"), (-3.0, "partial")])

@@ -32,8 +32,9 @@ def hub(serve, monkeypatch):
     return server
 
 
-def test_a_refused_default_falls_back_to_small_and_a_second_run_asks_the_hub_nothing(hub):
-    assert "`small` is used" in finish(spawn("models", "pull")).err
+def test_a_refused_default_falls_back_step_by_step_and_a_second_run_asks_the_hub_nothing(hub):
+    said = finish(spawn("models", "pull")).err
+    assert said.index("`medium` is used") < said.index("`small` is used")
     hub.requests.clear()
     assert finish(spawn("models", "pull")).out.strip().endswith("small.gguf")
     assert not hub.requests

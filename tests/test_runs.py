@@ -9,7 +9,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from author import TOLLS, TOPIC, verdict
+from author import PARTS, TOLLS, TOPIC, brief
 from conftest import ROOT, finish, spawn, wait_until
 from samples import ANSWER, BRIDGE, QUESTION
 
@@ -39,13 +39,30 @@ def test_a_run_killed_at_any_stage_resumes_without_repeating_finished_work(
     report, research, author, model, web, stage, monkeypatch
 ):
     monkeypatch.setenv("PAGE_CACHE_HOURS", "0")  # so that only the journal can spare a fetch
-    author.replies["critique"] = [verdict(5, [TOLLS])]
-    whole = report().result
+    author.replies["plan"] = [brief(*PARTS, TOLLS)]
+    author.replies["write"] = [
+        lambda x: "Olga Berg sold it." if "rivet" in str(x.body) else author.first_fact(x)
+    ]
+    report()  # a model's probes are made once, and are no part of a run
+    model.calls.clear()
+    web.requests.clear()
+    whole = report("--threshold", "10").result
     calls, requests = list(model.calls), Counter(request.path for request in web.requests)
     model.calls.clear()
     web.requests.clear()
     assert (
-        finish(spawn(stage, "ask", TOPIC, "--out", "run", command=[sys.executable, "-c", KILLED_AT])).status
+        finish(
+            spawn(
+                stage,
+                "ask",
+                TOPIC,
+                "--threshold",
+                "10",
+                "--out",
+                "run",
+                command=[sys.executable, "-c", KILLED_AT],
+            )
+        ).status
         == 9
     )
     with Path("run/events.jsonl").open("a") as events:
@@ -62,10 +79,9 @@ def test_a_run_killed_at_any_stage_resumes_without_repeating_finished_work(
 @pytest.mark.parametrize("fault", ["dies", "sleeps"])
 def test_a_run_resumes_after_losing_the_model_server(report, research, author, monkeypatch, fault):
     monkeypatch.setenv("LLM_IDLE_TIMEOUT", "1")
-    author.replies["critique"] = [
-        lambda _: None if fault == "dies" else threading.Event().wait(3) or None,
-        verdict(),
-    ]
+    author.replies["summary"].insert(
+        0, lambda _: None if fault == "dies" else threading.Event().wait(3) or None
+    )
     failed = report()
     assert (failed.status, failed.result["status"]) == (4, "failed")
     assert "Ingrid Halvorsen designed the steel arches." in failed.published
@@ -93,9 +109,9 @@ def test_on_a_full_disk_the_answer_is_printed_and_the_run_resumes(research, mode
 
 def test_a_live_run_is_locked_listed_and_followed(research, author, model):
     release = threading.Event()
-    author.replies["critique"] = [lambda _: release.wait(60) and verdict()]
+    author.replies["summary"] = [lambda _: release.wait(60) and "Nobody knows."]
     process = spawn("ask", TOPIC)
-    wait_until(lambda: "critique" in author.roles)
+    wait_until(lambda: "summary" in author.roles)
     (entry,) = json.loads(research("runs", "--json").out)
     assert entry["status"] == "running"
     for arguments in (["resume", entry["id"]], ["ask", QUESTION, "--out", entry["folder"]]):
@@ -158,7 +174,7 @@ def test_resuming_reads_a_named_file_again_once_it_is_mended(ask, research, mode
 
 
 def test_a_resume_that_cannot_start_leaves_the_saved_result(report, research, author, model):
-    author.replies["critique"] = [lambda _: None]
+    author.replies["summary"] = [lambda _: None]
     saved = report().result
     model.stop()
     assert research("resume", saved["id"]).status == 4

@@ -14,7 +14,7 @@ from research_engine.connections import split_credentials
 from research_engine.errors import UsageError
 from research_engine.library.searchers import FOLDERS
 from research_engine.records import Document, Lead, Passage
-from research_engine.report.write import as_text
+from research_engine.report.write import as_notes
 from research_engine.retrieval.outline import states_something
 from research_engine.retrieval.ranking import Ranking
 from research_engine.runs.folder import WORK
@@ -197,11 +197,11 @@ class Toolbox:
         room = min(self._services.settings.read_url_max_chars, 4 * tokens)
         shown: list[Passage] = []
         for paragraph in await in_thread(self._best_first, documents):
-            if not shown or len(as_text([*shown, paragraph])) <= room:
+            if not shown or len(as_notes([*shown, paragraph])) <= room:
                 shown.append(paragraph)
         shown.sort(key=lambda paragraph: (documents.index(paragraph.document), paragraph.start))
         self.seen += shown
-        return as_text(shown) or "It holds nothing on the question."
+        return as_notes(shown) or "It holds nothing on the question."
 
     def _best_first(self, documents: list[Document]) -> list[Passage]:
         """The paragraphs that bear on the question, and then the others in their order."""

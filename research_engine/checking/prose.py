@@ -27,14 +27,15 @@ _PREAMBLE = re.compile(
     re.I,
 )
 _QUOTED = re.compile(r'^["“]([^"“”]*)["”]?$')  # a whole reply, as if it were speech
-_PLACE = re.compile(r"^.* › [^›]*?: ")  # the headings that the evidence was shown under, copied along
+# The headings that the evidence was shown under, copied along, or a label of the writer's own.
+_PLACE = re.compile(r"^.* › [^›]*?: |^(?:[A-Z][\w/-]* (?:[a-z]{2,4} )?){1,5}[A-Z][\w/-]*: (?=[A-Z])")
 _ABOUT_THE_TEXT = re.compile(
     r"(?:\w+, )?(?:(?:the|this) (?:text|passage|summary|topic)|it) (?:also )?"
     r"(?:discusses|mentions|explains|highlights|is about)\b",
     re.I,
 )
 _CONNECTIVE = re.compile(
-    r"^(?:However|Additionally|Furthermore|Moreover|Also|Therefore|Thus|Finally|Lastly|Similarly|Instead|"
+    r"^(?:However|Additionally|Furthermore|Moreover|Also|Therefore|Thus|Finally|Lastly|Next|Then|Similarly|Instead|"
     r"In (?:addition|contrast|conclusion|summary)|On the other hand|For (?:example|instance)|"
     r"As a result), (\w)"
 )

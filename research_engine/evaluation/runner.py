@@ -20,7 +20,7 @@ from research_engine.events import Events
 from research_engine.gather.evidence import gather
 from research_engine.inference.chat import ChatModel
 from research_engine.records import Request
-from research_engine.report.write import as_text
+from research_engine.report.write import as_notes
 from research_engine.request import settle
 from research_engine.runs.files import append_line, read_lines
 from research_engine.services import Services
@@ -104,4 +104,4 @@ async def _up_to(stage: str, case: Question, services: Services) -> tuple[str, S
     await collector.reader.read_named()
     brief = await read_brief(writer.request, writer)
     paragraphs = (await gather(brief, collector, writer)).paragraphs
-    return as_text(paragraphs), score_evidence(case, paragraphs)
+    return as_notes(paragraphs), score_evidence(case, paragraphs)

@@ -13,9 +13,9 @@ from research_engine.gather.collector import Collector
 from research_engine.gather.relevance import Ranked, rank
 from research_engine.gather.sources import is_other_version, read_around
 from research_engine.records import Document, Passage
-from research_engine.retrieval.outline import Place, label_of, overview, place_of, words_in
+from research_engine.retrieval.outline import Place, glimpse, overview, place_of, words_in
 from research_engine.retrieval.pack import same_words
-from research_engine.retrieval.passages import sentences, wording
+from research_engine.retrieval.passages import sentences
 from research_engine.retrieval.words import terms
 from research_engine.threads import in_thread
 from research_engine.writer import Writer
@@ -86,7 +86,7 @@ class _Judge:
             return score >= thresholds.SURE_SOURCE
         if self._asked < thresholds.JUDGED_SOURCES * self._writer.scale:
             self._asked += 1
-            text = f"{label_of(best)}: {' '.join(wording(best).split()[:OPENING_WORDS])[:300]}"
+            text = glimpse(best, OPENING_WORDS)
             odds = await self._writer.judge("select", "relevant", question=self._question, text=text)
         return score >= thresholds.UNJUDGED_FLOOR if odds is None else odds >= thresholds.RELEVANT_ODDS
 

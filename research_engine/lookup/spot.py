@@ -37,7 +37,7 @@ async def spot(pack: Pack, spotter: Spotter | None, index: Index, writer: Writer
     margin, words, sentence = await in_thread(_best_mark, spotter, pack, index)
     if margin < thresholds.NO_ANSWER:
         # An explanation may be there without being one run of words. A deeper run has asked already.
-        if writer.request.depth == "quick" and await form_of(question, writer) != "fact":
+        if writer.request.depth == "quick" and await form_of(question, writer, unread="fact") != "fact":
             return pack
         writer.events.emit("select", "nothing", "The evidence is on the subject but does not hold the answer")
         return dataclasses.replace(pack, mark=Mark(""))

@@ -38,6 +38,7 @@ class _Report:
         self.result, self._sentence = result, sentence
         self.words = phrases(result.language)
         self.published = [claim for claim in result.claims if claim.published]
+        self._steps = itertools.count(1)  # numbered through the sections
 
     def blocks(self) -> Iterator[tuple[str, str]]:
         result = self.result
@@ -86,12 +87,12 @@ class _Report:
                     self._paragraph(claims[first : first + size]) for first in range(0, len(claims), size)
                 )
             return
-        lines, numbers, marker = [], itertools.count(1), ""
+        lines, marker = [], ""
         for position in section.claims:
             if position in section.code:
                 lines.append(textwrap.indent(f"\n{self._code(position)}\n", " " * len(marker)))
             else:
-                marker = f"{next(numbers)}. " if section.layout == "steps" else "- "
+                marker = f"{next(self._steps)}. " if section.layout == "steps" else "- "
                 lines.append(marker + self._paragraph([position]))
         yield "\n".join(lines).rstrip()
 

@@ -1,5 +1,6 @@
 """Sort the chosen paragraphs into sections, and give each its own purpose."""
 
+import dataclasses
 import itertools
 import math
 import statistics
@@ -11,9 +12,11 @@ from research_engine.draft import Piece
 from research_engine.gather.evidence import Evidence
 from research_engine.inference.encoders import Ranker, Similarity
 from research_engine.records import Layout, Passage
-from research_engine.retrieval.outline import label_of, place_of, topics_of, words_in
+from research_engine.retrieval.outline import glimpse, label_of, place_of, topics_of, words_in
 from research_engine.retrieval.passages import with_context, wording
+from research_engine.writer import Writer
 
+GLIMPSE_WORDS = 35
 Group = list[Passage]
 
 
@@ -34,6 +37,20 @@ def outline(
         )
         for number, group in enumerate(groups)
     ]
+
+
+async def steps_first(sections: Sequence[Piece], question: str, writer: Writer) -> list[Piece]:
+    """Told to write steps from background, a writer invents them. So background follows, as prose."""
+    background = []
+    for section in sections:
+        if section.layout == "steps":
+            best = max(section.evidence, key=lambda paragraph: paragraph.score)
+            odds = await writer.judge(
+                "plan", "instructs", question=question, text=glimpse(best, GLIMPSE_WORDS)
+            )
+            background += [section] if odds is not None and odds < thresholds.RELEVANT_ODDS else []
+    steps = [section for section in sections if section not in background]
+    return steps + [dataclasses.replace(section, layout="prose") for section in background]
 
 
 def _runs(paragraphs: Sequence[Passage], size: int) -> list[Group]:

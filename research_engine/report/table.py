@@ -11,7 +11,7 @@ from research_engine.inference.chat import Call, Reply
 from research_engine.records import Passage
 from research_engine.report.headings import clean_heading
 from research_engine.report.verify import verify
-from research_engine.report.write import as_text
+from research_engine.report.write import as_notes
 from research_engine.retrieval.outline import interleaved, words_in
 from research_engine.retrieval.passages import with_context
 from research_engine.retrieval.words import terms
@@ -56,7 +56,7 @@ async def _ask(brief: Brief, shown: Sequence[Passage], writer: Writer, name: str
     task = prompts.task("table", name, **values)
 
     def call(evidence: Sequence[Passage]) -> Call:
-        text, also = as_text(evidence), writer.in_language
+        text, also = as_notes(evidence), writer.in_language
         messages = prompts.messages("aspects", evidence=text, question=brief.question, task=task, also=also)
         return Call(messages, writer.room_for(60))
 

@@ -11,16 +11,16 @@ from research_engine.checking.prose import claims_in, without_connective
 from research_engine.draft import Piece
 from research_engine.inference.chat import Call
 from research_engine.records import FAILED, Finding, Passage
+from research_engine.report.code import with_code
 from research_engine.report.headings import source_headings
-from research_engine.retrieval.index import Index
 from research_engine.retrieval.outline import label_of, place_of, states_something
 from research_engine.retrieval.pack import leans_back, neighbours
 from research_engine.retrieval.passages import sentences, with_context, wording
 from research_engine.retrieval.words import overlap, terms
 from research_engine.services import Services
 from research_engine.threads import in_thread
+from research_engine.writer import Writer
 
-CODE_LINES = 12
 CODE_BLOCKS = {"steps": 4, "prose": 1, "bullets": 0}  # in one section
 QUOTATION_WORDS = 45
 REPAIR_TOKENS = 120
@@ -41,7 +41,9 @@ async def verify(piece: Piece, earlier: Sequence[Piece], services: Services) -> 
         before = outcome[0] if outcome[0].published and outcome[0] in kept else None
         findings += kept
     if piece.role == "findings":
-        findings = _with_code(findings, services.collector.index, CODE_BLOCKS[piece.layout], said)
+        findings = with_code(
+            findings, piece.evidence, services.collector.index, CODE_BLOCKS[piece.layout], said
+        )
     used = {other.heading for other in earlier}
     fresh = (heading for heading in source_headings(piece) if heading not in used)
     heading = next(fresh, None) if piece.heading and piece.heading in used else piece.heading
@@ -60,6 +62,11 @@ async def _check(
         if (bare := without_setting(sentence, writer.request.question, finding.evidence)) != sentence:
             return await _check(bare, evidence, before, piece, services)
         finding = await _second_vote(finding, evidence, rigour, services)
+    elif _is_bold(finding, piece, services.writer) and await _vote(finding, services.writer) is False:
+        reason = "the chat model does not find all of it in the evidence"
+        finding = dataclasses.replace(
+            withheld(finding, reason), verdict="unsupported", score=finding.score / 2
+        )
     # A pronoun will be read as the subject of the sentence before, so both must be about one place.
     places = set(map(place_of, before.evidence)) if before else set()
     if leans_back(sentence) and places.isdisjoint(map(place_of, finding.evidence)):
@@ -76,8 +83,22 @@ async def _second_vote(
     finding = await in_thread(services.checker.with_a_second_vote().check, doubted.text, evidence, rigour)
     if finding.verdict in FAILED or not services.writer.affords(REPAIR_TOKENS):
         return doubted
-    odds = await services.writer.judge("verify", "states", text=premise(finding.evidence), claim=finding.text)
-    return finding if (odds or 0) >= thresholds.SECOND_VOTE else doubted
+    return finding if await _vote(finding, services.writer) else doubted
+
+
+def _is_bold(finding: Finding, piece: Piece, writer: Writer) -> bool:
+    """Entailment is most often fooled by a sentence that gathers several quotes, or adds words to them."""
+    if finding.verdict != "supported":
+        return False
+    novel = len(terms(finding.text) - terms(premise(finding.evidence))) >= thresholds.NOVEL_WORDS
+    if piece.role in ("summary", "conclusion"):
+        return novel or len(finding.evidence) > 1
+    return novel and writer.affords(REPAIR_TOKENS + thresholds.CLOSING_TOKENS)
+
+
+async def _vote(finding: Finding, writer: Writer) -> bool | None:
+    odds = await writer.judge("verify", "states", text=premise(finding.evidence), claim=finding.text)
+    return None if odds is None else odds >= thresholds.SECOND_VOTE
 
 
 async def _repair(
@@ -94,7 +115,7 @@ async def _repair(
     outcome, writer = [], services.writer
     if writer.affords(REPAIR_TOKENS + thresholds.CLOSING_TOKENS):
         antecedent = [p for p in neighbours(quote, services.collector.index) if p.start < quote.start]
-        shown = f"{label_of(quote)}: {' '.join(map(wording, [*antecedent, quote]))}"
+        shown = f"{label_of(quote)}: {' '.join(map(wording, [*antecedent, quote]))}".lstrip(": ")
         messages = prompts.messages("restate", evidence=shown, also=writer.in_language)
         reply = await writer.ask("verify", Call(messages, writer.room_for(70)))
         for sentence in claims_in(reply.text, [quote], finished=reply.finished)[:1]:
@@ -122,21 +143,3 @@ def _stands_alone(quote: Passage) -> bool:
         and without_connective(text) == text
         and len(text.split()) <= QUOTATION_WORDS
     )
-
-
-def _with_code(findings: list[Finding], index: Index, most: int, said: Sequence[Finding]) -> list[Finding]:
-    """After the last sentence that rests on words which introduce code comes that code, unchanged."""
-    shown = {passage for finding in said for passage in finding.evidence}
-    after: dict[Passage, int] = {}
-    for number, finding in enumerate(findings):
-        for quote in finding.evidence if finding.published else ():
-            for code in index.passages_near(quote):
-                introduced = 0 < code.start - quote.end < 24 and code.kind == "code"
-                if introduced and code.quote.count("\n") < CODE_LINES and code not in shown:
-                    after[code] = number
-    blocks = list(after.items())[:most]
-    return [
-        entry
-        for number, finding in enumerate(findings)
-        for entry in (finding, *(quotation(code) for code, place in blocks if place == number))
-    ]

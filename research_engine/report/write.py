@@ -16,11 +16,13 @@ from research_engine.records import Passage
 from research_engine.report.headings import heading_for
 from research_engine.retrieval.outline import label_of, words_in
 from research_engine.retrieval.passages import wording
+from research_engine.sources.readers.text import one_line
 from research_engine.writer import Writer
 
 SENTENCE_WORDS = 20
-SENTENCE_TOKENS = 40
-_HEADING = re.compile(r"\s*(?:[#*\s]*Heading:|#+|\*\*(?=[^\n]*\*\*\s*\n))([^\n]*)\n?", re.I)
+SENTENCE_TOKENS = 50
+_TOPIC = re.compile(r"[#*\s]*\bTopic\W*:([^\n]*)")
+_NOTE = re.compile(r" ?[(\[](?:see )?Notes? \d[^)\]]*[)\]]|\bNote \d+\W*: ?|^\W*Note:.*", re.M)
 
 
 async def write_all(sections: Sequence[Piece], brief: Brief, writer: Writer) -> AsyncIterator[Piece]:
@@ -39,23 +41,24 @@ async def write_all(sections: Sequence[Piece], brief: Brief, writer: Writer) -> 
 async def write(section: Piece, brief: Brief, writer: Writer, feedback: str = "") -> Piece:
     stage: Stage = "revise" if feedback else "synthesize"
     count = _sentences(section)
+    kind = "steps" if section.layout == "steps" else "changes" if brief.form == "changes" else "prose"
     also = manner(brief, writer) + (f"\nA reviewer said of the last version: {feedback}" if feedback else "")
     values = {
         "question": brief.question,
         "purpose": section.question,
-        "task": prompts.task("section", _kind(section, brief), count=count),
+        "task": prompts.task("section", kind, count=count),
         "also": also,
     }
 
     def call(shown: Sequence[Passage]) -> Call:
-        messages = prompts.messages("section", evidence=as_text(shown), **values)
+        messages = prompts.messages("section", evidence=as_notes(shown), **values)
         return Call(messages, writer.room_for(SENTENCE_TOKENS * count + 20))
 
     reply = await writer.write(stage, section.question, section.evidence, call)
-    headed = _HEADING.match(reply.text)
-    body = reply.text[headed.end() :] if headed else reply.text
-    heading = heading_for(section, headed[1] if headed else "", brief.question)
-    written = claims_in(body, section.evidence, finished=reply.finished)
+    topic = _TOPIC.search(reply.text)
+    body = (reply.text[: topic.start()] or reply.text[topic.end() :]) if topic else reply.text
+    written = claims_in(_NOTE.sub("", body), section.evidence, finished=reply.finished or bool(topic))
+    heading = heading_for(section, topic[1] if topic else "", brief.question)
     return dataclasses.replace(section, heading=heading, written=tuple(written))
 
 
@@ -63,25 +66,20 @@ def manner(brief: Brief, writer: Writer) -> str:
     return (f"\nThe reader is: {brief.wish.audience}." if brief.wish.audience else "") + writer.in_language
 
 
-def as_text(paragraphs: Sequence[Passage]) -> str:
-    """Under the title and heading of each place, with a list's opening said once."""
-    blocks = []
+def as_notes(paragraphs: Sequence[Passage]) -> str:
+    """Numbered, which holds a small writer to each in turn. A list's opening is said once."""
+    blocks, numbers = [], itertools.count(1)
     for label, group in itertools.groupby(paragraphs, label_of):
-        lines: list[str] = []
+        lines = [f"From {label}"] if label else []
         for paragraph in group:
             opening = paragraph.document.text[slice(*paragraph.lead_in)] if paragraph.lead_in else ""
             said = paragraph.kind == "item" and any(opening in line for line in lines)
-            lines.append(f"- {' '.join(paragraph.quote.split())}" if said else wording(paragraph))
-        blocks.append(f"{label}: " + "\n".join(lines))
+            lines.append(f"Note {next(numbers)}: {one_line(paragraph.quote) if said else wording(paragraph)}")
+        blocks.append("\n".join(lines))
     return "\n\n".join(blocks)
-
-
-def _kind(section: Piece, brief: Brief) -> str:
-    if brief.form in ("steps", "changes"):
-        return brief.form
-    return "several" if len({paragraph.document for paragraph in section.evidence}) > 2 else "prose"
 
 
 def _sentences(section: Piece) -> int:
     """In proportion to the evidence, since a small model that is asked for more invents it."""
-    return max(2, round(words_in(section.evidence) * thresholds.WRITTEN_SHARE / SENTENCE_WORDS))
+    share = round(words_in(section.evidence) * thresholds.WRITTEN_SHARE / SENTENCE_WORDS)
+    return max(2, share, len(section.evidence))

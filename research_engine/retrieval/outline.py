@@ -32,13 +32,25 @@ def place_of(passage: Passage) -> Place:
 
 
 def label_of(passage: Passage) -> str:
-    return " › ".join(map(plain_heading, context(passage).split(" › ")))
+    return " › ".join(map(plain_heading, context(passage).split(" › ")[_untitled(passage.document) :]))
+
+
+def glimpse(passage: Passage, words: int) -> str:
+    """Enough for a judge: where it stands, and how it begins."""
+    return f"{label_of(passage)}: {' '.join(wording(passage).split()[:words])[: 14 * words]}".lstrip(": ")
 
 
 def topics_of(passage: Passage) -> list[str]:
     """The headings above a passage that could head a section, outermost first."""
-    headings = map(plain_heading, (passage.document.title, *passage.headings))
-    return list(dict.fromkeys(h for h in headings if "(" not in h and not _ASIDE.match(h)))
+    headings = [plain_heading(h) for h in (passage.document.title, *passage.headings)]
+    no_title = headings[0] if _untitled(passage.document) else None
+    return list(dict.fromkeys(h for h in headings if "(" not in h and not _ASIDE.match(h) and h != no_title))
+
+
+def _untitled(document: Document) -> bool:
+    """Whether its title is only the words that its text begins with."""
+    title = document.title.rstrip(".… ")
+    return len(title.split()) > 4 and bool(re.search(rf"^{re.escape(title)}.", document.text[:600], re.M))
 
 
 def words_in(passages: Iterable[Passage]) -> int:

@@ -1,0 +1,70 @@
+"""What makes a report useless, with the real ranker and checker behind a writer who will say anything."""
+
+import pytest
+from author import PARTS, brief, last_message
+
+from research_engine.checking.checker import Checker
+from research_engine.inference.encoders import Entailment
+
+pytestmark = [pytest.mark.real, pytest.mark.usefixtures("real_models")]
+
+SOUP = "Simmer the lentils with two onions for forty minutes. Season the soup with cumin and lemon."
+
+
+def test_a_source_on_another_subject_gives_no_section(report, author, web):
+    web.add("/soup", "Lentil soup", SOUP)
+    author.replies["write"] = [author.best_source]
+    result = report().result
+    assert "Lentil soup" in [source["title"] for source in result["sources"]]
+    assert result["status"] == "answered"
+    assert "lentils" not in result["report"] + "".join(author.prompts["write"])
+
+
+def test_a_section_that_strays_is_removed(report, author, web):
+    web.pages.pop("/repairs")
+    web.add(
+        "/cafe", "Eating out", f"The Velmora Bridge is a steel arch bridge that carries a railway. {SOUP}"
+    )
+    author.replies["write"] = [lambda x: SOUP if "lentils" in last_message(x) else author.first_fact(x)]
+    author.replies["judge"] = [lambda x: "No" if "Season the soup" in last_message(x) else "Yes"]
+    result = report().result
+    assert "lentils" not in result["report"]
+    assert "its section is not about the question" in [claim["reason"] for claim in result["claims"]]
+
+
+def test_a_point_is_made_once(report, author, web):
+    web.add("/arches", "Velmora Bridge arches", "The steel arches were designed by Ingrid Halvorsen.")
+    said = [
+        "Ingrid Halvorsen designed the steel arches.",
+        "The steel arches were designed by Ingrid Halvorsen.",
+    ]
+    author.replies["write"] = [" ".join(said)]
+    assert [text for text in report().published if "Halvorsen" in text] == said[:1]
+
+
+def test_a_part_with_no_evidence_is_a_gap_and_not_filler(report, author):
+    author.replies["plan"] = [brief(*PARTS, "How much does a cyclist pay in tolls?")]
+    result = report().result
+    assert result["gaps"] == ["How much does a cyclist pay in tolls?"]
+    assert not any("cyclist" in prompt for prompt in author.prompts["write"])
+
+
+def test_a_question_with_no_evidence_is_not_found_and_nothing_is_written(report, author):
+    author.replies["plan"] = [brief("What do sea otters eat?")]
+    assert report(question="Explain how sea otters keep warm").status == 3
+    assert "write" not in author.roles
+
+
+@pytest.mark.parametrize(
+    ("odds", "vote", "stands"), [(0.8, "Yes", True), (0.8, "No", False), (0.2, "Yes", False)]
+)
+def test_the_writers_vote_decides_only_what_the_checker_finds_likely(
+    report, author, monkeypatch, odds, vote, stands
+):
+    class Doubtful:
+        def entail(self, *_):
+            return Entailment(odds, 0.01)
+
+    monkeypatch.setattr(Checker, "across_languages", lambda *_: Checker(Doubtful()))
+    author.replies |= {"write": ["Freight traffic peaks in autumn."], "vote": [vote]}
+    assert ("Freight traffic peaks in autumn." in report().published) is stands

@@ -1,0 +1,65 @@
+"""What the first release stored, in /srv/research, opens whole. `released/` holds it as it was written."""
+
+import io
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from author import TOPIC
+
+from research_engine.rendering.markdown import render
+from research_engine.runs.folder import RunFolder
+
+RELEASED = Path(__file__).parent / "released"
+DESIGNED = "Ingrid Halvorsen designed the steel arches."
+
+
+@pytest.fixture(autouse=True)
+def _copies(tmp_path):
+    shutil.copytree(RELEASED, tmp_path, dirs_exist_ok=True)
+
+
+def test_a_run_opens_verifies_and_reads_as_it_did(research):
+    report = Path("report/03_final_report.md").read_text(encoding="utf-8")
+    assert research("verify", "report").status == 0
+    assert research("resume", "report").out.strip() == report.strip()
+    assert render(RunFolder(Path("report")).result()) == report
+
+
+def test_every_stored_field_of_a_result_is_kept(research):
+    def holds(new, old):
+        if isinstance(old, dict):
+            return all(
+                holds(new[key], value) for key, value in old.items() if key not in ("format", "folder")
+            )
+        return len(new) == len(old) and all(map(holds, new, old)) if isinstance(old, list) else new == old
+
+    old = json.loads(Path("report/result.json").read_bytes())
+    assert holds(json.loads(research("resume", "report", "--json").out), old)
+
+
+@pytest.mark.parametrize("kind", ["md", "html", "json", "docx", "bibtex"])
+def test_a_run_exports(research, kind):
+    assert research("export", "report", "--format", kind, "--out", "exported").status == 0
+    assert kind == "docx" or "Velmora Bridge design" in Path("exported").read_text(encoding="utf-8")
+
+
+def test_an_interrupted_run_starts_again_from_its_saved_sources_and_says_so(research, author):
+    result = research("resume", "interrupted", "--json").result
+    assert (result["question"], result["status"]) == (TOPIC, "answered")
+    assert len(result["sources"]) == 4
+    assert "starts again from the sources that it had saved" in result["report"]
+
+
+def test_the_library_is_searched(research):
+    assert DESIGNED in research("library", "search", "steel arches").out
+
+
+def test_a_conversation_goes_on(research, author, monkeypatch):
+    (folder,) = Path("home/chats").iterdir()
+    before = (folder / "turns.jsonl").read_text(encoding="utf-8")
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"When did crews finish major repairs?\n")))
+    assert "1984" in research("chat", "--resume", folder.name).out
+    assert (folder / "turns.jsonl").read_text(encoding="utf-8").startswith(before)
+    assert [research("verify", run.parent).status for run in folder.rglob("result.json")] == [0, 0]
