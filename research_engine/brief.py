@@ -61,7 +61,7 @@ async def read_brief(request: Request, writer: Writer) -> Brief:
     items = [item for item in _listed(fields["compared"], "[;,]") if terms(item) <= terms(message)]
     return Brief(
         question,
-        form,
+        "survey" if form == "choice" and len(items) < 2 else form,
         _distinct(fields["part"])[:MOST_PARTS],
         _distinct(items)[:MOST_ITEMS] if len(items) > 1 and form in ("choice", "comparison") else (),
         _distinct([*_listed(fields["search"], ";")[:3], *await translations(question, writer)]),

@@ -44,6 +44,17 @@ class Piece:
     def text(self) -> str:
         return " ".join(finding.text for finding in self.prose)
 
+    def source_of(self, finding: Finding) -> Passage | None:
+        """The paragraph that a sentence was written from."""
+        quotes = finding.evidence[:1]
+        holding = (
+            p
+            for p in self.evidence
+            for q in quotes
+            if p.document is q.document and p.start <= q.start < p.end
+        )
+        return next(holding, None)
+
     @property
     def cited(self) -> list[Passage]:
         return list(dict.fromkeys(quote for finding in self.published for quote in finding.evidence))

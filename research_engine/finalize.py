@@ -84,10 +84,14 @@ def finalize(
 
 
 def _section(piece: Piece, claims: list[int]) -> Section:
-    code = [position for position, finding in zip(claims, piece.published, strict=True) if finding.is_code]
-    return Section(
-        piece.role, piece.heading, piece.question, claims, piece.layout, code * (piece.role == "findings")
-    )
+    placed = list(zip(claims, piece.published, strict=True)) if piece.role == "findings" else []
+    code = [position for position, finding in placed if finding.is_code]
+    runs_on = [
+        position
+        for (_, before), (position, finding) in itertools.pairwise(placed)
+        if piece.source_of(finding) and piece.source_of(finding) == piece.source_of(before)
+    ]
+    return Section(piece.role, piece.heading, piece.question, claims, piece.layout, code, runs_on)
 
 
 def _answer(opening: str, published: Sequence[Claim]) -> str:

@@ -46,9 +46,11 @@ async def report(draft: Draft, brief: Brief, explored: Exploration | None, servi
     evidence = await gather(
         brief, collector, services.writer, look=not (explored and collector.index.documents)
     )
-    draft.gaps = list(evidence.gaps)
     if evidence.paragraphs and wants_a_table(brief):
-        draft.pieces += await table(brief, evidence.paragraphs, services)
+        draft.pieces += await table(brief, evidence, services)
+    draft.gaps = (
+        [] if any(piece.cell for piece in draft.pieces) else list(evidence.gaps)
+    )  # its cells show them
     sections = await compose.planned(brief, evidence.beyond(draft.pieces), services)
     await compose.add_sections(draft, sections, brief, services)
     compose.critique(draft, services)

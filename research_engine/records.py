@@ -201,6 +201,7 @@ class Section:
     claims: list[int]  # positions in `Result.claims`
     layout: Layout = "prose"
     code: list[int] = field(default_factory=list)  # those of them that are a source's code, quoted whole
+    runs_on: list[int] = field(default_factory=list)  # those from the same paragraph as the one before
 
 
 @dataclass(frozen=True)

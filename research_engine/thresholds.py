@@ -17,17 +17,18 @@ REPORT_PAGES = {"quick": 4, "standard": 12, "deep": 20}
 EVIDENCE_WORDS = {"quick": 250, "standard": 850, "deep": 2400}
 ROUNDS = {"quick": 0, "standard": 1, "deep": 3}
 REPORT_TOKENS = {"quick": 6000, "standard": 6000, "deep": 18000}  # of prompt that the server reads
-CLOSING_TOKENS = 1100  # of those, kept back for the opening and the conclusion
+CLOSING_TOKENS = 1000  # of those, kept back for the opening and its checks
 SHORT_SOURCE_CHARS = 3000
 SECTION_EVIDENCE_WORDS = 230
-TABLE_EVIDENCE_WORDS = 400
-LEAST_SECTIONS = 3  # where the evidence comes from that many places
-WRITTEN_SHARE = 0.5  # of a section's evidence, in words
+ROW_EVIDENCE_WORDS = 130
+LEAST_SECTIONS = 3  # where the evidence has that many headings, or half fills that many
+WRITTEN_TOKENS = 0.9  # the most that is written for each word of a section's evidence
 DIGEST_WORDS = 170  # of findings, from which the opening is written
+ADVICE_BONUS = 3.0  # points, for a finding that recommends or warns
 
 # Judging. Odds are the chat model's.
 FACT_ODDS = 0.5  # tuned: below it a question gets a report
-RELEVANT_ODDS = 0.5
+JOINT_FLOOR = -6.0  # tuned: the ranker's score plus the model's log-odds, from which a text is relevant
 MENDED_WORDS = 0.9  # of a restated question, that must be the asker's own
 JUDGED_SOURCES = 12
 SOURCE_FLOOR = -9.0  # tuned: a source that the ranker scores lower is not worth judging
@@ -39,6 +40,9 @@ RANKER_WEIGHT = 0.5  # of the ranker's logit
 MEANING_WEIGHT = 10.0  # of the embedder's cosine with the paragraph
 SCRAP_PENALTY = 2.0  # at most, for one shorter than WHOLE_PARAGRAPH_WORDS
 WHOLE_PARAGRAPH_WORDS = 30
+LEANING_PENALTY = 2.0  # for one that cannot be read without the one before it
+OPENER_BONUS = 0.5  # for the first under a heading; four times as much if the heading is what was asked
+SAME_HEADING = 0.75  # the cosine from which it is
 PART_BONUS = 1.0  # for the best paragraph on a part of the question
 WORDS_A_POINT = 200  # taken from one section, which cost its next paragraph a point
 SOURCE_WINDOW = 1.0  # how far below the best a source may be, once there is enough without it
@@ -83,7 +87,7 @@ SURE_ANSWER = 0.0  # tuned: from here the marked sentence may stand as the answe
 
 # Checking.
 SUPPORT_SENTENCES = 3
-SUMMARY_SENTENCES = 5  # an opening or a conclusion may gather what several sections found
+SUMMARY_SENTENCES = 5  # an opening may list what several sections found
 # Tuned together: a claim is supported when the share of its words in the evidence, plus this weight times
 # the log-odds of entailment, reaches SUPPORTED, and contradiction is less likely than DOUBT.
 ENTAILMENT_WEIGHT = 0.08
@@ -94,7 +98,8 @@ DOUBT = 0.3
 OWN_ENTAILMENT = {"answer": 0.975, "report": 0.95, "summary": 0.95}
 SECONDED_ENTAILMENT = 0.5  # enough for a report's sentence, if the chat model then votes for it too
 SECOND_VOTE = 0.5
-NOVEL_WORDS = 4  # that its quotes lack, from which a section's sentence needs that vote too
+VETO = {"report": 0.15, "summary": 0.4}  # odds below which the chat model refuses what the checker passed
+NOVEL_WORDS = 4  # that its quotes lack, from which a section's sentence is put to that vote
 ANSWER_OVERLAP = 0.75  # of the words that an answer adds to its question; below it, the quote is safer
 CONTRADICTED = 0.8
 UNCHECKED_OVERLAP = 0.7  # with no entailment model, shared words are all there is

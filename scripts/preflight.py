@@ -26,7 +26,7 @@ from research_engine.errors import ResearchError, ServiceError, UnreadableError,
 
 ENV_FILE = Path(os.environ.get("RESEARCH_ENV_FILE") or ".env")
 OUR_SEARXNG = "http://localhost:8888"
-PACKAGES_GB, MODELS_GB = 1, 6
+PACKAGES_GB, MODELS_GB = 1, 8
 CHOICES = """There is no web search: no SearXNG answers{why}. You can
   - start Docker and run this again, which starts a private SearXNG;
   - set SEARXNG_URL to a SearXNG that you run;

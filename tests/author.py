@@ -44,11 +44,11 @@ class Author:
         ("wish", "You read a wish"),
         ("probe", "descale an espresso machine"),
         ("judge", "You are an expert librarian"),
-        ("instructs", "You sort texts"),
+        ("heading", "Name the topic"),
         ("vote", "You check claims"),
         ("restate", "You restate"),
-        ("conclusion", "Close the report"),
         ("summary", "You summarise"),
+        ("aspects", "You name the aspects"),
         ("table", "You fill in"),
         ("translate", "You translate"),
         ("agent", "You gather"),
@@ -65,13 +65,13 @@ class Author:
                 lambda exchange: "Yes" if re.search("limescale|boiler", last_message(exchange)) else "No"
             ],
             "judge": ["Yes"],
-            "instructs": ["Yes"],
+            "heading": ["?"],
+            "aspects": ["none"],
             "vote": ["No"],
             "restate": ["Nobody knows."],
             "write": [self.first_fact],
             "revise": [self.first_fact],
             "summary": ["Ingrid Halvorsen designed the steel arches."],
-            "conclusion": ["Crews finished major repairs in 1984."],
         }
         self.speed = speed
         self.roles = []

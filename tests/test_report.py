@@ -37,12 +37,9 @@ def test_a_heading_neither_asks_nor_invents():
 
 
 def test_a_report_has_its_sections_its_files_and_its_roles(report, author):
-    author.replies["write"] = [
-        lambda x: f"{author.first_fact(x)}\nTopic: {author.first_fact(x)[-20:].partition(' ')[2]}"
-    ]
     result = report().result
     assert [section["role"] for section in result["sections"]] == ["summary", *["findings"] * 3, "conclusion"]
-    assert "Over the water" in headings(result)
+    assert "Velmora Bridge traffic" in headings(result)
     assert "127.0.0.1, undated" in result["report"]
     folder = Path(result["folder"])
     assert [path.name[:2] for path in sorted(folder.glob("0*"))] == ["00", "01", "02", "03", "04", "05"]
@@ -58,8 +55,10 @@ def test_a_report_has_its_sections_its_files_and_its_roles(report, author):
 
 def test_each_section_is_written_for_the_question_and_a_purpose_of_its_own(report, author):
     report()
-    assert all(f"The reader asked: {TOPIC}" in prompt for prompt in author.prompts["write"])
-    assert {re.search("only about: (.*)", prompt)[1] for prompt in author.prompts["write"]} == set(PARTS)
+    assert all(f"The report is about: {TOPIC}" in prompt for prompt in author.prompts["write"])
+    assert {re.search("only about: (.*)", prompt)[1] for prompt in author.prompts["write"]} == {
+        f"Velmora Bridge {name}" for name in PAGES
+    }
 
 
 def test_gaps_are_researched_and_those_that_stay_open_are_listed(report, author, tolls):
@@ -86,8 +85,8 @@ def test_a_page_on_another_release_is_left_out(report, author, web):
         "Velmora Bridge › Traffic: Freight traffic peaks in autumn.",
         '"Freight traffic peaks in autumn."',
         "1. Freight traffic peaks in autumn [3].",
-        "Freight traffic peaks in autumn (Note 2).\n\nNote: this follows the notes.",
-        "Traffic by Season: Freight traffic peaks in autumn.",
+        "Freight traffic peaks in autumn (Note 2).",
+        "2. Traffic by season: Freight traffic peaks in autumn.",
     ],
 )
 def test_what_a_writer_puts_around_a_finding_is_not_part_of_it(report, author, written):
@@ -108,7 +107,7 @@ def test_the_setting_of_the_question_is_trimmed_where_the_quote_lacks_it(report,
 )
 def test_a_failed_sentence_is_rewritten_once_and_then_quoted(report, author, restated, verdict):
     author.replies |= {"write": ["Crews finished major repairs in 1985."], "restate": [restated]}
-    author.replies |= {"conclusion": ["Nobody knows."], "revise": ["Nobody knows."]}
+    author.replies |= {"revise": ["Nobody knows."]}
     claims = [claim for claim in report("--threshold", "1").result["claims"] if claim["published"]]
     assert [("1984" in c["text"], c["verdict"].replace("unchecked", "supported")) for c in claims] == [
         (True, verdict)
@@ -143,7 +142,19 @@ def test_the_opening_is_verified_like_the_rest_and_is_the_answer(report, author)
     result = report().result
     assert "Berg Prize" not in result["report"]
     assert result["answer"].startswith("Ingrid Halvorsen designed the arches.")
-    assert texts(result, "conclusion") == ["Crews finished major repairs in 1984."]
+
+
+def test_the_conclusion_is_the_sources_advice_and_is_said_once(report, author, web):
+    advice = "Heavy trucks should avoid the upper deck."
+    web.add("/traffic", "Velmora Bridge traffic", f"{PAGES['traffic']} Trams cross every hour. {advice}")
+    author.replies["write"] = [author.best_source]
+    result = report().result
+    assert (texts(result, "conclusion"), advice in texts(result, "findings")) == ([advice], False)
+
+
+def test_background_is_not_numbered_as_steps(report, author):
+    author.replies["form"] = ["steps"]
+    assert {section["layout"] for section in report().result["sections"]} == {"prose"}
 
 
 def test_words_sets_the_length_and_a_shortfall_is_stated(report, author):
@@ -154,7 +165,8 @@ def test_words_sets_the_length_and_a_shortfall_is_stated(report, author):
 
 def test_steps_are_numbered_and_show_the_sources_commands(report, author, tmp_path):
     (tmp_path / "how.md").write_text(
-        "# Raise the bridge\n\nTo raise the bridge, first lower both road barriers:\n\n```\nbarrier --down *\n```\n\n"
+        "# Raise the bridge\n\nTo raise the bridge, first lower both road barriers:\n\n"
+        "```\nbarrier --down *\n```\n\n"
         "Then start the hydraulic motor to raise the bridge.\n"
     )
     author.replies["form"], author.replies["plan"] = ["steps"], ["none"]
@@ -176,14 +188,14 @@ def test_a_comparison_gets_a_table_of_checked_claims(report, author, web):
     for town in ("Aske", "Brill"):
         web.add(f"/{town}", town, " ".join(text for (_, item), text in facts.items() if item == town))
 
-    def cell(exchange):
-        asked = re.search(r"about the (.*) of (\w+)\?", last_message(exchange))
-        return (
-            facts.get(asked.groups(), "The Brill population is 40.") if asked else "Harbour depth; population"
-        )
+    def row(exchange):
+        town = re.search("only about: (.*)", last_message(exchange))[1]
+        people = facts.get(("population", town), "The Brill population is 40.")
+        return f"**Harbour depth:** {facts['harbour depth', town]}\nPopulation: {people}\nIn brief: none"
 
-    author.replies |= {"form": ["comparison"], "plan": ["Compared: Aske; Brill"], "table": [cell]}
-    result = report(question="Compare Aske and Brill").result
+    author.replies |= {"form": ["comparison"], "plan": ["Compared: Aske; Brill"], "table": [row]}
+    author.replies["aspects"] = ["harbour depth; population; weather"]
+    result = report(question="Compare the harbour depth and population of Aske and Brill").result
     table = result["table"]
     assert (table["items"], table["criteria"]) == (["Aske", "Brill"], ["Harbour depth"])
     assert re.search(r"\| \*\*Brill\*\* \| The Brill harbour depth is 7", result["report"])

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from research_engine.records import Passage
+from research_engine.retrieval.pack import leans_back
 from research_engine.retrieval.sentences import split_sentences
+from research_engine.retrieval.words import terms
 from research_engine.sources.readers.text import clean
 
 _CITATION = re.compile(
@@ -27,8 +29,9 @@ _PREAMBLE = re.compile(
     re.I,
 )
 _QUOTED = re.compile(r'^["“]([^"“”]*)["”]?$')  # a whole reply, as if it were speech
-# The headings that the evidence was shown under, copied along, or a label of the writer's own.
-_PLACE = re.compile(r"^.* › [^›]*?: |^(?:[A-Z][\w/-]* (?:[a-z]{2,4} )?){1,5}[A-Z][\w/-]*: (?=[A-Z])")
+_PLACE = re.compile(r"^.* › [^›]*?: ")  # the headings that the evidence was shown under, copied along
+_NOTE = re.compile(r" ?[(\[](?:see )?Notes? \d[^)\]]*[)\]]|\bNote(?: \d+)?\**:\** ?")
+_LABELLED = re.compile(r"((?:[^\s.:,]+ ){0,6}[^\s:,]+): ([A-Z].*)")
 _ABOUT_THE_TEXT = re.compile(
     r"(?:\w+, )?(?:(?:the|this) (?:text|passage|summary|topic)|it) (?:also )?"
     r"(?:discusses|mentions|explains|highlights|is about)\b",
@@ -66,6 +69,17 @@ def claims_in(text: str, evidence: Sequence[Passage] = (), *, finished: bool = T
     statements = (s for s in plain if re.search(r"[^\W\d]|^\d[^.]*\.?$", s) and not s.endswith((":", "?")))
     claims = dict.fromkeys(s for s in statements if not _ABOUT_THE_TEXT.match(s))
     return [s for s in claims if not declines(s) or any(declines(passage.quote) for passage in evidence)]
+
+
+def report_claims(text: str, evidence: Sequence[Passage], *, finished: bool) -> list[str]:
+    """The same, from a writer who was shown numbered notes, and likes to put a label before a sentence."""
+    claims = []
+    for claim in claims_in(_NOTE.sub("", text), evidence, finished=finished):
+        label, rest = found.groups() if (found := _LABELLED.match(claim)) else ("", claim)
+        names_the_subject = leans_back(rest) or (label[:1].islower() and not terms(label) <= terms(rest))
+        from_the_source = any(claim[: len(label) + 6] in passage.quote for passage in evidence)
+        claims.append(claim if names_the_subject or from_the_source else rest)
+    return claims
 
 
 def first_json(text: str) -> Any:

@@ -9,6 +9,7 @@ from research_engine.retrieval.ranking import is_named
 from research_engine.retrieval.words import names, terms
 
 _STATEMENT_END = re.compile(r"[,;] | and | while | whereas ")
+_TIES = re.compile(r"\b(?:but|which|because|since|so|it|its|they|their)\b")
 _LISTS = re.compile(r"\b(?:and|or|than|while|whereas|both|before|after|unlike)\b")
 
 
@@ -33,6 +34,13 @@ def is_stitched(claim: str, support: Sequence[Passage]) -> bool:
         if len(borrowed) > (support[0].kind != "row") or any(term[0].isdigit() for term in borrowed):
             return True
     return False
+
+
+def relates_places(claim: str, support: Sequence[Passage]) -> bool:
+    """A summary may list what several sections say. Tying them together gives one's facts to another."""
+    return len({(passage.document, passage.headings) for passage in support}) > 1 and bool(
+        _TIES.search(claim)
+    )
 
 
 def are_linked(claim: str, support: Sequence[Passage]) -> bool:

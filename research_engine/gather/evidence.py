@@ -10,7 +10,7 @@ from research_engine import thresholds
 from research_engine.brief import Brief
 from research_engine.draft import Piece
 from research_engine.gather.collector import Collector
-from research_engine.gather.relevance import Ranked, rank
+from research_engine.gather.relevance import Ranked, is_relevant, rank
 from research_engine.gather.sources import is_other_version, read_around
 from research_engine.records import Document, Passage
 from research_engine.retrieval.outline import Place, glimpse, overview, place_of, words_in
@@ -69,12 +69,11 @@ async def choose(
     ]
     sources = await _sources(waiting, _Judge(brief.question, writer, ranked.sources), words)
     chosen = _fill([p for p in waiting if p.document in sources], set(ranked.by_part.values()), words)
-    gaps = tuple(part for part in brief.parts if part not in ranked.by_part)
-    return Evidence(tuple(chosen), ranked.paragraphs, gaps)
+    return Evidence(tuple(chosen), ranked.paragraphs, ranked.gaps)
 
 
 class _Judge:
-    """Whether a source is about the question. The model decides where the ranker is in doubt."""
+    """Whether a source is about the question. The model is asked where the ranker is in doubt."""
 
     def __init__(self, question: str, writer: Writer, scores: dict[Document, float]) -> None:
         self._question, self._writer, self._scores = question, writer, scores
@@ -88,7 +87,7 @@ class _Judge:
             self._asked += 1
             text = glimpse(best, OPENING_WORDS)
             odds = await self._writer.judge("select", "relevant", question=self._question, text=text)
-        return score >= thresholds.UNJUDGED_FLOOR if odds is None else odds >= thresholds.RELEVANT_ODDS
+        return score >= thresholds.UNJUDGED_FLOOR if odds is None else is_relevant(score, odds)
 
 
 async def _sources(paragraphs: Sequence[Passage], judge: _Judge, words: int) -> set[Document]:

@@ -1,9 +1,11 @@
 """Score the sources that were read, and their paragraphs, against the question and its parts."""
 
 import dataclasses
+import itertools
+import math
 import statistics
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypeVar
 
 from research_engine import thresholds
@@ -13,6 +15,7 @@ from research_engine.records import Document, Passage
 from research_engine.retrieval.index import Index
 from research_engine.retrieval.language import detect
 from research_engine.retrieval.outline import place_of, plain_heading, states_something, words_in
+from research_engine.retrieval.pack import leans_back
 from research_engine.retrieval.passages import wording
 from research_engine.retrieval.ranking import Ranking
 
@@ -23,7 +26,8 @@ K = TypeVar("K", bound=Hashable)
 class Ranked:
     paragraphs: tuple[Passage, ...]  # best first
     sources: dict[Document, float]  # the ranker's view of each one's best paragraphs
-    by_part: dict[str, Passage]  # the best for each part that the sources speak to
+    by_part: dict[str, Passage]  # the best for each part that the sources answer
+    gaps: tuple[str, ...]  # parts that they do not even touch
 
 
 def rank(brief: Brief, index: Index, ranker: Ranker, embedder: Similarity, scale: float) -> Ranked:
@@ -36,22 +40,31 @@ def rank(brief: Brief, index: Index, ranker: Ranker, embedder: Similarity, scale
         pool += [*filter(states_something, index.passages_of(document))][: many if foreign else 1]
     first = whole.scored(list(dict.fromkeys(pool)))
     scored = whole.scored(list(dict.fromkeys([*first, *_company(first, index, many)])))
-    sources = _best_means({p: p.score for p in scored}, lambda p: p.document, 3)
-    own = {p: thresholds.RANKER_WEIGHT * p.score + _meaning(p, brief, embedder) for p in scored}
+    scores = {p: p.score for p in scored}
+    sources = _best_means(scores, lambda p: p.document, 3)
+    own = {p: thresholds.RANKER_WEIGHT * scores[p] + _meaning(p, brief, embedder) for p in scored}
     in_place, in_source = _best_means(own, place_of, 2), _best_means(own, lambda p: p.document, 4)
+    openers = _openers(sources, index)
     blended = {
         p: statistics.fmean([own[p], in_place[place_of(p)], in_source[p.document]])
-        - thresholds.SCRAP_PENALTY * max(0, 1 - words_in([p]) / thresholds.WHOLE_PARAGRAPH_WORDS)
+        + _standing(p, openers, brief, embedder)
         for p in scored
     }
     paragraphs = sorted((dataclasses.replace(p, score=s) for p, s in blended.items()), key=lambda p: -p.score)
-    by_part = {}
+    by_part, gaps = {}, []
     for part in brief.parts:
         fitting = whole.asking(part).scored(list(dict.fromkeys([*matches[part], *paragraphs[: many // 2]])))
         if answering := [p for p in fitting if p.score >= thresholds.RELEVANCE_FLOOR]:
             best = max(answering, key=lambda p: p.score + blended[p])
             by_part[part] = dataclasses.replace(best, score=blended[best])
-    return Ranked(tuple(paragraphs), sources, by_part)
+        elif all(p.score < thresholds.TOPIC_FLOOR for p in fitting):
+            gaps.append(part)
+    return Ranked(tuple(paragraphs), sources, by_part, tuple(gaps))
+
+
+def is_relevant(score: float, odds: float) -> bool:
+    """The ranker's and the chat model's log-odds add up. Either alone throws away much that is of use."""
+    return score + math.log((odds + 1e-4) / (1 - odds + 1e-4)) >= thresholds.JOINT_FLOOR
 
 
 def _meaning(passage: Passage, brief: Brief, embedder: Similarity) -> float:
@@ -60,6 +73,24 @@ def _meaning(passage: Passage, brief: Brief, embedder: Similarity) -> float:
     text = f"{heading}: {wording(passage)}"
     near = [embedder.similarity(query, text) for query in (brief.question, *brief.parts, *brief.searches)]
     return thresholds.MEANING_WEIGHT * (near[0] + max(near)) / 2
+
+
+def _standing(passage: Passage, openers: set[Passage], brief: Brief, embedder: Similarity) -> float:
+    """A scrap loses points, as does what leans on another paragraph. A heading that was asked for gains."""
+    whole = min(1, words_in([passage]) / thresholds.WHOLE_PARAGRAPH_WORDS)
+    leans = leans_back(passage.quote) or (passage.kind == "prose" and passage.quote[0].islower())
+    points = -thresholds.SCRAP_PENALTY * (1 - whole) - thresholds.LEANING_PENALTY * leans
+    if passage not in openers:
+        return points
+    heading = plain_heading(passage.headings[-1])
+    near = max(embedder.similarity(query, heading) for query in (brief.question, *brief.parts))
+    return points + thresholds.OPENER_BONUS * (1 + 3 * (near >= thresholds.SAME_HEADING))
+
+
+def _openers(documents: Iterable[Document], index: Index) -> set[Passage]:
+    """The first paragraph under each heading."""
+    stating = (p for d in documents for p in index.passages_of(d) if p.headings and states_something(p))
+    return {next(section) for _, section in itertools.groupby(stating, place_of)}
 
 
 def _matches(query: str, index: Index, limit: int) -> list[Passage]:

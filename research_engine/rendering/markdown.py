@@ -48,10 +48,10 @@ class _Report:
         yield self._section("summary", [self._prose("summary")])
         yield self._section("comparison", self._table())
         yield self._section("findings", self._findings(), "\n\n")
-        yield self._section("evidence", self._evidence(), "\n\n")
         yield self._section("disagreements", self._disagreements())
         yield self._section("gaps", self._gaps())
         yield self._section("conclusion", [self._prose("conclusion")])
+        yield self._section("evidence", self._evidence(), "\n\n")
         yield self._section("tried", self._attempts())
         yield self._section("sources", self._sources())
         yield self._section("verification", self._footer())
@@ -91,6 +91,8 @@ class _Report:
         for position in section.claims:
             if position in section.code:
                 lines.append(textwrap.indent(f"\n{self._code(position)}\n", " " * len(marker)))
+            elif section.layout == "steps" and position in section.runs_on:
+                lines[-1] += f" {self._paragraph([position])}"
             else:
                 marker = f"{next(self._steps)}. " if section.layout == "steps" else "- "
                 lines.append(marker + self._paragraph([position]))

@@ -1,24 +1,32 @@
-"""The opening answer and the conclusion: written last, from verified findings, and verified like them."""
+"""The opening answer, written last from verified findings and verified like them, and the conclusion."""
 
 import dataclasses
+import itertools
+import re
 from collections.abc import Sequence
 
 from research_engine import prompts, thresholds
 from research_engine.brief import Brief
-from research_engine.checking.prose import claims_in
+from research_engine.checking.prose import report_claims, without_connective
 from research_engine.draft import Piece
 from research_engine.inference.chat import Call
-from research_engine.records import FAILED, Finding, Role
+from research_engine.inference.encoders import Ranker
+from research_engine.records import FAILED, Finding
 from research_engine.report.verify import verify
 from research_engine.report.write import manner
 from research_engine.retrieval.outline import interleaved
 from research_engine.retrieval.pack import leans_back, same_words
-from research_engine.retrieval.words import terms
+from research_engine.retrieval.words import overlap, terms
 from research_engine.services import Services
 from research_engine.threads import in_thread
 
-SENTENCES: dict[Role, tuple[int, int]] = {"summary": (2, 3), "conclusion": (1, 1)}  # least and most
-_COUNTS = {1: "one sentence", 3: "two or three sentences"}
+LEAST_SENTENCES, MOST_SENTENCES = 2, 3
+_POINTS_BACK = re.compile(r"\b(?:this|these|those)\b")
+_ADVICE = re.compile(
+    r"\b(?:should|recommend\w*|best|prefer\w*|avoid\w*|always|never|important|careful)\b", re.I
+)
+
+Worth = dict[Finding, float]
 
 
 async def frame(brief: Brief, body: Sequence[Piece], services: Services) -> list[Piece]:
@@ -26,89 +34,118 @@ async def frame(brief: Brief, body: Sequence[Piece], services: Services) -> list
     body = list(body)
     if sum(bool(piece.published) for piece in body) < 2 or brief.wish.layout != "prose":
         return body
-    words = round(thresholds.DIGEST_WORDS * services.writer.scale**2)
-    findings = await in_thread(_digest, brief.question, body, words, services)
-    task = prompts.task("opening", "explanation" if brief.form == "fact" else brief.form)
-    opening = await _written(Piece(brief.question, "summary"), task, findings, [], brief, services)
-    opening, body = await in_thread(_filled_up, opening, body, services)
-    if sum(piece.role == "findings" and bool(piece.published) for piece in body) < 2:
+    worth = await in_thread(_worth, brief.question, body, services.collector.ranker)
+    advice = {
+        f: points + thresholds.ADVICE_BONUS * bool(_ADVICE.search(f.text)) for f, points in worth.items()
+    }
+    worth = advice if brief.form == "choice" else worth
+    opening = await _written(brief, body, worth, services)
+    opening, body = _filled_up(opening, body, worth, LEAST_SENTENCES)
+    if sum(bool(piece.published) for piece in body) < 2:
         return [opening, *body]
-    ending = Piece(f"{brief.question} {prompts.task('opening', 'caution')}", "conclusion")
-    rest = [
-        _without(piece, [f for f in piece.prose if set(f.evidence) & set(opening.cited)]) for piece in body
-    ]
-    findings = await in_thread(_digest, ending.question, rest, words // 2, services)
-    ending = await _written(
-        ending, prompts.task("opening", "conclusion"), findings, [opening], brief, services
-    )
-    ending, body = await in_thread(_filled_up, ending, body, services)
-    return [opening, *body, ending]
+    # Asked to conclude, a small model invents advice. So the sources' own is moved here.
+    unsaid = {f: points for f, points in advice.items() if set(f.evidence).isdisjoint(opening.cited)}
+    conclusion, body = _filled_up(Piece(brief.question, "conclusion"), body, unsaid, 1)
+    return [opening, *body, conclusion]
 
 
-async def _written(
-    piece: Piece,
-    task: str,
-    findings: Sequence[Finding],
-    earlier: Sequence[Piece],
-    brief: Brief,
-    services: Services,
-) -> Piece:
-    if not findings:
-        return piece
-    writer, most = services.writer, SENTENCES[piece.role][1]
-    values = {"question": brief.question, "task": task, "count": _COUNTS[most], "also": manner(brief, writer)}
+def _worth(question: str, body: Sequence[Piece], ranker: Ranker) -> Worth:
+    """How well each finding answers: by itself, by its paragraph, and by being that paragraph's first."""
+    worth = {}
+    for piece in body:
+        findings = [finding for finding in piece.prose if finding.verdict not in FAILED]
+        scores, seen = ranker.rank(question, [_named(piece, finding) for finding in findings]), set()
+        for finding, score in zip(findings, scores, strict=True):
+            paragraph = piece.source_of(finding)
+            worth[finding] = score / 4 + (paragraph.score if paragraph else 0) - (paragraph in seen)
+            seen.add(paragraph)
+    return worth
+
+
+async def _written(brief: Brief, body: Sequence[Piece], worth: Worth, services: Services) -> Piece:
+    writer, texts = services.writer, {f: _named(piece, f) for piece in body for f in piece.prose}
+    findings = _digest(body, worth, round(thresholds.DIGEST_WORDS * writer.scale**2))
+    task = prompts.task("opening", "explanation" if brief.form == "fact" else brief.form)
 
     def call(shown: Sequence[Finding]) -> Call:
-        text = "\n".join(f"- {finding.text}" for finding in shown)
-        return Call(prompts.messages("opening", findings=text, **values), writer.room_for(40 * most + 20))
+        text, also = "\n".join(f"- {texts[finding]}" for finding in shown), manner(brief, writer)
+        messages = prompts.messages("opening", findings=text, question=brief.question, task=task, also=also)
+        return Call(messages, writer.room_for(45 * MOST_SENTENCES))
 
-    reply = await writer.write("synthesize", f"the {piece.role}", findings, call)
+    reply = await writer.write("synthesize", "the summary", findings, call)
     cited = tuple(dict.fromkeys(quote for finding in findings for quote in finding.evidence))
-    written = tuple(claims_in(reply.text, cited, finished=reply.finished)[:most])
-    return await verify(dataclasses.replace(piece, evidence=cited, written=written), earlier, services)
+    written = tuple(report_claims(reply.text, cited, finished=reply.finished)[:MOST_SENTENCES])
+    opening = await verify(Piece(brief.question, "summary", evidence=cited, written=written), [], services)
+    return _mended(opening, [f for piece in body for f in _standing_alone(piece) if f in findings])
 
 
-def _digest(question: str, body: Sequence[Piece], words: int, services: Services) -> list[Finding]:
-    """The findings of each section that answer best. Shown more, a small writer mixes them up."""
-    findings = [f for piece in body for f in piece.prose if f.verdict not in FAILED]
-    ranked = services.collector.ranker.rank(question, [finding.text for finding in findings])
-    scores = dict(zip(findings, ranked, strict=True))
+def _mended(opening: Piece, findings: Sequence[Finding]) -> Piece:
+    """The writer chose its points well, so one that failed gives way to the finding that it was made from."""
+    mended: list[Finding] = []
+    cited = set(opening.cited)
+    for finding in opening.findings:
+        mended.append(finding)
+        point, fresh = terms(finding.text), [f for f in findings if cited.isdisjoint(f.evidence)]
+        shares = {other: overlap(point, terms(other.text)) for other in fresh if not finding.published}
+        if shares and max(shares.values()) >= thresholds.SAME_SUBJECT:
+            mended.append(max(shares, key=shares.__getitem__))
+            cited.update(mended[-1].evidence)
+    return dataclasses.replace(opening, findings=tuple(mended))
+
+
+def _named(piece: Piece, finding: Finding) -> str:
+    return f"{piece.question}: {finding.text}" if piece.cell else finding.text
+
+
+def _digest(body: Sequence[Piece], worth: Worth, words: int) -> list[Finding]:
+    """The best findings of each section, in their order. Shown more, a small writer mixes them up."""
+    each = [sorted((f for f in piece.prose if f in worth), key=lambda f: -worth[f]) for piece in body]
     kept = []
-    for finding in interleaved(
-        sorted((f for f in p.prose if f in scores), key=lambda f: -scores[f]) for p in body
-    ):
+    for finding in interleaved(each):
         if words > 0:
             kept.append(finding)
             words -= len(finding.text.split())
-    return [finding for finding in findings if finding in kept]
+    return [finding for finding in worth if finding in kept]
 
 
-def _filled_up(piece: Piece, body: list[Piece], services: Services) -> tuple[Piece, list[Piece]]:
-    """Where the writer's sentences did not hold, the findings that answer best move up. None stays behind."""
-    while len(piece.published) < SENTENCES[piece.role][0]:
-        free = [f for section in body for f in _movable(section) if set(f.evidence).isdisjoint(piece.cited)]
-        if not free and not piece.published and piece.role == "summary":  # a repeat is better than no answer
-            free = [section.prose[0] for section in body if section.prose]
+def _filled_up(piece: Piece, body: list[Piece], worth: Worth, least: int) -> tuple[Piece, list[Piece]]:
+    """The best findings move up until there are enough. A step is copied, since its place needs it."""
+    while len(piece.published) < least:
+        alone = [(s, f) for s in body for f in _standing_alone(s) if f in worth]
+        free = [
+            f
+            for s, f in alone
+            if set(f.evidence).isdisjoint(piece.cited) and (f in _movable(s) or not piece.published)
+        ]
         if not free:
             break
-        scores = services.collector.ranker.rank(piece.question, [finding.text for finding in free])
-        piece = dataclasses.replace(piece, findings=(*piece.findings, free[scores.index(max(scores))]))
+        piece = dataclasses.replace(piece, findings=(*piece.findings, max(free, key=worth.__getitem__)))
     said = [terms(finding.text) for finding in piece.published]
 
-    def said_above(section: Piece) -> list[Finding]:
-        return [f for f in _movable(section) if any(same_words(terms(f.text), words) for words in said)]
+    def rest(section: Piece) -> Piece:
+        gone = [f for f in _movable(section) if any(same_words(terms(f.text), words) for words in said)]
+        return dataclasses.replace(section, findings=tuple(f for f in section.findings if f not in gone))
 
-    return piece, [_without(section, said_above(section)) for section in body]
+    return piece, list(map(rest, body))
 
 
-def _without(section: Piece, gone: Sequence[Finding]) -> Piece:
-    return dataclasses.replace(section, findings=tuple(f for f in section.findings if f not in gone))
+def _standing_alone(section: Piece) -> list[Finding]:
+    return [finding for finding in section.prose if section.role == "findings" and not _leans(finding)]
 
 
 def _movable(section: Piece) -> list[Finding]:
-    """Those that lean on no neighbour, and that no neighbour leans on."""
-    findings = section.published
-    if section.role != "findings" or section.layout == "steps" or len(section.prose) < 3:
+    """Those that no neighbour leans on, from a section that can spare them."""
+    if section.layout == "steps" or len(section.prose) < 3:
         return []
-    leaning = [finding.is_code or leans_back(finding.text) for finding in findings] + [False]
-    return [f for n, f in enumerate(findings) if not (leaning[n] or leaning[n + 1] or f.verdict in FAILED)]
+    leant_on = [one for one, following in itertools.pairwise(section.published) if _leans(following)]
+    return [finding for finding in _standing_alone(section) if finding not in leant_on]
+
+
+def _leans(finding: Finding) -> bool:
+    text = finding.text
+    return (
+        finding.is_code
+        or leans_back(text)
+        or without_connective(text) != text
+        or bool(_POINTS_BACK.search(text))
+    )

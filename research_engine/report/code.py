@@ -19,7 +19,7 @@ def with_code(
     most: int,
     said: Sequence[Finding],
 ) -> list[Finding]:
-    """The code that a paragraph introduces follows the sentence from that paragraph which is most about it."""
+    """A paragraph's code follows the sentence from that paragraph which is most about it."""
     shown = {passage for finding in said for passage in finding.evidence}
     after: dict[Passage, Finding] = {}
     for paragraph in paragraphs:

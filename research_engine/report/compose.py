@@ -9,7 +9,7 @@ from research_engine.draft import Draft, Piece
 from research_engine.gather.evidence import Evidence, choose
 from research_engine.gather.sources import read_around
 from research_engine.records import FAILED
-from research_engine.report.outline import outline, steps_first
+from research_engine.report.outline import outline
 from research_engine.report.review import evaluate, on_topic, weakest
 from research_engine.report.verify import verify
 from research_engine.report.write import write, write_all
@@ -26,7 +26,6 @@ async def planned(brief: Brief, evidence: Evidence, services: Services) -> list[
     sections = await in_thread(
         outline, brief, evidence, collector.ranker, collector.embedder, services.writer.scale
     )
-    sections = await steps_first(sections, brief.question, services.writer)
     if questions := [section.question for section in sections]:
         services.events.emit("plan", "plan", f"Planned: {' | '.join(questions)}", questions=questions)
     return sections

@@ -23,6 +23,17 @@ def heading_for(section: Piece, proposed: str, question: str) -> str | None:
     return next(iter(source_headings(section)), heading)
 
 
+def joined_headings(section: Piece) -> str:
+    """The sources' own, if they are the section's purpose and are short enough to name all of it."""
+    nearest = [next(reversed(topics_of(paragraph)), "") for paragraph in section.evidence]
+    *first, last = list(dict.fromkeys(nearest)) or [""]
+    joined = f"{', '.join(first)} and {last}" if first else last
+    fits = (
+        all(topic and topic in section.question for topic in nearest) and len(joined.split()) <= HEADING_WORDS
+    )
+    return joined if fits and "?" not in joined else ""
+
+
 def source_headings(section: Piece) -> list[str]:
     """Those above the evidence, the one above most of it first."""
     nearest = Counter(topic for p in section.evidence for topic in topics_of(p)[-1:])
@@ -40,4 +51,4 @@ def clean_heading(text: str, known: str) -> str | None:
     too_long = len(heading.split()) > HEADING_WORDS or len(re.findall(f"[{CJK}]", heading)) > 24
     if not heading or invented or too_long or re.search("[?？]|://", heading):
         return None
-    return heading if re.match(r"\w*[_.A-Z]", heading[1:]) else heading[0].upper() + heading[1:]
+    return heading if re.match(r"\w*[_.A-Z\d-]", heading[1:]) else heading[0].upper() + heading[1:]

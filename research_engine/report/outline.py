@@ -1,6 +1,5 @@
 """Sort the chosen paragraphs into sections, and give each its own purpose."""
 
-import dataclasses
 import itertools
 import math
 import statistics
@@ -12,11 +11,9 @@ from research_engine.draft import Piece
 from research_engine.gather.evidence import Evidence
 from research_engine.inference.encoders import Ranker, Similarity
 from research_engine.records import Layout, Passage
-from research_engine.retrieval.outline import glimpse, label_of, place_of, topics_of, words_in
+from research_engine.retrieval.outline import label_of, place_of, topics_of, words_in
 from research_engine.retrieval.passages import with_context, wording
-from research_engine.writer import Writer
 
-GLIMPSE_WORDS = 35
 Group = list[Passage]
 
 
@@ -25,32 +22,18 @@ def outline(
 ) -> list[Piece]:
     """The sections, not yet written. Each paragraph is in one of them."""
     size = round(thresholds.SECTION_EVIDENCE_WORDS * scale**0.5)
-    groups = _in_order(_merged(_runs(evidence.paragraphs, size), size, embedder), evidence.paragraphs)
-    purposes = {} if evidence.in_source_order else _purposes(groups, brief.parts, ranker)
+    groups = _merged(_runs(_in_order(evidence.paragraphs), size), size, embedder)
+    purposes = _purposes(groups, () if evidence.in_source_order else brief.parts, ranker)
     layout: Layout = "steps" if brief.form == "steps" else "prose"
     return [
         Piece(
-            purposes.get(number) or "; ".join(_topics(group)[:3]),
+            purposes[number] or brief.question,
             layout="bullets" if brief.wish.layout == "bullets" else layout,
             candidates=evidence.candidates if number == 0 else (),
             evidence=tuple(group),
         )
         for number, group in enumerate(groups)
     ]
-
-
-async def steps_first(sections: Sequence[Piece], question: str, writer: Writer) -> list[Piece]:
-    """Told to write steps from background, a writer invents them. So background follows, as prose."""
-    background = []
-    for section in sections:
-        if section.layout == "steps":
-            best = max(section.evidence, key=lambda paragraph: paragraph.score)
-            odds = await writer.judge(
-                "plan", "instructs", question=question, text=glimpse(best, GLIMPSE_WORDS)
-            )
-            background += [section] if odds is not None and odds < thresholds.RELEVANT_ODDS else []
-    steps = [section for section in sections if section not in background]
-    return steps + [dataclasses.replace(section, layout="prose") for section in background]
 
 
 def _runs(paragraphs: Sequence[Passage], size: int) -> list[Group]:
@@ -71,7 +54,8 @@ def _runs(paragraphs: Sequence[Passage], size: int) -> list[Group]:
 
 def _merged(runs: list[Group], size: int, embedder: Similarity) -> list[Group]:
     """The smallest group joins the one most like it, until each is worth a section."""
-    wanted = max(round(sum(map(words_in, runs)) / size), min(len(runs), thresholds.LEAST_SECTIONS))
+    total, headed = sum(map(words_in, runs)), sum(bool(topics_of(run[0])) for run in runs)
+    wanted = max(1, round(total / size), min(max(headed, round(2 * total / size)), thresholds.LEAST_SECTIONS))
     texts = [f"{label_of(run[0])}: {' '.join(map(wording, run))}" for run in runs]
     groups = [[number] for number in range(len(runs))]
 
@@ -79,48 +63,44 @@ def _merged(runs: list[Group], size: int, embedder: Similarity) -> list[Group]:
         return sum(words_in(runs[number]) for number in group)
 
     def affinity(one: list[int], other: list[int]) -> float:
-        alike = statistics.fmean(
-            embedder.similarity(texts[a], texts[b]) + _kinship(runs[a][0], runs[b][0])
-            for a, b in itertools.product(one, other)
-        )
-        return alike - max(0, (words(one) + words(other)) / size - 1) / 2
+        pairs = list(itertools.product(one, other))
+        alike = statistics.fmean(embedder.similarity(texts[a], texts[b]) for a, b in pairs)
+        kin = max(_kinship(runs[a][0], runs[b][0]) * (abs(a - b) == 1) for a, b in pairs)
+        return alike + kin - max(0, (words(one) + words(other)) / size - 1) / 2
 
     while len(groups) > wanted:
         groups.remove(smallest := min(reversed(groups), key=words))
         max(groups, key=lambda group: affinity(smallest, group)).extend(smallest)
-    return [[paragraph for number in sorted(group) for paragraph in runs[number]] for group in groups]
+    return [[p for number in sorted(group) for p in runs[number]] for group in sorted(groups, key=min)]
 
 
-def _kinship(one: Passage, other: Passage) -> float:
-    """A source's author has sorted its matter already."""
-    if one.document is not other.document:
+def _kinship(one: Passage, following: Passage) -> float:
+    """A source's author has sorted its matter already, so neighbours there belong together."""
+    if one.document is not following.document:
         return 0
-    near = 1 - abs(one.start - other.start) / len(one.document.text)
-    return 0.1 + 0.2 * near + 0.1 * (one.headings[:2] == other.headings[:2])
+    return 0.5 + 0.3 * (one.headings[:2] == following.headings[:2])
 
 
-def _in_order(groups: list[Group], best_first: Sequence[Passage]) -> list[Group]:
+def _in_order(best_first: Sequence[Passage]) -> list[Passage]:
     """The best source first, and within a source its own order."""
     sources = list(dict.fromkeys(paragraph.document for paragraph in best_first))
-
-    def position(paragraph: Passage) -> tuple[int, int]:
-        return sources.index(paragraph.document), paragraph.start
-
-    return sorted((sorted(group, key=position) for group in groups), key=lambda group: position(group[0]))
+    return sorted(best_first, key=lambda paragraph: (sources.index(paragraph.document), paragraph.start))
 
 
-def _purposes(groups: Sequence[Group], parts: Sequence[str], ranker: Ranker) -> dict[int, str]:
-    """Each part of the question goes to the one group that answers it best, if most of that group does."""
+def _purposes(groups: Sequence[Group], parts: Sequence[str], ranker: Ranker) -> list[str]:
+    """Its sources' headings. A group with none of its own takes a part of the question that it answers."""
+    headed = ["; ".join(_topics(group)[:3]) for group in groups]
     fits = [
         (statistics.median(ranker.rank(part, list(map(with_context, group)))), number, part)
         for number, group in enumerate(groups)
         for part in parts
+        if not headed[number] or headed.count(headed[number]) > 1
     ]
-    purposes: dict[int, str] = {}
+    taken: dict[int, str] = {}
     for score, number, part in sorted(fits, reverse=True):
-        if score >= thresholds.CONFIDENT and number not in purposes and part not in purposes.values():
-            purposes[number] = part
-    return purposes
+        if score >= thresholds.CONFIDENT and number not in taken and part not in taken.values():
+            taken[number] = part
+    return [taken.get(number, headings) for number, headings in enumerate(headed)]
 
 
 def _topics(group: Group) -> list[str]:

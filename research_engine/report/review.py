@@ -8,6 +8,7 @@ from research_engine import thresholds
 from research_engine.checking.audit import grounding_score
 from research_engine.checking.findings import withheld
 from research_engine.draft import Piece
+from research_engine.gather.relevance import is_relevant
 from research_engine.records import FAILED, Evaluation, Scores
 from research_engine.services import Services
 from research_engine.threads import in_thread
@@ -25,15 +26,14 @@ async def on_topic(section: Piece, question: str, services: Services) -> Piece:
     odds = await services.writer.judge("critique", "relevant", question=question, text=text)
     texts = [text, *(f"{section.heading}: {finding.text}" for finding in section.prose)]
     best = max(await in_thread(services.collector.ranker.rank, question, texts))
-    # The evidence was judged already, so it takes both model and ranker, or the ranker's low floor.
-    floor = thresholds.TOPIC_FLOOR if odds is None else thresholds.CONFIDENT
-    strays = best < floor and (odds is None or odds < thresholds.RELEVANT_ODDS) and section.role == "findings"
+    serves = best >= thresholds.TOPIC_FLOOR if odds is None else is_relevant(best, odds)
+    strays = not serves and section.role == "findings"
     if strays:
         services.events.emit(
             "critique", "removed", f"Removed, as off the question: {section.heading or text}"
         )
     findings = tuple(withheld(finding, STRAYS) if strays else finding for finding in section.findings)
-    relevance = float(best >= thresholds.RELEVANCE_FLOOR) if odds is None else odds
+    relevance = float(best >= thresholds.RELEVANCE_FLOOR) if odds is None else max(odds, serves * 0.5)
     return dataclasses.replace(section, findings=findings, relevance=relevance)
 
 

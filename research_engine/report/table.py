@@ -1,84 +1,117 @@
-"""A comparison's table. The calls share their opening, so the server reads the evidence once."""
+"""A comparison's table. Each row is written from its own item's paragraphs, lest items be confused."""
 
+import dataclasses
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 
 from research_engine import prompts, thresholds
 from research_engine.brief import MOST_ITEMS, Brief
-from research_engine.checking.prose import claims_in
+from research_engine.checking.prose import report_claims
 from research_engine.draft import Piece
-from research_engine.inference.chat import Call, Reply
+from research_engine.gather.evidence import Evidence
+from research_engine.inference.chat import Call
+from research_engine.inference.encoders import Ranker
 from research_engine.records import Passage
-from research_engine.report.headings import clean_heading
+from research_engine.rendering.phrases import phrases
 from research_engine.report.verify import verify
-from research_engine.report.write import as_notes
-from research_engine.retrieval.outline import interleaved, words_in
+from research_engine.report.write import as_notes, manner
+from research_engine.retrieval.outline import label_of, topics_of, words_in
 from research_engine.retrieval.passages import with_context
 from research_engine.retrieval.words import terms
 from research_engine.services import Services
+from research_engine.threads import in_thread
 from research_engine.writer import Writer
 
-MOST_CRITERIA = 3
+CRITERIA = 3
+CELL_TOKENS = 45
+RANKED = 16  # paragraphs on one item
 
 
 def wants_a_table(brief: Brief) -> bool:
-    asked = brief.form == "comparison" or (brief.form == "choice" and bool(brief.items))
+    asked = brief.form in ("comparison", "choice")
     return brief.wish.layout == "table" or (asked and brief.wish.layout == "prose" and not brief.wish.points)
 
 
-async def table(brief: Brief, paragraphs: Sequence[Passage], services: Services) -> list[Piece]:
+async def table(brief: Brief, evidence: Evidence, services: Services) -> list[Piece]:
     """A cell for each item and criterion. A criterion on which fewer than two items are known is left out."""
-    writer = services.writer
-    items = _known(brief.items, paragraphs)
-    shown = _shared_out(items, paragraphs, round(thresholds.TABLE_EVIDENCE_WORDS * writer.scale))
-    if len(items) < 2:
-        items = _known(_listed(await _ask(brief, shown, writer, "items")), shown)[:MOST_ITEMS]
-    if len(items) < 2:
+    writer, items = services.writer, brief.items or _siblings(evidence.paragraphs)
+    words = round(thresholds.ROW_EVIDENCE_WORDS * writer.scale)
+    ranker = services.collector.ranker
+    about = {item: await in_thread(_about, item, items, brief, evidence, words, ranker) for item in items}
+    if sum(map(bool, about.values())) < 2:
         return []
-    named = _listed(await _ask(brief, shown, writer, "criteria", items=", ".join(items)))
-    criteria = [c for c in named if not any(terms(c) <= terms(item) for item in items)][:MOST_CRITERIA]
-    cells: list[Piece] = []
-    for criterion in filter(None, (clean_heading(name, brief.question) for name in criteria)):
-        column: list[Piece] = []
-        for item in items:
-            reply = await _ask(brief, shown, writer, "cell", item=item, criterion=criterion.lower())
-            about = [p for p in shown if terms(item) <= terms(with_context(p))]
-            written = tuple(claims_in(reply.text, about, finished=reply.finished)[:1])
-            cell = Piece(
-                f"{item}: {criterion}", "cell", cell=(item, criterion), evidence=tuple(about), written=written
-            )
-            column.append(await verify(cell, [c for c in cells if c.cell and c.cell[0] == item], services))
-        cells += column if sum(bool(cell.published) for cell in column) >= 2 else []
-    return cells
+    subject = " ".join([*items, *(label_of(p) for shown in about.values() for p in shown[:1])])
+    criteria, cells = await _criteria(brief, subject, writer), []
+    for item, paragraphs in about.items():
+        row: list[Piece] = []
+        written = await _row(item, criteria, paragraphs, brief, writer) if paragraphs else {}
+        for criterion in criteria:
+            cell = Piece(f"{item}: {criterion}", "cell", cell=(item, criterion), evidence=paragraphs)
+            cell = dataclasses.replace(cell, written=written.get(criterion, ()))
+            row.append(await verify(cell, row, services))
+        cells += row
+    known = [cell.cell[1] for cell in cells if cell.cell and cell.published]
+    return [cell for cell in cells if cell.cell and known.count(cell.cell[1]) >= 2]
 
 
-async def _ask(brief: Brief, shown: Sequence[Passage], writer: Writer, name: str, **values: str) -> Reply:
-    task = prompts.task("table", name, **values)
-
-    def call(evidence: Sequence[Passage]) -> Call:
-        text, also = as_notes(evidence), writer.in_language
-        messages = prompts.messages("aspects", evidence=text, question=brief.question, task=task, also=also)
-        return Call(messages, writer.room_for(60))
-
-    return await writer.write("synthesize", ", ".join(values.values()) or "the table", shown, call)
+def _siblings(paragraphs: Sequence[Passage]) -> tuple[str, ...]:
+    """Where the question names no items, they are the headings that a source sets side by side."""
+    families: dict[object, dict[str, None]] = defaultdict(dict)
+    for paragraph in paragraphs:
+        if len(topics := topics_of(paragraph)) > 1 and len(topics[-1].split()) <= 4:
+            families[paragraph.document, paragraph.headings[:-1]][topics[-1]] = None
+    return max((tuple(family) for family in families.values()), key=len, default=())[:MOST_ITEMS]
 
 
-def _listed(reply: Reply) -> list[str]:
-    names = (re.sub(r"^[\s\d.)*-]+|[\s.*]+$", "", name) for name in re.split(r"[;,\n]", reply.text))
-    return list(dict.fromkeys(name for name in names if 0 < len(name.split()) <= 4))
+def _about(
+    item: str, items: Sequence[str], brief: Brief, evidence: Evidence, words: int, ranker: Ranker
+) -> tuple[Passage, ...]:
+    """Its best paragraphs. Those under a heading that names it go first, and none is under a rival's."""
 
+    def heads(name: str, paragraph: Passage) -> bool:
+        return terms(name) <= terms(label_of(paragraph))
 
-def _known(items: Sequence[str], paragraphs: Sequence[Passage]) -> list[str]:
-    """Those that the evidence names."""
-    texts = [terms(with_context(paragraph)) for paragraph in paragraphs]
-    return [item for item in items if terms(item) and any(terms(item) <= text for text in texts)]
+    def is_about(paragraph: Passage) -> bool:
+        rivals = any(heads(other, paragraph) and not terms(other) <= terms(item) for other in items)
+        return (heads(item, paragraph) or not rivals) and terms(item) <= terms(with_context(paragraph))
 
-
-def _shared_out(items: Sequence[str], paragraphs: Sequence[Passage], words: int) -> list[Passage]:
-    """The best paragraphs on each item in turn."""
-    each = [[p for p in paragraphs if terms(item) <= terms(with_context(p))] for item in items]
+    sources = {paragraph.document for paragraph in evidence.paragraphs}
+    pool = [p for p in evidence.candidates if p.document in sources or heads(item, p)]
+    exact = [p for p in pool if topics_of(p)[-1:] == [item] and len(topics_of(p)) > 1]
+    found = (exact or [p for p in pool if is_about(p)])[:RANKED]
+    scores = ranker.rank(f"What is {item} good for? {brief.question}", list(map(with_context, found)))
     shown: list[Passage] = []
-    for paragraph in dict.fromkeys([*interleaved(each), *paragraphs]):
+    for _, paragraph in sorted(
+        zip(scores, found, strict=True), key=lambda pair: -pair[0] / 2 - pair[1].score
+    ):
         if words_in(shown) < words:
             shown.append(paragraph)
-    return sorted(shown, key=lambda p: (p.document.location, p.start))
+    return tuple(sorted(shown, key=lambda p: (p.document.location, p.start)))
+
+
+async def _criteria(brief: Brief, subject: str, writer: Writer) -> list[str]:
+    """Those that the question names, then ours. Asked to think of its own, a small model names anything."""
+    reply = await writer.ask("plan", Call(prompts.messages("aspects", question=brief.question), 20))
+    named = (name.strip(" .*\n") for name in re.split("[;,\n]", reply.text))
+    asked = [n.capitalize() for n in named if terms(n) and terms(n) <= terms(brief.question) - terms(subject)]
+    return list(dict.fromkeys([*asked, *phrases(writer.language)["criteria"].split(" | ")]))[:CRITERIA]
+
+
+async def _row(
+    item: str, criteria: Sequence[str], paragraphs: Sequence[Passage], brief: Brief, writer: Writer
+) -> dict[str, tuple[str, ...]]:
+    def call(shown: Sequence[Passage]) -> Call:
+        values = {"question": brief.question, "item": item, "also": manner(brief, writer)}
+        lines = "\n".join(f"{criterion}:" for criterion in criteria)
+        messages = prompts.messages("row", evidence=as_notes(shown), lines=lines, **values)
+        return Call(messages, writer.room_for(CELL_TOKENS * len(criteria)))
+
+    reply = await writer.write("synthesize", item, paragraphs, call)
+    parts = re.split(rf"(?im)^[\W\d]*({'|'.join(map(re.escape, criteria))})s?\W*?[:：]\**", reply.text)
+    texts = {label.lower(): text for label, text in zip(parts[1::2], parts[2::2], strict=True)}
+    return {
+        criterion: tuple(report_claims(text, paragraphs, finished=reply.finished or text != parts[-1])[:1])
+        for criterion in criteria
+        if (text := texts.get(criterion.lower())) and not re.match(r"\W*none\b", text, re.I)
+    }

@@ -7,12 +7,14 @@ from research_engine import prompts, thresholds
 from research_engine.checking.checker import Rigour, premise
 from research_engine.checking.clauses import clauses, without_setting
 from research_engine.checking.findings import admitted, quotation, withheld
-from research_engine.checking.prose import claims_in, without_connective
+from research_engine.checking.prose import report_claims, without_connective
+from research_engine.checking.stitching import relates_places
 from research_engine.draft import Piece
 from research_engine.inference.chat import Call
 from research_engine.records import FAILED, Finding, Passage
 from research_engine.report.code import with_code
 from research_engine.report.headings import source_headings
+from research_engine.report.steps import laid_out
 from research_engine.retrieval.outline import label_of, place_of, states_something
 from research_engine.retrieval.pack import leans_back, neighbours
 from research_engine.retrieval.passages import sentences, with_context, wording
@@ -21,7 +23,7 @@ from research_engine.services import Services
 from research_engine.threads import in_thread
 from research_engine.writer import Writer
 
-CODE_BLOCKS = {"steps": 4, "prose": 1, "bullets": 0}  # in one section
+CODE_BLOCKS = {"steps": 4, "prose": 2, "bullets": 0}  # in one section
 QUOTATION_WORDS = 45
 REPAIR_TOKENS = 120
 
@@ -47,14 +49,14 @@ async def verify(piece: Piece, earlier: Sequence[Piece], services: Services) -> 
     used = {other.heading for other in earlier}
     fresh = (heading for heading in source_headings(piece) if heading not in used)
     heading = next(fresh, None) if piece.heading and piece.heading in used else piece.heading
-    return dataclasses.replace(piece, findings=tuple(findings), heading=heading)
+    return laid_out(dataclasses.replace(piece, findings=tuple(findings), heading=heading))
 
 
 async def _check(
     sentence: str, evidence: Sequence[Passage], before: Finding | None, piece: Piece, services: Services
 ) -> Finding:
     checker, writer = services.checker, services.writer
-    rigour: Rigour = "summary" if piece.role in ("summary", "conclusion") else "report"
+    rigour: Rigour = "summary" if piece.role == "summary" else "report"
     finding = await in_thread(
         lambda: checker.infer(sentence, evidence) or checker.check(sentence, evidence, rigour)
     )
@@ -62,11 +64,16 @@ async def _check(
         if (bare := without_setting(sentence, writer.request.question, finding.evidence)) != sentence:
             return await _check(bare, evidence, before, piece, services)
         finding = await _second_vote(finding, evidence, rigour, services)
-    elif _is_bold(finding, piece, services.writer) and await _vote(finding, services.writer) is False:
+    elif (
+        _is_bold(finding, piece, services.writer)
+        and await _vote(finding, writer, 1) < thresholds.VETO[rigour]
+    ):
         reason = "the chat model does not find all of it in the evidence"
         finding = dataclasses.replace(
             withheld(finding, reason), verdict="unsupported", score=finding.score / 2
         )
+    if rigour == "summary" and finding.verdict == "supported" and relates_places(sentence, finding.evidence):
+        return withheld(finding, "it relates things that its sources say apart")
     # A pronoun will be read as the subject of the sentence before, so both must be about one place.
     places = set(map(place_of, before.evidence)) if before else set()
     if leans_back(sentence) and places.isdisjoint(map(place_of, finding.evidence)):
@@ -83,7 +90,7 @@ async def _second_vote(
     finding = await in_thread(services.checker.with_a_second_vote().check, doubted.text, evidence, rigour)
     if finding.verdict in FAILED or not services.writer.affords(REPAIR_TOKENS):
         return doubted
-    return finding if await _vote(finding, services.writer) else doubted
+    return finding if await _vote(finding, services.writer, 0) >= thresholds.SECOND_VOTE else doubted
 
 
 def _is_bold(finding: Finding, piece: Piece, writer: Writer) -> bool:
@@ -91,14 +98,14 @@ def _is_bold(finding: Finding, piece: Piece, writer: Writer) -> bool:
     if finding.verdict != "supported":
         return False
     novel = len(terms(finding.text) - terms(premise(finding.evidence))) >= thresholds.NOVEL_WORDS
-    if piece.role in ("summary", "conclusion"):
-        return novel or len(finding.evidence) > 1
+    if piece.role == "summary":
+        return bool(terms(finding.text) - terms(premise(finding.evidence))) or len(finding.evidence) > 1
     return novel and writer.affords(REPAIR_TOKENS + thresholds.CLOSING_TOKENS)
 
 
-async def _vote(finding: Finding, writer: Writer) -> bool | None:
+async def _vote(finding: Finding, writer: Writer, unjudged: float) -> float:
     odds = await writer.judge("verify", "states", text=premise(finding.evidence), claim=finding.text)
-    return None if odds is None else odds >= thresholds.SECOND_VOTE
+    return unjudged if odds is None else odds
 
 
 async def _repair(
@@ -118,7 +125,7 @@ async def _repair(
         shown = f"{label_of(quote)}: {' '.join(map(wording, [*antecedent, quote]))}".lstrip(": ")
         messages = prompts.messages("restate", evidence=shown, also=writer.in_language)
         reply = await writer.ask("verify", Call(messages, writer.room_for(70)))
-        for sentence in claims_in(reply.text, [quote], finished=reply.finished)[:1]:
+        for sentence in report_claims(reply.text, [quote], finished=reply.finished)[:1]:
             outcome.append(await _check(sentence, [*antecedent, quote], None, piece, services))
     if not any(finding.published for finding in outcome) and _stands_alone(quote):
         outcome.append(quotation(quote))

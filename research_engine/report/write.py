@@ -1,28 +1,26 @@
 """Write a section from its own paragraphs. Plain prose comes back; citing is not the writer's job."""
 
 import asyncio
+import contextlib
 import dataclasses
 import itertools
-import re
 from collections.abc import AsyncIterator, Sequence
 
 from research_engine import prompts, thresholds
 from research_engine.brief import Brief
-from research_engine.checking.prose import claims_in
+from research_engine.checking.prose import plain_line, report_claims
 from research_engine.draft import Piece
+from research_engine.errors import ContextOverflowError
 from research_engine.events import Stage
 from research_engine.inference.chat import Call
 from research_engine.records import Passage
-from research_engine.report.headings import heading_for
+from research_engine.report.headings import heading_for, joined_headings
 from research_engine.retrieval.outline import label_of, words_in
 from research_engine.retrieval.passages import wording
 from research_engine.sources.readers.text import one_line
 from research_engine.writer import Writer
 
-SENTENCE_WORDS = 20
-SENTENCE_TOKENS = 50
-_TOPIC = re.compile(r"[#*\s]*\bTopic\W*:([^\n]*)")
-_NOTE = re.compile(r" ?[(\[](?:see )?Notes? \d[^)\]]*[)\]]|\bNote \d+\W*: ?|^\W*Note:.*", re.M)
+SHORT_NOTE_WORDS = 40
 
 
 async def write_all(sections: Sequence[Piece], brief: Brief, writer: Writer) -> AsyncIterator[Piece]:
@@ -40,25 +38,24 @@ async def write_all(sections: Sequence[Piece], brief: Brief, writer: Writer) -> 
 
 async def write(section: Piece, brief: Brief, writer: Writer, feedback: str = "") -> Piece:
     stage: Stage = "revise" if feedback else "synthesize"
-    count = _sentences(section)
-    kind = "steps" if section.layout == "steps" else "changes" if brief.form == "changes" else "prose"
     also = manner(brief, writer) + (f"\nA reviewer said of the last version: {feedback}" if feedback else "")
-    values = {
-        "question": brief.question,
-        "purpose": section.question,
-        "task": prompts.task("section", kind, count=count),
-        "also": also,
-    }
+    purpose = "the notes below" if section.question == brief.question else section.question
+    words, notes = words_in(section.evidence), len(section.evidence)
+    count = "one short sentence" if words < SHORT_NOTE_WORDS * notes else "one or two short sentences"
 
-    def call(shown: Sequence[Passage]) -> Call:
-        messages = prompts.messages("section", evidence=as_notes(shown), **values)
-        return Call(messages, writer.room_for(SENTENCE_TOKENS * count + 20))
+    def call(shown: Sequence[Passage], name: str = "prose") -> Call:
+        task = prompts.task("section", name, count=count)
+        values = {"question": brief.question, "purpose": purpose, "task": task, "also": also}
+        tokens = 16 if name == "heading" else 30 * notes + round(words * thresholds.WRITTEN_TOKENS)
+        return Call(prompts.messages("section", evidence=as_notes(shown), **values), writer.room_for(tokens))
 
     reply = await writer.write(stage, section.question, section.evidence, call)
-    topic = _TOPIC.search(reply.text)
-    body = (reply.text[: topic.start()] or reply.text[topic.end() :]) if topic else reply.text
-    written = claims_in(_NOTE.sub("", body), section.evidence, finished=reply.finished or bool(topic))
-    heading = heading_for(section, topic[1] if topic else "", brief.question)
+    written = report_claims(reply.text, section.evidence, finished=reply.finished)
+    proposed = joined_headings(section)
+    if not proposed or writer.in_language:
+        with contextlib.suppress(ContextOverflowError):  # the notes are in the server's cache
+            proposed = plain_line((await writer.ask(stage, call(section.evidence, "heading"))).text)
+    heading = heading_for(section, proposed, brief.question)
     return dataclasses.replace(section, heading=heading, written=tuple(written))
 
 
@@ -77,9 +74,3 @@ def as_notes(paragraphs: Sequence[Passage]) -> str:
             lines.append(f"Note {next(numbers)}: {one_line(paragraph.quote) if said else wording(paragraph)}")
         blocks.append("\n".join(lines))
     return "\n\n".join(blocks)
-
-
-def _sentences(section: Piece) -> int:
-    """In proportion to the evidence, since a small model that is asked for more invents it."""
-    share = round(words_in(section.evidence) * thresholds.WRITTEN_SHARE / SENTENCE_WORDS)
-    return max(2, share, len(section.evidence))

@@ -16,6 +16,7 @@ Place = tuple[Document, tuple[str, ...]]  # a source, and the headings above a s
 
 _NUMBERING = re.compile(r"^(?:(?:Chapter|Section|Part|Appendix) \w+\.|[A-Z]?\d*(?:\.\d+)+\.?|\d+\.)\s+")
 _ASIDE = re.compile(r"(?:notes?|tip|important|warning|caution)$", re.I)
+_SIGNPOST = re.compile(r"(?:This|The following) (?:sections?|chapter|article) [^.]*(?:\.\d[^.]*)*\.?$")
 _BACK_MATTER = re.compile(
     r"(?:references|see also|footnotes|external links|further reading|bibliography|contents|"
     r"table of contents|acknowledge?ments)$",
@@ -59,12 +60,17 @@ def words_in(passages: Iterable[Passage]) -> int:
 
 
 def states_something(passage: Passage) -> bool:
-    """A report is written from statements: not from code, a caption, link text or back matter."""
+    """A report is written from statements: not from code, a caption, a signpost, link text or back matter."""
     text = passage.quote
     ends = text.rstrip('"”’)]')[-1:] in ".!:。！" or passage.kind != "prose" or len(text) > 60
     aside = text[0] == "(" and text[-1] == ")"
     back = any(_BACK_MATTER.match(plain_heading(heading)) for heading in passage.headings[-2:])
-    return passage.kind != "code" and ends and len(terms(text)) >= 4 and not (aside or back)
+    return (
+        passage.kind != "code"
+        and ends
+        and len(terms(text)) >= 4
+        and not (aside or back or _SIGNPOST.match(text))
+    )
 
 
 def overview(passages: Sequence[Passage], words: int) -> list[Passage]:
