@@ -41,6 +41,7 @@ class Brief:
     items: tuple[str, ...] = ()  # the things compared
     searches: tuple[str, ...] = ()
     wish: Wish = dataclasses.field(default_factory=Wish)
+    in_english: str = ""  # the question, if it is in another language
 
 
 async def read_brief(request: Request, writer: Writer) -> Brief:
@@ -59,13 +60,15 @@ async def read_brief(request: Request, writer: Writer) -> Brief:
     least = thresholds.MENDED_WORDS if wish == Wish() else thresholds.SAME_POINT
     question = restated if _faithfulness(restated, message) >= least else message
     items = [item for item in _listed(fields["compared"], "[;,]") if terms(item) <= terms(message)]
+    translated = await translations(question, writer)
     return Brief(
         question,
         "survey" if form == "choice" and len(items) < 2 else form,
         _distinct(fields["part"])[:MOST_PARTS],
         _distinct(items)[:MOST_ITEMS] if len(items) > 1 and form in ("choice", "comparison") else (),
-        _distinct([*_listed(fields["search"], ";")[:3], *await translations(question, writer)]),
+        _distinct([*_listed(fields["search"], ";")[:3], *translated]),
         wish.model_copy(update={"words": request.words or wish.words}),
+        translated[0] if translated and detect(question) != "en" else "",
     )
 
 

@@ -22,7 +22,7 @@ SHORT_SOURCE_CHARS = 3000
 SECTION_EVIDENCE_WORDS = 230
 ROW_EVIDENCE_WORDS = 130
 LEAST_SECTIONS = 3  # where the evidence has that many headings, or half fills that many
-WRITTEN_TOKENS = 0.9  # the most that is written for each word of a section's evidence
+WRITTEN_TOKENS = 1.0  # the most that is written for each word of a section's evidence
 DIGEST_WORDS = 170  # of findings, from which the opening is written
 ADVICE_BONUS = 3.0  # points, for a finding that recommends or warns
 
@@ -31,6 +31,8 @@ FACT_ODDS = 0.5  # tuned: below it a question gets a report
 JOINT_FLOOR = -6.0  # tuned: the ranker's score plus the model's log-odds, from which a text is relevant
 MENDED_WORDS = 0.9  # of a restated question, that must be the asker's own
 JUDGED_SOURCES = 12
+JUDGED_SECTIONS = 12  # no further ones are taken
+SECTION_ODDS = 0.0065  # tuned: a small judge says no to most sections, and only a firm no counts
 SOURCE_FLOOR = -9.0  # tuned: a source that the ranker scores lower is not worth judging
 UNJUDGED_FLOOR = -3.0  # tuned: from here it is taken on the ranker's word, where the model cannot judge
 SURE_SOURCE = 3.0  # tuned: from here the model is not asked

@@ -66,7 +66,7 @@ export function liveView(run, signal) {
     }
     if (kind === "section") {
       [...plan.children].find((line) => line.textContent === data.question)?.classList.add("done");
-      sections.append(data.question === run.question ? "" : h("h3", {}, data.heading ?? data.question), h("p", {}, data.claims.map(sentence)));
+      sections.append(!data.heading && data.question === run.question ? "" : h("h3", {}, data.heading ?? data.question), h("p", {}, data.claims.map(sentence)));
     }
     const following = log.scrollHeight - log.scrollTop - log.clientHeight < 40;
     steps.append(item);

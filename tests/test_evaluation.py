@@ -1,6 +1,8 @@
 import json
 from xml.etree import ElementTree
 
+import pytest
+from author import PAGES, TOPIC
 from samples import QUESTION
 from servers import fails
 
@@ -45,6 +47,41 @@ def test_an_evaluation_resumes_and_shows_the_baselines(research, model, web, tmp
     assert values["ours", "answerable: right"] == values["ours", "absent: declined"] == 1
     assert values["baseline", "absent: declined"] == 0
     assert len(model.calls) == 4
+
+
+@pytest.fixture
+def score_report(research, author, tmp_path):
+    points = [{"evidence": [PAGES["design"]]}, {"evidence": ["Otters eat urchins."]}]
+    points.append({"evidence": [PAGES["traffic"]], "vital": False})
+    case = {"question": TOPIC, "key_points": [["HALVORSEN"], ["rivet"]], "points": points}
+    (tmp_path / "cases.jsonl").write_text(json.dumps(case))
+
+    def score(*flags):
+        figures = json.loads(research("eval", "cases.jsonl", "--depth", "standard", "--json", *flags).out)
+        return {figure["figure"]: figure["value"] for figure in figures}
+
+    return score
+
+
+def test_evidence_is_scored_without_writing(score_report, author):
+    figures = score_report("--only", "evidence")
+    assert (figures["key points covered"], figures["vital points covered"]) == (1, 0.5)
+    assert figures["paragraphs on topic"] == pytest.approx(2 / 3)
+    assert "write" not in author.roles
+
+
+def test_a_report_is_scored_by_what_it_publishes(score_report):
+    figures = score_report()
+    assert (figures["key points covered"], figures["vital points covered"]) == (0.5, 0.5)
+    assert (figures["claims in their own words"], figures["questions that got a report"]) == (0, 1)
+
+
+def test_replies_are_kept_by_prompt_and_then_nothing_is_timed(score_report, model):
+    assert "median seconds" in score_report()
+    model.calls.clear()
+    assert "median seconds" not in score_report("--out", "again")
+    assert not model.calls
+    assert "median seconds" in score_report("--out", "anew", "--no-cache")
 
 
 def test_the_plot_compares_systems_on_the_questions_that_all_were_asked():

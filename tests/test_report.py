@@ -191,7 +191,7 @@ def test_a_comparison_gets_a_table_of_checked_claims(report, author, web):
     def row(exchange):
         town = re.search("only about: (.*)", last_message(exchange))[1]
         people = facts.get(("population", town), "The Brill population is 40.")
-        return f"**Harbour depth:** {facts['harbour depth', town]}\nPopulation: {people}\nIn brief: none"
+        return f"**Harbour depth:** {facts['harbour depth', town]}\nPopulation: {people}\nDescription: none"
 
     author.replies |= {"form": ["comparison"], "plan": ["Compared: Aske; Brill"], "table": [row]}
     author.replies["aspects"] = ["harbour depth; population; weather"]
@@ -200,6 +200,27 @@ def test_a_comparison_gets_a_table_of_checked_claims(report, author, web):
     assert (table["items"], table["criteria"]) == (["Aske", "Brill"], ["Harbour depth"])
     assert re.search(r"\| \*\*Brill\*\* \| The Brill harbour depth is 7", result["report"])
     assert "is 40" not in result["report"]
+
+
+def test_a_cell_about_a_rival_is_left_empty(report, author, web):
+    web.pages.clear()
+    web.add("/towns", "Two towns", "Aske has a deep harbour. Brill has a busy market.")
+    author.replies |= {"form": ["comparison"], "plan": ["Compared: Aske; Brill"]}
+    author.replies["table"] = ["Advantage: Brill has a busy market."]
+    assert report(question="Compare the towns Aske and Brill").result["table"] is None
+
+
+def test_a_choice_opens_with_what_a_source_recommends(report, author, web):
+    advice = "Heavy trucks should use the lower deck."
+    web.add("/traffic", "Velmora Bridge traffic", f"{PAGES['traffic']} {advice}")
+    author.replies |= {
+        "form": ["choice"],
+        "plan": [brief(compared="upper deck; lower deck")],
+        "table": ["none"],
+    }
+    author.replies["write"] = [author.best_source]
+    result = report(question="The upper deck or the lower deck of the Velmora Bridge?").result
+    assert result["answer"].startswith(advice)
 
 
 def test_changes_follow_the_sections_of_their_source(report, author, tmp_path):

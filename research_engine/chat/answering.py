@@ -70,7 +70,7 @@ async def _explained(question: str, earlier: Sequence[Piece], services: Services
     if is_about_the_whole(question):
         paragraphs = await _overview(collector)
     else:
-        paragraphs = (await gather(brief, collector, writer)).paragraphs
+        paragraphs = (await gather(brief, collector, writer)).for_one_section(writer.scale)
     piece = Piece(question, evidence=paragraphs)
     return await verify(await write(piece, brief, writer), earlier, services) if paragraphs else piece
 

@@ -18,7 +18,6 @@ from research_engine.records import FAILED, Claim, Finding, Result, Section
 from research_engine.report.verify import verify
 from research_engine.report.write import write
 from research_engine.retrieval.pack import leans_back
-from research_engine.retrieval.passages import sentences
 from research_engine.retrieval.saved import cited_passage
 from research_engine.services import Services
 from research_engine.threads import in_thread
@@ -108,8 +107,8 @@ def _checked_again(claim: Claim, services: Services) -> Finding:
 async def _more(piece: Piece, services: Services) -> tuple[Finding, ...]:
     brief = Brief(piece.question, "explanation")
     await services.collector.reader.read_named()
-    paragraphs = (await gather(brief, services.collector, services.writer)).paragraphs
-    unused = tuple(s for paragraph in paragraphs for s in sentences(paragraph) if s not in piece.cited)
+    evidence = (await gather(brief, services.collector, services.writer)).beyond([piece])
+    unused = evidence.for_one_section(services.writer.scale)
     if not unused:
         return ()
     written = await write(Piece(piece.question, evidence=unused), brief, services.writer)

@@ -29,8 +29,11 @@ def repeats(finding: Finding, earlier: Sequence[Finding]) -> bool:
             same_facts = (
                 finding.verdict == "quoted" or overlap(words, terms(other.text)) >= thresholds.SAME_POINT
             )
-            if same_words(words, terms(other.text)) or (
-                same_facts and evidence and evidence <= set(other.evidence)
+            holds_it = terms(other.text) <= words and not evidence.isdisjoint(other.evidence)
+            if (
+                holds_it
+                or same_words(words, terms(other.text))
+                or (same_facts and evidence and evidence <= set(other.evidence))
             ):
                 return True
     return False

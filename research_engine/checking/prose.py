@@ -7,8 +7,9 @@ from typing import Any
 
 from research_engine.records import Passage
 from research_engine.retrieval.pack import leans_back
+from research_engine.retrieval.passages import with_context
 from research_engine.retrieval.sentences import split_sentences
-from research_engine.retrieval.words import terms
+from research_engine.retrieval.words import overlap, terms
 from research_engine.sources.readers.text import clean
 
 _CITATION = re.compile(
@@ -30,7 +31,9 @@ _PREAMBLE = re.compile(
 )
 _QUOTED = re.compile(r'^["“]([^"“”]*)["”]?$')  # a whole reply, as if it were speech
 _PLACE = re.compile(r"^.* › [^›]*?: ")  # the headings that the evidence was shown under, copied along
-_NOTE = re.compile(r" ?[(\[](?:see )?Notes? \d[^)\]]*[)\]]|\bNote(?: \d+)?\**:\** ?")
+_NOTE = re.compile(  # and pointers that mean nothing outside their source
+    r" ?[(\[](?:see |refer to )?(?:Notes?|Fig\.|Figure|Table|Section) \d[^)\]]*[)\]]|\bNote(?: \d+)?\**:\** ?"
+)
 _LABELLED = re.compile(r"((?:[^\s.:,]+ ){0,6}[^\s:,]+): ([A-Z].*)")
 _ABOUT_THE_TEXT = re.compile(
     r"(?:\w+, )?(?:(?:the|this) (?:text|passage|summary|topic)|it) (?:also )?"
@@ -73,13 +76,21 @@ def claims_in(text: str, evidence: Sequence[Passage] = (), *, finished: bool = T
 
 def report_claims(text: str, evidence: Sequence[Passage], *, finished: bool) -> list[str]:
     """The same, from a writer who was shown numbered notes, and likes to put a label before a sentence."""
-    claims = []
-    for claim in claims_in(_NOTE.sub("", text), evidence, finished=finished):
-        label, rest = found.groups() if (found := _LABELLED.match(claim)) else ("", claim)
-        names_the_subject = leans_back(rest) or (label[:1].islower() and not terms(label) <= terms(rest))
-        from_the_source = any(claim[: len(label) + 6] in passage.quote for passage in evidence)
-        claims.append(claim if names_the_subject or from_the_source else rest)
-    return claims
+    known = terms(" ".join(map(with_context, evidence)))
+    return [
+        _unlabelled(claim, known) for claim in claims_in(_NOTE.sub("", text), evidence, finished=finished)
+    ]
+
+
+def _unlabelled(claim: str, known: frozenset[str]) -> str:
+    """A label stays only where it is the sentence's subject."""
+    if not (found := _LABELLED.match(claim)):
+        return claim
+    label, rest = found.groups()
+    if verb := re.match(r"(?:This|These|It|They) ((?:is|are|can|has|have) .*)", rest):
+        return f"{label} {verb[1]}"
+    needed = leans_back(rest) or (terms(label) <= known and overlap(terms(label), terms(rest)) < 0.5)
+    return claim if needed else rest
 
 
 def first_json(text: str) -> Any:

@@ -13,14 +13,22 @@ from research_engine.gather.collector import Collector
 from research_engine.gather.relevance import Ranked, is_relevant, rank
 from research_engine.gather.sources import is_other_version, read_around
 from research_engine.records import Document, Passage
-from research_engine.retrieval.outline import Place, glimpse, overview, place_of, words_in
+from research_engine.retrieval.outline import (
+    Place,
+    glimpse,
+    in_order,
+    overview,
+    place_of,
+    topics_of,
+    words_in,
+)
 from research_engine.retrieval.pack import same_words
 from research_engine.retrieval.passages import sentences
 from research_engine.retrieval.words import terms
 from research_engine.threads import in_thread
 from research_engine.writer import Writer
 
-OPENING_WORDS = 22  # that the judge sees after a title and heading
+OPENING_WORDS, SECTION_WORDS = 22, 16  # that the judge sees after a title and heading
 
 
 @dataclass(frozen=True)
@@ -36,6 +44,13 @@ class Evidence:
         rest = (p for p in self.paragraphs if 2 * len(cited.intersection(sentences(p))) < len(sentences(p)))
         return replace(self, paragraphs=tuple(rest))
 
+    def for_one_section(self, scale: float) -> tuple[Passage, ...]:
+        chosen: list[Passage] = []
+        for paragraph in self.paragraphs:
+            if words_in(chosen) < thresholds.SECTION_EVIDENCE_WORDS * scale:
+                chosen.append(paragraph)
+        return tuple(in_order(chosen))
+
 
 def evidence_words(brief: Brief, writer: Writer) -> int:
     if brief.wish.words:
@@ -44,6 +59,8 @@ def evidence_words(brief: Brief, writer: Writer) -> int:
 
 
 async def gather(brief: Brief, collector: Collector, writer: Writer, *, look: bool = True) -> Evidence:
+    if brief.in_english:
+        collector.ranker.translations[brief.question] = brief.in_english
     if look and collector.searchers:
         pages = round(thresholds.REPORT_PAGES[writer.request.depth] * writer.scale)
         await read_around(brief.question, [brief.question, *brief.searches, *brief.parts], collector, pages)
@@ -67,17 +84,20 @@ async def choose(
         for p in ranked.paragraphs
         if p.score >= floor and p not in taken and not is_other_version(p.document.title, brief.question)
     ]
-    sources = await _sources(waiting, _Judge(brief.question, writer, ranked.sources), words)
-    chosen = _fill([p for p in waiting if p.document in sources], set(ranked.by_part.values()), words)
+    judge, wanted = _Judge(brief.question, writer, ranked.sources), set(ranked.by_part.values())
+    sources = await _sources(waiting, judge, words)
+    waiting = [p for p in waiting if p.document in sources]
+    chosen = await _fill(waiting, wanted, words, judge) or waiting[:1]
     return Evidence(tuple(chosen), ranked.paragraphs, ranked.gaps)
 
 
 class _Judge:
-    """Whether a source is about the question. The model is asked where the ranker is in doubt."""
+    """Whether a source, and then a section of it, is about the question."""
 
     def __init__(self, question: str, writer: Writer, scores: dict[Document, float]) -> None:
         self._question, self._writer, self._scores = question, writer, scores
         self._asked = 0
+        self._places: dict[Place, bool] = {}
 
     async def keeps(self, best: Passage) -> bool:
         score, odds = self._scores[best.document], None
@@ -88,6 +108,19 @@ class _Judge:
             text = glimpse(best, OPENING_WORDS)
             odds = await self._writer.judge("select", "relevant", question=self._question, text=text)
         return score >= thresholds.UNJUDGED_FLOOR if odds is None else is_relevant(score, odds)
+
+    async def keeps_section(self, best: Passage) -> bool:
+        """On a page about the subject the ranker likes every section, so here the model decides alone."""
+        place = place_of(best)
+        if len(topics_of(best)) < 2 or place in self._places:
+            return self._places.get(place, True)
+        if len(self._places) >= thresholds.JUDGED_SECTIONS * self._writer.scale:
+            return False
+        text = glimpse(best, SECTION_WORDS)
+        odds = await self._writer.judge("select", "relevant", question=self._question, text=text)
+        if odds is not None:
+            self._places[place] = odds >= thresholds.SECTION_ODDS
+        return self._places.get(place, True)
 
 
 async def _sources(paragraphs: Sequence[Passage], judge: _Judge, words: int) -> set[Document]:
@@ -107,9 +140,11 @@ async def _sources(paragraphs: Sequence[Passage], judge: _Judge, words: int) -> 
     return kept
 
 
-def _fill(waiting: list[Passage], wanted: set[Passage], words: int) -> list[Passage]:
+async def _fill(
+    paragraphs: Sequence[Passage], wanted: set[Passage], words: int, judge: _Judge
+) -> list[Passage]:
     """Breadth before depth: each paragraph taken from a place makes the next one from there worth less."""
-    chosen: list[Passage] = []
+    waiting, chosen = list(paragraphs), list[Passage]()
     spent: Counter[Place] = Counter()
 
     def worth(passage: Passage) -> float:
@@ -118,7 +153,8 @@ def _fill(waiting: list[Passage], wanted: set[Passage], words: int) -> list[Pass
 
     while waiting and spent.total() < words:
         waiting.remove(passage := max(waiting, key=worth))
-        if not any(same_words(terms(passage.quote), terms(other.quote)) for other in chosen):
+        new = not any(same_words(terms(passage.quote), terms(other.quote)) for other in chosen)
+        if new and await judge.keeps_section(passage):
             chosen.append(passage)
             spent[place_of(passage)] += words_in([passage])
     return chosen

@@ -21,7 +21,7 @@ from research_engine.services import Services
 from research_engine.threads import in_thread
 
 LEAST_SENTENCES, MOST_SENTENCES = 2, 3
-_POINTS_BACK = re.compile(r"\b(?:this|these|those)\b")
+_POINTS_BACK = re.compile(r"\b(?:this|these|the given|the above)\b")
 _ADVICE = re.compile(
     r"\b(?:should|recommend\w*|best|prefer\w*|avoid\w*|always|never|important|careful)\b", re.I
 )
@@ -40,6 +40,8 @@ async def frame(brief: Brief, body: Sequence[Piece], services: Services) -> list
     }
     worth = advice if brief.form == "choice" else worth
     opening = await _written(brief, body, worth, services)
+    if brief.form == "choice" and not _ADVICE.search(opening.text):
+        opening = _led_by_advice(opening, body, worth)
     opening, body = _filled_up(opening, body, worth, LEAST_SENTENCES)
     if sum(bool(piece.published) for piece in body) < 2:
         return [opening, *body]
@@ -91,6 +93,15 @@ def _mended(opening: Piece, findings: Sequence[Finding]) -> Piece:
             mended.append(max(shares, key=shares.__getitem__))
             cited.update(mended[-1].evidence)
     return dataclasses.replace(opening, findings=tuple(mended))
+
+
+def _led_by_advice(opening: Piece, body: Sequence[Piece], worth: Worth) -> Piece:
+    """A choice opens with what a source recommends, if one does."""
+    advice = [f for piece in body for f in _standing_alone(piece) if f in worth and _ADVICE.search(f.text)]
+    if not advice:
+        return opening
+    rest = [f for f in opening.findings if f not in opening.published[MOST_SENTENCES - 1 :]]
+    return dataclasses.replace(opening, findings=(max(advice, key=worth.__getitem__), *rest))
 
 
 def _named(piece: Piece, finding: Finding) -> str:

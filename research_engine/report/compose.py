@@ -26,7 +26,7 @@ async def planned(brief: Brief, evidence: Evidence, services: Services) -> list[
     sections = await in_thread(
         outline, brief, evidence, collector.ranker, collector.embedder, services.writer.scale
     )
-    if questions := [section.question for section in sections]:
+    if questions := list(dict.fromkeys(section.question for section in sections)):
         services.events.emit("plan", "plan", f"Planned: {' | '.join(questions)}", questions=questions)
     return sections
 

@@ -11,7 +11,7 @@ from research_engine.draft import Piece
 from research_engine.gather.evidence import Evidence
 from research_engine.inference.encoders import Ranker, Similarity
 from research_engine.records import Layout, Passage
-from research_engine.retrieval.outline import label_of, place_of, topics_of, words_in
+from research_engine.retrieval.outline import in_order, label_of, place_of, topics_of, words_in
 from research_engine.retrieval.passages import with_context, wording
 
 Group = list[Passage]
@@ -22,7 +22,7 @@ def outline(
 ) -> list[Piece]:
     """The sections, not yet written. Each paragraph is in one of them."""
     size = round(thresholds.SECTION_EVIDENCE_WORDS * scale**0.5)
-    groups = _merged(_runs(_in_order(evidence.paragraphs), size), size, embedder)
+    groups = _merged(_runs(in_order(evidence.paragraphs), size), size, embedder)
     purposes = _purposes(groups, () if evidence.in_source_order else brief.parts, ranker)
     layout: Layout = "steps" if brief.form == "steps" else "prose"
     return [
@@ -79,12 +79,6 @@ def _kinship(one: Passage, following: Passage) -> float:
     if one.document is not following.document:
         return 0
     return 0.5 + 0.3 * (one.headings[:2] == following.headings[:2])
-
-
-def _in_order(best_first: Sequence[Passage]) -> list[Passage]:
-    """The best source first, and within a source its own order."""
-    sources = list(dict.fromkeys(paragraph.document for paragraph in best_first))
-    return sorted(best_first, key=lambda paragraph: (sources.index(paragraph.document), paragraph.start))
 
 
 def _purposes(groups: Sequence[Group], parts: Sequence[str], ranker: Ranker) -> list[str]:

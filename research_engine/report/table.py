@@ -48,11 +48,22 @@ async def table(brief: Brief, evidence: Evidence, services: Services) -> list[Pi
         written = await _row(item, criteria, paragraphs, brief, writer) if paragraphs else {}
         for criterion in criteria:
             cell = Piece(f"{item}: {criterion}", "cell", cell=(item, criterion), evidence=paragraphs)
-            cell = dataclasses.replace(cell, written=written.get(criterion, ()))
+            cell = dataclasses.replace(
+                cell,
+                written=tuple(s for s in written.get(criterion, ()) if _subject(s, items) in (None, item)),
+            )
             row.append(await verify(cell, row, services))
         cells += row
     known = [cell.cell[1] for cell in cells if cell.cell and cell.published]
     return [cell for cell in cells if cell.cell and known.count(cell.cell[1]) >= 2]
+
+
+def _subject(sentence: str, items: Sequence[str]) -> str | None:
+    """The item that it names first. A true sentence in a rival's row would mislead."""
+    places = {item: re.search(rf"\b{re.escape(item)}\b", sentence, re.I) for item in items}
+    return min(
+        ((found.start(), -len(item), item) for item, found in places.items() if found), default=(0, 0, None)
+    )[2]
 
 
 def _siblings(paragraphs: Sequence[Passage]) -> tuple[str, ...]:
@@ -102,8 +113,13 @@ async def _row(
     item: str, criteria: Sequence[str], paragraphs: Sequence[Passage], brief: Brief, writer: Writer
 ) -> dict[str, tuple[str, ...]]:
     def call(shown: Sequence[Passage]) -> Call:
-        values = {"question": brief.question, "item": item, "also": manner(brief, writer)}
-        lines = "\n".join(f"{criterion}:" for criterion in criteria)
+        values = {
+            "question": brief.question,
+            "item": item,
+            "count": len(criteria),
+            "also": manner(brief, writer),
+        }
+        lines = "\n".join(f"{criterion}: ..." for criterion in criteria)
         messages = prompts.messages("row", evidence=as_notes(shown), lines=lines, **values)
         return Call(messages, writer.room_for(CELL_TOKENS * len(criteria)))
 

@@ -1,6 +1,7 @@
 """Check each drafted sentence. One that fails is rewritten once, then quoted if the quote stands alone."""
 
 import dataclasses
+import re
 from collections.abc import Sequence
 
 from research_engine import prompts, thresholds
@@ -26,6 +27,7 @@ from research_engine.writer import Writer
 CODE_BLOCKS = {"steps": 4, "prose": 2, "bullets": 0}  # in one section
 QUOTATION_WORDS = 45
 REPAIR_TOKENS = 120
+_SENTENCE_END = re.compile(r"[.!。！।][\"”’')]*$")
 
 
 async def verify(piece: Piece, earlier: Sequence[Piece], services: Services) -> Piece:
@@ -74,6 +76,8 @@ async def _check(
         )
     if rigour == "summary" and finding.verdict == "supported" and relates_places(sentence, finding.evidence):
         return withheld(finding, "it relates things that its sources say apart")
+    if not (piece.cell or _SENTENCE_END.search(sentence)):
+        return withheld(finding, "it is not a sentence")
     # A pronoun will be read as the subject of the sentence before, so both must be about one place.
     places = set(map(place_of, before.evidence)) if before else set()
     if leans_back(sentence) and places.isdisjoint(map(place_of, finding.evidence)):

@@ -20,7 +20,8 @@ from research_engine.retrieval.passages import wording
 from research_engine.sources.readers.text import one_line
 from research_engine.writer import Writer
 
-SHORT_NOTE_WORDS = 40
+SENTENCES = ("one short sentence", "one or two short sentences", "two or three short sentences")
+NOTE_WORDS = 35  # for each step in SENTENCES
 
 
 async def write_all(sections: Sequence[Piece], brief: Brief, writer: Writer) -> AsyncIterator[Piece]:
@@ -41,12 +42,12 @@ async def write(section: Piece, brief: Brief, writer: Writer, feedback: str = ""
     also = manner(brief, writer) + (f"\nA reviewer said of the last version: {feedback}" if feedback else "")
     purpose = "the notes below" if section.question == brief.question else section.question
     words, notes = words_in(section.evidence), len(section.evidence)
-    count = "one short sentence" if words < SHORT_NOTE_WORDS * notes else "one or two short sentences"
+    count = SENTENCES[min(words // (NOTE_WORDS * notes), len(SENTENCES) - 1)]
 
     def call(shown: Sequence[Passage], name: str = "prose") -> Call:
         task = prompts.task("section", name, count=count)
         values = {"question": brief.question, "purpose": purpose, "task": task, "also": also}
-        tokens = 16 if name == "heading" else 30 * notes + round(words * thresholds.WRITTEN_TOKENS)
+        tokens = 24 if name == "heading" else 30 * notes + round(words * thresholds.WRITTEN_TOKENS)
         return Call(prompts.messages("section", evidence=as_notes(shown), **values), writer.room_for(tokens))
 
     reply = await writer.write(stage, section.question, section.evidence, call)
@@ -54,7 +55,8 @@ async def write(section: Piece, brief: Brief, writer: Writer, feedback: str = ""
     proposed = joined_headings(section)
     if not proposed or writer.in_language:
         with contextlib.suppress(ContextOverflowError):  # the notes are in the server's cache
-            proposed = plain_line((await writer.ask(stage, call(section.evidence, "heading"))).text)
+            named = await writer.ask(stage, call(section.evidence, "heading"))
+            proposed = plain_line(named.text) if named.finished else ""
     heading = heading_for(section, proposed, brief.question)
     return dataclasses.replace(section, heading=heading, written=tuple(written))
 

@@ -103,6 +103,12 @@ def _by_prominence(section: Sequence[Passage]) -> Iterator[Passage]:
     return interleaved(list(part) for _, part in itertools.groupby(section, lambda p: p.headings[:depth]))
 
 
+def in_order(best_first: Sequence[Passage]) -> list[Passage]:
+    """The best source first, and within a source its own order."""
+    sources = list(dict.fromkeys(paragraph.document for paragraph in best_first))
+    return sorted(best_first, key=lambda paragraph: (sources.index(paragraph.document), paragraph.start))
+
+
 def interleaved(lists: Iterable[Sequence[T]]) -> Iterator[T]:
     """The first of each, then the second of each, and so on."""
     return (item for row in itertools.zip_longest(*lists) for item in row if item is not None)
