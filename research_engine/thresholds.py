@@ -31,11 +31,13 @@ FACT_ODDS = 0.5  # tuned: below it a question gets a report
 JOINT_FLOOR = -6.0  # tuned: the ranker's score plus the model's log-odds, from which a text is relevant
 MENDED_WORDS = 0.9  # of a restated question, that must be the asker's own
 JUDGED_SOURCES = 12
+RERANKED_SOURCES = 5  # the best, whose other paragraphs are scored too, and which the model reorders
+JUDGE_WEIGHT = 0.4  # of its log-odds, in a paragraph's points
 JUDGED_SECTIONS = 12  # no further ones are taken
 SECTION_ODDS = 0.0065  # tuned: a small judge says no to most sections, and only a firm no counts
 SOURCE_FLOOR = -9.0  # tuned: a source that the ranker scores lower is not worth judging
 UNJUDGED_FLOOR = -3.0  # tuned: from here it is taken on the ranker's word, where the model cannot judge
-SURE_SOURCE = 3.0  # tuned: from here the model is not asked
+SURE_SOURCE = 3.0  # tuned: from here the model cannot refuse it
 
 # A report's paragraphs. All tuned together, in points.
 RANKER_WEIGHT = 0.5  # of the ranker's logit

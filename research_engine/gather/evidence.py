@@ -12,6 +12,7 @@ from research_engine.draft import Piece
 from research_engine.gather.collector import Collector
 from research_engine.gather.relevance import Ranked, is_relevant, rank
 from research_engine.gather.sources import is_other_version, read_around
+from research_engine.inference.odds import log_odds
 from research_engine.records import Document, Passage
 from research_engine.retrieval.outline import (
     Place,
@@ -85,6 +86,7 @@ async def choose(
         if p.score >= floor and p not in taken and not is_other_version(p.document.title, brief.question)
     ]
     judge, wanted = _Judge(brief.question, writer, ranked.sources), set(ranked.by_part.values())
+    waiting = await judge.reranked(waiting)
     sources = await _sources(waiting, judge, words)
     waiting = [p for p in waiting if p.document in sources]
     chosen = await _fill(waiting, wanted, words, judge) or waiting[:1]
@@ -96,18 +98,34 @@ class _Judge:
 
     def __init__(self, question: str, writer: Writer, scores: dict[Document, float]) -> None:
         self._question, self._writer, self._scores = question, writer, scores
-        self._asked = 0
+        self._sources: dict[Document, float | None] = {}  # the model's odds
         self._places: dict[Place, bool] = {}
 
+    async def reranked(self, paragraphs: Sequence[Passage]) -> list[Passage]:
+        """The ranker prefers a page on the subject to one on the question, and the model does not."""
+        best: dict[Document, Passage] = {}
+        for paragraph in paragraphs:
+            best.setdefault(paragraph.document, paragraph)
+        odds = {p.document: await self._odds(p) for p in list(best.values())[: thresholds.RERANKED_SOURCES]}
+        points = {d: thresholds.JUDGE_WEIGHT * log_odds(o) for d, o in odds.items() if o is not None}
+        least = min(points.values(), default=0)
+        moved = (replace(p, score=p.score + points.get(p.document, least)) for p in paragraphs)
+        return sorted(moved, key=lambda paragraph: -paragraph.score)
+
     async def keeps(self, best: Passage) -> bool:
-        score, odds = self._scores[best.document], None
-        if score < thresholds.SOURCE_FLOOR or score >= thresholds.SURE_SOURCE:
-            return score >= thresholds.SURE_SOURCE
-        if self._asked < thresholds.JUDGED_SOURCES * self._writer.scale:
-            self._asked += 1
-            text = glimpse(best, OPENING_WORDS)
-            odds = await self._writer.judge("select", "relevant", question=self._question, text=text)
+        if (score := self._scores[best.document]) >= thresholds.SURE_SOURCE:
+            return True
+        odds = await self._odds(best)
         return score >= thresholds.UNJUDGED_FLOOR if odds is None else is_relevant(score, odds)
+
+    async def _odds(self, best: Passage) -> float | None:
+        source, room = best.document, len(self._sources) < thresholds.JUDGED_SOURCES * self._writer.scale
+        if source not in self._sources and room and self._scores[source] >= thresholds.SOURCE_FLOOR:
+            text = glimpse(best, OPENING_WORDS)
+            self._sources[source] = await self._writer.judge(
+                "select", "relevant", question=self._question, text=text
+            )
+        return self._sources.get(source)
 
     async def keeps_section(self, best: Passage) -> bool:
         """On a page about the subject the ranker likes every section, so here the model decides alone."""

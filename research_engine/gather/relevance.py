@@ -2,7 +2,6 @@
 
 import dataclasses
 import itertools
-import math
 import statistics
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -11,6 +10,7 @@ from typing import TypeVar
 from research_engine import thresholds
 from research_engine.brief import Brief
 from research_engine.inference.encoders import Ranker, Similarity
+from research_engine.inference.odds import log_odds
 from research_engine.records import Document, Passage
 from research_engine.retrieval.index import Index
 from research_engine.retrieval.language import detect
@@ -64,7 +64,7 @@ def rank(brief: Brief, index: Index, ranker: Ranker, embedder: Similarity, scale
 
 def is_relevant(score: float, odds: float) -> bool:
     """The ranker's and the chat model's log-odds add up. Either alone throws away much that is of use."""
-    return score + math.log((odds + 1e-4) / (1 - odds + 1e-4)) >= thresholds.JOINT_FLOOR
+    return score + log_odds(odds) >= thresholds.JOINT_FLOOR
 
 
 def _meaning(passage: Passage, brief: Brief, embedder: Similarity) -> float:
@@ -102,7 +102,7 @@ def _company(ranked: Sequence[Passage], index: Index, limit: int) -> list[Passag
     """A good page leads on: to the rest of its best sections, and to the openings of its others."""
     places = list(dict.fromkeys(map(place_of, ranked)))[:8]
     found: list[Passage] = []
-    for document in list(dict.fromkeys(p.document for p in ranked))[:3]:
+    for document in list(dict.fromkeys(p.document for p in ranked))[: thresholds.RERANKED_SOURCES]:
         sections = defaultdict(list)
         for passage in filter(states_something, index.passages_of(document)):
             sections[place_of(passage)].append(passage)

@@ -1,5 +1,6 @@
 """A one-word reply as probabilities. A server that gives no odds still gives the word."""
 
+import math
 from collections.abc import Sequence
 from typing import TypeVar
 
@@ -20,3 +21,8 @@ def odds_among(reply: Reply, words: Sequence[W]) -> dict[W, float]:
 
 def odds_of_yes(reply: Reply) -> float | None:
     return odds_among(reply, ("yes", "no")).get("yes")
+
+
+def log_odds(odds: float) -> float:
+    """Bounded, for a server that gives only the word."""
+    return math.log((odds + 1e-4) / (1 - odds + 1e-4))

@@ -94,7 +94,7 @@ def _purposes(groups: Sequence[Group], parts: Sequence[str], ranker: Ranker) -> 
     for score, number, part in sorted(fits, reverse=True):
         if score >= thresholds.CONFIDENT and number not in taken and part not in taken.values():
             taken[number] = part
-    return [taken.get(number, headings) for number, headings in enumerate(headed)]
+    return [taken.get(n, "" if headings in headed[:n] else headings) for n, headings in enumerate(headed)]
 
 
 def _topics(group: Group) -> list[str]:

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import dataclasses
 import itertools
+import re
 from collections.abc import AsyncIterator, Sequence
 
 from research_engine import prompts, thresholds
@@ -56,7 +57,7 @@ async def write(section: Piece, brief: Brief, writer: Writer, feedback: str = ""
     if not proposed or writer.in_language:
         with contextlib.suppress(ContextOverflowError):  # the notes are in the server's cache
             named = await writer.ask(stage, call(section.evidence, "heading"))
-            proposed = plain_line(named.text) if named.finished else ""
+            proposed = plain_line(named.text if named.finished else re.sub("[:,].*|^[^:,]*$", "", named.text))
     heading = heading_for(section, proposed, brief.question)
     return dataclasses.replace(section, heading=heading, written=tuple(written))
 

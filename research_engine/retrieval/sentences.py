@@ -45,6 +45,8 @@ def _is_boundary(text: str, mark: re.Match[str], start: int, end: int) -> bool:
     before = text[max(start, mark.start() - 20) : mark.start()]
     if following[:1].islower() and not _IDENTIFIER.match(following):
         return False
+    if before.endswith(" .."):  # words left out, as in "ALTER TABLE ... FORCE"
+        return False
     if mark[0] != ".":
         return not following.startswith("(")
     if following[:1].isdigit() and _BEFORE_NUMBER.search(before):
