@@ -57,7 +57,9 @@ def score_report(research, author, tmp_path):
     (tmp_path / "cases.jsonl").write_text(json.dumps(case))
 
     def score(*flags):
-        figures = json.loads(research("eval", "cases.jsonl", "--depth", "standard", "--json", *flags).out)
+        outcome = research("eval", "cases.jsonl", "--depth", "standard", "--json", *flags)
+        assert outcome.status == 0, outcome.err
+        figures = json.loads(outcome.out)
         return {figure["figure"]: figure["value"] for figure in figures}
 
     return score

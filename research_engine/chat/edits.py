@@ -10,7 +10,7 @@ from research_engine.brief import Brief
 from research_engine.checking.findings import quotation
 from research_engine.conclude import conclude
 from research_engine.draft import Draft, Piece
-from research_engine.gather.evidence import gather
+from research_engine.gather.evidence import Evidence, gather
 from research_engine.inference.encoders import Ranker
 from research_engine.lookup import verified, write_answer
 from research_engine.lookup.select import Pack
@@ -18,6 +18,7 @@ from research_engine.records import FAILED, Claim, Finding, Result, Section
 from research_engine.report.verify import verify
 from research_engine.report.write import write
 from research_engine.retrieval.pack import leans_back
+from research_engine.retrieval.passages import sentences
 from research_engine.retrieval.saved import cited_passage
 from research_engine.services import Services
 from research_engine.threads import in_thread
@@ -107,8 +108,9 @@ def _checked_again(claim: Claim, services: Services) -> Finding:
 async def _more(piece: Piece, services: Services) -> tuple[Finding, ...]:
     brief = Brief(piece.question, "explanation")
     await services.collector.reader.read_named()
-    evidence = (await gather(brief, services.collector, services.writer)).beyond([piece])
-    unused = evidence.for_one_section(services.writer.scale)
+    paragraphs = (await gather(brief, services.collector, services.writer)).paragraphs
+    rest = tuple(s for paragraph in paragraphs for s in sentences(paragraph) if s not in piece.cited)
+    unused = Evidence(rest).for_one_section(services.writer.scale)
     if not unused:
         return ()
     written = await write(Piece(piece.question, evidence=unused), brief, services.writer)

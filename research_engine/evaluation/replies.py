@@ -18,7 +18,6 @@ class CachedModel(ChatModel):
     def __init__(self, endpoint: Endpoint, settings: Settings, file: Path) -> None:
         super().__init__(endpoint, settings)
         self.hits = 0
-        file.parent.mkdir(parents=True, exist_ok=True)
         self._file, self._model = file, (endpoint.model, settings.llm_temperature, settings.llm_max_tokens)
         self._kept = {
             row["key"]: row["reply"] for row in read_lines(file) if row.get("format") == REPLIES_FORMAT

@@ -28,6 +28,7 @@ def write_json(path: Path, value: Any) -> None:
 def append_line(path: Path, value: Any) -> None:
     """Add one JSON line, on a line of its own even if a crash tore the last one."""
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("a+b") as file:
             torn = file.tell() > 0 and file.seek(-1, 2) >= 0 and file.read(1) != b"\n"
             file.write(b"\n" * torn + json.dumps(value).encode() + b"\n")
