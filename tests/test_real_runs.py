@@ -117,7 +117,8 @@ def test_the_agent_chooses_by_schema_where_the_template_has_no_tools(ask, searx,
 
 def test_a_standard_report_holds_when_verified_again(research, searx, monkeypatch):
     monkeypatch.setenv("RESEARCH_EVIDENCE_TOKENS", "300")
-    outcome = research("ask", "--json", "How does Python's json module encode and decode data?")
+    question = "How does Python's json module encode and decode data?"
+    outcome = research("ask", "--json", "--words", "120", "--rounds", "0", "--threshold", "1", question)
     assert outcome.result["status"] == "answered"
     assert sum(section["role"] == "findings" for section in outcome.result["sections"]) >= 2
     assert research("verify", outcome.result["folder"]).status == 0
