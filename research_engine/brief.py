@@ -78,7 +78,11 @@ async def form_of(message: str, writer: Writer, *, short: bool = True, unread: F
     odds = odds_among(await writer.ask("plan", call), FORMS)
     if odds.pop("fact", 0) >= thresholds.FACT_ODDS and short:
         return "fact"
-    return max(odds, key=odds.__getitem__) if any(odds.values()) else unread
+    if not any(odds.values()):
+        return unread
+    best = max(odds, key=odds.__getitem__)
+    # Numbering what is no procedure misleads.
+    return "survey" if best == "steps" and odds[best] < thresholds.STEPS_ODDS else best
 
 
 async def translations(question: str, writer: Writer) -> list[str]:

@@ -28,13 +28,14 @@ ADVICE_BONUS = 3.0  # points, for a finding that recommends or warns
 
 # Judging. Odds are the chat model's.
 FACT_ODDS = 0.5  # tuned: below it a question gets a report
+STEPS_ODDS = 0.6  # below it a question that may ask for steps gets a survey
 JOINT_FLOOR = -6.0  # tuned: the ranker's score plus the model's log-odds, from which a text is relevant
 MENDED_WORDS = 0.9  # of a restated question, that must be the asker's own
 JUDGED_SOURCES = 12
 RERANKED_SOURCES = 5  # the best, whose other paragraphs are scored too, and which the model reorders
 JUDGE_WEIGHT = 0.4  # of its log-odds, in a paragraph's points
-JUDGED_SECTIONS = 12  # no further ones are taken
-SECTION_ODDS = 0.0065  # tuned: a small judge says no to most sections, and only a firm no counts
+JUDGED_PARAGRAPHS = 16  # no further ones are taken
+PARAGRAPH_FLOOR = -4.5  # tuned: its points behind the best, plus the model's log-odds
 SOURCE_FLOOR = -9.0  # tuned: a source that the ranker scores lower is not worth judging
 UNJUDGED_FLOOR = -3.0  # tuned: from here it is taken on the ranker's word, where the model cannot judge
 SURE_SOURCE = 3.0  # tuned: from here the model cannot refuse it
@@ -45,10 +46,12 @@ MEANING_WEIGHT = 10.0  # of the embedder's cosine with the paragraph
 SCRAP_PENALTY = 2.0  # at most, for one shorter than WHOLE_PARAGRAPH_WORDS
 WHOLE_PARAGRAPH_WORDS = 30
 LEANING_PENALTY = 2.0  # for one that cannot be read without the one before it
-OPENER_BONUS = 0.5  # for the first under a heading; four times as much if the heading is what was asked
+DEPTH_PENALTY = 0.6  # times the logarithm of a paragraph's place under its heading
+ENTRY_PENALTY = 1.5  # for one in a reference's entry
+OPENER_BONUS = 1.5  # for the first under a heading that is what was asked
 SAME_HEADING = 0.75  # the cosine from which it is
-PART_BONUS = 1.0  # for the best paragraph on a part of the question
-WORDS_A_POINT = 200  # taken from one section, which cost its next paragraph a point
+PART_BONUS = 2.0  # for the best paragraph on a part of the question
+WORDS_A_POINT = 120  # taken from one section, which cost its next paragraph a point
 SOURCE_WINDOW = 1.0  # how far below the best a source may be, once there is enough without it
 PARAGRAPH_WINDOW = 10.0  # how far below the best a paragraph may be
 

@@ -20,7 +20,7 @@ def test_a_source_on_another_subject_gives_no_section(report, author, web):
     assert "lentils" not in result["report"] + "".join(author.prompts["write"])
 
 
-def test_a_section_of_a_good_page_that_the_model_refuses_is_not_written(report, author, tmp_path):
+def test_a_paragraph_of_a_good_page_that_the_model_refuses_is_not_written(report, author, tmp_path):
     (tmp_path / "bridge.md").write_text(
         "# Velmora Bridge\n\n## Design\n\nThe Velmora Bridge is a steel arch that carries a railway.\n\n"
         "## Shop\n\nThe Velmora Bridge shop sells postcards of the Velmora Bridge.\n"

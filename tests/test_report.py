@@ -56,7 +56,7 @@ def test_a_report_has_its_sections_its_files_and_its_roles(report, author):
 def test_each_section_is_written_for_the_question_and_a_purpose_of_its_own(report, author):
     report()
     assert all(f"The report is about: {TOPIC}" in prompt for prompt in author.prompts["write"])
-    assert {re.search("only about: (.*)", prompt)[1] for prompt in author.prompts["write"]} == {
+    assert {re.findall("only about: (.*)", prompt)[-1] for prompt in author.prompts["write"]} == {
         f"Velmora Bridge {name}" for name in PAGES
     }
 
@@ -142,6 +142,22 @@ def test_the_opening_is_verified_like_the_rest_and_is_the_answer(report, author)
     result = report().result
     assert "Berg Prize" not in result["report"]
     assert result["answer"].startswith("Ingrid Halvorsen designed the arches.")
+
+
+def test_a_list_keeps_the_words_that_open_it(report, author, web):
+    web.add("/design", "Velmora Bridge design", "The steel arches have three parts: Rib, Tie and, last, Pin.")
+    author.replies["write"] = ["The arches consist of parts: Rib, Tie, Pin."]
+    assert "The arches consist of parts: Rib, Tie, Pin." in [c["text"] for c in report().result["claims"]]
+
+
+def test_the_writer_sees_no_version_note_and_no_pointer_to_code(report, author, tmp_path):
+    (tmp_path / "bridge.md").write_text(
+        "# Velmora Bridge\n\nThe Velmora Bridge has steel arches. Its sign shows these marks:\n\n"
+        "```\n<< >>\n```\n\nChanged in version 2.1: The Velmora Bridge got new steel arches.\n"
+    )
+    text = report("--file", "bridge.md").result["report"] + "".join(author.prompts["write"])
+    assert "The Velmora Bridge has steel arches." in text
+    assert not re.search("these marks|<<|version 2.1", text)
 
 
 def test_the_conclusion_is_the_sources_advice_and_is_said_once(report, author, web):

@@ -34,7 +34,7 @@ _PLACE = re.compile(r"^.* › [^›]*?: ")  # the headings that the evidence was
 _NOTE = re.compile(  # and pointers that mean nothing outside their source
     r" ?[(\[](?:see |refer to )?(?:Notes?|Fig\.|Figure|Table|Section) \d[^)\]]*[)\]]|\bNote(?: \d+)?\**:\** ?"
 )
-_LABELLED = re.compile(r"((?:[^\s.:,]+ ){0,6}[^\s:,]+): ([A-Z].*)")
+_LABELLED = re.compile(r"((?:(?:[^\s.:,]+|vs\.) ){0,7}[^\s:,]+): ([A-Z].*)")
 _ABOUT_THE_TEXT = re.compile(
     r"(?:\w+, )?(?:(?:the|this) (?:text|passage|summary|topic)|it) (?:also )?"
     r"(?:discusses|mentions|explains|highlights|is about)\b",
@@ -83,14 +83,15 @@ def report_claims(text: str, evidence: Sequence[Passage], *, finished: bool) -> 
 
 
 def _unlabelled(claim: str, known: frozenset[str]) -> str:
-    """A label stays only where it is the sentence's subject."""
+    """A label stays only where it is the sentence's subject, or opens a list."""
     if not (found := _LABELLED.match(claim)):
         return claim
     label, rest = found.groups()
     if verb := re.match(r"(?:This|These|It|They) ((?:is|are|can|has|have) .*)", rest):
         return f"{label} {verb[1]}"
     needed = leans_back(rest) or (terms(label) <= known and overlap(terms(label), terms(rest)) < 0.5)
-    return claim if needed else rest
+    lists = rest.count(",") >= 2 and label.split()[-1].islower()
+    return claim if needed or lists else rest
 
 
 def first_json(text: str) -> Any:

@@ -1,4 +1,4 @@
-"""Choose a report's paragraphs. The ranker narrows, and the model judges each place."""
+"""Choose a report's paragraphs. The ranker narrows, and the model judges each paragraph."""
 
 import re
 from collections import Counter
@@ -12,6 +12,7 @@ from research_engine.draft import Piece
 from research_engine.gather.collector import Collector
 from research_engine.gather.relevance import Ranked, is_relevant, rank
 from research_engine.gather.sources import is_other_version, read_around
+from research_engine.inference.encoders import Ranker
 from research_engine.inference.odds import log_odds
 from research_engine.records import Document, Passage
 from research_engine.retrieval.outline import (
@@ -20,16 +21,13 @@ from research_engine.retrieval.outline import (
     in_order,
     overview,
     place_of,
-    topics_of,
     words_in,
 )
 from research_engine.retrieval.pack import same_words
-from research_engine.retrieval.passages import sentences
+from research_engine.retrieval.passages import sentences, wording
 from research_engine.retrieval.words import terms
 from research_engine.threads import in_thread
 from research_engine.writer import Writer
-
-OPENING_WORDS, SECTION_WORDS = 22, 16  # that the judge sees after a title and heading
 
 
 @dataclass(frozen=True)
@@ -85,21 +83,25 @@ async def choose(
         for p in ranked.paragraphs
         if p.score >= floor and p not in taken and not is_other_version(p.document.title, brief.question)
     ]
-    judge, wanted = _Judge(brief.question, writer, ranked.sources), set(ranked.by_part.values())
+    judge, wanted = (
+        _Judge(brief.question, writer, collector.ranker, ranked.sources),
+        set(ranked.by_part.values()),
+    )
     waiting = await judge.reranked(waiting)
-    sources = await _sources(waiting, judge, words)
+    sources = await _sources(waiting, wanted, words, judge)
     waiting = [p for p in waiting if p.document in sources]
     chosen = await _fill(waiting, wanted, words, judge) or waiting[:1]
     return Evidence(tuple(chosen), ranked.paragraphs, ranked.gaps)
 
 
 class _Judge:
-    """Whether a source, and then a section of it, is about the question."""
+    """Whether a source, and then a paragraph of it, is about the question."""
 
-    def __init__(self, question: str, writer: Writer, scores: dict[Document, float]) -> None:
-        self._question, self._writer, self._scores = question, writer, scores
+    def __init__(self, question: str, writer: Writer, ranker: Ranker, scores: dict[Document, float]) -> None:
+        self._question, self._writer, self._ranker, self._scores = question, writer, ranker, scores
         self._sources: dict[Document, float | None] = {}  # the model's odds
-        self._places: dict[Place, bool] = {}
+        self._asked: set[Passage] = set()
+        self._judged = 0
 
     async def reranked(self, paragraphs: Sequence[Passage]) -> list[Passage]:
         """The ranker prefers a page on the subject to one on the question, and the model does not."""
@@ -121,28 +123,33 @@ class _Judge:
     async def _odds(self, best: Passage) -> float | None:
         source, room = best.document, len(self._sources) < thresholds.JUDGED_SOURCES * self._writer.scale
         if source not in self._sources and room and self._scores[source] >= thresholds.SOURCE_FLOOR:
-            text = glimpse(best, OPENING_WORDS)
-            self._sources[source] = await self._writer.judge(
-                "select", "relevant", question=self._question, text=text
-            )
+            self._sources[source] = await self._ask(best)
         return self._sources.get(source)
 
-    async def keeps_section(self, best: Passage) -> bool:
-        """On a page about the subject the ranker likes every section, so here the model decides alone."""
-        place = place_of(best)
-        if len(topics_of(best)) < 2 or place in self._places:
-            return self._places.get(place, True)
-        if len(self._places) >= thresholds.JUDGED_SECTIONS * self._writer.scale:
+    async def keeps_paragraph(self, paragraph: Passage, behind: float) -> bool:
+        """A good page has side issues too. The further behind the best, the surer the model must be."""
+        if paragraph in self._asked:  # it stood for its source, which was kept
+            return True
+        if self._judged >= thresholds.JUDGED_PARAGRAPHS * self._writer.scale:
             return False
-        text = glimpse(best, SECTION_WORDS)
-        odds = await self._writer.judge("select", "relevant", question=self._question, text=text)
-        if odds is not None:
-            self._places[place] = odds >= thresholds.SECTION_ODDS
-        return self._places.get(place, True)
+        odds = await self._ask(paragraph)
+        self._judged += odds is not None
+        return odds is None or log_odds(odds) - behind >= thresholds.PARAGRAPH_FLOOR
+
+    async def _ask(self, paragraph: Passage) -> float | None:
+        """The model sees the sentence nearest to the question, which is often not the first."""
+        self._asked.add(paragraph)
+        own = sentences(paragraph)
+        scores = await in_thread(self._ranker.rank, self._question, list(map(wording, own)))
+        text = glimpse(own[scores.index(max(scores))])
+        return await self._writer.judge("select", "relevant", question=self._question, text=text)
 
 
-async def _sources(paragraphs: Sequence[Passage], judge: _Judge, words: int) -> set[Document]:
-    """The best that are about the question. Once they offer enough, only their equals may join them."""
+async def _sources(
+    paragraphs: Sequence[Passage], wanted: set[Passage], words: int, judge: _Judge
+) -> set[Document]:
+    """The best that are about the question. Once they offer enough, only their equals may join them, and
+    those that best answer a part."""
     by_source: dict[Document, list[Passage]] = {}
     for paragraph in paragraphs:
         by_source.setdefault(paragraph.document, []).append(paragraph)
@@ -150,8 +157,9 @@ async def _sources(paragraphs: Sequence[Passage], judge: _Judge, words: int) -> 
     offered = 0
     for source, own in by_source.items():
         behind = paragraphs[0].score - own[0].score
-        if offered >= words and behind > thresholds.SOURCE_WINDOW:
-            break
+        bonus = thresholds.PART_BONUS * (not wanted.isdisjoint(own))
+        if offered >= words and behind - bonus > thresholds.SOURCE_WINDOW:
+            continue
         if await judge.keeps(own[0]):
             kept.add(source)
             offered += words_in(own)
@@ -165,14 +173,16 @@ async def _fill(
     waiting, chosen = list(paragraphs), list[Passage]()
     spent: Counter[Place] = Counter()
 
+    def points(passage: Passage) -> float:
+        return passage.score + thresholds.PART_BONUS * (passage in wanted)
+
     def worth(passage: Passage) -> float:
-        bonus = thresholds.PART_BONUS * (passage in wanted)
-        return passage.score + bonus - spent[place_of(passage)] / thresholds.WORDS_A_POINT
+        return points(passage) - spent[place_of(passage)] / thresholds.WORDS_A_POINT
 
     while waiting and spent.total() < words:
         waiting.remove(passage := max(waiting, key=worth))
         new = not any(same_words(terms(passage.quote), terms(other.quote)) for other in chosen)
-        if new and await judge.keeps_section(passage):
+        if new and await judge.keeps_paragraph(passage, paragraphs[0].score - points(passage)):
             chosen.append(passage)
             spent[place_of(passage)] += words_in([passage])
     return chosen

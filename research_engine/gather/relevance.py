@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import math
 import statistics
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -14,7 +15,13 @@ from research_engine.inference.odds import log_odds
 from research_engine.records import Document, Passage
 from research_engine.retrieval.index import Index
 from research_engine.retrieval.language import detect
-from research_engine.retrieval.outline import place_of, plain_heading, states_something, words_in
+from research_engine.retrieval.outline import (
+    is_in_an_entry,
+    place_of,
+    plain_heading,
+    states_something,
+    words_in,
+)
 from research_engine.retrieval.pack import leans_back
 from research_engine.retrieval.passages import wording
 from research_engine.retrieval.ranking import Ranking
@@ -44,10 +51,10 @@ def rank(brief: Brief, index: Index, ranker: Ranker, embedder: Similarity, scale
     sources = _best_means(scores, lambda p: p.document, 3)
     own = {p: thresholds.RANKER_WEIGHT * scores[p] + _meaning(p, brief, embedder) for p in scored}
     in_place, in_source = _best_means(own, place_of, 2), _best_means(own, lambda p: p.document, 4)
-    openers = _openers(sources, index)
+    depths = _depths(sources, index)
     blended = {
         p: statistics.fmean([own[p], in_place[place_of(p)], in_source[p.document]])
-        + _standing(p, openers, brief, embedder)
+        + _standing(p, depths.get(p, 0), brief, embedder)
         for p in scored
     }
     paragraphs = sorted((dataclasses.replace(p, score=s) for p, s in blended.items()), key=lambda p: -p.score)
@@ -75,22 +82,34 @@ def _meaning(passage: Passage, brief: Brief, embedder: Similarity) -> float:
     return thresholds.MEANING_WEIGHT * (near[0] + max(near)) / 2
 
 
-def _standing(passage: Passage, openers: set[Passage], brief: Brief, embedder: Similarity) -> float:
-    """A scrap loses points, as does what leans on another paragraph. A heading that was asked for gains."""
+def _standing(passage: Passage, depth: int, brief: Brief, embedder: Similarity) -> float:
+    """Authors put the main point first, and leave detail to a reference's entries. A scrap loses points too,
+    as does what leans on another paragraph. The opening under a heading that was asked for gains."""
     whole = min(1, words_in([passage]) / thresholds.WHOLE_PARAGRAPH_WORDS)
     leans = leans_back(passage.quote) or (passage.kind == "prose" and passage.quote[0].islower())
-    points = -thresholds.SCRAP_PENALTY * (1 - whole) - thresholds.LEANING_PENALTY * leans
-    if passage not in openers:
-        return points
+    lost = (
+        thresholds.SCRAP_PENALTY * (1 - whole)
+        + thresholds.LEANING_PENALTY * leans
+        + thresholds.DEPTH_PENALTY * math.log1p(depth)
+        + thresholds.ENTRY_PENALTY * is_in_an_entry(passage)
+    )
+    if depth or passage.kind != "prose" or not passage.headings:
+        return -lost
     heading = plain_heading(passage.headings[-1])
     near = max(embedder.similarity(query, heading) for query in (brief.question, *brief.parts))
-    return points + thresholds.OPENER_BONUS * (1 + 3 * (near >= thresholds.SAME_HEADING))
+    return thresholds.OPENER_BONUS * (near >= thresholds.SAME_HEADING) - lost
 
 
-def _openers(documents: Iterable[Document], index: Index) -> set[Passage]:
-    """The first paragraph under each heading."""
+def _depths(documents: Iterable[Document], index: Index) -> dict[Passage, int]:
+    """How many paragraphs stand between each passage and its heading. A list counts with its lead-in."""
     stating = (p for d in documents for p in index.passages_of(d) if p.headings and states_something(p))
-    return {next(section) for _, section in itertools.groupby(stating, place_of)}
+    depths = {}
+    for _, section in itertools.groupby(stating, place_of):
+        depth = -1
+        for passage in section:
+            depth += passage.kind == "prose"
+            depths[passage] = max(0, depth)
+    return depths
 
 
 def _matches(query: str, index: Index, limit: int) -> list[Passage]:

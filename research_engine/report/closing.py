@@ -68,10 +68,12 @@ async def _written(brief: Brief, body: Sequence[Piece], worth: Worth, services: 
     writer, texts = services.writer, {f: _named(piece, f) for piece in body for f in piece.prose}
     findings = _digest(body, worth, round(thresholds.DIGEST_WORDS * writer.scale**2))
     task = prompts.task("opening", "explanation" if brief.form == "fact" else brief.form)
+    like = "explanation" if brief.form in ("fact", "changes", "summary") else brief.form
+    values = {part: prompts.task(part, like) for part in ("asked", "answered")} | {"question": brief.question}
 
     def call(shown: Sequence[Finding]) -> Call:
         text, also = "\n".join(f"- {texts[finding]}" for finding in shown), manner(brief, writer)
-        messages = prompts.messages("opening", findings=text, question=brief.question, task=task, also=also)
+        messages = prompts.messages("opening", findings=text, task=task, also=also, **values)
         return Call(messages, writer.room_for(45 * MOST_SENTENCES))
 
     reply = await writer.write("synthesize", "the summary", findings, call)
@@ -123,11 +125,10 @@ def _filled_up(piece: Piece, body: list[Piece], worth: Worth, least: int) -> tup
     """The best findings move up until there are enough. A step is copied, since its place needs it."""
     while len(piece.published) < least:
         alone = [(s, f) for s in body for f in _standing_alone(s) if f in worth]
-        free = [
-            f
-            for s, f in alone
-            if set(f.evidence).isdisjoint(piece.cited) and (f in _movable(s) or not piece.published)
-        ]
+        unsaid = [(s, f) for s, f in alone if set(f.evidence).isdisjoint(piece.cited)]
+        free = [f for s, f in unsaid if f in _movable(s)]
+        if not piece.published and (piece.role == "summary" or not free):
+            free = [f for _, f in unsaid]
         if not free:
             break
         piece = dataclasses.replace(piece, findings=(*piece.findings, max(free, key=worth.__getitem__)))

@@ -27,7 +27,7 @@ def with_code(
         citing = [f for f in findings if f.published and not set(f.evidence).isdisjoint(own)]
         for code in index.passages_near(paragraph) if citing else ():
             introduced = code.kind == "code" and 0 < code.start - paragraph.end < _GAP_CHARS
-            if introduced and code.quote.count("\n") < CODE_LINES and code not in shown:
+            if introduced and terms(code.quote) and code.quote.count("\n") < CODE_LINES and code not in shown:
                 about = terms(f"{own[-1].quote} {code.quote}")
                 after[code] = max(reversed(citing), key=lambda f: len(terms(f.text) & about))
     blocks = list(after.items())[:most]

@@ -26,6 +26,7 @@ from research_engine.writer import Writer
 
 CODE_BLOCKS = {"steps": 4, "prose": 2, "bullets": 0}  # in one section
 QUOTATION_WORDS = 45
+OPENING_WORDS = 40  # in one sentence
 REPAIR_TOKENS = 120
 _SENTENCE_END = re.compile(r"[.!。！।][\"”’')]*$")
 
@@ -35,14 +36,14 @@ async def verify(piece: Piece, earlier: Sequence[Piece], services: Services) -> 
     evidence = [sentence for paragraph in piece.evidence for sentence in sentences(paragraph)]
     said = [finding for other in earlier for finding in other.published]
     findings: list[Finding] = []
-    before = None  # the sentence drafted before this one, if the reader will see it
+    before = None  # the sentence drafted before this one or its repair, if the reader will see it
     for drafted in piece.written:
         sentence = drafted if before else without_connective(drafted)
         outcome = [await _check(sentence, evidence, before, piece, services)]
         if not outcome[0].published:
             outcome += await _repair(outcome[0], evidence, [*said, *findings], piece, services)
         kept = admitted(outcome, [*said, *findings], services.events, services.settings.allow_unverified)
-        before = outcome[0] if outcome[0].published and outcome[0] in kept else None
+        before = outcome[-1] if outcome[-1].published and outcome[-1] in kept else None
         findings += kept
     if piece.role == "findings":
         findings = with_code(
@@ -76,6 +77,8 @@ async def _check(
         )
     if rigour == "summary" and finding.verdict == "supported" and relates_places(sentence, finding.evidence):
         return withheld(finding, "it relates things that its sources say apart")
+    if rigour == "summary" and len(sentence.split()) > OPENING_WORDS:
+        return withheld(finding, "it is too long to open a report")
     if not (piece.cell or _SENTENCE_END.search(sentence)):
         return withheld(finding, "it is not a sentence")
     # A pronoun will be read as the subject of the sentence before, so both must be about one place.
@@ -121,13 +124,14 @@ async def _repair(
         return kept
     quote = _best_quote(failed.text, evidence)
     cited = {passage for finding in said if finding.published for passage in finding.evidence}
-    if quote is None or quote in cited or piece.role != "findings":
+    if quote is None or quote in cited or quote.quote.endswith(":") or piece.role != "findings":
         return []
     outcome, writer = [], services.writer
     if writer.affords(REPAIR_TOKENS + thresholds.CLOSING_TOKENS):
         antecedent = [p for p in neighbours(quote, services.collector.index) if p.start < quote.start]
-        shown = f"{label_of(quote)}: {' '.join(map(wording, [*antecedent, quote]))}".lstrip(": ")
-        messages = prompts.messages("restate", evidence=shown, also=writer.in_language)
+        shown = " ".join(map(wording, [*antecedent, quote]))
+        subject = label_of(quote) or piece.question
+        messages = prompts.messages("restate", subject=subject, evidence=shown, also=writer.in_language)
         reply = await writer.ask("verify", Call(messages, writer.room_for(70)))
         for sentence in report_claims(reply.text, [quote], finished=reply.finished)[:1]:
             outcome.append(await _check(sentence, [*antecedent, quote], None, piece, services))

@@ -17,12 +17,13 @@ from research_engine.inference.chat import Call
 from research_engine.records import Passage
 from research_engine.report.headings import heading_for, joined_headings
 from research_engine.retrieval.outline import label_of, words_in
-from research_engine.retrieval.passages import wording
+from research_engine.retrieval.passages import sentences, wording
 from research_engine.sources.readers.text import one_line
 from research_engine.writer import Writer
 
 SENTENCES = ("one short sentence", "one or two short sentences", "two or three short sentences")
 NOTE_WORDS = 35  # for each step in SENTENCES
+_POINTS_AHEAD = re.compile(r"\b(?:these|this|follow(?:s|ing)|example)\b.*:$", re.S)
 
 
 async def write_all(sections: Sequence[Piece], brief: Brief, writer: Writer) -> AsyncIterator[Piece]:
@@ -74,6 +75,13 @@ def as_notes(paragraphs: Sequence[Passage]) -> str:
         for paragraph in group:
             opening = paragraph.document.text[slice(*paragraph.lead_in)] if paragraph.lead_in else ""
             said = paragraph.kind == "item" and any(opening in line for line in lines)
-            lines.append(f"Note {next(numbers)}: {one_line(paragraph.quote) if said else wording(paragraph)}")
+            lines.append(f"Note {next(numbers)}: {one_line(paragraph.quote) if said else _note(paragraph)}")
         blocks.append("\n".join(lines))
     return "\n\n".join(blocks)
+
+
+def _note(paragraph: Passage) -> str:
+    """Without a last sentence that only points at what follows, which the writer does not see."""
+    *before, last = sentences(paragraph)
+    points = before and _POINTS_AHEAD.search(last.quote)
+    return wording(dataclasses.replace(paragraph, end=before[-1].end) if points else paragraph)

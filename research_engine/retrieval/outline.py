@@ -14,9 +14,13 @@ from research_engine.retrieval.words import terms
 T = TypeVar("T")
 Place = tuple[Document, tuple[str, ...]]  # a source, and the headings above a stretch of it
 
+_GLIMPSE_CHARS = 340
+_SHORT_ITEM_WORDS = 10  # which says little without its lead-in
 _NUMBERING = re.compile(r"^(?:(?:Chapter|Section|Part|Appendix) \w+\.|[A-Z]?\d*(?:\.\d+)+\.?|\d+\.)\s+")
 _ASIDE = re.compile(r"(?:notes?|tip|important|warning|caution)$", re.I)
 _SIGNPOST = re.compile(r"(?:This|The following) (?:sections?|chapter|article) [^.]*(?:\.\d[^.]*)*\.?$")
+_VERSION_NOTE = re.compile(r"(?:New|Changed|Added) in version \d")
+_ENTRY = re.compile(r"\w\(|[a-z]\.[a-z_]+\.\w|_\w+ \(")  # a function, class or setting, in a reference
 _BACK_MATTER = re.compile(
     r"(?:references|see also|footnotes|external links|further reading|bibliography|contents|"
     r"table of contents|acknowledge?ments)$",
@@ -36,16 +40,26 @@ def label_of(passage: Passage) -> str:
     return " › ".join(map(plain_heading, context(passage).split(" › ")[_untitled(passage.document) :]))
 
 
-def glimpse(passage: Passage, words: int) -> str:
-    """Enough for a judge: where it stands, and how it begins."""
-    return f"{label_of(passage)}: {' '.join(wording(passage).split()[:words])[: 14 * words]}".lstrip(": ")
+def is_in_an_entry(passage: Passage) -> bool:
+    return any(
+        _ENTRY.search(heading) for heading in passage.headings if heading not in passage.document.title
+    )
+
+
+def glimpse(sentence: Passage) -> str:
+    """Enough for a judge: the nearest heading and one sentence. It marks down one that is cut short."""
+    words = sentence.quote.split()
+    words = words if len(words) > _SHORT_ITEM_WORDS and sentence.kind != "row" else wording(sentence).split()
+    return f"{label_of(sentence).rpartition(' › ')[2]}: {' '.join(words)[:_GLIMPSE_CHARS]}".lstrip(": ")
 
 
 def topics_of(passage: Passage) -> list[str]:
     """The headings above a passage that could head a section, outermost first."""
     headings = [plain_heading(h) for h in (passage.document.title, *passage.headings)]
     no_title = headings[0] if _untitled(passage.document) else None
-    return list(dict.fromkeys(h for h in headings if "(" not in h and not _ASIDE.match(h) and h != no_title))
+    return list(
+        dict.fromkeys(h for h in headings if not (_ENTRY.search(h) or _ASIDE.match(h)) and h != no_title)
+    )
 
 
 def _untitled(document: Document) -> bool:
@@ -69,7 +83,7 @@ def states_something(passage: Passage) -> bool:
         passage.kind != "code"
         and ends
         and len(terms(text)) >= 4
-        and not (aside or back or _SIGNPOST.match(text))
+        and not (aside or back or _SIGNPOST.match(text) or _VERSION_NOTE.match(text))
     )
 
 
