@@ -10,6 +10,7 @@ import pytest
 from author import PAGES, PARTS, TOLL_PAGE, TOLLS, TOPIC, brief, last_message
 from conftest import stored
 
+from research_engine import thresholds
 from research_engine.report.headings import clean_heading
 
 FALSE = "Olga Berg painted the steel arches. Olga Berg sold the steel arches."
@@ -192,6 +193,20 @@ def test_steps_are_numbered_and_show_the_sources_commands(report, author, tmp_pa
     text = report("--file", "how.md", question="How do I raise the bridge?").result["report"]
     assert re.search(r"1\. Lower both road.*\n\n   ```\n   barrier --down \*\n   ```\n\n2\. Start the", text)
     assert "rm -rf" not in text
+
+
+def test_steps_follow_one_guide_and_keep_the_captions_of_its_commands(report, author, tmp_path, monkeypatch):
+    monkeypatch.setitem(thresholds.EVIDENCE_WORDS, "standard", 40)
+    (tmp_path / "guide.md").write_text(
+        "# Velmora Bridge\n\nStop the Velmora Bridge traffic before you raise the span.\n\n"
+        "On Windows, run:\n\n```\nhalt.bat\n```\n\nOn Linux, run:\n\n```\n./halt\n```\n\n"
+        "Raise the Velmora Bridge span with the winch in the eastern tower:\n\n```\nwinch up\n```\n"
+    )
+    (tmp_path / "other.md").write_text("# Velmora Bridge\n\nRaise the Velmora Bridge flag every morning.\n")
+    author.replies |= {"form": ["steps"], "write": [author.best_source]}
+    text = report("--file", "guide.md", "--file", "other.md").result["report"]
+    assert re.search(r"On Windows, run:.*halt\.bat.*On Linux, run:.*\./halt", text, re.S)
+    assert "flag" not in "".join(author.prompts["write"])
 
 
 def test_a_comparison_gets_a_table_of_checked_claims(report, author, web):

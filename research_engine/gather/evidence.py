@@ -90,7 +90,8 @@ async def choose(
     waiting = await judge.reranked(waiting)
     sources = await _sources(waiting, wanted, words, judge)
     waiting = [p for p in waiting if p.document in sources]
-    chosen = await _fill(waiting, wanted, words, judge) or waiting[:1]
+    waiting = _of_one_guide(waiting, ranked.steps, words)
+    chosen = await _fill(waiting, wanted, ranked.steps, words, judge) or waiting[:1]
     return Evidence(tuple(chosen), ranked.paragraphs, ranked.gaps)
 
 
@@ -109,7 +110,8 @@ class _Judge:
         for paragraph in paragraphs:
             best.setdefault(paragraph.document, paragraph)
         odds = {p.document: await self._odds(p) for p in list(best.values())[: thresholds.RERANKED_SOURCES]}
-        points = {d: thresholds.JUDGE_WEIGHT * log_odds(o) for d, o in odds.items() if o is not None}
+        capped = {source: min(own, thresholds.FIRM_YES) for source, own in odds.items() if own is not None}
+        points = {source: thresholds.JUDGE_WEIGHT * log_odds(own) for source, own in capped.items()}
         least = min(points.values(), default=0)
         moved = (replace(p, score=p.score + points.get(p.document, least)) for p in paragraphs)
         return sorted(moved, key=lambda paragraph: -paragraph.score)
@@ -166,8 +168,22 @@ async def _sources(
     return kept
 
 
+def _of_one_guide(paragraphs: list[Passage], steps: set[Passage], words: int) -> list[Passage]:
+    """Steps from several guides do not make one procedure. The best is followed alone, if it gives them."""
+    guides: dict[Document, list[Passage]] = {}
+    for paragraph in paragraphs:
+        guides.setdefault(paragraph.document, []).append(paragraph)
+
+    def merit(guide: list[Passage]) -> float:
+        return sum(p.score - paragraphs[-1].score for p in guide[: thresholds.GUIDE_PARAGRAPHS])
+
+    best = max(guides.values(), key=merit, default=[])
+    commands = steps.intersection(best[: thresholds.GUIDE_PARAGRAPHS])
+    return best if len(commands) > 1 and 2 * words_in(best) >= words else paragraphs
+
+
 async def _fill(
-    paragraphs: Sequence[Passage], wanted: set[Passage], words: int, judge: _Judge
+    paragraphs: Sequence[Passage], wanted: set[Passage], steps: set[Passage], words: int, judge: _Judge
 ) -> list[Passage]:
     """Breadth before depth: each paragraph taken from a place makes the next one from there worth less."""
     waiting, chosen = list(paragraphs), list[Passage]()
@@ -182,7 +198,8 @@ async def _fill(
     while waiting and spent.total() < words:
         waiting.remove(passage := max(waiting, key=worth))
         new = not any(same_words(terms(passage.quote), terms(other.quote)) for other in chosen)
-        if new and await judge.keeps_paragraph(passage, paragraphs[0].score - points(passage)):
+        goes_on = passage in steps and spent[place_of(passage)]  # alone, a step means little to the judge
+        if new and (goes_on or await judge.keeps_paragraph(passage, paragraphs[0].score - points(passage))):
             chosen.append(passage)
             spent[place_of(passage)] += words_in([passage])
     return chosen

@@ -16,6 +16,7 @@ from research_engine.records import Document, Passage
 from research_engine.retrieval.index import Index
 from research_engine.retrieval.language import detect
 from research_engine.retrieval.outline import (
+    commands_after,
     is_in_an_entry,
     place_of,
     plain_heading,
@@ -35,6 +36,7 @@ class Ranked:
     sources: dict[Document, float]  # the ranker's view of each one's best paragraphs
     by_part: dict[str, Passage]  # the best for each part that the sources answer
     gaps: tuple[str, ...]  # parts that they do not even touch
+    steps: set[Passage]  # those that give a command, where steps are asked for
 
 
 def rank(brief: Brief, index: Index, ranker: Ranker, embedder: Similarity, scale: float) -> Ranked:
@@ -52,9 +54,10 @@ def rank(brief: Brief, index: Index, ranker: Ranker, embedder: Similarity, scale
     own = {p: thresholds.RANKER_WEIGHT * scores[p] + _meaning(p, brief, embedder) for p in scored}
     in_place, in_source = _best_means(own, place_of, 2), _best_means(own, lambda p: p.document, 4)
     depths = _depths(sources, index)
+    commanding = {p for p in scored if brief.form == "steps" and _gives_a_command(p, index)}
     blended = {
         p: statistics.fmean([own[p], in_place[place_of(p)], in_source[p.document]])
-        + _standing(p, depths.get(p, 0), brief, embedder)
+        + (thresholds.COMMAND_BONUS if p in commanding else _standing(p, depths.get(p, 0), brief, embedder))
         for p in scored
     }
     paragraphs = sorted((dataclasses.replace(p, score=s) for p, s in blended.items()), key=lambda p: -p.score)
@@ -66,7 +69,7 @@ def rank(brief: Brief, index: Index, ranker: Ranker, embedder: Similarity, scale
             by_part[part] = dataclasses.replace(best, score=blended[best])
         elif all(p.score < thresholds.TOPIC_FLOOR for p in fitting):
             gaps.append(part)
-    return Ranked(tuple(paragraphs), sources, by_part, tuple(gaps))
+    return Ranked(tuple(paragraphs), sources, by_part, tuple(gaps), commanding)
 
 
 def is_relevant(score: float, odds: float) -> bool:
@@ -98,6 +101,11 @@ def _standing(passage: Passage, depth: int, brief: Brief, embedder: Similarity) 
     heading = plain_heading(passage.headings[-1])
     near = max(embedder.similarity(query, heading) for query in (brief.question, *brief.parts))
     return thresholds.OPENER_BONUS * (near >= thresholds.SAME_HEADING) - lost
+
+
+def _gives_a_command(passage: Passage, index: Index) -> bool:
+    """However short it is, or far below its heading, such a paragraph is a step."""
+    return not is_in_an_entry(passage) and bool(commands_after(passage, index.passages_of(passage.document)))
 
 
 def _depths(documents: Iterable[Document], index: Index) -> dict[Passage, int]:

@@ -34,7 +34,8 @@ async def frame(brief: Brief, body: Sequence[Piece], services: Services) -> list
     body = list(body)
     if sum(bool(piece.published) for piece in body) < 2 or brief.wish.layout != "prose":
         return body
-    worth = await in_thread(_worth, brief.question, body, services.collector.ranker)
+    nearness = await in_thread(_nearness, brief.question, body, services.collector.ranker)
+    worth = _worth(body, nearness)
     advice = {
         f: points + thresholds.ADVICE_BONUS * bool(_ADVICE.search(f.text)) for f, points in worth.items()
     }
@@ -46,20 +47,30 @@ async def frame(brief: Brief, body: Sequence[Piece], services: Services) -> list
     if sum(bool(piece.published) for piece in body) < 2:
         return [opening, *body]
     # Asked to conclude, a small model invents advice. So the sources' own is moved here.
-    unsaid = {f: points for f, points in advice.items() if set(f.evidence).isdisjoint(opening.cited)}
+    unsaid = {
+        f: points + nearness[f] / 2
+        for f, points in advice.items()
+        if set(f.evidence).isdisjoint(opening.cited)
+    }
     conclusion, body = _filled_up(Piece(brief.question, "conclusion"), body, unsaid, 1)
     return [opening, *body, conclusion]
 
 
-def _worth(question: str, body: Sequence[Piece], ranker: Ranker) -> Worth:
+def _nearness(question: str, body: Sequence[Piece], ranker: Ranker) -> Worth:
+    texts = {f: _named(piece, f) for piece in body for f in piece.prose if f.verdict not in FAILED}
+    return dict(zip(texts, ranker.rank(question, list(texts.values())), strict=True))
+
+
+def _worth(body: Sequence[Piece], nearness: Worth) -> Worth:
     """How well each finding answers: by itself, by its paragraph, and by being that paragraph's first."""
     worth = {}
     for piece in body:
-        findings = [finding for finding in piece.prose if finding.verdict not in FAILED]
-        scores, seen = ranker.rank(question, [_named(piece, finding) for finding in findings]), set()
-        for finding, score in zip(findings, scores, strict=True):
+        seen = set()
+        for finding in filter(nearness.__contains__, piece.prose):
             paragraph = piece.source_of(finding)
-            worth[finding] = score / 4 + (paragraph.score if paragraph else 0) - (paragraph in seen)
+            worth[finding] = (
+                nearness[finding] / 4 + (paragraph.score if paragraph else 0) - (paragraph in seen)
+            )
             seen.add(paragraph)
     return worth
 
@@ -157,6 +168,7 @@ def _leans(finding: Finding) -> bool:
     text = finding.text
     return (
         finding.is_code
+        or text.endswith(":")
         or leans_back(text)
         or without_connective(text) != text
         or bool(_POINTS_BACK.search(text))

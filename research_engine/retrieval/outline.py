@@ -1,5 +1,6 @@
 """A source's own structure: its places, and the paragraphs that lead them."""
 
+import bisect
 import dataclasses
 import itertools
 import re
@@ -14,12 +15,16 @@ from research_engine.retrieval.words import terms
 T = TypeVar("T")
 Place = tuple[Document, tuple[str, ...]]  # a source, and the headings above a stretch of it
 
+_CODE_LINES = 12
+_COMMANDS = 4  # blocks and captions after one paragraph
 _GLIMPSE_CHARS = 340
 _SHORT_ITEM_WORDS = 10  # which says little without its lead-in
 _NUMBERING = re.compile(r"^(?:(?:Chapter|Section|Part|Appendix) \w+\.|[A-Z]?\d*(?:\.\d+)+\.?|\d+\.)\s+")
 _ASIDE = re.compile(r"(?:notes?|tip|important|warning|caution)$", re.I)
-_SIGNPOST = re.compile(r"(?:This|The following) (?:sections?|chapter|article) [^.]*(?:\.\d[^.]*)*\.?$")
-_VERSION_NOTE = re.compile(r"(?:New|Changed|Added) in version \d")
+_SIGNPOST = re.compile(
+    r"(?:(?:This|The following) (?:sections?|chapter|article)|See) [^.]*(?:\.\d[^.]*)*\.?$"
+)
+_VERSION_NOTE = re.compile(r"(?:(?:New|Changed|Added) in|Deprecated since) version \d")
 _ENTRY = re.compile(r"\w\(|[a-z]\.[a-z_]+\.\w|_\w+ \(")  # a function, class or setting, in a reference
 _BACK_MATTER = re.compile(
     r"(?:references|see also|footnotes|external links|further reading|bibliography|contents|"
@@ -76,7 +81,7 @@ def words_in(passages: Iterable[Passage]) -> int:
 def states_something(passage: Passage) -> bool:
     """A report is written from statements: not from code, a caption, a signpost, link text or back matter."""
     text = passage.quote
-    ends = text.rstrip('"”’)]')[-1:] in ".!:。！" or passage.kind != "prose" or len(text) > 60
+    ends = text.rstrip('"”’)]')[-1:] in ".!:。！" or passage.kind != "prose" or len(text) > 100
     aside = text[0] == "(" and text[-1] == ")"
     back = any(_BACK_MATTER.match(plain_heading(heading)) for heading in passage.headings[-2:])
     return (
@@ -85,6 +90,21 @@ def states_something(passage: Passage) -> bool:
         and len(terms(text)) >= 4
         and not (aside or back or _SIGNPOST.match(text) or _VERSION_NOTE.match(text))
     )
+
+
+def commands_after(paragraph: Passage, passages: Sequence[Passage]) -> list[Passage]:
+    """The code that a paragraph introduces, with the captions between blocks, such as "On Windows, run:"."""
+    found: list[Passage] = []
+    following = passages[bisect.bisect_right(passages, paragraph.start, key=lambda p: p.start) :][:_COMMANDS]
+    for passage in following:
+        caption = passage.kind == "prose" and passage.quote.endswith(":") and words_in([passage]) <= 6
+        command = passage.kind == "code" and terms(passage.quote) and passage.quote.count("\n") < _CODE_LINES
+        if passage.headings != paragraph.headings or not (caption or command):
+            break
+        found.append(passage)
+    while found and found[-1].kind != "code":
+        found.pop()
+    return found
 
 
 def overview(passages: Sequence[Passage], words: int) -> list[Passage]:
