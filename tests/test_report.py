@@ -161,6 +161,15 @@ def test_the_writer_sees_no_version_note_and_no_pointer_to_code(report, author, 
     assert not re.search("these marks|<<|version 2.1", text)
 
 
+def test_a_heading_is_not_the_first_line_of_a_list(report, author, tmp_path):
+    (tmp_path / "bridge.md").write_text(
+        f"# Why is the Velmora Bridge famous?\n\n{PAGES['design']}\n\n{PAGES['traffic']}\n"
+    )
+    author.replies["heading"] = ["1. Steel arches\n2. Freight traffic"]
+    assert "Steel arches" not in headings(report("--file", "bridge.md").result)
+    assert "heading" in author.roles
+
+
 def test_the_conclusion_is_the_sources_advice_and_is_said_once(report, author, web):
     advice = "Heavy trucks should avoid the upper deck."
     web.add("/traffic", "Velmora Bridge traffic", f"{PAGES['traffic']} Trams cross every hour. {advice}")

@@ -34,6 +34,7 @@ _PLACE = re.compile(r"^.* › [^›]*?: ")  # the headings that the evidence was
 _NOTE = re.compile(  # and pointers that mean nothing outside their source
     r" ?[(\[](?:see |refer to )?(?:Notes?|Fig\.|Figure|Table|Section) \d[^)\]]*[)\]]|\bNote(?: \d+)?\**:\** ?"
 )
+_POINTER = re.compile(r"(?:For [^,]+, )?(?:refer to|see) ", re.I)
 _LABELLED = re.compile(r"((?:(?:[^\s.:,]+|vs\.) ){0,7}[^\s:,]+): ([A-Z].*)")
 _ABOUT_THE_TEXT = re.compile(
     r"(?:\w+, )?(?:(?:the|this) (?:text|passage|summary|topic)|it) (?:also )?"
@@ -77,9 +78,8 @@ def claims_in(text: str, evidence: Sequence[Passage] = (), *, finished: bool = T
 def report_claims(text: str, evidence: Sequence[Passage], *, finished: bool) -> list[str]:
     """The same, from a writer who was shown numbered notes, and likes to put a label before a sentence."""
     known = terms(" ".join(map(with_context, evidence)))
-    return [
-        _unlabelled(claim, known) for claim in claims_in(_NOTE.sub("", text), evidence, finished=finished)
-    ]
+    claims = claims_in(_NOTE.sub("", text), evidence, finished=finished)
+    return [_unlabelled(claim, known) for claim in claims if not _POINTER.match(claim)]
 
 
 def _unlabelled(claim: str, known: frozenset[str]) -> str:

@@ -136,7 +136,7 @@ def _filled_up(piece: Piece, body: list[Piece], worth: Worth, least: int) -> tup
     """The best findings move up until there are enough. A step is copied, since its place needs it."""
     while len(piece.published) < least:
         alone = [(s, f) for s in body for f in _standing_alone(s) if f in worth]
-        unsaid = [(s, f) for s, f in alone if set(f.evidence).isdisjoint(piece.cited)]
+        unsaid = [(s, f) for s, f in alone if not _is_said(f, piece)]
         free = [f for s, f in unsaid if f in _movable(s)]
         if not piece.published and (piece.role == "summary" or not free):
             free = [f for _, f in unsaid]
@@ -150,6 +150,13 @@ def _filled_up(piece: Piece, body: list[Piece], worth: Worth, least: int) -> tup
         return dataclasses.replace(section, findings=tuple(f for f in section.findings if f not in gone))
 
     return piece, list(map(rest, body))
+
+
+def _is_said(finding: Finding, piece: Piece) -> bool:
+    alike = (overlap(terms(other.text), terms(finding.text)) for other in piece.published)
+    return (
+        not set(finding.evidence).isdisjoint(piece.cited) or max(alike, default=0) > thresholds.SAME_SUBJECT
+    )
 
 
 def _standing_alone(section: Piece) -> list[Finding]:

@@ -28,6 +28,7 @@ CODE_BLOCKS = {"steps": 4, "prose": 2, "bullets": 0}  # in one section
 QUOTATION_WORDS = 45
 OPENING_WORDS = 40  # in one sentence
 REPAIR_TOKENS = 120
+_OF_ITS_AUTHORS = re.compile(r"\b(?:[Ww]e|[Oo]ur)\b")  # whom the report does not name
 _SENTENCE_END = re.compile(r"[.!。！।][\"”’')]*$")
 
 
@@ -154,7 +155,7 @@ def _stands_alone(quote: Passage) -> bool:
     whole = quote.kind == "row" or (not text[0].islower() and text[0] != "(" and text[-1] in ".!。")
     return (
         whole
-        and not leans_back(text)
+        and not (leans_back(text) or _OF_ITS_AUTHORS.search(text))
         and without_connective(text) == text
         and len(text.split()) <= QUOTATION_WORDS
     )

@@ -59,7 +59,8 @@ async def write(section: Piece, brief: Brief, writer: Writer, feedback: str = ""
         with contextlib.suppress(ContextOverflowError):  # the notes are in the server's cache
             named = await writer.ask(stage, call(section.evidence, "heading"))
             proposed = plain_line(named.text if named.finished else re.sub("[:,].*|^[^:,]*$", "", named.text))
-    heading = heading_for(section, proposed, brief.question)
+    listed = re.match(r"1\. ", proposed)  # it named each note, and the first does not stand for all
+    heading = heading_for(section, "" if listed else proposed, brief.question)
     return dataclasses.replace(section, heading=heading, written=tuple(written))
 
 

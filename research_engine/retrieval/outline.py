@@ -104,7 +104,8 @@ def commands_after(paragraph: Passage, passages: Sequence[Passage]) -> list[Pass
         found.append(passage)
     while found and found[-1].kind != "code":
         found.pop()
-    return found
+    code = [passage for passage in found if passage.kind == "code"]
+    return found if len(code) > 1 else code
 
 
 def overview(passages: Sequence[Passage], words: int) -> list[Passage]:
