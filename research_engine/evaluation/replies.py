@@ -27,7 +27,8 @@ class CachedModel(ChatModel):
         key = hashlib.sha256(ascii((self._model, call, call.odds)).encode()).hexdigest()[:24]
         if key in self._kept:
             self.hits += 1
-        else:
-            self._kept[key] = _REPLY.dump_python(await super().complete(call, progress))
-            append_line(self._file, {"format": REPLIES_FORMAT, "key": key, "reply": self._kept[key]})
-        return _REPLY.validate_python(self._kept[key])
+            return _REPLY.validate_python(self._kept[key])
+        # Only a later evaluation takes it, so that a first one is wholly live and can be timed.
+        reply = await super().complete(call, progress)
+        append_line(self._file, {"format": REPLIES_FORMAT, "key": key, "reply": _REPLY.dump_python(reply)})
+        return reply
