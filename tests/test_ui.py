@@ -127,7 +127,7 @@ def test_every_view_is_accessible_and_sentences_open_by_key(author, page, scheme
         "Draft": "It cost 9 million.",
         "Critique": "of 10 overall",
         "Audit": "Why: no evidence sentence",
-        "Graph": "Design",
+        "Graph": "Velmora Bridge traffic",
         "Steps": "Planned",
     }
     for tab, text in tabs.items():
