@@ -36,12 +36,12 @@ RERANKED_SOURCES = 5  # the best, whose other paragraphs are scored too, and whi
 JUDGE_WEIGHT = 0.4  # of its log-odds, in a paragraph's points
 FIRM_YES = 0.9  # higher odds say no more
 JUDGED_PARAGRAPHS = 16  # no further ones are taken
-PARAGRAPH_FLOOR = -4.5  # tuned: its points behind the best, plus the model's log-odds
+PARAGRAPH_FLOOR = -4.5  # its points behind the best, plus the model's log-odds
 SOURCE_FLOOR = -9.0  # tuned: a source that the ranker scores lower is not worth judging
 UNJUDGED_FLOOR = -3.0  # tuned: from here it is taken on the ranker's word, where the model cannot judge
 SURE_SOURCE = 3.0  # tuned: from here the model cannot refuse it
 
-# A report's paragraphs. All tuned together, in points.
+# A report's paragraphs, in points. Some were set by reading reports, not on the `tune` split.
 RANKER_WEIGHT = 0.5  # of the ranker's logit
 MEANING_WEIGHT = 10.0  # of the embedder's cosine with the paragraph
 SCRAP_PENALTY = 2.0  # at most, for one shorter than WHOLE_PARAGRAPH_WORDS
