@@ -5,7 +5,7 @@ import json
 
 import numpy as np
 import pytest
-from conftest import spawn
+from conftest import spawn, wait_until
 from samples import BRIDGE
 
 from benchmarks.web import free_port
@@ -124,9 +124,10 @@ def test_the_real_embedder_finds_evidence_that_shares_no_word(
 
 @pytest.mark.real
 def test_llama_cpp_cuts_and_embeds_chunks(research, real_models, notes, tmp_path, monkeypatch):
-    server = spawn("models", "serve", "tiny", "--embeddings", "--port", port := free_port())
+    with (log := tmp_path / "server.log").open("w") as file:  # a pipe would fill up
+        server = spawn("models", "serve", "tiny", "--embeddings", "--port", port := free_port(), stderr=file)
     try:
-        assert any(line.startswith("Serving") for line in server.stderr)
+        wait_until(lambda: b"Serving" in log.read_bytes())  # llama.cpp may be half-way through a line
         monkeypatch.setenv("EMBED_BASE_URL", f"http://127.0.0.1:{port}")
         notes.write_text(f"{BRIDGE} {CATS}")
         counts = []
@@ -136,7 +137,7 @@ def test_llama_cpp_cuts_and_embeds_chunks(research, real_models, notes, tmp_path
             assert research("ingest", notes).status == 0
             counts.append(len(chunk_texts(tmp_path / home)))
         assert counts == [1, 5]
-        notes.write_text("𐌰𐌱 " * 100, encoding="utf-8")  # far more tokens than it seems
+        notes.write_text("𐌰𐌱 " * 60, encoding="utf-8")  # far more tokens than it seems
         assert research("ingest", notes).status == 0
         assert len(chunk_texts(tmp_path / "parted")) > 1
     finally:
