@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -21,6 +22,7 @@ from research_engine.writer import Writer
 
 Form = Literal["fact", "explanation", "steps", "choice", "comparison", "changes", "summary", "survey"]
 FORMS: tuple[Form, ...] = get_args(Form)
+Trial = Callable[[], Awaitable[bool]]  # whether a look-up settles the question
 MOST_PARTS = 5
 MOST_ITEMS = 4
 MESSAGE_CHARS = 1200
@@ -44,13 +46,13 @@ class Brief:
     in_english: str = ""  # the question, if it is in another language
 
 
-async def read_brief(request: Request, writer: Writer) -> Brief:
+async def read_brief(request: Request, writer: Writer, trial: Trial | None = None) -> Brief:
     """At quick depth every question is a look-up, and no call is spent on it."""
     message = request.question
     if request.depth == "quick":
         return Brief(message, "fact")
     writer.events.emit("plan", "started", "Reading the question")
-    form = await form_of(message, writer, short=not request.words)
+    form = await form_of(message, writer, short=not request.words, trial=trial)
     if form == "fact":
         return Brief(message, form)
     fields = await _fields(message, writer)
@@ -72,11 +74,19 @@ async def read_brief(request: Request, writer: Writer) -> Brief:
     )
 
 
-async def form_of(message: str, writer: Writer, *, short: bool = True, unread: Form = "explanation") -> Form:
-    """Doubt means a report. A reply that names no form gives `unread`."""
+async def form_of(
+    message: str,
+    writer: Writer,
+    *,
+    short: bool = True,
+    trial: Trial | None = None,
+    unread: Form = "explanation",
+) -> Form:
+    """Doubt means a report, unless the `trial` ends it. A reply that names no form gives `unread`."""
     call = Call(prompts.messages("form", message=message[-MESSAGE_CHARS:]), 1, odds=True)
     odds = odds_among(await writer.ask("plan", call), FORMS)
-    if odds.pop("fact", 0) >= thresholds.FACT_ODDS and short:
+    fact = odds.pop("fact", 0) * short
+    if fact >= thresholds.FACT_ODDS or (fact >= thresholds.TRIED_ODDS and trial and await trial()):
         return "fact"
     if not any(odds.values()):
         return unread

@@ -11,7 +11,7 @@ from research_engine.brief import Brief, read_brief
 from research_engine.conclude import conclude
 from research_engine.draft import Draft
 from research_engine.gather.evidence import gather
-from research_engine.lookup import look_up
+from research_engine.lookup import is_settled, look_up
 from research_engine.report import compose
 from research_engine.report.closing import frame
 from research_engine.report.length import trimmed
@@ -23,7 +23,7 @@ from research_engine.services import Services
 async def research(draft: Draft, services: Services) -> None:
     request = services.writer.request
     await services.collector.reader.read_named()
-    brief = await read_brief(request, services.writer)
+    brief = await read_brief(request, services.writer, lambda: is_settled(services))
     draft.title, draft.words = brief.question, brief.wish.words or request.words
     explored = await explore(brief, services) if request.mode == "agent" else None
     await (short_answer if brief.form == "fact" else report)(draft, brief, explored, services)
@@ -48,11 +48,9 @@ async def report(draft: Draft, brief: Brief, explored: Exploration | None, servi
     )
     if evidence.paragraphs and wants_a_table(brief):
         draft.pieces += await table(brief, evidence, services)
-    draft.gaps = (
-        [] if any(piece.cell for piece in draft.pieces) else list(evidence.gaps)
-    )  # its cells show them
     sections = await compose.planned(brief, evidence.beyond(draft.pieces), services)
     await compose.add_sections(draft, sections, brief, services)
+    draft.gaps = await compose.gaps(draft, brief, evidence, services)
     compose.critique(draft, services)
     await compose.research_gaps(draft, brief, services)
     await compose.revise(draft, brief, services)

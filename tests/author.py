@@ -44,9 +44,11 @@ class Author:
         ("wish", "You read a wish"),
         ("probe", "descale an espresso machine"),
         ("judge", "You are an expert librarian"),
+        ("settles", "You judge answers"),
         ("heading", "Name the topic"),
         ("vote", "You check claims"),
         ("restate", "You restate"),
+        ("conclusion", "Now conclude"),
         ("summary", "You summarise"),
         ("aspects", "You name the aspects"),
         ("table", "You fill in"),
@@ -72,6 +74,7 @@ class Author:
             "write": [self.first_fact],
             "revise": [self.first_fact],
             "summary": ["Ingrid Halvorsen designed the steel arches."],
+            "conclusion": ["Buy a ticket for the ferry."],
         }
         self.speed = speed
         self.roles = []

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -53,6 +54,20 @@ class Server(ThreadingHTTPServer):
     def stop(self):
         self.shutdown()
         self.server_close()
+
+
+def leaning(**odds):
+    def step(exchange):
+        rivals = [{"token": word, "logprob": math.log(share)} for word, share in odds.items()]
+        exchange.begin(kind="text/event-stream")
+        choice = {
+            "delta": {"content": rivals[0]["token"]},
+            "logprobs": {"content": [{"top_logprobs": rivals}]},
+        }
+        exchange.event({"choices": [choice | {"finish_reason": "length"}]})
+        exchange.wfile.write(b"data: [DONE]\n\n")
+
+    return step
 
 
 def says(text, finish="stop", prompt_tokens=None, pause=0.0, speed=40, **delta):

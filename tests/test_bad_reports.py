@@ -78,3 +78,17 @@ def test_the_writers_vote_decides_only_what_the_checker_finds_likely(
     monkeypatch.setattr(Checker, "across_languages", lambda *_: Checker(Doubtful()))
     author.replies |= {"write": ["Freight traffic peaks in autumn."], "vote": [vote]}
     assert ("Freight traffic peaks in autumn." in report().published) is stands
+
+
+def test_a_sentence_that_adds_much_to_its_quote_fails_whatever_the_judges_say(report, author, monkeypatch):
+    class Credulous:
+        def entail(self, *_):
+            return Entailment(0.99, 0.0)
+
+    monkeypatch.setattr(Checker, "across_languages", lambda *_: Checker(Credulous()))
+    padded = "Heavy bulky noisy dirty coal freight traffic peaks in autumn months."
+    author.replies |= {"write": [padded], "vote": ["Yes"]}
+    claims = report().result["claims"]
+    assert {(c["published"], c["reason"]) for c in claims if c["text"] == padded} >= {
+        (False, "it adds too much to its quotes")
+    }

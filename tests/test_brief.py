@@ -1,26 +1,11 @@
 """How a message is read: its form, its parts and its wishes."""
 
 import datetime
-import math
 
 import pytest
 from author import PAGES, PARTS, TOPIC, brief
 from samples import ANSWER, QUESTION
-from servers import says
-
-
-def leaning(**odds):
-    def step(exchange):
-        rivals = [{"token": word, "logprob": math.log(share)} for word, share in odds.items()]
-        exchange.begin(kind="text/event-stream")
-        choice = {
-            "delta": {"content": rivals[0]["token"]},
-            "logprobs": {"content": [{"top_logprobs": rivals}]},
-        }
-        exchange.event({"choices": [choice | {"finish_reason": "length"}]})
-        exchange.wfile.write(b"data: [DONE]\n\n")
-
-    return step
+from servers import leaning, says
 
 
 @pytest.mark.parametrize(

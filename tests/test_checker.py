@@ -172,3 +172,12 @@ def test_an_answer_that_narrowly_fails_does_not_shop_for_more_sentences():
     source = evidence(Quay="Masons built the old quay.\n\nIt rained.\n\nGranite is hard.")
     finding = Checker(odds).check("Masons built the old quay of granite.", source, "answer")
     assert (finding.published, "not surely" in finding.reason) == (False, True)
+
+
+def test_a_report_cites_the_sentence_that_a_claim_was_written_from():
+    source = evidence(
+        Quay="Masons built the old granite quay.\n\nIt rained.\n\nBarges unload salted herring."
+    )
+    credulous = Checker(SimpleNamespace(entail=lambda *_: Entailment(0.99, 0.0)))
+    claim = "Masons built the old granite quay, and barges unload salted herring."
+    assert [len(credulous.check(claim, source, rigour).evidence) for rigour in ("any", "report")] == [1, 2]

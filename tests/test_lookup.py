@@ -1,7 +1,9 @@
 """Look-ups: the trail from source to source, and the spotter."""
 
 import pytest
+from author import PARTS
 from samples import ANSWER
+from servers import leaning
 
 from research_engine import engine
 from research_engine.inference.encoders import SpanSpotter, Spot
@@ -51,6 +53,18 @@ def test_a_trail_that_starts_in_a_local_file_stays_off_the_web(report, chain, mo
     web.hits, model.script = lambda query: [], ["fact", ANSWER]
     report("--file", "song.txt", "--web", question=THREE_STEPS)
     assert web.queries and not any("Pia" in query for query in web.queries)
+
+
+@pytest.mark.parametrize(
+    ("margin", "complete", "short"), [(9, "Yes", True), (9, "No", False), (-3, "Yes", False)]
+)
+def test_a_doubted_question_stays_short_only_if_a_few_sure_words_settle_it(
+    report, author, spotter, margin, complete, short
+):
+    spotter.margin = margin
+    author.replies |= {"form": [leaning(expl=0.8, fact=0.2)], "settles": [complete]}
+    roles = {section["role"] for section in report(question=PARTS[0]).result["sections"]}
+    assert (roles == {"answer"}, "plan" in author.roles) == (short, not short)
 
 
 def test_the_writer_is_told_the_marked_words(ask, web, model, spotter):

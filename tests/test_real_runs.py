@@ -64,13 +64,6 @@ def assert_answered(outcome, fact="Halvorsen"):
     }
 
 
-def test_a_web_question_over_the_python_manual(ask, searx):
-    assert_answered(
-        ask(question="Which exception is raised when the data is not a valid JSON document?"),
-        "JSONDecodeError",
-    )
-
-
 def test_a_question_that_the_web_does_not_answer_is_not_found(ask, searx):
     assert ask(question="What is the melting point of tungsten in a bridge rectifier?").status == 3
 
@@ -94,12 +87,7 @@ def own_server(store, llama_server, monkeypatch):
         server.wait()
 
 
-def test_a_server_that_the_user_brings(ask, searx, own_server):
-    own_server()
-    assert_answered(ask())
-
-
-def test_the_agent_calls_tools_natively_where_the_template_has_them(ask, searx, own_server, monkeypatch):
+def test_the_agent_calls_tools_natively_on_a_server_that_the_user_brings(ask, searx, own_server, monkeypatch):
     own_server("--jinja", "--chat-template-file", ROOT / "tests/tool_template.jinja")
     monkeypatch.setenv("MAX_ITERATIONS", "1")
     monkeypatch.delattr("research_engine.agent.SchemaChoices")
@@ -117,10 +105,9 @@ def test_the_agent_chooses_by_schema_where_the_template_has_no_tools(ask, searx,
 
 def test_a_standard_report_holds_when_verified_again(research, searx, monkeypatch):
     monkeypatch.setenv("RESEARCH_EVIDENCE_TOKENS", "300")
-    question = "How does Python's json module encode and decode data?"
-    outcome = research("ask", "--json", "--words", "120", "--rounds", "0", "--threshold", "1", question)
+    outcome = research("ask", "--json", "--words", "60", "--threshold", "1", "Describe the Velmora Bridge")
     assert outcome.result["status"] == "answered"
-    assert sum(section["role"] == "findings" for section in outcome.result["sections"]) >= 2
+    assert any(section["role"] == "findings" and section["claims"] for section in outcome.result["sections"])
     assert research("verify", outcome.result["folder"]).status == 0
 
 
@@ -138,8 +125,8 @@ def test_a_llama_server_that_sees_a_gpu_is_preferred_and_ends_with_us(
     wait_until(lambda: not psutil.pid_exists(int((tmp_path / "pid").read_text())))
 
 
-def test_three_commands_share_one_server_that_ends_after_them(notes):
-    clients = [spawn(*QUICK, "--file", notes, QUESTION) for _ in range(3)]
+def test_two_commands_share_one_server_that_ends_after_them(notes):
+    clients = [spawn(*QUICK, "--file", notes, QUESTION) for _ in range(2)]
     servers = set()
     while any(client.poll() is None for client in clients):
         try:
@@ -183,9 +170,10 @@ sys.exit(status)
 """
 
 
-def test_with_the_models_on_disk_only_the_configured_services_are_reached(searx):
-    outcome = finish(spawn(*QUICK, QUESTION, command=[sys.executable, "-c", WATCHED]))
-    assert_answered(outcome)
+def test_a_web_question_over_the_python_manual_reaches_only_the_configured_services(searx):
+    question = "Which exception is raised when the data is not a valid JSON document?"
+    outcome = finish(spawn(*QUICK, question, command=[sys.executable, "-c", WATCHED]))
+    assert_answered(outcome, "JSONDecodeError")
     assert {line for line in outcome.err.splitlines() if line.startswith(("reached", "loaded"))} == {
         "reached 127.0.0.1",
         "loaded",

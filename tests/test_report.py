@@ -178,6 +178,39 @@ def test_the_conclusion_is_the_sources_advice_and_is_said_once(report, author, w
     assert (texts(result, "conclusion"), advice in texts(result, "findings")) == ([advice], False)
 
 
+def test_a_written_conclusion_is_verified_and_does_not_repeat_the_opening(report, author):
+    said = "Ingrid Halvorsen designed the steel arches. Buy a ferry ticket."
+    author.replies |= {"write": [author.best_source], "conclusion": [f"Freight peaks in autumn. {said}"]}
+    assert texts(report().result, "conclusion") == ["Freight peaks in autumn."]
+
+
+def test_a_part_that_the_evidence_holds_but_the_report_leaves_out_is_named(report, author):
+    author.replies["write"] = [lambda x: "?" if "repairs" in last_message(x) else author.first_fact(x)]
+    assert report("--rounds", "0", "--threshold", "1").result["gaps"] == [PARTS[2]]
+
+
+@pytest.mark.parametrize(
+    "pointer", ["The arch types are listed in Table 6.1.", "For the arch types, see the bridge's appendix."]
+)
+def test_a_pointer_into_a_source_is_neither_shown_nor_published(report, author, web, pointer):
+    web.add("/design", "Velmora Bridge design", f"{PAGES['design']} {pointer}")
+    author.replies["write"] = [f"{pointer} Ingrid Halvorsen designed the steel arches (see Figure 2)."]
+    published = report().published
+    assert "Ingrid Halvorsen designed the steel arches." in published
+    assert "arch types" not in "".join([*published, *author.prompts["write"]])
+
+
+def test_the_last_of_a_sources_list_is_not_left_out(report, author, tmp_path):
+    decks = {"Rail": "trains", "Road": "lorries", "Tram": "trams", "Foot": "walkers"}
+    sections = (
+        f"## {deck}\n\nThis {deck} deck of the Velmora Bridge carries {what}." for deck, what in decks.items()
+    )
+    (tmp_path / "decks.md").write_text("\n\n".join(["# Decks", *sections]))
+    author.replies["judge"] = [lambda x: "No" if "walkers" in last_message(x) else "Yes"]
+    report("--file", "decks.md")
+    assert "walkers" in "".join(author.prompts["write"])
+
+
 def test_background_is_not_numbered_as_steps(report, author):
     author.replies["form"] = ["steps"]
     assert {section["layout"] for section in report().result["sections"]} == {"prose"}

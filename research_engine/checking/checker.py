@@ -90,10 +90,14 @@ class Checker:
         """Try the smallest sets of sentences first, so that no quote is cited that is not needed."""
         most = thresholds.SUMMARY_SENTENCES if rigour == "summary" else thresholds.SUPPORT_SENTENCES
         failures = []
-        for support in [*self._closest_in_meaning(claim, evidence), *_candidates(claim, evidence, most)]:
-            rows = sum(passage.kind == "row" for passage in support)  # each is a record of its own
-            if (rigour in ("report", "summary") or rows > 1) and is_stitched(claim, support):
-                continue
+        ours = rigour in ("report", "summary")
+        candidates = [  # each row is a record of its own
+            support
+            for support in _candidates(claim, evidence, most)
+            if not ((ours or sum(p.kind == "row" for p in support) > 1) and is_stitched(claim, support))
+        ]
+        foreign = self._closest_in_meaning(claim, evidence)
+        for support in [*foreign, *(_fullest(claim, candidates) if ours else candidates)]:
             finding = self._judge(claim, support, rigour)
             if finding.verdict not in FAILED:
                 return finding
@@ -162,6 +166,13 @@ def premise(support: Sequence[Passage]) -> str:
         parts.append(f"{heading}: {wording(passage)}" if heading not in ("", previous) else wording(passage))
         previous = heading
     return " ".join(parts)
+
+
+def _fullest(claim: str, candidates: list[tuple[Passage, ...]]) -> list[tuple[Passage, ...]]:
+    """Those that the claim was written from. Entailment also passes what it knows, on any quote nearby."""
+    wanted = terms(claim)
+    held = {support: len(wanted & terms(" ".join(map(with_context, support)))) for support in candidates}
+    return [support for support in candidates if held[support] >= max(held.values()) - 1]
 
 
 def _candidates(claim: str, evidence: Sequence[Passage], most: int) -> list[tuple[Passage, ...]]:

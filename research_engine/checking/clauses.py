@@ -13,7 +13,7 @@ _VERB = (
 )
 _JOINT = re.compile(
     rf";\s+|,\s+(?:and|but|while|whereas|so)\s+(?=(?:\S+\s+){{0,5}}{_VERB})|\s+(?:and|but)\s+(?={_VERB})"
-    r"|,\s+(?=(?:which|who|where|making|allowing|resulting|leading|ensuring|providing)\b)|,?\s+(?=because\b)"
+    r"|,\s+(?=(?:which|who|where)\b)|(?<!ing),\s+(?=[a-z]{3,}ing (?!and |or ))|,?\s+(?=because\b)"
 )
 _SUBJECT = re.compile(rf"(.+?)\s+{_VERB}")
 _DEPENDENT = re.compile(r"(?:which|who|where|because|[a-z]+ing)\b")

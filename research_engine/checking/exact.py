@@ -9,8 +9,8 @@ from research_engine.retrieval.language import COMMON_WORDS, detect
 from research_engine.retrieval.words import STOP_WORDS, names, stem, terms, tokens
 
 _NEGATION = re.compile(
-    r"\b(?:not(?! only| just)|no(?!\.)|never|neither|nor|none|cannot|without|nicht|kein\w*|nie|niemals|"
-    r"ohne)\b|n['’]t\b",
+    r"\b(?:(?<!whether or )not(?! only| just)|no(?!\.)|never|neither|nor|none|cannot|without|"
+    r"nicht|kein\w*|nie|niemals|ohne)\b|n['’]t\b",
     re.I,
 )
 _IMPLIED_NEGATION = re.compile(

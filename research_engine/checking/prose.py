@@ -8,6 +8,7 @@ from typing import Any
 from research_engine.records import Passage
 from research_engine.retrieval.pack import leans_back
 from research_engine.retrieval.passages import with_context
+from research_engine.retrieval.pointers import points_elsewhere, without_references
 from research_engine.retrieval.sentences import split_sentences
 from research_engine.retrieval.words import overlap, terms
 from research_engine.sources.readers.text import clean
@@ -31,10 +32,7 @@ _PREAMBLE = re.compile(
 )
 _QUOTED = re.compile(r'^["“]([^"“”]*)["”]?$')  # a whole reply, as if it were speech
 _PLACE = re.compile(r"^.* › [^›]*?: ")  # the headings that the evidence was shown under, copied along
-_NOTE = re.compile(  # and pointers that mean nothing outside their source
-    r" ?[(\[](?:see |refer to )?(?:Notes?|Fig\.|Figure|Table|Section) \d[^)\]]*[)\]]|\bNote(?: \d+)?\**:\** ?"
-)
-_POINTER = re.compile(r"(?:For [^,]+, )?(?:refer to|see) ", re.I)
+_NOTE = re.compile(r" ?[(\[](?:see |refer to )?Notes? \d[^)\]]*[)\]]|\bNote(?: \d+)?\**:\** ?")
 _LABELLED = re.compile(r"((?:(?:[^\s.:,]+|vs\.) ){0,7}[^\s:,]+): ([A-Z].*)")
 _ABOUT_THE_TEXT = re.compile(
     r"(?:\w+, )?(?:(?:the|this) (?:text|passage|summary|topic)|it) (?:also )?"
@@ -78,8 +76,8 @@ def claims_in(text: str, evidence: Sequence[Passage] = (), *, finished: bool = T
 def report_claims(text: str, evidence: Sequence[Passage], *, finished: bool) -> list[str]:
     """The same, from a writer who was shown numbered notes, and likes to put a label before a sentence."""
     known = terms(" ".join(map(with_context, evidence)))
-    claims = claims_in(_NOTE.sub("", text), evidence, finished=finished)
-    return [_unlabelled(claim, known) for claim in claims if not _POINTER.match(claim)]
+    claims = claims_in(without_references(_NOTE.sub("", text)), evidence, finished=finished)
+    return [_unlabelled(claim, known) for claim in claims if not points_elsewhere(claim)]
 
 
 def _unlabelled(claim: str, known: frozenset[str]) -> str:

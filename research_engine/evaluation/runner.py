@@ -19,6 +19,7 @@ from research_engine.evaluation.scoring import Scores, score_answer, score_resul
 from research_engine.events import Events
 from research_engine.gather.evidence import gather
 from research_engine.inference.chat import ChatModel
+from research_engine.lookup import is_settled
 from research_engine.records import Request
 from research_engine.report.write import as_notes
 from research_engine.request import settle
@@ -95,13 +96,13 @@ async def _run_one(
 async def _up_to(stage: str, case: Question, services: Services) -> tuple[str, Scores]:
     """The flow as far as the form of the answer, or as far as the evidence, with nothing written."""
     writer, collector = services.writer, services.collector
+    await collector.reader.read_named()
     if stage == "form":
-        form = await form_of(case.question, writer)
+        form = await form_of(case.question, writer, trial=lambda: is_settled(services))
         figure = (
             "questions that get a report" if case.wants_a_report else "questions that stay a short answer"
         )
         return form, {figure: [(form != "fact") == case.wants_a_report]}
-    await collector.reader.read_named()
     brief = await read_brief(writer.request, writer)
     paragraphs = (await gather(brief, collector, writer)).paragraphs
     return as_notes(paragraphs), score_evidence(case, paragraphs)

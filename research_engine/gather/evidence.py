@@ -18,13 +18,15 @@ from research_engine.records import Document, Passage
 from research_engine.retrieval.outline import (
     Place,
     glimpse,
+    grouped,
     in_order,
     overview,
     place_of,
+    rest_of_a_list,
     words_in,
 )
 from research_engine.retrieval.pack import same_words
-from research_engine.retrieval.passages import sentences, wording
+from research_engine.retrieval.passages import sentences, with_context, wording
 from research_engine.retrieval.words import terms
 from research_engine.threads import in_thread
 from research_engine.writer import Writer
@@ -69,10 +71,8 @@ async def gather(brief: Brief, collector: Collector, writer: Writer, *, look: bo
     return evidence
 
 
-async def choose(
-    brief: Brief, collector: Collector, writer: Writer, words: int, taken: Sequence[Passage] = ()
-) -> Evidence:
-    """About `words` of paragraphs from what was read, leaving alone those that are `taken`."""
+async def choose(brief: Brief, collector: Collector, writer: Writer, words: int) -> Evidence:
+    """About `words` of paragraphs from what was read."""
     ranked = await in_thread(rank, brief, collector.index, collector.ranker, collector.embedder, writer.scale)
     if source := _source_to_follow(brief, ranked, collector):
         paragraphs = overview(collector.index.passages_of(source), words)
@@ -81,7 +81,7 @@ async def choose(
     waiting = [
         p
         for p in ranked.paragraphs
-        if p.score >= floor and p not in taken and not is_other_version(p.document.title, brief.question)
+        if p.score >= floor and not is_other_version(p.document.title, brief.question)
     ]
     judge, wanted = (
         _Judge(brief.question, writer, collector.ranker, ranked.sources),
@@ -92,7 +92,30 @@ async def choose(
     waiting = [p for p in waiting if p.document in sources]
     waiting = _of_one_guide(waiting, ranked.steps, words)
     chosen = await _fill(waiting, wanted, ranked.steps, words, judge) or waiting[:1]
-    return Evidence(tuple(chosen), ranked.paragraphs, ranked.gaps)
+    return Evidence((*chosen, *rest_of_a_list(chosen, ranked.paragraphs)), ranked.paragraphs, ranked.gaps)
+
+
+async def answering(
+    part: str, brief: Brief, collector: Collector, writer: Writer, taken: Sequence[Passage]
+) -> tuple[Passage, ...]:
+    """Paragraphs for a part that a report has left open. They must fit both it and the question."""
+    narrow = Brief(f"{part} {brief.question}", "explanation", (part,))
+    ranked = await in_thread(
+        rank, narrow, collector.index, collector.ranker, collector.embedder, writer.scale
+    )
+    fresh = [
+        p
+        for p in ranked.paragraphs
+        if p not in taken and not is_other_version(p.document.title, brief.question)
+    ][: thresholds.KEYWORD_CANDIDATES]
+    fits = await in_thread(collector.ranker.rank, part, list(map(with_context, fresh)))
+    best = sorted(zip(fresh, fits, strict=True), key=lambda pair: -pair[0].score - pair[1] / 2)
+    judge, chosen = _Judge(part, writer, collector.ranker, ranked.sources), list[Passage]()
+    for paragraph in [p for p, fit in best if fit >= thresholds.RELEVANCE_FLOOR][: thresholds.GAP_PARAGRAPHS]:
+        room = words_in(chosen) < thresholds.SECTION_EVIDENCE_WORDS * writer.scale / 2
+        if room and await judge.agrees(paragraph):
+            chosen.append(paragraph)
+    return tuple(in_order(chosen))
 
 
 class _Judge:
@@ -106,10 +129,8 @@ class _Judge:
 
     async def reranked(self, paragraphs: Sequence[Passage]) -> list[Passage]:
         """The ranker prefers a page on the subject to one on the question, and the model does not."""
-        best: dict[Document, Passage] = {}
-        for paragraph in paragraphs:
-            best.setdefault(paragraph.document, paragraph)
-        odds = {p.document: await self._odds(p) for p in list(best.values())[: thresholds.RERANKED_SOURCES]}
+        best = [own[0] for own in grouped(paragraphs, lambda p: p.document).values()]
+        odds = {p.document: await self._odds(p) for p in best[: thresholds.RERANKED_SOURCES]}
         capped = {source: min(own, thresholds.FIRM_YES) for source, own in odds.items() if own is not None}
         points = {source: thresholds.JUDGE_WEIGHT * log_odds(own) for source, own in capped.items()}
         least = min(points.values(), default=0)
@@ -138,6 +159,10 @@ class _Judge:
         self._judged += odds is not None
         return odds is None or log_odds(odds) - behind >= thresholds.PARAGRAPH_FLOOR
 
+    async def agrees(self, paragraph: Passage) -> bool:
+        odds = await self._ask(paragraph)
+        return odds is None or odds >= thresholds.GAP_ODDS
+
     async def _ask(self, paragraph: Passage) -> float | None:
         """The model sees the sentence nearest to the question, which is often not the first."""
         self._asked.add(paragraph)
@@ -152,12 +177,9 @@ async def _sources(
 ) -> set[Document]:
     """The best that are about the question. Once they offer enough, only their equals may join them, and
     those that best answer a part."""
-    by_source: dict[Document, list[Passage]] = {}
-    for paragraph in paragraphs:
-        by_source.setdefault(paragraph.document, []).append(paragraph)
     kept: set[Document] = set()
     offered = 0
-    for source, own in by_source.items():
+    for source, own in grouped(paragraphs, lambda p: p.document).items():
         behind = paragraphs[0].score - own[0].score
         bonus = thresholds.PART_BONUS * (not wanted.isdisjoint(own))
         if offered >= words and behind - bonus > thresholds.SOURCE_WINDOW:
@@ -170,9 +192,7 @@ async def _sources(
 
 def _of_one_guide(paragraphs: list[Passage], steps: set[Passage], words: int) -> list[Passage]:
     """Steps from several guides do not make one procedure. The best is followed alone, if it gives them."""
-    guides: dict[Document, list[Passage]] = {}
-    for paragraph in paragraphs:
-        guides.setdefault(paragraph.document, []).append(paragraph)
+    guides = grouped(paragraphs, lambda p: p.document)
 
     def merit(guide: list[Passage]) -> float:
         return sum(p.score - paragraphs[-1].score for p in guide[: thresholds.GUIDE_PARAGRAPHS])

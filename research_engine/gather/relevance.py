@@ -4,7 +4,6 @@ import dataclasses
 import itertools
 import math
 import statistics
-from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypeVar
 
@@ -16,7 +15,7 @@ from research_engine.records import Document, Passage
 from research_engine.retrieval.index import Index
 from research_engine.retrieval.language import detect
 from research_engine.retrieval.outline import (
-    commands_after,
+    grouped,
     is_in_an_entry,
     place_of,
     plain_heading,
@@ -105,7 +104,7 @@ def _standing(passage: Passage, depth: int, brief: Brief, embedder: Similarity) 
 
 def _gives_a_command(passage: Passage, index: Index) -> bool:
     """However short it is, or far below its heading, such a paragraph is a step."""
-    return not is_in_an_entry(passage) and bool(commands_after(passage, index.passages_of(passage.document)))
+    return not is_in_an_entry(passage) and bool(index.commands_after(passage))
 
 
 def _depths(documents: Iterable[Document], index: Index) -> dict[Passage, int]:
@@ -130,16 +129,12 @@ def _company(ranked: Sequence[Passage], index: Index, limit: int) -> list[Passag
     places = list(dict.fromkeys(map(place_of, ranked)))[:8]
     found: list[Passage] = []
     for document in list(dict.fromkeys(p.document for p in ranked))[: thresholds.RERANKED_SOURCES]:
-        sections = defaultdict(list)
-        for passage in filter(states_something, index.passages_of(document)):
-            sections[place_of(passage)].append(passage)
+        sections = grouped(filter(states_something, index.passages_of(document)), place_of)
         found += [p for place in places for p in sections.get(place, [])[: limit // 2]]
-        found += [section[0] for section in sections.values() if section][:limit]
+        found += [section[0] for section in sections.values()][:limit]
     return found
 
 
 def _best_means(scores: dict[Passage, float], group: Callable[[Passage], K], count: int) -> dict[K, float]:
-    groups = defaultdict(list)
-    for passage, score in scores.items():
-        groups[group(passage)].append(score)
-    return {key: statistics.fmean(sorted(values)[-count:]) for key, values in groups.items()}
+    groups = grouped(scores, group)
+    return {key: statistics.fmean(sorted(scores[p] for p in own)[-count:]) for key, own in groups.items()}

@@ -52,6 +52,20 @@ async def look_up(
     )
 
 
+async def is_settled(services: Services) -> bool:
+    """Whether a few words of a source are all that was asked, which the wording often does not show."""
+    collector, writer = services.collector, services.writer
+    if writer.request.mode == "agent":  # which does its own searching
+        return False
+    question = writer.request.question
+    pack = await select(question, collector, writer)
+    mark = (await spot(pack, services.spotter, collector.index, writer)).mark
+    if not (mark and mark.sure):
+        return False
+    odds = await writer.judge("plan", "settles", question=question, answer=mark.words)
+    return (odds or 0) >= thresholds.SETTLED_ODDS
+
+
 async def write_answer(pack: Pack, services: Services, also: str = "") -> list[str]:
     if pack.mark and not pack.mark.words:
         return []

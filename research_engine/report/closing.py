@@ -31,7 +31,7 @@ Worth = dict[Finding, float]
 
 async def frame(brief: Brief, body: Sequence[Piece], services: Services) -> list[Piece]:
     """The opening, the body and the conclusion. One section is its own answer."""
-    body = list(body)
+    body = whole = list(body)
     if sum(bool(piece.published) for piece in body) < 2 or brief.wish.layout != "prose":
         return body
     nearness = await in_thread(_nearness, brief.question, body, services.collector.ranker)
@@ -40,19 +40,19 @@ async def frame(brief: Brief, body: Sequence[Piece], services: Services) -> list
         f: points + thresholds.ADVICE_BONUS * bool(_ADVICE.search(f.text)) for f, points in worth.items()
     }
     worth = advice if brief.form == "choice" else worth
-    opening = await _written(brief, body, worth, services)
+    digest = _digest(body, worth, round(thresholds.DIGEST_WORDS * services.writer.scale**2))
+    opening = await _written(Piece(brief.question, "summary"), brief, body, digest, [], services)
+    opening = _mended(opening, [f for piece in body for f in _standing_alone(piece) if f in digest])
     if brief.form == "choice" and not _ADVICE.search(opening.text):
         opening = _led_by_advice(opening, body, worth)
     opening, body = _filled_up(opening, body, worth, LEAST_SENTENCES)
     if sum(bool(piece.published) for piece in body) < 2:
         return [opening, *body]
-    # Asked to conclude, a small model invents advice. So the sources' own is moved here.
-    unsaid = {
-        f: points + nearness[f] / 2
-        for f, points in advice.items()
-        if set(f.evidence).isdisjoint(opening.cited)
-    }
-    conclusion, body = _filled_up(Piece(brief.question, "conclusion"), body, unsaid, 1)
+    unsaid = {f: points + nearness[f] / 2 for f, points in advice.items() if not _is_said(f, opening)}
+    more = [f for f in sorted(unsaid, key=lambda f: -unsaid[f]) if f not in digest][:LEAST_SENTENCES]
+    closing = Piece(brief.question, "conclusion")
+    closing = await _written(closing, brief, whole, [*digest, *more], [opening], services)
+    conclusion, body = _filled_up(closing, body, unsaid, 1)
     return [opening, *body, conclusion]
 
 
@@ -75,23 +75,31 @@ def _worth(body: Sequence[Piece], nearness: Worth) -> Worth:
     return worth
 
 
-async def _written(brief: Brief, body: Sequence[Piece], worth: Worth, services: Services) -> Piece:
-    writer, texts = services.writer, {f: _named(piece, f) for piece in body for f in piece.prose}
-    findings = _digest(body, worth, round(thresholds.DIGEST_WORDS * writer.scale**2))
-    task = prompts.task("opening", "explanation" if brief.form == "fact" else brief.form)
-    like = "explanation" if brief.form in ("fact", "changes", "summary") else brief.form
+async def _written(
+    piece: Piece,
+    brief: Brief,
+    body: Sequence[Piece],
+    findings: Sequence[Finding],
+    earlier: Sequence[Piece],
+    services: Services,
+) -> Piece:
+    """The conclusion's prompt begins as the opening's does, so the server reads little of it again."""
+    writer, texts = services.writer, {f: _named(section, f) for section in body for f in section.prose}
+    opens = piece.role == "summary"
+    task = prompts.task("opening", brief.form if opens else "conclusion")
+    most = MOST_SENTENCES if opens else LEAST_SENTENCES
+    like = "explanation" if brief.form in ("changes", "summary") else brief.form
     values = {part: prompts.task(part, like) for part in ("asked", "answered")} | {"question": brief.question}
 
     def call(shown: Sequence[Finding]) -> Call:
         text, also = "\n".join(f"- {texts[finding]}" for finding in shown), manner(brief, writer)
         messages = prompts.messages("opening", findings=text, task=task, also=also, **values)
-        return Call(messages, writer.room_for(45 * MOST_SENTENCES))
+        return Call(messages, writer.room_for(45 * most))
 
-    reply = await writer.write("synthesize", "the summary", findings, call)
+    reply = await writer.write("synthesize", f"the {piece.role}", findings, call)
     cited = tuple(dict.fromkeys(quote for finding in findings for quote in finding.evidence))
-    written = tuple(report_claims(reply.text, cited, finished=reply.finished)[:MOST_SENTENCES])
-    opening = await verify(Piece(brief.question, "summary", evidence=cited, written=written), [], services)
-    return _mended(opening, [f for piece in body for f in _standing_alone(piece) if f in findings])
+    written = tuple(report_claims(reply.text, cited, finished=reply.finished)[:most])
+    return await verify(dataclasses.replace(piece, evidence=cited, written=written), earlier, services)
 
 
 def _mended(opening: Piece, findings: Sequence[Finding]) -> Piece:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from research_engine.checking.findings import quotation
 from research_engine.records import Finding, Passage
 from research_engine.retrieval.index import Index
-from research_engine.retrieval.outline import commands_after
 from research_engine.retrieval.passages import sentences
 from research_engine.retrieval.words import terms
 
@@ -23,7 +22,7 @@ def with_code(
     for paragraph in paragraphs:
         own = sentences(paragraph)
         citing = [f for f in findings if f.published and not set(f.evidence).isdisjoint(own)]
-        code = commands_after(paragraph, index.passages_of(paragraph.document))
+        code = index.commands_after(paragraph)
         if citing and code and shown.isdisjoint(code) and len(after) < most:
             shown.update(code)
             about = terms(f"{own[-1].quote} {code[-1].quote}")

@@ -6,11 +6,11 @@ from research_engine import snapshots, thresholds
 from research_engine.brief import Brief
 from research_engine.checking.audit import grounding_score
 from research_engine.draft import Draft, Piece
-from research_engine.gather.evidence import Evidence, choose
+from research_engine.gather.evidence import Evidence, answering
 from research_engine.gather.sources import read_around
 from research_engine.records import FAILED
 from research_engine.report.outline import outline
-from research_engine.report.review import evaluate, on_topic, weakest
+from research_engine.report.review import evaluate, on_topic, open_parts, weakest
 from research_engine.report.verify import verify
 from research_engine.report.write import write, write_all
 from research_engine.services import Services
@@ -45,6 +45,13 @@ async def add(draft: Draft, written: Piece, brief: Brief, services: Services) ->
     snapshots.announce(services.events, reviewed)
 
 
+async def gaps(draft: Draft, brief: Brief, evidence: Evidence, services: Services) -> list[str]:
+    """A report that follows one source, or was asked to be short, owes an answer to no part."""
+    if evidence.in_source_order or brief.wish.words or brief.wish.points:
+        return list(evidence.gaps)
+    return await in_thread(open_parts, brief, draft.pieces, services.collector.ranker)
+
+
 def critique(draft: Draft, services: Services) -> None:
     draft.evaluation = evaluation = evaluate(draft.pieces, draft.gaps)
     message = f"Scored the draft {evaluation.overall:g} of 10" if evaluation.overall else evaluation.note
@@ -55,7 +62,7 @@ def critique(draft: Draft, services: Services) -> None:
 
 async def research_gaps(draft: Draft, brief: Brief, services: Services) -> None:
     """Read further for each open part, while rounds find something. A gap is never filled otherwise."""
-    writer, collector, request = services.writer, services.collector, services.writer.request
+    writer, request = services.writer, services.writer.request
     rounds = thresholds.ROUNDS[request.depth] if request.rounds is None else request.rounds
     while (gaps := list(draft.gaps)) and draft.rounds < rounds:
         draft.rounds += 1
@@ -63,17 +70,23 @@ async def research_gaps(draft: Draft, brief: Brief, services: Services) -> None:
         for gap in gaps:
             if not writer.affords(SECTION_TOKENS + thresholds.CLOSING_TOKENS):
                 break
-            await read_around(brief.question, [gap], collector, GAP_PAGES)
-            taken = [paragraph for piece in draft.pieces for paragraph in piece.evidence]
-            narrow = Brief(gap, "explanation", (gap,))
-            found = await choose(narrow, collector, writer, thresholds.SECTION_EVIDENCE_WORDS // 2, taken)
-            if found.paragraphs and not found.gaps:
-                await add_sections(draft, [Piece(gap, evidence=found.paragraphs)], brief, services)
-                if draft.pieces[-1].published:
-                    draft.gaps.remove(gap)
+            if gap in draft.gaps:  # an earlier gap's section may have answered it
+                await _research(gap, draft, brief, services)
         if draft.gaps == gaps:
             break
         critique(draft, services)
+
+
+async def _research(gap: str, draft: Draft, brief: Brief, services: Services) -> None:
+    collector = services.collector
+    await read_around(brief.question, [gap], collector, GAP_PAGES)
+    taken = [paragraph for piece in draft.pieces for paragraph in piece.evidence]
+    if not (paragraphs := await answering(gap, brief, collector, services.writer, taken)):
+        return
+    await add_sections(draft, [Piece(gap, evidence=paragraphs)], brief, services)
+    if draft.pieces[-1].published:
+        still = await in_thread(open_parts, brief, draft.pieces[-1:], collector.ranker)
+        draft.gaps = [other for other in draft.gaps if other != gap and other in still]
 
 
 async def revise(draft: Draft, brief: Brief, services: Services) -> None:

@@ -11,7 +11,7 @@ from research_engine.draft import Piece
 from research_engine.gather.evidence import Evidence
 from research_engine.inference.encoders import Ranker, Similarity
 from research_engine.records import Layout, Passage
-from research_engine.retrieval.outline import in_order, label_of, place_of, topics_of, words_in
+from research_engine.retrieval.outline import grouped, in_order, label_of, place_of, topics_of, words_in
 from research_engine.retrieval.passages import with_context, wording
 
 Group = list[Passage]
@@ -38,11 +38,8 @@ def outline(
 
 def _runs(paragraphs: Sequence[Passage], size: int) -> list[Group]:
     """What stands under one heading stays together, as far as a section can hold it."""
-    places: dict[object, Group] = {}
-    for paragraph in paragraphs:
-        places.setdefault(place_of(paragraph), []).append(paragraph)
     runs: list[Group] = []
-    for place in places.values():
+    for place in grouped(paragraphs, place_of).values():
         share = words_in(place) / math.ceil(words_in(place) / (1.5 * size))
         runs.append([])
         for paragraph in sorted(place, key=lambda p: p.start):

@@ -1,20 +1,22 @@
 """The critic asks narrow questions and reads the odds: a small model's marks out of ten carry little."""
 
 import dataclasses
+import math
 import statistics
 from collections.abc import Sequence
 
 from research_engine import thresholds
+from research_engine.brief import Brief
 from research_engine.checking.audit import grounding_score
 from research_engine.checking.findings import withheld
 from research_engine.draft import Piece
 from research_engine.gather.relevance import is_relevant
+from research_engine.inference.encoders import Ranker
 from research_engine.records import FAILED, Evaluation, Scores
 from research_engine.services import Services
 from research_engine.threads import in_thread
 
 SHOWN_WORDS = 45
-LONG_SENTENCE = 40
 STRAYS = "its section is not about the question"
 
 
@@ -37,6 +39,13 @@ async def on_topic(section: Piece, question: str, services: Services) -> Piece:
     return dataclasses.replace(section, findings=findings, relevance=relevance)
 
 
+def open_parts(brief: Brief, pieces: Sequence[Piece], ranker: Ranker) -> list[str]:
+    """The parts of the question that no published sentence answers, the least answered first."""
+    texts = [f"{p.heading or p.question}: {finding.text}" for p in pieces for finding in p.prose]
+    best = {part: max(ranker.rank(part, texts), default=-math.inf) for part in brief.parts}
+    return sorted((part for part in best if best[part] < thresholds.PART_ANSWERED), key=best.__getitem__)
+
+
 def evaluate(pieces: Sequence[Piece], gaps: Sequence[str]) -> Evaluation:
     """The released scores, each a share turned into a mark from 1 to 10."""
     sections = [piece for piece in pieces if piece.relevance is not None and piece.prose]
@@ -46,7 +55,7 @@ def evaluate(pieces: Sequence[Piece], gaps: Sequence[str]) -> Evaluation:
             None, None, [], [], list(gaps), "Nothing was published, so there was nothing to critique."
         )
     prose = [finding for piece in pieces for finding in piece.prose]
-    plain = [f.verdict != "quoted" and len(f.text.split()) <= LONG_SENTENCE for f in prose]
+    plain = [f.verdict != "quoted" and len(f.text.split()) <= thresholds.LONG_SENTENCE for f in prose]
     scores = Scores(
         relevance=_mark(statistics.fmean(section.relevance or 0 for section in sections)),
         completeness=_mark(sum(section.answers for section in sections) / (len(sections) + len(gaps))),
@@ -56,7 +65,7 @@ def evaluate(pieces: Sequence[Piece], gaps: Sequence[str]) -> Evaluation:
     weak = [piece.heading or piece.question for piece in weakest(pieces)]
     issues = [f"The sources back under half of what was drafted for “{name}”." for name in weak]
     fixes = [f"Write “{name}” again, closer to its evidence." for name in weak]
-    issues += (f"No source answers: {gap}" for gap in gaps)
+    issues += (f"Left open: {gap}" for gap in gaps)
     fixes += (f"Search further for: {gap}" for gap in gaps)
     return Evaluation(scores, round(statistics.fmean(vars(scores).values()), 2), issues, fixes, list(gaps))
 

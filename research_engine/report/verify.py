@@ -24,9 +24,8 @@ from research_engine.services import Services
 from research_engine.threads import in_thread
 from research_engine.writer import Writer
 
-CODE_BLOCKS = {"steps": 4, "prose": 2, "bullets": 0}  # in one section
+CODE_BLOCKS = {"steps": 4, "prose": 2, "bullets": 0}  # sentences of one section that code may follow
 QUOTATION_WORDS = 45
-OPENING_WORDS = 40  # in one sentence
 REPAIR_TOKENS = 120
 _OF_ITS_AUTHORS = re.compile(r"\b(?:[Ww]e|[Oo]ur)\b")  # whom the report does not name
 _SENTENCE_END = re.compile(r"[.!。！।][\"”’')]*$")
@@ -60,7 +59,7 @@ async def _check(
     sentence: str, evidence: Sequence[Passage], before: Finding | None, piece: Piece, services: Services
 ) -> Finding:
     checker, writer = services.checker, services.writer
-    rigour: Rigour = "summary" if piece.role == "summary" else "report"
+    rigour: Rigour = "summary" if piece.role in ("summary", "conclusion") else "report"
     finding = await in_thread(
         lambda: checker.infer(sentence, evidence) or checker.check(sentence, evidence, rigour)
     )
@@ -68,17 +67,13 @@ async def _check(
         if (bare := without_setting(sentence, writer.request.question, finding.evidence)) != sentence:
             return await _check(bare, evidence, before, piece, services)
         finding = await _second_vote(finding, evidence, rigour, services)
-    elif (
-        _is_bold(finding, piece, services.writer)
-        and await _vote(finding, writer, 1) < thresholds.VETO[rigour]
-    ):
-        reason = "the chat model does not find all of it in the evidence"
-        finding = dataclasses.replace(
-            withheld(finding, reason), verdict="unsupported", score=finding.score / 2
-        )
+    elif _is_bold(finding, piece, writer) and await _vote(finding, writer, 1) < thresholds.VETO[rigour]:
+        finding = _refused(finding, "the chat model does not find all of it in the evidence")
+    if finding.verdict == "supported" and _added_words(finding) > thresholds.NOVEL_WORDS:
+        finding = _refused(finding, "it adds too much to its quotes")
     if rigour == "summary" and finding.verdict == "supported" and relates_places(sentence, finding.evidence):
         return withheld(finding, "it relates things that its sources say apart")
-    if rigour == "summary" and len(sentence.split()) > OPENING_WORDS:
+    if rigour == "summary" and len(sentence.split()) > thresholds.LONG_SENTENCE:
         return withheld(finding, "it is too long to open a report")
     if not (piece.cell or _SENTENCE_END.search(sentence)):
         return withheld(finding, "it is not a sentence")
@@ -96,7 +91,8 @@ async def _second_vote(
     if doubted.verdict == "contradicted":
         return doubted
     finding = await in_thread(services.checker.with_a_second_vote().check, doubted.text, evidence, rigour)
-    if finding.verdict in FAILED or not services.writer.affords(REPAIR_TOKENS):
+    hopeless = finding.verdict in FAILED or _added_words(finding) > thresholds.NOVEL_WORDS
+    if hopeless or not services.writer.affords(REPAIR_TOKENS):
         return doubted
     return finding if await _vote(finding, services.writer, 0) >= thresholds.SECOND_VOTE else doubted
 
@@ -105,10 +101,20 @@ def _is_bold(finding: Finding, piece: Piece, writer: Writer) -> bool:
     """Entailment is most often fooled by a sentence that gathers several quotes, or adds words to them."""
     if finding.verdict != "supported":
         return False
-    novel = len(terms(finding.text) - terms(premise(finding.evidence))) >= thresholds.NOVEL_WORDS
-    if piece.role == "summary":
-        return bool(terms(finding.text) - terms(premise(finding.evidence))) or len(finding.evidence) > 1
-    return novel and writer.affords(REPAIR_TOKENS + thresholds.CLOSING_TOKENS)
+    added = _added_words(finding)
+    if added > thresholds.NOVEL_WORDS:  # no vote can save it
+        return False
+    if piece.role in ("summary", "conclusion"):
+        return bool(added) or len(finding.evidence) > 1
+    return added == thresholds.NOVEL_WORDS and writer.affords(REPAIR_TOKENS + thresholds.CLOSING_TOKENS)
+
+
+def _added_words(finding: Finding) -> int:
+    return len(terms(finding.text) - terms(premise(finding.evidence)))
+
+
+def _refused(finding: Finding, reason: str) -> Finding:
+    return dataclasses.replace(withheld(finding, reason), verdict="unsupported", score=finding.score / 2)
 
 
 async def _vote(finding: Finding, writer: Writer, unjudged: float) -> float:

@@ -18,12 +18,12 @@ from research_engine.records import Passage
 from research_engine.report.headings import heading_for, joined_headings
 from research_engine.retrieval.outline import label_of, words_in
 from research_engine.retrieval.passages import sentences, wording
+from research_engine.retrieval.pointers import is_aside, points_ahead, points_elsewhere, without_references
 from research_engine.sources.readers.text import one_line
 from research_engine.writer import Writer
 
 SENTENCES = ("one short sentence", "one or two short sentences", "two or three short sentences")
 NOTE_WORDS = 35  # for each step in SENTENCES
-_POINTS_AHEAD = re.compile(r"\b(?:these|this|follow(?:s|ing)|example)\b.*:$", re.S)
 
 
 async def write_all(sections: Sequence[Piece], brief: Brief, writer: Writer) -> AsyncIterator[Piece]:
@@ -82,7 +82,8 @@ def as_notes(paragraphs: Sequence[Passage]) -> str:
 
 
 def _note(paragraph: Passage) -> str:
-    """Without a last sentence that only points at what follows, which the writer does not see."""
-    *before, last = sentences(paragraph)
-    points = before and _POINTS_AHEAD.search(last.quote)
-    return wording(dataclasses.replace(paragraph, end=before[-1].end) if points else paragraph)
+    """Without the sentences that only point at what the writer does not see."""
+    first, *rest = sentences(paragraph)
+    texts = [wording(first), *(one_line(s.quote) for s in rest if not points_ahead(s.quote))]
+    stating = (text for text in texts if not (points_elsewhere(text) or is_aside(text)))
+    return without_references(" ".join(stating) or texts[0])

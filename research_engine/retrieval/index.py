@@ -8,10 +8,13 @@ from collections.abc import Iterable
 from research_engine.records import Document, Passage
 from research_engine.retrieval.copies import are_copies, fingerprint, preferred
 from research_engine.retrieval.keywords import Keywords
+from research_engine.retrieval.outline import commands_in
 from research_engine.retrieval.passages import passages, with_context
 from research_engine.retrieval.sentences import Span
 from research_engine.retrieval.substance import is_reference, is_word_list
 from research_engine.sources.addresses import page_key
+
+_COMMANDS = 4  # blocks and captions after one paragraph
 
 
 class Index:
@@ -74,6 +77,13 @@ class Index:
             self._passages, sentence.start, rows.start, rows.stop, key=lambda p: p.start
         )
         return self._passages[max(after - 2, rows.start) : min(after + 1, rows.stop)]
+
+    def commands_after(self, paragraph: Passage) -> list[Passage]:
+        rows = self._rows[paragraph.document]
+        after = bisect.bisect_right(
+            self._passages, paragraph.start, rows.start, rows.stop, key=lambda p: p.start
+        )
+        return commands_in(paragraph, self._passages[after : min(after + _COMMANDS, rows.stop)])
 
     def search(self, query: str, limit: int, within: Document | None = None) -> list[Passage]:
         """The best passages by BM25."""

@@ -1,29 +1,26 @@
 """A source's own structure: its places, and the paragraphs that lead them."""
 
-import bisect
 import dataclasses
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from research_engine import thresholds
 from research_engine.records import Document, Passage
-from research_engine.retrieval.passages import context, wording
+from research_engine.retrieval.passages import context, sentences, wording
+from research_engine.retrieval.pointers import is_aside, points_elsewhere
 from research_engine.retrieval.words import terms
 
 T = TypeVar("T")
+K = TypeVar("K", bound=Hashable)
 Place = tuple[Document, tuple[str, ...]]  # a source, and the headings above a stretch of it
 
 _CODE_LINES = 12
-_COMMANDS = 4  # blocks and captions after one paragraph
 _GLIMPSE_CHARS = 340
 _SHORT_ITEM_WORDS = 10  # which says little without its lead-in
 _NUMBERING = re.compile(r"^(?:(?:Chapter|Section|Part|Appendix) \w+\.|[A-Z]?\d*(?:\.\d+)+\.?|\d+\.)\s+")
 _ASIDE = re.compile(r"(?:notes?|tip|important|warning|caution)$", re.I)
-_SIGNPOST = re.compile(
-    r"(?:(?:This|The following) (?:sections?|chapter|article)|See) [^.]*(?:\.\d[^.]*)*\.?$"
-)
 _VERSION_NOTE = re.compile(r"(?:(?:New|Changed|Added) in|Deprecated since) version \d")
 _ENTRY = re.compile(r"\w\(|[a-z]\.[a-z_]+\.\w|_\w+ \(")  # a function, class or setting, in a reference
 _BACK_MATTER = re.compile(
@@ -82,20 +79,19 @@ def states_something(passage: Passage) -> bool:
     """A report is written from statements: not from code, a caption, a signpost, link text or back matter."""
     text = passage.quote
     ends = text.rstrip('"”’)]')[-1:] in ".!:。！" or passage.kind != "prose" or len(text) > 100
-    aside = text[0] == "(" and text[-1] == ")"
     back = any(_BACK_MATTER.match(plain_heading(heading)) for heading in passage.headings[-2:])
     return (
         passage.kind != "code"
         and ends
         and len(terms(text)) >= 4
-        and not (aside or back or _SIGNPOST.match(text) or _VERSION_NOTE.match(text))
+        and not (is_aside(text) or back or _VERSION_NOTE.match(text))
+        and not (points_elsewhere(text) and all(points_elsewhere(s.quote) for s in sentences(passage)))
     )
 
 
-def commands_after(paragraph: Passage, passages: Sequence[Passage]) -> list[Passage]:
+def commands_in(paragraph: Passage, following: Sequence[Passage]) -> list[Passage]:
     """The code that a paragraph introduces, with the captions between blocks, such as "On Windows, run:"."""
     found: list[Passage] = []
-    following = passages[bisect.bisect_right(passages, paragraph.start, key=lambda p: p.start) :][:_COMMANDS]
     for passage in following:
         caption = passage.kind == "prose" and passage.quote.endswith(":") and words_in([passage]) <= 6
         command = passage.kind == "code" and terms(passage.quote) and passage.quote.count("\n") < _CODE_LINES
@@ -105,7 +101,7 @@ def commands_after(paragraph: Passage, passages: Sequence[Passage]) -> list[Pass
     while found and found[-1].kind != "code":
         found.pop()
     code = [passage for passage in found if passage.kind == "code"]
-    return found if len(code) > 1 else code
+    return [p for p in found if p.kind == "code" or (len(code) > 1 and len(terms(p.quote)) > 1)]
 
 
 def overview(passages: Sequence[Passage], words: int) -> list[Passage]:
@@ -136,6 +132,25 @@ def _by_prominence(section: Sequence[Passage]) -> Iterator[Passage]:
     """The first paragraph of each subsection, then the second of each, and so on."""
     depth = min(len(passage.headings) for passage in section) + 1
     return interleaved(list(part) for _, part in itertools.groupby(section, lambda p: p.headings[:depth]))
+
+
+def rest_of_a_list(chosen: Sequence[Passage], candidates: Sequence[Passage]) -> list[Passage]:
+    """Where most of the sections that a source sets side by side were chosen, the openings of the others."""
+    taken, rest = set(map(place_of, chosen)), []
+    headed = sorted((p for p in candidates if p.headings), key=lambda p: p.start)
+    for family in grouped(headed, lambda p: (p.document, p.headings[:-1])).values():
+        sections = grouped(family, place_of)
+        left = [section[0] for place, section in sections.items() if place not in taken]
+        if len(left) <= min(thresholds.LEFT_SECTIONS, (len(sections) - len(left)) // 3):
+            rest += left
+    return rest
+
+
+def grouped(passages: Iterable[Passage], key: Callable[[Passage], K]) -> dict[K, list[Passage]]:
+    groups: dict[K, list[Passage]] = {}
+    for passage in passages:
+        groups.setdefault(key(passage), []).append(passage)
+    return groups
 
 
 def in_order(best_first: Sequence[Passage]) -> list[Passage]:
