@@ -86,7 +86,8 @@ async def form_of(
     call = Call(prompts.messages("form", message=message[-MESSAGE_CHARS:]), 1, odds=True)
     odds = odds_among(await writer.ask("plan", call), FORMS)
     fact = odds.pop("fact", 0) * short
-    if fact >= thresholds.FACT_ODDS or (fact >= thresholds.TRIED_ODDS and trial and await trial()):
+    in_doubt = short and max(odds.values(), default=0) < thresholds.FIRM_FORM
+    if fact >= thresholds.FACT_ODDS or (in_doubt and trial and await trial()):
         return "fact"
     if not any(odds.values()):
         return unread

@@ -26,11 +26,14 @@ WRITTEN_TOKENS = 1.0  # the most that is written for each word of a section's ev
 LONG_SENTENCE = 40  # words
 PART_ANSWERED = 0.0  # the ranker's score of the best published sentence, below which a part is a gap
 DIGEST_WORDS = 170  # of findings, from which the opening is written
+SIDE_ISSUE = 3.0  # points that a section's best paragraph is behind the report's; it then concludes nothing
+ECHO_WORDS = 3  # a finding that adds no more to the question only echoes it, which the ranker likes
+ECHO_PENALTY = 3.0
 ADVICE_BONUS = 3.0  # points, for a finding that recommends or warns
 
 # Judging. Odds are the chat model's.
 FACT_ODDS = 0.5  # tuned: from here a question gets a short answer
-TRIED_ODDS = 0.01  # tuned: from here it gets one if a look-up finds a few words that settle it
+FIRM_FORM = 0.9  # with no other form this likely, it gets one if a look-up finds a few words that settle it
 SETTLED_ODDS = 0.5
 STEPS_ODDS = 0.6  # below it a question that may ask for steps gets a survey
 JOINT_FLOOR = -6.0  # tuned: the ranker's score plus the model's log-odds, from which a text is relevant
@@ -60,6 +63,7 @@ SAME_HEADING = 0.75  # the cosine from which it is
 COMMAND_BONUS = 1.0  # where steps are asked for, for one that introduces code; it then loses none
 GUIDE_PARAGRAPHS = 8  # the best, by which the one source that steps follow is chosen
 LEFT_SECTIONS = 2  # of a list, that are taken too if three times as many of its others were
+DEFINITIONS = 5  # the most in a list that is taken with the paragraph which introduces it
 PART_BONUS = 2.0  # for the best paragraph on a part of the question
 WORDS_A_POINT = 120  # taken from one section, which cost its next paragraph a point
 SOURCE_WINDOW = 1.0  # how far below the best a source may be, once there is enough without it

@@ -48,7 +48,7 @@ class Author:
         ("heading", "Name the topic"),
         ("vote", "You check claims"),
         ("restate", "You restate"),
-        ("conclusion", "Now conclude"),
+        ("conclusion", "Now close"),
         ("summary", "You summarise"),
         ("aspects", "You name the aspects"),
         ("table", "You fill in"),

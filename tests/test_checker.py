@@ -72,6 +72,12 @@ def test_clauses_stand_alone():
     assert clauses("Halvorsen and Berg designed it.") == []
 
 
+def test_the_items_of_a_list_are_not_taken_for_clauses():
+    items = "the arch (built in 1932); the deck (rebuilt); and the towers."
+    assert clauses(f"The bridge has three parts: {items}") == ["The bridge has three parts."]
+    assert clauses(f"The parts of the bridge are: {items}") == []
+
+
 def test_a_comparison_is_recomputed_from_the_numbers():
     facts = evidence(Aske="Aske was founded in 1820.", Brill="Brill was founded in 1903.")
     assert Checker(None).infer("Aske is older than Brill.", facts).verdict == "inferred"

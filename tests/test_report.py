@@ -184,6 +184,36 @@ def test_a_written_conclusion_is_verified_and_does_not_repeat_the_opening(report
     assert texts(report().result, "conclusion") == ["Freight peaks in autumn."]
 
 
+def test_a_report_does_not_end_on_a_side_issue(report, author, monkeypatch):
+    monkeypatch.setattr(thresholds, "SIDE_ISSUE", 0)
+    author.replies |= {"write": [author.best_source], "conclusion": ["Freight peaks in autumn."]}
+    result = report().result
+    assert "Freight peaks in autumn." not in texts(result, "conclusion")
+    assert "it concludes with a side issue" in [claim["reason"] for claim in result["claims"]]
+
+
+def test_code_that_no_sentence_explains_comes_with_its_own_introduction(report, author, tmp_path):
+    fact, introduction = "The Velmora Bridge is a steel arch.", "To lower both road barriers, run:"
+    (tmp_path / "bridge.md").write_text(
+        f"# Velmora Bridge\n\n{fact} {introduction}\n\n```\nbarrier down\n```\n"
+    )
+    author.replies["write"] = [fact]
+    text = report("--file", "bridge.md").result["report"]
+    assert re.search(rf"{fact}.*{introduction}[^\n]*\n\n```\nbarrier down", text)
+
+
+def test_a_paragraph_brings_the_terms_that_it_introduces(report, author, tmp_path):
+    (tmp_path / "bridge.html").write_text(
+        "<h1>Velmora Bridge</h1><p>The Velmora Bridge has two kinds of deck for its traffic.</p><dl>"
+        "<dt>upper</dt><dd><p>The upper one takes trams and light vans only.</p></dd>"
+        "<dt>lower</dt><dd><p>The lower one floods at high spring tides.</p></dd></dl>"
+    )
+    author.replies["judge"] = [lambda x: "Yes" if "two kinds" in last_message(x) else "No"]
+    report("--file", "bridge.html")
+    shown = "".join(author.prompts["write"])
+    assert (shown.count("takes trams"), shown.count("floods at high")) == (1, 1)
+
+
 def test_a_part_that_the_evidence_holds_but_the_report_leaves_out_is_named(report, author):
     author.replies["write"] = [lambda x: "?" if "repairs" in last_message(x) else author.first_fact(x)]
     assert report("--rounds", "0", "--threshold", "1").result["gaps"] == [PARTS[2]]

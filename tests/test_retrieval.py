@@ -105,3 +105,7 @@ def test_the_pack_keeps_to_its_budget_without_repeats_and_leaves_room_for_other_
 )
 def test_the_language_of_a_short_question_is_recognised(text, language):
     assert detect(text) == language
+
+
+def test_a_prefix_is_no_word_of_another_language():
+    assert detect("Tries support non-balanced structures.") == "en"

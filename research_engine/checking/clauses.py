@@ -17,16 +17,17 @@ _JOINT = re.compile(
 )
 _SUBJECT = re.compile(rf"(.+?)\s+{_VERB}")
 _DEPENDENT = re.compile(r"(?:which|who|where|because|[a-z]+ing)\b")
+_ANNOUNCES = re.compile(r"\b(?:follow(?:ing|s)|these|(?:includ\w+|are|is|as|by|to|of|for)\.$)", re.I)
 _CONDITION = re.compile(r"(?:If|When|Unless|Although|While|Either|Neither)\b")
 
 
 def clauses(sentence: str) -> list[str]:
     """The independent clauses, as sentences. A trailing dependent clause is left out."""
-    joints = [
-        j
-        for j in _JOINT.finditer(sentence)
-        if sentence.count("(", 0, j.start()) == sentence.count(")", 0, j.start())
-    ]
+    joints = [j for j in _JOINT.finditer(sentence) if _is_outside_brackets(sentence, j.start())]
+    colon = sentence.find(": ")
+    if colon > 0 and _is_outside_brackets(sentence, colon) and any(j.start() > colon for j in joints):
+        lead = f"{sentence[:colon]}."  # what follows is a list, whose items are no statements
+        return [] if _ANNOUNCES.search(lead) else clauses(lead) or [lead]
     if not joints or _CONDITION.match(sentence):
         return []
     starts, ends = [0, *(j.end() for j in joints)], [*(j.start() for j in joints), len(sentence)]
@@ -43,6 +44,10 @@ def clauses(sentence: str) -> list[str]:
             f"{subject[1]} {part}" if re.match(rf"(?:also )?{_VERB}", part) else part[:1].upper() + part[1:]
         )
     return [f"{clause}." for clause in whole]
+
+
+def _is_outside_brackets(sentence: str, position: int) -> bool:
+    return sentence.count("(", 0, position) == sentence.count(")", 0, position)
 
 
 def without_setting(sentence: str, question: str, quotes: Sequence[Passage]) -> str:

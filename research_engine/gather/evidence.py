@@ -15,6 +15,7 @@ from research_engine.gather.sources import is_other_version, read_around
 from research_engine.inference.encoders import Ranker
 from research_engine.inference.odds import log_odds
 from research_engine.records import Document, Passage
+from research_engine.retrieval.index import Index
 from research_engine.retrieval.outline import (
     Place,
     glimpse,
@@ -91,7 +92,7 @@ async def choose(brief: Brief, collector: Collector, writer: Writer, words: int)
     sources = await _sources(waiting, wanted, words, judge)
     waiting = [p for p in waiting if p.document in sources]
     waiting = _of_one_guide(waiting, ranked.steps, words)
-    chosen = await _fill(waiting, wanted, ranked.steps, words, judge) or waiting[:1]
+    chosen = await _fill(waiting, wanted, ranked.steps, words, judge, collector.index) or waiting[:1]
     return Evidence((*chosen, *rest_of_a_list(chosen, ranked.paragraphs)), ranked.paragraphs, ranked.gaps)
 
 
@@ -203,7 +204,12 @@ def _of_one_guide(paragraphs: list[Passage], steps: set[Passage], words: int) ->
 
 
 async def _fill(
-    paragraphs: Sequence[Passage], wanted: set[Passage], steps: set[Passage], words: int, judge: _Judge
+    paragraphs: Sequence[Passage],
+    wanted: set[Passage],
+    steps: set[Passage],
+    words: int,
+    judge: _Judge,
+    index: Index,
 ) -> list[Passage]:
     """Breadth before depth: each paragraph taken from a place makes the next one from there worth less."""
     waiting, chosen = list(paragraphs), list[Passage]()
@@ -220,9 +226,17 @@ async def _fill(
         new = not any(same_words(terms(passage.quote), terms(other.quote)) for other in chosen)
         goes_on = passage in steps and spent[place_of(passage)]  # alone, a step means little to the judge
         if new and (goes_on or await judge.keeps_paragraph(passage, paragraphs[0].score - points(passage))):
-            chosen.append(passage)
-            spent[place_of(passage)] += words_in([passage])
+            taken = [passage, *(p for p in _defined(passage, index) if p not in chosen)]
+            chosen += taken
+            spent[place_of(passage)] += words_in(taken)
     return chosen
+
+
+def _defined(paragraph: Passage, index: Index) -> list[Passage]:
+    """The short list of terms that it introduces. Their texts seldom repeat the question's words."""
+    definitions = index.definitions_after(paragraph)
+    short = 1 < len(definitions) <= thresholds.DEFINITIONS
+    return [replace(definition, score=paragraph.score) for definition in definitions if short]
 
 
 def _source_to_follow(brief: Brief, ranked: Ranked, collector: Collector) -> Document | None:

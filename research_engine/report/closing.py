@@ -7,11 +7,12 @@ from collections.abc import Sequence
 
 from research_engine import prompts, thresholds
 from research_engine.brief import Brief
+from research_engine.checking.findings import withheld
 from research_engine.checking.prose import report_claims, without_connective
 from research_engine.draft import Piece
 from research_engine.inference.chat import Call
 from research_engine.inference.encoders import Ranker
-from research_engine.records import FAILED, Finding
+from research_engine.records import FAILED, Finding, Passage
 from research_engine.report.verify import verify
 from research_engine.report.write import manner
 from research_engine.retrieval.outline import interleaved
@@ -35,7 +36,7 @@ async def frame(brief: Brief, body: Sequence[Piece], services: Services) -> list
     if sum(bool(piece.published) for piece in body) < 2 or brief.wish.layout != "prose":
         return body
     nearness = await in_thread(_nearness, brief.question, body, services.collector.ranker)
-    worth = _worth(body, nearness)
+    worth = _worth(brief.question, body, nearness)
     advice = {
         f: points + thresholds.ADVICE_BONUS * bool(_ADVICE.search(f.text)) for f, points in worth.items()
     }
@@ -49,10 +50,12 @@ async def frame(brief: Brief, body: Sequence[Piece], services: Services) -> list
     if sum(bool(piece.published) for piece in body) < 2:
         return [opening, *body]
     unsaid = {f: points + nearness[f] / 2 for f, points in advice.items() if not _is_said(f, opening)}
+    side = _side_issues(whole)
+    unsaid = {f: points for f, points in unsaid.items() if not side.issuperset(f.evidence)} or unsaid
     more = [f for f in sorted(unsaid, key=lambda f: -unsaid[f]) if f not in digest][:LEAST_SENTENCES]
     closing = Piece(brief.question, "conclusion")
     closing = await _written(closing, brief, whole, [*digest, *more], [opening], services)
-    conclusion, body = _filled_up(closing, body, unsaid, 1)
+    conclusion, body = _filled_up(_without(closing, side), body, unsaid, 1)
     return [opening, *body, conclusion]
 
 
@@ -61,16 +64,16 @@ def _nearness(question: str, body: Sequence[Piece], ranker: Ranker) -> Worth:
     return dict(zip(texts, ranker.rank(question, list(texts.values())), strict=True))
 
 
-def _worth(body: Sequence[Piece], nearness: Worth) -> Worth:
+def _worth(question: str, body: Sequence[Piece], nearness: Worth) -> Worth:
     """How well each finding answers: by itself, by its paragraph, and by being that paragraph's first."""
     worth = {}
     for piece in body:
         seen = set()
         for finding in filter(nearness.__contains__, piece.prose):
             paragraph = piece.source_of(finding)
-            worth[finding] = (
-                nearness[finding] / 4 + (paragraph.score if paragraph else 0) - (paragraph in seen)
-            )
+            echoes = len(terms(finding.text) - terms(question)) <= thresholds.ECHO_WORDS
+            lost = (paragraph in seen) + thresholds.ECHO_PENALTY * echoes
+            worth[finding] = nearness[finding] / 4 + (paragraph.score if paragraph else 0) - lost
             seen.add(paragraph)
     return worth
 
@@ -114,6 +117,22 @@ def _mended(opening: Piece, findings: Sequence[Finding]) -> Piece:
             mended.append(max(shares, key=shares.__getitem__))
             cited.update(mended[-1].evidence)
     return dataclasses.replace(opening, findings=tuple(mended))
+
+
+def _side_issues(body: Sequence[Piece]) -> set[Passage]:
+    """The quotes of sections that are well behind the best."""
+    scored = [(max(p.score for p in piece.evidence), piece) for piece in body if piece.evidence]
+    least = max((score for score, _ in scored), default=0) - thresholds.SIDE_ISSUE
+    return {quote for score, piece in scored if score < least for quote in piece.cited}
+
+
+def _without(closing: Piece, side: set[Passage]) -> Piece:
+    """Asked for advice, a writer may take it from a side issue. The report must not end on that."""
+    findings = (
+        withheld(f, "it concludes with a side issue") if f.published and side.issuperset(f.evidence) else f
+        for f in closing.findings
+    )
+    return dataclasses.replace(closing, findings=tuple(findings))
 
 
 def _led_by_advice(opening: Piece, body: Sequence[Piece], worth: Worth) -> Piece:

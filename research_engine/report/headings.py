@@ -45,7 +45,7 @@ def source_headings(section: Piece) -> list[str]:
 
 
 def clean_heading(text: str, known: str) -> str | None:
-    heading = plain_heading(one_line(re.sub(r'[*#`"]', "", text))).rstrip(".:")
+    heading = plain_heading(one_line(re.sub(r'[*#`"]|^Title: ', "", text))).rstrip(".:")
     heading = heading if len(heading.split()) <= HEADING_WORDS else re.split(": | [–—-] ", heading)[0]
     invented = any(number not in known for number in re.findall(r"\d+(?:\.\d+)*", heading))
     too_long = len(heading.split()) > HEADING_WORDS or len(re.findall(f"[{CJK}]", heading)) > 24

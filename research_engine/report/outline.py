@@ -80,7 +80,7 @@ def _kinship(one: Passage, following: Passage) -> float:
 
 def _purposes(groups: Sequence[Group], parts: Sequence[str], ranker: Ranker) -> list[str]:
     """Its sources' headings. A group with none of its own takes a part of the question that it answers."""
-    headed = ["; ".join(_topics(group)[:3]) for group in groups]
+    headed = ["; ".join(_topics(group)[:4]) for group in groups]
     fits = [
         (statistics.median(ranker.rank(part, list(map(with_context, group)))), number, part)
         for number, group in enumerate(groups)

@@ -24,7 +24,6 @@ from research_engine.services import Services
 from research_engine.threads import in_thread
 from research_engine.writer import Writer
 
-CODE_BLOCKS = {"steps": 4, "prose": 2, "bullets": 0}  # sentences of one section that code may follow
 QUOTATION_WORDS = 45
 REPAIR_TOKENS = 120
 _OF_ITS_AUTHORS = re.compile(r"\b(?:[Ww]e|[Oo]ur)\b")  # whom the report does not name
@@ -46,9 +45,7 @@ async def verify(piece: Piece, earlier: Sequence[Piece], services: Services) -> 
         before = outcome[-1] if outcome[-1].published and outcome[-1] in kept else None
         findings += kept
     if piece.role == "findings":
-        findings = with_code(
-            findings, piece.evidence, services.collector.index, CODE_BLOCKS[piece.layout], said
-        )
+        findings = with_code(findings, piece.evidence, services.collector.index, piece.layout, said)
     used = {other.heading for other in earlier}
     fresh = (heading for heading in source_headings(piece) if heading not in used)
     heading = next(fresh, None) if piece.heading and piece.heading in used else piece.heading

@@ -8,13 +8,14 @@ from collections.abc import Iterable
 from research_engine.records import Document, Passage
 from research_engine.retrieval.copies import are_copies, fingerprint, preferred
 from research_engine.retrieval.keywords import Keywords
-from research_engine.retrieval.outline import commands_in
+from research_engine.retrieval.outline import commands_in, definitions_in
 from research_engine.retrieval.passages import passages, with_context
 from research_engine.retrieval.sentences import Span
 from research_engine.retrieval.substance import is_reference, is_word_list
 from research_engine.sources.addresses import page_key
 
 _COMMANDS = 4  # blocks and captions after one paragraph
+_DEFINITIONS = 40  # passages in which a list of them must end
 
 
 class Index:
@@ -79,11 +80,17 @@ class Index:
         return self._passages[max(after - 2, rows.start) : min(after + 1, rows.stop)]
 
     def commands_after(self, paragraph: Passage) -> list[Passage]:
+        return commands_in(paragraph, self._after(paragraph, _COMMANDS))
+
+    def definitions_after(self, paragraph: Passage) -> list[Passage]:
+        return definitions_in(paragraph, self._after(paragraph, _DEFINITIONS))
+
+    def _after(self, paragraph: Passage, most: int) -> list[Passage]:
         rows = self._rows[paragraph.document]
         after = bisect.bisect_right(
             self._passages, paragraph.start, rows.start, rows.stop, key=lambda p: p.start
         )
-        return commands_in(paragraph, self._passages[after : min(after + _COMMANDS, rows.stop)])
+        return self._passages[after : min(after + most, rows.stop)]
 
     def search(self, query: str, limit: int, within: Document | None = None) -> list[Passage]:
         """The best passages by BM25."""

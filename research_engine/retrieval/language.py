@@ -48,7 +48,7 @@ COMMON_WORDS = {language: frozenset(words.split()) for language, words in _COMMO
 def detect(text: str) -> str:
     """An ISO 639-1 code; English when there is no sign of another language."""
     text = text[:2000]
-    words = re.findall(r"[^\W\d_]+", text)
+    words = re.findall(r"[^\W\d_]+(?:-[^\W\d_]+)*", text)  # "non-empty" is no sign of Italian
     # Names keep their own little words ("Gone with the Wind", "Der Spiegel"), so capitals count less.
     votes: Counter[str] = Counter()
     for position, word in enumerate(words):

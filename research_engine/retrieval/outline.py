@@ -104,6 +104,17 @@ def commands_in(paragraph: Passage, following: Sequence[Passage]) -> list[Passag
     return [p for p in found if p.kind == "code" or (len(code) > 1 and len(terms(p.quote)) > 1)]
 
 
+def definitions_in(paragraph: Passage, following: Sequence[Passage]) -> list[Passage]:
+    """If a list of terms follows the paragraph, what is said first of each."""
+    depth = len(paragraph.headings) + 1
+
+    def defines(passage: Passage) -> bool:
+        return len(passage.headings) >= depth and passage.document.text.endswith("  ", 0, passage.start)
+
+    texts = filter(states_something, itertools.takewhile(defines, following))
+    return [first for first, *_ in grouped(texts, lambda p: p.headings[:depth]).values()]
+
+
 def overview(passages: Sequence[Passage], words: int) -> list[Passage]:
     """The leading paragraphs of a source's first main sections, scored in order. Writers put weight first."""
     sections = _main_sections([passage for passage in passages if states_something(passage)])
