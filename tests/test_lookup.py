@@ -67,6 +67,24 @@ def test_a_doubted_question_stays_short_only_if_a_few_sure_words_settle_it(
     assert (roles == {"answer"}, "plan" in author.roles) == (short, not short)
 
 
+def test_a_look_up_that_settles_nothing_leaves_the_report_as_it_would_be(report, author, spotter, web):
+    def sources(form):
+        author.replies |= {"form": [form], "settles": ["No"]}
+        result = report(question=PARTS[0]).result
+        return result["report"].partition("## Verification")[0], {s["title"] for s in result["sources"]}
+
+    plain, asked = sources("explanation"), []
+    web.add("/shop", "Velmora Bridge shop", "The Velmora Bridge shop sells postcards of the arches.")
+
+    def with_the_shop_only_at_first(query):
+        asked.append(query)
+        return [path for path in web.pages if path != "/shop" or len(asked) == 1]
+
+    web.hits = with_the_shop_only_at_first
+    assert sources(leaning(expl=0.8, fact=0.2)) == plain
+    assert "/shop" in [request.route for request in web.requests]
+
+
 def test_the_writer_is_told_the_marked_words(ask, web, model, spotter):
     assert ask().published == [ANSWER]
     assert "Likely answer: Ingrid Halvorsen" in model.prompts[0]

@@ -38,7 +38,7 @@ class Reader:
     events: Events
     _tried: set[str] = field(default_factory=set)
     _redirects: dict[str, str] = field(default_factory=dict)  # where each page turned out to be
-    _fetched: int = 0
+    _fetched: set[str] = field(default_factory=set)
 
     def find(self, location: str) -> Document | None:
         return self.reading.index.find(self._redirects.get(page_key(location), location))
@@ -69,6 +69,12 @@ class Reader:
         for document in documents:
             await in_thread(self.reading.index.add, document)
 
+    def put_back(self, documents: Sequence[Document]) -> None:
+        """As if they had not been read. A later search may lead to them again."""
+        for document in documents:
+            self.reading.index.remove(document)
+            self._tried -= {key for key, found in self._redirects.items() if found == document.location}
+
     def note_unread(self, unread: Unread) -> None:
         if unread.location not in self.reading.unread:
             self.reading.unread[unread.location] = unread
@@ -83,10 +89,11 @@ class Reader:
         if exclusion(self.request, lead.location, lead.date):
             self.note_unread(Unread(lead.location, "ruled out by the site or date filters"))
             return False
-        if not lead.local and cap and self._fetched >= cap:
+        if not lead.local and cap and len(self._fetched | {key}) > cap:
             return False
         self._tried.add(key)
-        self._fetched += not lead.local
+        if not lead.local:
+            self._fetched.add(key)
         return True
 
     async def _read_all(self, leads: Sequence[Lead], *, typed: bool = False) -> list[Document]:

@@ -57,13 +57,17 @@ async def is_settled(services: Services) -> bool:
     collector, writer = services.collector, services.writer
     if writer.request.mode == "agent":  # which does its own searching
         return False
-    question = writer.request.question
+    question, named = writer.request.question, set(collector.index.documents)
     pack = await select(question, collector, writer)
     mark = (await spot(pack, services.spotter, collector.index, writer)).mark
-    if not (mark and mark.sure):
-        return False
-    odds = await writer.judge("plan", "settles", question=question, answer=mark.words)
-    return (odds or 0) >= thresholds.SETTLED_ODDS
+    if mark and mark.sure:
+        odds = await writer.judge("plan", "settles", question=question, answer=mark.words)
+        if (odds or 0) >= thresholds.SETTLED_ODDS:
+            return True
+    # Its trail would crowd a report's own sources. A copy that took a named page's place must stay.
+    if named.issubset(collector.index.documents):
+        collector.reader.put_back([d for d in collector.index.documents if d not in named])
+    return False
 
 
 async def write_answer(pack: Pack, services: Services, also: str = "") -> list[str]:

@@ -55,6 +55,12 @@ class Index:
                 self.documents.append(document)
         return kept
 
+    def remove(self, document: Document) -> None:
+        """It can be added again."""
+        with self._lock:
+            self._retire(document)
+            del self._rows[document]
+
     def _keywords_of(self, document: Document) -> Keywords:
         return self._word_lists if is_word_list(document) else self._keywords
 
