@@ -305,6 +305,16 @@ def test_a_comparison_gets_a_table_of_checked_claims(report, author, web):
     assert "is 40" not in result["report"]
 
 
+def test_a_cell_that_says_it_means_its_row(report, author, web):
+    web.pages.clear()
+    for town in ("Aske", "Brill"):
+        web.add(f"/{town}", town, f"{town} is a fishing harbour on the northern coast.")
+    author.replies |= {"form": ["comparison"], "plan": ["Compared: Aske; Brill"]}
+    author.replies["table"] = ["Description: It is a fishing harbour on the northern coast."]
+    text = report(question="Compare the Aske and Brill harbour").result["report"]
+    assert "| **Brill** | Brill is a fishing harbour" in text
+
+
 def test_a_cell_about_a_rival_is_left_empty(report, author, web):
     web.pages.clear()
     web.add("/towns", "Two towns", "Aske has a deep harbour. Brill has a busy market.")

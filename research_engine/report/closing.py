@@ -51,7 +51,8 @@ async def frame(brief: Brief, body: Sequence[Piece], services: Services) -> list
         return [opening, *body]
     unsaid = {f: points + nearness[f] / 2 for f, points in advice.items() if not _is_said(f, opening)}
     side = _side_issues(whole)
-    unsaid = {f: points for f, points in unsaid.items() if not side.issuperset(f.evidence)} or unsaid
+    telling = [f for f in unsaid if not (side.issuperset(f.evidence) or _echoes(f, brief.question))]
+    unsaid = {f: unsaid[f] for f in telling} or unsaid
     more = [f for f in sorted(unsaid, key=lambda f: -unsaid[f]) if f not in digest][:LEAST_SENTENCES]
     closing = Piece(brief.question, "conclusion")
     closing = await _written(closing, brief, whole, [*digest, *more], [opening], services)
@@ -71,11 +72,14 @@ def _worth(question: str, body: Sequence[Piece], nearness: Worth) -> Worth:
         seen = set()
         for finding in filter(nearness.__contains__, piece.prose):
             paragraph = piece.source_of(finding)
-            echoes = len(terms(finding.text) - terms(question)) <= thresholds.ECHO_WORDS
-            lost = (paragraph in seen) + thresholds.ECHO_PENALTY * echoes
+            lost = (paragraph in seen) + thresholds.ECHO_PENALTY * _echoes(finding, question)
             worth[finding] = nearness[finding] / 4 + (paragraph.score if paragraph else 0) - lost
             seen.add(paragraph)
     return worth
+
+
+def _echoes(finding: Finding, question: str) -> bool:
+    return len(terms(finding.text) - terms(question)) <= thresholds.ECHO_WORDS
 
 
 async def _written(

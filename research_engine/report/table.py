@@ -127,7 +127,10 @@ async def _row(
     parts = re.split(rf"(?im)^[\W\d]*({'|'.join(map(re.escape, criteria))})s?\W*?[:：]\**", reply.text)
     texts = {label.lower(): text for label, text in zip(parts[1::2], parts[2::2], strict=True)}
     return {
-        criterion: tuple(report_claims(text, paragraphs, finished=reply.finished or text != parts[-1])[:1])
+        criterion: tuple(
+            re.sub(r"^It\b(?!'s)", lambda _: item, sentence)  # a cell is checked and read alone
+            for sentence in report_claims(text, paragraphs, finished=reply.finished or text != parts[-1])[:1]
+        )
         for criterion in criteria
         if (text := texts.get(criterion.lower())) and not re.match(r"\W*none\b", text, re.I)
     }
