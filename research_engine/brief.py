@@ -59,9 +59,12 @@ async def read_brief(request: Request, writer: Writer, trial: Trial | None = Non
     wish = await _wish(" ".join(fields["wish"]), message, writer)
     restated = next(iter(fields["question"]), message)
     # The asker's own words are kept, unless they need mending or hold more than the question.
-    least = thresholds.MENDED_WORDS if wish == Wish() else thresholds.SAME_POINT
+    plain = wish == Wish() and len(message.split()) <= thresholds.PLAIN_QUESTION
+    least = thresholds.MENDED_WORDS if plain else thresholds.SAME_POINT
     question = restated if _faithfulness(restated, message) >= least else message
     items = [item for item in _listed(fields["compared"], "[;,]") if terms(item) <= terms(message)]
+    if form in ("explanation", "survey") and await _compares(question, items, writer):
+        form = "comparison"
     translated = await translations(question, writer)
     return Brief(
         question,
@@ -121,6 +124,14 @@ async def _fields(message: str, writer: Writer) -> dict[str, list[str]]:
         if name and len(label.split()) <= 2 and terms(value) - {"none"}:
             fields[name].append(_undated(value, f"{message} {writer.today[:4]}")[:300])
     return fields
+
+
+async def _compares(question: str, items: list[str], writer: Writer) -> bool:
+    """Asked for one form, the model takes most questions of two clauses for an explanation."""
+    if len(items) < 2:
+        return False
+    odds = await writer.judge("plan", "compares", question=question, things="; ".join(items))
+    return (odds or 0) >= thresholds.FIRM_FORM
 
 
 async def _wish(quoted: str, message: str, writer: Writer) -> Wish:

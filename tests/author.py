@@ -42,6 +42,7 @@ class Author:
         ("form", "You sort questions"),
         ("plan", "You plan"),
         ("wish", "You read a wish"),
+        ("compares", "You read questions closely"),
         ("probe", "descale an espresso machine"),
         ("judge", "You are an expert librarian"),
         ("settles", "You judge answers"),
@@ -67,6 +68,7 @@ class Author:
                 lambda exchange: "Yes" if re.search("limescale|boiler", last_message(exchange)) else "No"
             ],
             "judge": ["Yes"],
+            "settles": ["No"],
             "heading": ["?"],
             "aspects": ["none"],
             "vote": ["No"],

@@ -92,3 +92,15 @@ def test_a_sentence_that_adds_much_to_its_quote_fails_whatever_the_judges_say(re
     assert {(c["published"], c["reason"]) for c in claims if c["text"] == padded} >= {
         (False, "it adds too much to its quotes")
     }
+
+
+def test_a_paragraph_that_only_names_the_product_does_not_lead(report, author, tmp_path):
+    (tmp_path / "history.md").write_text(
+        "# History\n\nVelmoraDB began at a university, and VelmoraDB now has backups of its mailing lists.\n"
+    )
+    (tmp_path / "guide.md").write_text(
+        "# Backups\n\nTo make a backup, stop the server and copy its data folder to another disk.\n\n"
+        "# Support\n\nVelmoraDB has a forum.\n"
+    )
+    report("--file", "history.md", "--file", "guide.md", question="How do backups work in VelmoraDB?")
+    assert "stop the server" in author.prompts["write"][0]

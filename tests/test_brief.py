@@ -68,3 +68,17 @@ def test_a_wish_that_the_model_made_up_is_ignored(report, author):
     author.replies["wish"] = [{"layout": "prose", "words": 5, "points": 1, "audience": "children"}]
     assert len(report().published) >= len(PAGES)
     assert "children" not in author.prompts["write"][0]
+
+
+@pytest.mark.parametrize(("told", "title"), [(1, None), (3, "Describe the Velmora Bridge")])
+def test_only_a_long_message_gives_way_to_a_freer_restatement(report, author, told, title):
+    author.replies["plan"] = [brief(question="Describe the Velmora Bridge")]
+    message = "My aunt and I drive past it every day on our way to town. " * told + TOPIC
+    assert report(question=message).result["title"] == (title or message)
+
+
+@pytest.mark.parametrize(("vote", "tabled"), [("Yes", True), (leaning(Yes=0.6, No=0.4), False)])
+def test_an_explanation_of_how_things_differ_is_a_comparison(report, author, vote, tabled):
+    author.replies |= {"plan": [brief(compared="arches; railway")], "compares": [vote], "table": ["none"]}
+    report(question="Explain the arches and the railway of the Velmora Bridge")
+    assert ("table" in author.roles) == tabled

@@ -202,6 +202,18 @@ def test_code_that_no_sentence_explains_comes_with_its_own_introduction(report, 
     assert re.search(rf"{fact}.*{introduction}[^\n]*\n\n```\nbarrier down", text)
 
 
+def test_indented_code_keeps_its_shape(report, author, tmp_path):
+    (tmp_path / "bridge.md").write_text(
+        "# Velmora Bridge\n\nTo lower the barriers of the Velmora Bridge, run:\n\n"
+        "  ```\n  for gate in gates:\n      gate.lower()\n  ring()\n  ```\n"
+    )
+    author.replies["write"] = ["Run this to lower the barriers of the Velmora Bridge."]
+    assert (
+        "```\nfor gate in gates:\n    gate.lower()\nring()\n"
+        in report("--file", "bridge.md").result["report"]
+    )
+
+
 def test_a_paragraph_brings_the_terms_that_it_introduces(report, author, tmp_path):
     (tmp_path / "bridge.html").write_text(
         "<h1>Velmora Bridge</h1><p>The Velmora Bridge has two kinds of deck for its traffic.</p><dl>"

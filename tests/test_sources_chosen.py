@@ -6,7 +6,7 @@ import pytest
 from author import PAGES, TOLL_PAGE
 from samples import BRIDGE, QUESTION
 
-from research_engine.gather.sources import is_other_version
+from research_engine.gather.sources import is_of_one_release, is_other_version
 from research_engine.rendering.phrases import phrases
 
 
@@ -101,3 +101,15 @@ def test_each_translation_has_every_phrase_and_placeholder(language):
         return {key: sorted(re.findall(r"{\w+}", text)) for key, text in table.items()}
 
     assert shape(phrases(language)) == shape(phrases("en"))
+
+
+@pytest.mark.parametrize(
+    ("title", "asked", "dated"),
+    [
+        ("What's new in Rust 1.9", "How do rust's strings work?", True),
+        ("What's new in Rust 1.9", "How do strings work in Rust 1.9?", False),
+        ("Chapter 2. Strings in Rust", "How do strings work in Rust?", False),
+    ],
+)
+def test_a_page_about_one_release_is_known_where_none_was_asked_for(title, asked, dated):
+    assert is_of_one_release(title, asked) is dated

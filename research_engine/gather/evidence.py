@@ -214,6 +214,7 @@ async def _fill(
     """Breadth before depth: each paragraph taken from a place makes the next one from there worth less."""
     waiting, chosen = list(paragraphs), list[Passage]()
     spent: Counter[Place] = Counter()
+    lead = min((p.score for p in paragraphs[: thresholds.LEADERS]), default=0)
 
     def points(passage: Passage) -> float:
         return passage.score + thresholds.PART_BONUS * (passage in wanted)
@@ -225,7 +226,7 @@ async def _fill(
         waiting.remove(passage := max(waiting, key=worth))
         new = not any(same_words(terms(passage.quote), terms(other.quote)) for other in chosen)
         goes_on = passage in steps and spent[place_of(passage)]  # alone, a step means little to the judge
-        if new and (goes_on or await judge.keeps_paragraph(passage, paragraphs[0].score - points(passage))):
+        if new and (goes_on or await judge.keeps_paragraph(passage, lead - points(passage))):
             taken = [passage, *(p for p in _defined(passage, index) if p not in chosen)]
             chosen += taken
             spent[place_of(passage)] += words_in(taken)

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from research_engine import thresholds
 from research_engine.brief import Brief
+from research_engine.gather.sources import is_of_one_release
 from research_engine.inference.encoders import Ranker, Similarity
 from research_engine.inference.odds import log_odds
 from research_engine.records import Document, Passage
@@ -25,6 +26,7 @@ from research_engine.retrieval.outline import (
 from research_engine.retrieval.pack import leans_back
 from research_engine.retrieval.passages import wording
 from research_engine.retrieval.ranking import Ranking
+from research_engine.retrieval.words import names
 
 K = TypeVar("K", bound=Hashable)
 
@@ -40,7 +42,8 @@ class Ranked:
 
 def rank(brief: Brief, index: Index, ranker: Ranker, embedder: Similarity, scale: float) -> Ranked:
     """A paragraph gains from good company: one that explains seldom repeats the question's words."""
-    whole, many = Ranking(brief.question, index, ranker), round(thresholds.KEYWORD_CANDIDATES * scale)
+    whole = Ranking(brief.question, index, ranker, prefixes=_shared_names(brief.question, index.documents))
+    many = round(thresholds.KEYWORD_CANDIDATES * scale)
     matches = {q: _matches(q, index, many // 2) for q in (*brief.parts, *brief.searches)}
     pool = [*_matches(brief.question, index, 2 * many), *(p for found in matches.values() for p in found)]
     for document in index.documents:  # keywords find little in a text of another language
@@ -54,8 +57,10 @@ def rank(brief: Brief, index: Index, ranker: Ranker, embedder: Similarity, scale
     in_place, in_source = _best_means(own, place_of, 2), _best_means(own, lambda p: p.document, 4)
     depths = _depths(sources, index)
     commanding = {p for p in scored if brief.form == "steps" and _gives_a_command(p, index)}
+    dated = {d for d in sources if brief.form != "changes" and is_of_one_release(d.title, brief.question)}
     blended = {
         p: statistics.fmean([own[p], in_place[place_of(p)], in_source[p.document]])
+        - thresholds.RELEASE_PENALTY * (p.document in dated)
         + (thresholds.COMMAND_BONUS if p in commanding else _standing(p, depths.get(p, 0), brief, embedder))
         for p in scored
     }
@@ -74,6 +79,14 @@ def rank(brief: Brief, index: Index, ranker: Ranker, embedder: Similarity, scale
 def is_relevant(score: float, odds: float) -> bool:
     """The ranker's and the chat model's log-odds add up. Either alone throws away much that is of use."""
     return score + log_odds(odds) >= thresholds.JOINT_FLOOR
+
+
+def _shared_names(question: str, documents: Sequence[Document]) -> dict[Document, str]:
+    """The question's names that most sources share, such as a product's, for each source that has them.
+    A manual's best paragraphs take its product for granted, and would lose to any that names it."""
+    found = {name: {d for d in documents if name.lower() in d.text.lower()} for name in names(question)}
+    shared = [name for name in found if 2 * len(found[name]) >= len(documents)]
+    return {d: "".join(f"{name} › " for name in shared if d in found[name]) for d in documents}
 
 
 def _meaning(passage: Passage, brief: Brief, embedder: Similarity) -> float:

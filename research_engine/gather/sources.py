@@ -8,6 +8,7 @@ from research_engine import thresholds
 from research_engine.gather.collector import Collector
 from research_engine.gather.survey import survey
 from research_engine.records import Lead
+from research_engine.retrieval.words import fold, tokens
 from research_engine.sources.addresses import page_key
 
 _VERSIONED = re.compile(r"\b([A-Z]\w+) (\d+(?:\.\d+)*)\b")
@@ -41,3 +42,9 @@ def is_other_version(title: str, asked: str) -> bool:
         for version in versions
         for number in wanted
     )
+
+
+def is_of_one_release(title: str, asked: str) -> bool:
+    """Whether a title names a release of what was asked about with no number. Such a page goes stale."""
+    products = set() if re.search(r"\d", asked) else set(tokens(asked))
+    return any(fold(name) in products for name, _ in _VERSIONED.findall(title))

@@ -56,7 +56,9 @@ async def frame(brief: Brief, body: Sequence[Piece], services: Services) -> list
     more = [f for f in sorted(unsaid, key=lambda f: -unsaid[f]) if f not in digest][:LEAST_SENTENCES]
     closing = Piece(brief.question, "conclusion")
     closing = await _written(closing, brief, whole, [*digest, *more], [opening], services)
-    conclusion, body = _filled_up(_without(closing, side), body, unsaid, 1)
+    if not (closing := _without(closing, side)).published:
+        closing = _mended(closing, [f for piece in body for f in _standing_alone(piece) if f in unsaid])
+    conclusion, body = _filled_up(closing, body, unsaid, 1)
     return [opening, *body, conclusion]
 
 

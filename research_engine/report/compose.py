@@ -49,7 +49,7 @@ async def gaps(draft: Draft, brief: Brief, evidence: Evidence, services: Service
     """A report that follows one source, or was asked to be short, owes an answer to no part."""
     if evidence.in_source_order or brief.wish.words or brief.wish.points:
         return list(evidence.gaps)
-    return await in_thread(open_parts, brief, draft.pieces, services.collector.ranker)
+    return await open_parts(brief.parts, draft.pieces, services)
 
 
 def critique(draft: Draft, services: Services) -> None:
@@ -85,8 +85,9 @@ async def _research(gap: str, draft: Draft, brief: Brief, services: Services) ->
         return
     await add_sections(draft, [Piece(gap, evidence=paragraphs)], brief, services)
     if draft.pieces[-1].published:
-        still = await in_thread(open_parts, brief, draft.pieces[-1:], collector.ranker)
-        draft.gaps = [other for other in draft.gaps if other != gap and other in still]
+        others = [other for other in draft.gaps if other != gap]
+        still = await open_parts(others, draft.pieces[-1:], services)
+        draft.gaps = [other for other in others if other in still]
 
 
 async def revise(draft: Draft, brief: Brief, services: Services) -> None:

@@ -6,12 +6,10 @@ import statistics
 from collections.abc import Sequence
 
 from research_engine import thresholds
-from research_engine.brief import Brief
 from research_engine.checking.audit import grounding_score
 from research_engine.checking.findings import withheld
 from research_engine.draft import Piece
 from research_engine.gather.relevance import is_relevant
-from research_engine.inference.encoders import Ranker
 from research_engine.records import FAILED, Evaluation, Scores
 from research_engine.services import Services
 from research_engine.threads import in_thread
@@ -39,11 +37,21 @@ async def on_topic(section: Piece, question: str, services: Services) -> Piece:
     return dataclasses.replace(section, findings=findings, relevance=relevance)
 
 
-def open_parts(brief: Brief, pieces: Sequence[Piece], ranker: Ranker) -> list[str]:
-    """The parts of the question that no published sentence answers, the least answered first."""
+async def open_parts(parts: Sequence[str], pieces: Sequence[Piece], services: Services) -> list[str]:
+    """Those that no published sentence answers, the least answered first. The ranker misses an answer in
+    other words, so where it is in doubt the model reads its best sentence."""
     texts = [f"{p.heading or p.question}: {finding.text}" for p in pieces for finding in p.prose]
-    best = {part: max(ranker.rank(part, texts), default=-math.inf) for part in brief.parts}
-    return sorted((part for part in best if best[part] < thresholds.PART_ANSWERED), key=best.__getitem__)
+    writer, left = services.writer, {}
+    for part in parts:
+        scores = await in_thread(services.collector.ranker.rank, part, texts)
+        score, text = max(zip(scores, texts, strict=True), default=(-math.inf, ""))
+        answered = score >= thresholds.PART_ANSWERED
+        if not answered and score >= thresholds.TOPIC_FLOOR and writer.affords(thresholds.CLOSING_TOKENS):
+            odds = await writer.judge("critique", "settles", question=part, answer=text)
+            answered = (odds or 0) >= thresholds.FIRM_YES
+        if not answered:
+            left[part] = score
+    return sorted(left, key=left.__getitem__)
 
 
 def evaluate(pieces: Sequence[Piece], gaps: Sequence[str]) -> Evaluation:

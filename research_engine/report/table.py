@@ -26,6 +26,7 @@ from research_engine.writer import Writer
 CRITERIA = 3
 CELL_TOKENS = 45
 RANKED = 16  # paragraphs on one item
+_SIGNS = re.compile(r"[#$%*+<=>@^|~]+")
 
 
 def wants_a_table(brief: Brief) -> bool:
@@ -60,7 +61,7 @@ async def table(brief: Brief, evidence: Evidence, services: Services) -> list[Pi
 
 def _subject(sentence: str, items: Sequence[str]) -> str | None:
     """The item that it names first. A true sentence in a rival's row would mislead."""
-    places = {item: re.search(rf"\b{re.escape(item)}\b", sentence, re.I) for item in items}
+    places = {item: re.search(rf"(?<!\w){re.escape(item)}(?!\w)", sentence, re.I) for item in items}
     return min(
         ((found.start(), -len(item), item) for item, found in places.items() if found), default=(0, 0, None)
     )[2]
@@ -75,17 +76,22 @@ def _siblings(paragraphs: Sequence[Passage]) -> tuple[str, ...]:
     return max((tuple(family) for family in families.values()), key=len, default=())[:MOST_ITEMS]
 
 
+def _names(text: str, item: str) -> bool:
+    """Its signs count as well as its words, since C, C++ and C# differ in nothing else."""
+    return terms(item) <= terms(text) and all(sign in text for sign in _SIGNS.findall(item))
+
+
 def _about(
     item: str, items: Sequence[str], brief: Brief, evidence: Evidence, words: int, ranker: Ranker
 ) -> tuple[Passage, ...]:
     """Its best paragraphs. Those under a heading that names it go first, and none is under a rival's."""
 
     def heads(name: str, paragraph: Passage) -> bool:
-        return terms(name) <= terms(label_of(paragraph))
+        return _names(label_of(paragraph), name)
 
     def is_about(paragraph: Passage) -> bool:
-        rivals = any(heads(other, paragraph) and not terms(other) <= terms(item) for other in items)
-        return (heads(item, paragraph) or not rivals) and terms(item) <= terms(with_context(paragraph))
+        rivals = any(heads(other, paragraph) and not _names(item, other) for other in items)
+        return (heads(item, paragraph) or not rivals) and _names(with_context(paragraph), item)
 
     sources = {paragraph.document for paragraph in evidence.paragraphs}
     pool = [p for p in evidence.candidates if p.document in sources or heads(item, p)]

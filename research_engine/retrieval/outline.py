@@ -101,7 +101,15 @@ def commands_in(paragraph: Passage, following: Sequence[Passage]) -> list[Passag
     while found and found[-1].kind != "code":
         found.pop()
     code = [passage for passage in found if passage.kind == "code"]
-    return [p for p in found if p.kind == "code" or (len(code) > 1 and len(terms(p.quote)) > 1)]
+    kept = (p for p in found if p.kind == "code" or (len(code) > 1 and len(terms(p.quote)) > 1))
+    return [_with_indent(p) if p.kind == "code" and "\n" in p.quote else p for p in kept]
+
+
+def _with_indent(code: Passage) -> Passage:
+    """The first line's, without which the other lines would seem to be nested under it."""
+    text = code.document.text
+    line = text.rfind("\n", 0, code.start) + 1
+    return code if text[line : code.start].strip() else dataclasses.replace(code, start=line)
 
 
 def definitions_in(paragraph: Passage, following: Sequence[Passage]) -> list[Passage]:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from research_engine import thresholds
 from research_engine.inference.encoders import Ranker
@@ -30,8 +30,15 @@ class Ranking:
     """One query's view of an index. Scores are kept, so that ranking again after more reading is cheap."""
 
     def __init__(
-        self, query: str, index: Index, ranker: Ranker, scale: float = 1, also: Sequence[str] = ()
+        self,
+        query: str,
+        index: Index,
+        ranker: Ranker,
+        scale: float = 1,
+        also: Sequence[str] = (),
+        prefixes: Mapping[Document, str] | None = None,
     ) -> None:
+        self._prefixes = prefixes or {}  # words that are put before each of a source's passages
         self._keywords = " ".join([query, *also])  # with its translations
         self.query = query
         self.index = index
@@ -40,7 +47,7 @@ class Ranking:
         self._scores: dict[str, float] = {}
 
     def asking(self, query: str) -> "Ranking":
-        return Ranking(query, self.index, self._ranker)
+        return Ranking(query, self.index, self._ranker, prefixes=self._prefixes)
 
     def best_within(self, document: Document) -> list[Passage]:
         found = self.index.search(self._keywords, thresholds.RANKED_PASSAGES, within=document)
@@ -90,7 +97,7 @@ class Ranking:
         return sorted(merged, key=lambda sentence: -sentence.score)
 
     def scored(self, passages: Sequence[Passage]) -> list[Passage]:
-        texts = [with_context(passage) for passage in passages]
+        texts = [self._prefixes.get(p.document, "") + with_context(p) for p in passages]
         new = [text for text in dict.fromkeys(texts) if text not in self._scores]
         self._scores.update(zip(new, self._ranker.rank(self.query, new), strict=True))
         scored = [
