@@ -49,7 +49,9 @@ def test_a_point_is_made_once(report, author, web):
         "The steel arches were designed by Ingrid Halvorsen.",
     ]
     author.replies["write"] = [" ".join(said)]
-    assert [text for text in report().published if "Halvorsen" in text] == said[:1]
+    result = report().result
+    assert result["report"].partition("## Findings")[2].partition("\n## ")[0].count("Halvorsen") == 1
+    assert PARTS[1] not in result["gaps"]  # a revised section answers it
 
 
 def test_a_part_with_no_evidence_is_a_gap_and_not_filler(report, author):
@@ -87,7 +89,7 @@ def test_a_sentence_that_adds_much_to_its_quote_fails_whatever_the_judges_say(re
 
     monkeypatch.setattr(Checker, "across_languages", lambda *_: Checker(Credulous()))
     padded = "Heavy bulky noisy dirty coal freight traffic peaks in autumn months."
-    author.replies |= {"write": [padded], "vote": ["Yes"]}
+    author.replies |= {"write": [padded], "revise": [padded], "vote": ["Yes"]}
     claims = report().result["claims"]
     assert {(c["published"], c["reason"]) for c in claims if c["text"] == padded} >= {
         (False, "it adds too much to its quotes")
@@ -104,3 +106,10 @@ def test_a_paragraph_that_only_names_the_product_does_not_lead(report, author, t
     )
     report("--file", "history.md", "--file", "guide.md", question="How do backups work in VelmoraDB?")
     assert "stop the server" in author.prompts["write"][0]
+
+
+@pytest.mark.parametrize(("settles", "open_"), [("Yes", False), ("No", True)])
+def test_the_model_decides_on_a_part_that_is_answered_in_other_words(report, author, settles, open_):
+    part = "What goods cross the water by train?"
+    author.replies |= {"plan": [brief(PARTS[0], part)], "settles": [settles]}
+    assert (part in report("--rounds", "0").result["gaps"]) is open_

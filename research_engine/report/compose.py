@@ -110,6 +110,7 @@ async def revise(draft: Draft, brief: Brief, services: Services) -> None:
             continue
         draft.replace(section, await on_topic(second, brief.question, services))
         draft.revised = True
+        draft.gaps = await open_parts(draft.gaps, draft.pieces, services)
         critique(draft, services)
 
 
