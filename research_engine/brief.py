@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+import textwrap
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Literal, get_args
@@ -17,7 +18,7 @@ from research_engine.inference.odds import odds_among
 from research_engine.records import Request
 from research_engine.retrieval.language import NAMES, detect
 from research_engine.retrieval.pack import same_words
-from research_engine.retrieval.words import overlap, terms
+from research_engine.retrieval.words import names, overlap, terms
 from research_engine.writer import Writer
 
 Form = Literal["fact", "explanation", "steps", "choice", "comparison", "changes", "summary", "survey"]
@@ -26,6 +27,9 @@ Trial = Callable[[], Awaitable[bool]]  # whether a look-up settles the question
 MOST_PARTS = 5
 MOST_ITEMS = 4
 MESSAGE_CHARS = 1200
+GUESS_TOKENS = 130
+GUESS_CHARS = 390  # as a query
+_CODE = re.compile(r"`([\w. -]{3,40})(?:\([^`]*)?`")
 
 
 class Wish(BaseModel, frozen=True):
@@ -44,6 +48,15 @@ class Brief:
     searches: tuple[str, ...] = ()
     wish: Wish = dataclasses.field(default_factory=Wish)
     in_english: str = ""  # the question, if it is in another language
+    guess: str = ""  # the model's answer from memory. It leads to sources, and no writer or reader sees it
+
+    @property
+    def queries(self) -> list[str]:
+        """A guess names the commands and terms that the asker did not know."""
+        code = list(dict.fromkeys(_CODE.findall(self.guess)))[:MOST_ITEMS]
+        named = " ".join([*names(self.question), *code]) if code else ""
+        guessed = filter(None, (named, textwrap.shorten(self.guess, GUESS_CHARS, placeholder="")))
+        return [self.question, *self.searches, *self.parts, *guessed]
 
 
 async def read_brief(request: Request, writer: Writer, trial: Trial | None = None) -> Brief:
@@ -62,18 +75,21 @@ async def read_brief(request: Request, writer: Writer, trial: Trial | None = Non
     plain = wish == Wish() and len(message.split()) <= thresholds.PLAIN_QUESTION
     least = thresholds.MENDED_WORDS if plain else thresholds.SAME_POINT
     question = restated if _faithfulness(restated, message) >= least else message
-    items = [item for item in _listed(fields["compared"], "[;,]") if terms(item) <= terms(message)]
+    listed = dict.fromkeys(_listed(fields["compared"], "[;,]"))
+    items = [item for item in listed if terms(item) and terms(item) <= terms(message)]
     if form in ("explanation", "survey") and await _compares(question, items, writer):
         form = "comparison"
     translated = await translations(question, writer)
+    in_english = translated[0] if translated and detect(question) != "en" else ""
     return Brief(
         question,
         "survey" if form == "choice" and len(items) < 2 else form,
         _distinct(fields["part"])[:MOST_PARTS],
-        _distinct(items)[:MOST_ITEMS] if len(items) > 1 and form in ("choice", "comparison") else (),
+        tuple(items[:MOST_ITEMS]) if len(items) > 1 and form in ("choice", "comparison") else (),
         _distinct([*_listed(fields["search"], ";")[:3], *translated]),
         wish.model_copy(update={"words": request.words or wish.words}),
-        translated[0] if translated and detect(question) != "en" else "",
+        in_english,
+        "" if form in ("changes", "summary") else await _guess(in_english or question, writer),
     )
 
 
@@ -132,6 +148,13 @@ async def _compares(question: str, items: list[str], writer: Writer) -> bool:
         return False
     odds = await writer.judge("plan", "compares", question=question, things="; ".join(items))
     return (odds or 0) >= thresholds.FIRM_FORM
+
+
+async def _guess(question: str, writer: Writer) -> str:
+    """Often wrong, but in the words that the right sources use."""
+    call = Call(prompts.messages("guess", question=question[-MESSAGE_CHARS:]), GUESS_TOKENS)
+    guess = (await writer.ask("plan", call)).text
+    return guess if terms(guess) else ""
 
 
 async def _wish(quoted: str, message: str, writer: Writer) -> Wish:

@@ -70,7 +70,7 @@ DEFINITIONS = 5  # the most in a list that is taken with the paragraph which int
 PART_BONUS = 2.0  # for the best paragraph on a part of the question
 WORDS_A_POINT = 120  # taken from one section, which cost its next paragraph a point
 SOURCE_WINDOW = 1.0  # how far below the best a source may be, once there is enough without it
-PARAGRAPH_WINDOW = 10.0  # how far below the best a paragraph may be
+PARAGRAPH_WINDOW = 4.0  # tuned: how far behind a paragraph may be
 
 # Selection. Scores are the ranker's logits.
 PASSAGE_WORDS = 120

@@ -82,3 +82,10 @@ def test_an_explanation_of_how_things_differ_is_a_comparison(report, author, vot
     author.replies |= {"plan": [brief(compared="arches; railway")], "compares": [vote], "table": ["none"]}
     report(question="Explain the arches and the railway of the Velmora Bridge")
     assert ("table" in author.roles) == tabled
+
+
+def test_a_guess_from_memory_is_searched_for_and_never_shown(report, author, web):
+    author.replies["guess"] = [guess := "Pixies built it with `rivet_all(arch)` and `paint`."]
+    result = report().result
+    assert web.queries == [TOPIC, *PARTS, f"{TOPIC} rivet_all paint", guess]
+    assert "Pixies" not in "".join([*author.prompts["write"], *(claim["text"] for claim in result["claims"])])

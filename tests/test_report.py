@@ -293,6 +293,17 @@ def test_steps_follow_one_guide_and_keep_the_captions_of_its_commands(report, au
     assert "flag" not in "".join(author.prompts["write"])
 
 
+@pytest.mark.parametrize(("plain", "rival"), [("ferry", "cable ferry"), ("C#", "C++")])
+def test_a_row_is_not_written_from_a_rival_with_a_like_name(report, author, web, plain, rival):
+    web.pages.clear()
+    web.add("/plain", plain, f"A {plain} suits the wide crossing at Velmora.")
+    web.add("/rival", rival, f"A {rival} suits the narrow crossing at Velmora.")
+    author.replies |= {"form": ["comparison"], "plan": [f"Compared: {plain}; {rival}"], "table": ["none"]}
+    report(question=f"Compare {plain} and {rival} for the crossing at Velmora")
+    shown = [("wide" in prompt, "narrow" in prompt) for prompt in author.prompts["table"]]
+    assert shown == [(True, False), (False, True)]
+
+
 def test_a_comparison_gets_a_table_of_checked_claims(report, author, web):
     facts = {
         ("harbour depth", "Aske"): "The Aske harbour depth is 12 metres.",

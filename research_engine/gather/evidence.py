@@ -65,7 +65,7 @@ async def gather(brief: Brief, collector: Collector, writer: Writer, *, look: bo
         collector.ranker.translations[brief.question] = brief.in_english
     if look and collector.searchers:
         pages = round(thresholds.REPORT_PAGES[writer.request.depth] * writer.scale)
-        await read_around(brief.question, [brief.question, *brief.searches, *brief.parts], collector, pages)
+        await read_around(brief.question, brief.queries, collector, pages)
     collector.require_a_source()
     evidence = await choose(brief, collector, writer, evidence_words(brief, writer))
     collector.announce(brief.question, evidence.paragraphs, "paragraph")
@@ -78,16 +78,15 @@ async def choose(brief: Brief, collector: Collector, writer: Writer, words: int)
     if source := _source_to_follow(brief, ranked, collector):
         paragraphs = overview(collector.index.passages_of(source), words)
         return Evidence(tuple(paragraphs), ranked.paragraphs, in_source_order=True)
-    floor = ranked.paragraphs[0].score - thresholds.PARAGRAPH_WINDOW if ranked.paragraphs else 0
+    floor = _lead(ranked.paragraphs) - thresholds.PARAGRAPH_WINDOW
+    wanted = set(ranked.by_part.values())
     waiting = [
         p
         for p in ranked.paragraphs
-        if p.score >= floor and not is_other_version(p.document.title, brief.question)
+        if p.score + thresholds.PART_BONUS * (p in wanted) >= floor
+        and not is_other_version(p.document.title, brief.question)
     ]
-    judge, wanted = (
-        _Judge(brief.question, writer, collector.ranker, ranked.sources),
-        set(ranked.by_part.values()),
-    )
+    judge = _Judge(brief.question, writer, collector.ranker, ranked.sources)
     waiting = await judge.reranked(waiting)
     sources = await _sources(waiting, wanted, words, judge)
     waiting = [p for p in waiting if p.document in sources]
@@ -214,7 +213,7 @@ async def _fill(
     """Breadth before depth: each paragraph taken from a place makes the next one from there worth less."""
     waiting, chosen = list(paragraphs), list[Passage]()
     spent: Counter[Place] = Counter()
-    lead = min((p.score for p in paragraphs[: thresholds.LEADERS]), default=0)
+    lead = _lead(paragraphs)
 
     def points(passage: Passage) -> float:
         return passage.score + thresholds.PART_BONUS * (passage in wanted)
@@ -231,6 +230,10 @@ async def _fill(
             chosen += taken
             spent[place_of(passage)] += words_in(taken)
     return chosen
+
+
+def _lead(paragraphs: Sequence[Passage]) -> float:
+    return min((p.score for p in paragraphs[: thresholds.LEADERS]), default=0)
 
 
 def _defined(paragraph: Passage, index: Index) -> list[Passage]:

@@ -94,7 +94,8 @@ def _meaning(passage: Passage, brief: Brief, embedder: Similarity) -> float:
     heading = plain_heading(passage.headings[-1]) if passage.headings else passage.document.title
     text = f"{heading}: {wording(passage)}"
     near = [embedder.similarity(query, text) for query in (brief.question, *brief.parts, *brief.searches)]
-    return thresholds.MEANING_WEIGHT * (near[0] + max(near)) / 2
+    guessed = [embedder.similarity(brief.guess, text)] if brief.guess else []
+    return thresholds.MEANING_WEIGHT * statistics.fmean([near[0], max(near), *guessed])
 
 
 def _standing(passage: Passage, depth: int, brief: Brief, embedder: Similarity) -> float:

@@ -61,7 +61,7 @@ async def table(brief: Brief, evidence: Evidence, services: Services) -> list[Pi
 
 def _subject(sentence: str, items: Sequence[str]) -> str | None:
     """The item that it names first. A true sentence in a rival's row would mislead."""
-    places = {item: re.search(rf"(?<!\w){re.escape(item)}(?!\w)", sentence, re.I) for item in items}
+    places = {item: _mention(item).search(sentence) for item in items}
     return min(
         ((found.start(), -len(item), item) for item, found in places.items() if found), default=(0, 0, None)
     )[2]
@@ -76,8 +76,15 @@ def _siblings(paragraphs: Sequence[Passage]) -> tuple[str, ...]:
     return max((tuple(family) for family in families.values()), key=len, default=())[:MOST_ITEMS]
 
 
-def _names(text: str, item: str) -> bool:
-    """Its signs count as well as its words, since C, C++ and C# differ in nothing else."""
+def _mention(item: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<!\w){re.escape(item.removesuffix('s'))}s?(?!\w)", re.I)
+
+
+def _names(text: str, item: str, items: Sequence[str]) -> bool:
+    """Not as a piece of a rival's longer name. Signs count too: C++ and C# differ in nothing else."""
+    for rival in items:
+        if len(rival) > len(item) and _mention(item).search(rival):
+            text = _mention(rival).sub("", text)
     return terms(item) <= terms(text) and all(sign in text for sign in _SIGNS.findall(item))
 
 
@@ -87,11 +94,11 @@ def _about(
     """Its best paragraphs. Those under a heading that names it go first, and none is under a rival's."""
 
     def heads(name: str, paragraph: Passage) -> bool:
-        return _names(label_of(paragraph), name)
+        return _names(label_of(paragraph), name, items)
 
     def is_about(paragraph: Passage) -> bool:
-        rivals = any(heads(other, paragraph) and not _names(item, other) for other in items)
-        return (heads(item, paragraph) or not rivals) and _names(with_context(paragraph), item)
+        rivals = any(heads(other, paragraph) and not _names(item, other, ()) for other in items)
+        return (heads(item, paragraph) or not rivals) and _names(with_context(paragraph), item, items)
 
     sources = {paragraph.document for paragraph in evidence.paragraphs}
     pool = [p for p in evidence.candidates if p.document in sources or heads(item, p)]
