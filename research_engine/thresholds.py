@@ -119,9 +119,7 @@ SUPPORTED = 0.57
 DOUBT = 0.3
 # A writer borrows the evidence's words, so in its claims they prove less, and entailment must be this likely.
 # A short answer also borrows its question's premise. Chosen on model-labelled claims of real runs.
-OWN_ENTAILMENT = {"answer": 0.975, "report": 0.95, "summary": 0.95}
-SECONDED_ENTAILMENT = 0.5  # enough for a report's sentence, if the chat model then votes for it too
-SECOND_VOTE = 0.5
+OWN_ENTAILMENT = {"answer": 0.975, "report": 0.98, "summary": 0.98}
 VETO = {"report": 0.15, "summary": 0.4}  # odds below which the chat model refuses what the checker passed
 NOVEL_WORDS = 4  # that its quotes may lack. With this many a sentence is put to that vote, with more it fails
 ANSWER_OVERLAP = 0.75  # of the words that an answer adds to its question; below it, the quote is safer

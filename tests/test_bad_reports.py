@@ -67,10 +67,8 @@ def test_a_question_with_no_evidence_is_not_found_and_nothing_is_written(report,
     assert "write" not in author.roles
 
 
-@pytest.mark.parametrize(
-    ("odds", "vote", "stands"), [(0.8, "Yes", True), (0.8, "No", False), (0.2, "Yes", False)]
-)
-def test_the_writers_vote_decides_only_what_the_checker_finds_likely(
+@pytest.mark.parametrize(("odds", "vote", "stands"), [(0.99, "No", True), (0.9, "Yes", False)])
+def test_the_writers_vote_saves_nothing_that_the_checker_doubts(
     report, author, monkeypatch, odds, vote, stands
 ):
     class Doubtful:

@@ -28,20 +28,13 @@ _NEAR_MISS = "it may follow from the evidence, but not surely enough"
 
 
 class Checker:
-    def __init__(
-        self, entailer: Entailer | None, similarity: Similarity | None = None, *, seconded: bool = False
-    ) -> None:
-        self._seconded = seconded
+    def __init__(self, entailer: Entailer | None, similarity: Similarity | None = None) -> None:
         self._entailer = entailer
         self._similarity = similarity
         self.entails = entailer is not None
 
     def across_languages(self, similarity: Similarity | None) -> "Checker":
         return Checker(self._entailer, similarity)
-
-    def with_a_second_vote(self) -> "Checker":
-        """One that asks less of entailment, for a caller who has each pass confirmed by another judge."""
-        return Checker(self._entailer, self._similarity, seconded=True)
 
     def disagreements(
         self, cited: Sequence[Passage], others: Sequence[Passage]
@@ -137,8 +130,7 @@ class Checker:
         margin = shared + thresholds.ENTAILMENT_WEIGHT * log_odds - thresholds.SUPPORTED
         score = 1 / (1 + math.exp(-6 * margin))  # from 0 to 1, with the threshold at a half
         plausible = margin >= 0 and odds.contradicted < thresholds.DOUBT
-        least = thresholds.SECONDED_ENTAILMENT if self._seconded else thresholds.OWN_ENTAILMENT.get(rigour, 0)
-        if plausible and odds.entailed >= least:
+        if plausible and odds.entailed >= thresholds.OWN_ENTAILMENT.get(rigour, 0):
             return Finding(claim, "supported", round(score, 3), support)
         score = min(score, (1 - odds.contradicted) / 2)
         if plausible and odds.entailed >= 0.5:

@@ -63,8 +63,7 @@ async def _check(
     if finding.verdict in FAILED:
         if (bare := without_setting(sentence, writer.request.question, finding.evidence)) != sentence:
             return await _check(bare, evidence, before, piece, services)
-        finding = await _second_vote(finding, evidence, rigour, services)
-    elif _is_bold(finding, piece, writer) and await _vote(finding, writer, 1) < thresholds.VETO[rigour]:
+    elif _is_bold(finding, piece, writer) and await _vote(finding, writer) < thresholds.VETO[rigour]:
         finding = _refused(finding, "the chat model does not find all of it in the evidence")
     if finding.verdict == "supported" and _added_words(finding) > thresholds.NOVEL_WORDS:
         finding = _refused(finding, "it adds too much to its quotes")
@@ -79,19 +78,6 @@ async def _check(
     if leans_back(sentence) and places.isdisjoint(map(place_of, finding.evidence)):
         return withheld(finding, "it refers to something that the report does not name")
     return finding
-
-
-async def _second_vote(
-    doubted: Finding, evidence: Sequence[Passage], rigour: Rigour, services: Services
-) -> Finding:
-    """Own words lower the odds of entailment. Such a sentence stands if the chat model does not refuse it."""
-    if doubted.verdict == "contradicted":
-        return doubted
-    finding = await in_thread(services.checker.with_a_second_vote().check, doubted.text, evidence, rigour)
-    hopeless = finding.verdict in FAILED or _added_words(finding) > thresholds.NOVEL_WORDS
-    if hopeless or not services.writer.affords(REPAIR_TOKENS):
-        return doubted
-    return finding if await _vote(finding, services.writer, 0) >= thresholds.SECOND_VOTE else doubted
 
 
 def _is_bold(finding: Finding, piece: Piece, writer: Writer) -> bool:
@@ -114,9 +100,9 @@ def _refused(finding: Finding, reason: str) -> Finding:
     return dataclasses.replace(withheld(finding, reason), verdict="unsupported", score=finding.score / 2)
 
 
-async def _vote(finding: Finding, writer: Writer, unjudged: float) -> float:
+async def _vote(finding: Finding, writer: Writer) -> float:
     odds = await writer.judge("verify", "states", text=premise(finding.evidence), claim=finding.text)
-    return unjudged if odds is None else odds
+    return 1 if odds is None else odds
 
 
 async def _repair(
