@@ -163,12 +163,12 @@ def test_a_list_does_not_hide_a_statement_that_is_pieced_together():
     assert not is_stitched("Slots of queues are now copied, and rounding coerces negative zero.", items)
 
 
-@pytest.mark.parametrize(("odds", "passed"), [(0.99, 3), (0.96, 2), (0.9, 1)])
+@pytest.mark.parametrize(("odds", "passed"), [(0.99, 3), (0.977, 2), (0.9, 1)])
 def test_our_own_writer_needs_surer_entailment_than_anyone_else(odds, passed):
     checker = Checker(SimpleNamespace(entail=lambda *_: Entailment(odds, 0.0)))
     source = evidence(Quay="The quay was built of granite.")
     verdicts = [
-        checker.check("The quay is granite.", source, r).published for r in ("any", "report", "answer")
+        checker.check("The quay is granite.", source, r).published for r in ("any", "answer", "report")
     ]
     assert verdicts == [True] * passed + [False] * (3 - passed)
 
