@@ -89,3 +89,9 @@ def test_a_guess_from_memory_is_searched_for_and_never_shown(report, author, web
     result = report().result
     assert web.queries == [TOPIC, *PARTS, f"{TOPIC} rivet_all paint", guess]
     assert "Pixies" not in "".join([*author.prompts["write"], *(claim["text"] for claim in result["claims"])])
+
+
+def test_one_failed_search_among_several_does_not_end_a_report(report, author, web):
+    working = web.respond
+    web.respond = lambda x: x.reply("", 429) if x.query.get("q") == PARTS[1] else working(x)
+    assert report().result["status"] == "answered"

@@ -35,7 +35,7 @@ class Collector:
         self.reader, self.searchers, self.ranker, self.embedder = reader, searchers, ranker, embedder
         self.reading, self.index, self.events = reader.reading, reader.reading.index, reader.events
         self.failure: ServiceError | None = None  # of a search that the run went on without
-        self._searched = self._confined = False
+        self._searched = self._confined = self._has_leads = False
 
     def confine(self) -> None:
         """The question itself holds local words, so from now on nothing goes to the web."""
@@ -55,7 +55,8 @@ class Collector:
                     lists.append(await self._leads(searcher, query))
                 except ServiceError as error:
                     failures.append(error)
-        if failures and not (any(lists) or self.index.documents):
+        self._has_leads |= any(lists)
+        if failures and not (self._has_leads or self.index.documents):
             raise failures[0]
         for failure in failures:  # there is something else to go on, so the report only mentions it
             self.failure = failure
