@@ -13,6 +13,7 @@ from research_engine.draft import Draft
 from research_engine.engine import Engine
 from research_engine.evaluation.cases import Question, choose, read_cases
 from research_engine.events import Events
+from research_engine.intent import Ask
 from research_engine.lookup.select import select
 from research_engine.records import Request
 from research_engine.settings import Settings
@@ -24,7 +25,7 @@ async def measure(questions: list[Question], folder: Path) -> None:
         for number, case in enumerate(questions, 1):
             request = Request(case.question, "quick", data_dirs=(folder,))
             run = await engine.prepare(request, Events("", []), Draft())
-            chosen = (await select(case.question, run.collector, run.writer)).sentences
+            chosen = (await select(Ask(case.question), run.collector, run.writer)).sentences
             pack = " ".join(sentence.quote for sentence in sorted(chosen, key=lambda s: s.start)).lower()
             held += (found := any(answer.lower() in pack for answer in case.answers))
             print(f"{held}/{number} {'' if found else case.question}", flush=True)

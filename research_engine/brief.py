@@ -15,6 +15,7 @@ from research_engine.checking.quantities import quantities
 from research_engine.errors import ContextOverflowError, SchemaRefusedError
 from research_engine.inference.chat import Call
 from research_engine.inference.odds import odds_among
+from research_engine.intent import Ask, Intent, read_intent
 from research_engine.records import Request
 from research_engine.retrieval.language import NAMES, detect
 from research_engine.retrieval.pack import same_words
@@ -50,6 +51,8 @@ class Brief:
     in_english: str = ""  # the question, if it is in another language
     guess: str = ""  # the model's answer from memory. It leads to sources, and no writer or reader sees it
 
+    asks: tuple[Ask, ...] = ()  # for a short answer: each separate question
+
     @property
     def queries(self) -> list[str]:
         """A guess names the commands and terms that the asker did not know."""
@@ -59,15 +62,21 @@ class Brief:
         return [self.question, *self.searches, *self.parts, *guessed]
 
 
-async def read_brief(request: Request, writer: Writer, trial: Trial | None = None) -> Brief:
-    """At quick depth every question is a look-up, and no call is spent on it."""
-    message = request.question
-    if request.depth == "quick":
-        return Brief(message, "fact")
+async def intent_of(writer: Writer) -> Intent:
     writer.events.emit("plan", "started", "Reading the question")
+    return await read_intent(writer.request.question, lambda call: writer.ask("plan", call))
+
+
+async def read_brief(request: Request, intent: Intent, writer: Writer, trial: Trial | None = None) -> Brief:
+    """At quick depth a question is a look-up, unless it is about whole sources or wishes for a layout."""
+    message, asks = request.question, intent.asks
+    question, kinds = " ".join(ask.question for ask in asks), {ask.kind for ask in asks}
+    if request.depth == "quick" or (request.names_a_source and kinds <= {"overview", "diff"}):
+        return await short_brief(intent, message, writer)
     form = await form_of(message, writer, short=not request.words, trial=trial)
-    if form == "fact":
-        return Brief(message, form)
+    plain = kinds == {"yesno"} or (len(asks) > 1 and kinds <= {"fact", "yesno"} and request.names_a_source)
+    if form == "fact" or (plain and form != "survey" and not (request.words or intent.wish)):
+        return Brief(question, "fact", asks=asks)
     fields = await _fields(message, writer)
     wish = await _wish(" ".join(fields["wish"]), message, writer)
     restated = next(iter(fields["question"]), message)
@@ -83,7 +92,7 @@ async def read_brief(request: Request, writer: Writer, trial: Trial | None = Non
     in_english = translated[0] if translated and detect(question) != "en" else ""
     return Brief(
         question,
-        "survey" if form == "choice" and len(items) < 2 else form,
+        "survey" if form == "summary" or (form == "choice" and len(items) < 2) else form,
         _distinct(fields["part"])[:MOST_PARTS],
         tuple(items[:MOST_ITEMS]) if len(items) > 1 and form in ("choice", "comparison") else (),
         _distinct([*_listed(fields["search"], ";")[:3], *translated]),
@@ -91,6 +100,16 @@ async def read_brief(request: Request, writer: Writer, trial: Trial | None = Non
         in_english,
         "" if form in ("changes", "summary") else await _guess(in_english or question, writer),
     )
+
+
+async def short_brief(intent: Intent, message: str, writer: Writer) -> Brief:
+    """With no plan of its own: a short answer to each question, a summary, or one section in a wished form."""
+    wish, question = await _wish(intent.wish, message, writer), " ".join(ask.question for ask in intent.asks)
+    if writer.request.names_a_source and {ask.kind for ask in intent.asks} <= {"overview", "diff"}:
+        wish = wish.model_copy(update={"words": writer.request.words or wish.words})
+        return Brief(question, "summary", wish=wish, asks=intent.asks)
+    plain = wish.layout == "prose" and not (wish.words or wish.points)
+    return Brief(question, "fact" if plain else "explanation", wish=wish, asks=intent.asks)
 
 
 async def form_of(

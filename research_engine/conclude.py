@@ -10,7 +10,7 @@ RIVALS = 30  # of the best paragraphs, in which another view is looked for
 
 async def conclude(draft: Draft, services: Services) -> None:
     ranked = list(dict.fromkeys(passage for piece in draft.pieces for passage in piece.candidates))
-    for piece in draft.sections:
+    for piece in (p for p in draft.sections if not any(finding.calculation for finding in p.findings)):
         others = (
             piece.candidates if piece.role == "answer" else [s for p in ranked[:RIVALS] for s in sentences(p)]
         )
@@ -21,4 +21,5 @@ async def conclude(draft: Draft, services: Services) -> None:
     if not published and services.collector.failure:  # "not found" would be untrue: nobody looked
         raise services.collector.failure
     if published:
-        draft.status = "answered" if any(piece.answers for piece in published) else "partial"
+        answered = any(piece.answers for piece in published) and not draft.missing
+        draft.status = "answered" if answered else "partial"

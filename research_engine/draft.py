@@ -79,6 +79,7 @@ class Draft:
     words: int | None = None  # the length that was asked for
     pieces: list[Piece] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
+    missing: list[str] = field(default_factory=list)  # of the message's own questions, those not answered
     disagreements: list[tuple[Passage, Passage]] = field(default_factory=list)
     evaluation: Evaluation | None = None
     rounds: int = 0

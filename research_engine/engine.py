@@ -18,8 +18,10 @@ from research_engine.errors import ResearchError, StorageError, UsageError
 from research_engine.events import Events, Listener
 from research_engine.finalize import finalize
 from research_engine.gather.collector import Collector
+from research_engine.gather.meaning import Nearness
 from research_engine.gather.reader import Reader
 from research_engine.inference.chat import ChatModel
+from research_engine.inference.embedders import load_embedder
 from research_engine.inference.encoders import (
     CrossRanker,
     EntailmentModel,
@@ -86,6 +88,7 @@ class Engine:
         self._loading = asyncio.Lock()
         self._models: Models | None = None
         self._library: Library | None = None
+        self._nearness: Nearness | None = None
         self._similarities: dict[str, Similarity | None] = {}
         self.pages = Pages(settings)
 
@@ -147,7 +150,11 @@ class Engine:
             reading.notes.append(note)
             await reader.take_up(saved)
         collector = Collector(
-            reader, searchers, LanguageRanker(models.ranker, multilingual), embedder or WordSimilarity()
+            reader,
+            searchers,
+            LanguageRanker(models.ranker, multilingual),
+            embedder or WordSimilarity(),
+            functools.partial(self._nearness_of, say),
         )
         writer = Writer(models.writer, models.profile, request, journal, events, draft.usage, reading.notes)
         await writer.size_up(settings.evidence_tokens)
@@ -161,6 +168,11 @@ class Engine:
             await in_thread(self.library.top_up, MEMORIES, 0)
         except ResearchError as error:
             events.emit("finalize", "warning", f"The memory is incomplete. {error}")
+
+    def _nearness_of(self, say: Callable[[str], None]) -> Nearness | None:
+        if self._nearness is None and (embedder := load_embedder(self.settings, say)):
+            self._nearness = Nearness(embedder, self.settings)
+        return self._nearness
 
     def _searchers(self, request: Request, progress: Callable[[str], None]) -> list[Searcher]:
         """The memory comes last, so that a source as it is today goes before our copy of it."""

@@ -9,6 +9,7 @@ from pathlib import Path
 from research_engine.checking.audit import audit
 from research_engine.draft import Draft, Piece
 from research_engine.records import (
+    TOLD,
     Citation,
     Claim,
     Disagreement,
@@ -23,7 +24,7 @@ from research_engine.records import (
     Table,
 )
 from research_engine.rendering.markdown import render
-from research_engine.rendering.phrases import phrases, spoken
+from research_engine.rendering.phrases import caveats, phrases, spoken
 from research_engine.retrieval.language import detect
 from research_engine.retrieval.passages import context
 
@@ -51,14 +52,12 @@ def finalize(
     notes = list(dict.fromkeys(draft.reading.notes))
     if draft.words and 0 < (words := draft.published_words) < 0.8 * draft.words:
         notes.append(phrases(language)["short"].format(words=words, wanted=draft.words))
-    first = next((piece for piece in pieces if piece.published), None)
-    opening = [_claim(finding, numbers) for finding in first.prose or first.published] if first else []
     result = Result(
         id=run_id,
         question=request.question,
         language=language,
         status=draft.status,
-        answer=_answer(phrases(language).get(draft.status, ""), opening),
+        answer="",
         report="",
         folder=str(folder),
         claims=claims,
@@ -80,11 +79,12 @@ def finalize(
         survey=_survey(draft),
         title=draft.title or request.question,
     )
-    return dataclasses.replace(result, report=render(result)), list(numbers)
+    answer = _answer(result, [[_claim(f, numbers) for f in opening] for opening in _openings(pieces)])
+    return dataclasses.replace(result, answer=answer, report=render(result)), list(numbers)
 
 
 def _section(piece: Piece, claims: list[int]) -> Section:
-    placed = list(zip(claims, piece.published, strict=True)) if piece.role == "findings" else []
+    placed = list(zip(claims, piece.published, strict=True)) if piece.role in ("answer", "findings") else []
     code = [position for position, finding in placed if finding.is_code]
     runs_on = [
         position
@@ -94,16 +94,34 @@ def _section(piece: Piece, claims: list[int]) -> Section:
     return Section(piece.role, piece.heading, piece.question, claims, piece.layout, code, runs_on)
 
 
-def _answer(opening: str, published: Sequence[Claim]) -> str:
-    words = opening.split()
-    for number, text in enumerate(map(spoken, published)):
-        if number and len(words) + len(text.split()) > ANSWER_WORDS:
-            break
-        words += text.split()
-    return " ".join(words[:ANSWER_WORDS]) + "…" * (len(words) > ANSWER_WORDS)
+def _openings(pieces: Sequence[Piece]) -> list[list[Finding]]:
+    """The first part's sentences, or those of the short answer to each question."""
+    published = [piece for piece in pieces if piece.published]
+    answers = [piece for piece in published if piece.role == "answer" and piece.layout == "prose"]
+    return [piece.prose or piece.published for piece in answers or published[:1]]
+
+
+def _answer(result: Result, openings: Sequence[Sequence[Claim]]) -> str:
+    """Each question has its share of the words, and what was not found is always named."""
+    before, after = (text.split() for text in caveats(result))
+    words, after = before, _cut(after, ANSWER_WORDS // 3)
+    for left, claims in zip(range(len(openings), 0, -1), openings, strict=True):
+        room, own = (ANSWER_WORDS - len(after) - len(words)) // left, list[str]()
+        for text in map(spoken, claims):
+            if own and len(own) + len(text.split()) > room:
+                break
+            own += text.split()
+        words += _cut(own, room)
+    return " ".join([*words, *after])
+
+
+def _cut(words: list[str], most: int) -> list[str]:
+    return words if len(words) <= most else [*words[: most - 1], f"{words[most - 1]}…"]
 
 
 def _gaps(request: Request, draft: Draft) -> list[str]:
+    if draft.status == "partial" and any(piece.published and piece.answers for piece in draft.pieces):
+        return draft.missing
     if draft.status != "answered":
         return [request.question] if draft.status in ("partial", "not_found") else []
     return draft.gaps
@@ -136,7 +154,19 @@ def _survey(draft: Draft) -> Survey | None:
 
 def _claim(finding: Finding, numbers: dict[Document, int]) -> Claim:
     citations = [_citation(passage, numbers[passage.document]) for passage in finding.evidence]
-    return Claim(finding.text, finding.verdict, finding.score, finding.published, citations, finding.reason)
+    lead = " ".join(filter(None, [finding.lead, _origin(finding)]))
+    verdict = finding.verdict, finding.score, finding.published
+    return Claim(finding.text, *verdict, citations, finding.reason, lead, finding.calculation)
+
+
+def _origin(finding: Finding) -> str:
+    """What comes from the memory is shown as that."""
+    sources = {passage.document for passage in finding.evidence}
+    words = phrases(detect(finding.text))
+    if any(source.location.startswith(TOLD) for source in sources):
+        return words["told"]
+    dates = [source.remembered for source in sources if source.remembered]
+    return words["recalled"].format(date=max(dates)) if dates else ""
 
 
 def _citation(passage: Passage, source: int) -> Citation:

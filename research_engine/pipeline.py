@@ -5,13 +5,15 @@ message → brief → gather → outline → write → verify → review → fin
                     └────── gaps ──────┴──── revise ────┘
 """
 
-from research_engine import snapshots
+import dataclasses
+
 from research_engine.agent import Exploration, explore
-from research_engine.brief import Brief, read_brief
+from research_engine.answering import answer_each
+from research_engine.brief import Brief, intent_of, read_brief
 from research_engine.conclude import conclude
 from research_engine.draft import Draft
 from research_engine.gather.evidence import gather
-from research_engine.lookup import is_settled, look_up
+from research_engine.lookup import computed, is_settled
 from research_engine.report import compose
 from research_engine.report.closing import frame
 from research_engine.report.length import trimmed
@@ -21,21 +23,30 @@ from research_engine.services import Services
 
 
 async def research(draft: Draft, services: Services) -> None:
-    request = services.writer.request
+    writer, request = services.writer, services.writer.request
     await services.collector.reader.read_named()
-    brief = await read_brief(request, services.writer, lambda: is_settled(services))
-    draft.title, draft.words = brief.question, brief.wish.words or request.words
-    explored = await explore(brief, services) if request.mode == "agent" else None
-    await (short_answer if brief.form == "fact" else report)(draft, brief, explored, services)
+    intent = await intent_of(writer)
+    first, planned = intent.asks[0], request.depth != "quick" and not intent.asks[1:]
+    if planned and (figure := await computed(first, services)):
+        draft.title, draft.pieces = first.question, [dataclasses.replace(figure, relevance=1.0)]
+        compose.critique(draft, services)
+    else:
+        brief = await read_brief(request, intent, writer, lambda: is_settled(first, services))
+        draft.title, draft.words = brief.question, brief.wish.words or request.words
+        explored = (
+            await explore(brief, services) if request.mode == "agent" and brief.form != "summary" else None
+        )
+        await (short_answer if brief.form in ("fact", "summary") else report)(
+            draft, brief, explored, services
+        )
     await conclude(draft, services)
 
 
 async def short_answer(draft: Draft, brief: Brief, explored: Exploration | None, services: Services) -> None:
-    answer = await look_up(brief.question, services, drafted=explored.text if explored else None)
-    draft.pieces = [answer]
-    snapshots.announce(services.events, answer)
+    await answer_each(draft, brief, services, explored.text if explored else None)
     if services.writer.request.depth != "quick":
-        draft.pieces = [await on_topic(answer, brief.question, services)]
+        for piece in [piece for piece in draft.pieces if piece.role == "answer" and piece.relevance is None]:
+            draft.replace(piece, await on_topic(piece, brief.question, services))
         compose.critique(draft, services)
 
 

@@ -13,16 +13,19 @@ from research_engine.checking.exact import mismatch
 from research_engine.checking.findings import quotation
 from research_engine.errors import UnreadableError
 from research_engine.inference.encoders import Ranker
-from research_engine.records import FAILED, Claim, Document, Passage, Source
+from research_engine.records import FAILED, Calculation, Claim, Document, Passage, Source
 from research_engine.retrieval.index import Index
 from research_engine.retrieval.passages import with_context
 from research_engine.retrieval.ranking import Ranking
-from research_engine.retrieval.saved import cited_passage
+from research_engine.retrieval.saved import cited_passage, document_of
 from research_engine.runs.folder import REPORT, RunFolder
 from research_engine.settings import Settings
 from research_engine.sources.addresses import is_url
 from research_engine.sources.files import read_file
 from research_engine.sources.pages import Pages
+from research_engine.tables.grid import grids_of
+from research_engine.tables.query import PlanError
+from research_engine.tables.statement import calculate
 from research_engine.threads import in_thread
 
 
@@ -33,7 +36,7 @@ def run_problems(folder: RunFolder, checker: Checker) -> Iterator[str]:
         body = _saved(folder, source.text_file)
         if body is None or hashlib.sha256(body).hexdigest() != source.sha256:
             yield f"{source.text_file} {'is missing' if body is None else 'was changed'} ({source.location})."
-        documents[source.id] = _document(source, body)
+        documents[source.id] = _document(folder, source, body)
     for citation in [c for entry in result.claims for c in entry.citations] + [
         c for entry in result.disagreements for c in entry.citations
     ]:
@@ -43,7 +46,10 @@ def run_problems(folder: RunFolder, checker: Checker) -> Iterator[str]:
         ):
             yield f"Source {citation.source} does not have “{citation.quote}” at offset {citation.start}."
     for claim in result.claims:
-        if claim.published and claim.verdict not in FAILED:
+        if claim.published and claim.calculation:
+            if why := _miscalculation(claim, claim.calculation, documents, result.language):
+                yield f"“{claim.text}” is not what its table gives: {why}."
+        elif claim.published and claim.verdict not in FAILED:
             evidence = [
                 cited_passage(documents[c.source], c) for c in claim.citations if c.source in documents
             ]
@@ -58,8 +64,23 @@ def _saved(folder: RunFolder, name: str) -> bytes | None:
     return path.read_bytes() if path.is_relative_to(folder.path.resolve()) and path.is_file() else None
 
 
-def _document(source: Source, body: bytes | None) -> Document:
-    return Document(source.location, source.title, (body or b"").decode(errors="replace"))
+def _document(folder: RunFolder, source: Source, body: bytes | None) -> Document:
+    return document_of(folder, source, (body or b"").decode(errors="replace"))
+
+
+def _miscalculation(
+    claim: Claim, stored: Calculation, documents: dict[int, Document], language: str
+) -> str | None:
+    sources = [documents[c.source] for c in claim.citations[:1] if c.source in documents]
+    try:
+        (grid,) = (grid for source in sources for grid in grids_of(source) if grid.start == stored.table)
+        again = calculate(grid, stored.plan, language)
+    except (PlanError, KeyError, ValueError, IndexError):
+        return "its plan does not fit the saved table"
+    if again.text != claim.text:
+        return f"that is “{again.text}”"
+    cited = [row.start for row in again.evidence] == [citation.start for citation in claim.citations]
+    return None if cited and again.calculation == stored else "its rows or its working differ"
 
 
 def _lapse(claim: Claim, evidence: list[Passage], checker: Checker) -> str | None:

@@ -13,9 +13,23 @@ Depth = Literal["quick", "standard", "deep"]
 Mode = Literal["plan_a", "agent"]
 Role = Literal["answer", "summary", "findings", "cell", "conclusion"]
 Layout = Literal["prose", "steps", "bullets"]
+Operation = Literal[
+    "lookup",
+    "list",
+    "count",
+    "sum",
+    "average",
+    "highest",
+    "lowest",
+    "change",
+    "percent change",
+    "ratio",
+    "share",
+]
 
 FAILED: tuple[Verdict, ...] = ("unsupported", "contradicted")
-RESULT_FORMAT = 2
+RESULT_FORMAT = 3
+TOLD = "told:"  # begins the location of something that the user told the chat
 _LINE_END = "\n"
 
 
@@ -133,6 +147,37 @@ class Passage:
 
 
 @dataclass(frozen=True)
+class Condition:
+    column: str
+    test: str  # =, !=, <, <=, > or >=
+    value: str
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What to do with a table, in the names that it has."""
+
+    operation: Operation
+    rows: tuple[str, ...] = ()  # with none, all but the totals
+    columns: tuple[str, ...] = ()
+    conditions: tuple[Condition, ...] = ()
+    per: str = ""  # the column by which rows are grouped
+    top: int = 1
+
+
+@dataclass(frozen=True)
+class Calculation:
+    """How code got a claim from a table, so that it can be shown and done again."""
+
+    plan: Plan
+    table: int  # the offset of its first row, in the source that the claim cites
+    working: str
+    matched: int  # rows, of which `shown` may be a sample
+    header: tuple[str, ...]
+    shown: tuple[tuple[str, ...], ...]  # a row for each citation
+
+
+@dataclass(frozen=True)
 class Finding:
     """A checked sentence with its evidence. It becomes a `Claim` once the sources are numbered."""
 
@@ -142,6 +187,8 @@ class Finding:
     evidence: tuple[Passage, ...] = ()
     published: bool = True
     reason: str = ""
+    lead: str = ""
+    calculation: Calculation | None = None
 
     @property
     def is_code(self) -> bool:
@@ -168,6 +215,8 @@ class Claim:
     published: bool
     citations: list[Citation]
     reason: str = ""
+    lead: str = ""  # our own words before it, such as "Yes."
+    calculation: Calculation | None = None
 
 
 @dataclass(frozen=True)

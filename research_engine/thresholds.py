@@ -92,16 +92,38 @@ COPY_SHARE = 0.8  # share of sentences at which two pages are one text
 SIMILAR_FLOOR = 0.3  # the multilingual model's cosine below which a text is on another subject
 HOST_SHARE = 0.6  # of a pack, while other hosts have relevant sentences
 
+# Reading a message. Past these, the model has strayed, and the message itself is the question.
+KEPT_WORDS = 0.6  # the share of a short message's words that its questions must have
+ADDED_WORDS = 3
+
+# Answering. Odds are the chat model's.
+ANSWERS = 0.1  # tuned: below it a backed sentence does not answer the question
+QUOTE_ANSWERS = 0.8  # tuned: the same for a quotation that the spotter is not sure of
+FALSE_PREMISE = 0.95  # the entailment model's odds of contradiction
+
+# Finding by meaning.
+FOUND_BY_KEYWORDS = 5.0  # the ranker's score of a sentence, from which nothing is embedded for a look-up
+EMBEDDED_CHARS = 220_000  # for one run: about ten seconds on two cores
+NEAREST_PASSAGES = 6
+
+# Whole documents.
+OVERVIEW_WORDS = 350  # of evidence for a summary, at least
+VERSIONS = 0.25  # of the shorter one's sentences that two documents share or vary, to be set side by side
+
+# Tables.
+RANKED_TABLES = 8  # that share most words with a question, and are shown to the ranker
+TABLE_FLOOR = -7.0  # the ranker's score of a table, below which it is not tried beside prose
+TABLE_LEAD = 3.0  # a table goes first unless the best sentence of prose is this far ahead
+NAMED_ROW_BONUS = 3.0  # for a table with a row that the question spells out, and all its years
+TABLE_ANSWERS = 0.3  # the odds that a calculation answers, needed where it leaves words of the question open
+LARGE_TABLE = 20  # rows, from which a source that holds little else is not summarised in prose
+RANKED_ROWS = 80
+OFFERED_ROWS = 4  # by words, and as many by meaning, among which the model picks
+
 # The library. A broad question over this many documents is a survey.
 SURVEY_DOCUMENTS = 20
 SURVEY_RANKED = 300  # the most documents whose best chunk the ranker reads
 NEAR_FLOOR = 0.2  # the cosine below which the nearest vector is on another subject
-
-# Chat. A message's cosine with the nearest examples of a kind; chosen on model-written messages.
-ABUSE_LIKENESS = {1: 0.34, 2: 0.22}  # by how many signs there are that it is aimed at the assistant
-OVERVIEW_WORDS = 350  # of evidence for a summary
-SMALL_TALK_LIKENESS = 0.45
-CHATTER_LIKENESS = 0.3  # the same, for a sentence that holds or follows a greeting
 
 # Spotting. A margin is the spotter's log-odds of its answer against none.
 SPOTTED_PASSAGES = 3

@@ -81,12 +81,8 @@ class Writer:
                 self.profile.record_speed(reply.prompt_speed)
             return reply
 
-        reply, usage = await self.journal.once(call, _REPLY, complete), self.usage
-        usage.model_calls += reply.requests
-        usage.prompt_tokens += reply.prompt_tokens
-        usage.cached_tokens += reply.cached_tokens
-        usage.completion_tokens += reply.completion_tokens
-        usage.model_seconds = round(usage.model_seconds + reply.seconds, 2)
+        reply = await self.journal.once(call, _REPLY, complete)
+        reply.count_in(self.usage)
         return reply
 
     def room_for(self, tokens: int) -> int:

@@ -45,6 +45,7 @@ export function evidencePane(root, find) {
         h("div", { class: "row" }, verdictBadge(claim.verdict), h("span", { class: "grow" }), h("button", { class: "quiet", "aria-label": "Close the evidence", onclick: close }, "✕")),
         h("p", { class: "restated" }, claim.text),
         h("p", { class: "soft small" }, claim.reason ? `${claim.published ? "Not backed" : "Removed"}: ${claim.reason}.` : MEANINGS[claim.verdict]),
+        claim.calculation?.working && h("p", { class: "soft small" }, claim.calculation.working),
         choices.length > 1 && h("div", { class: "row quotes" }, choices),
       ),
       citation && [origin(source, citation, excerpt), excerpt.error ? h("div", { class: "problem" }, excerpt.error) : saved(excerpt)],

@@ -10,6 +10,7 @@ export async function libraryView(signal) {
   const { box, guard } = problems();
   const page = h("div", { class: "page" });
   const list = h("ul", { class: "list" });
+  const memory = h("section");
   const tally = h("p", { class: "soft small", role: "status" });
   const query = h("input", { type: "search", class: "grow", "aria-label": "Search the library", placeholder: "Search the library" });
 
@@ -25,6 +26,23 @@ export async function libraryView(signal) {
         h("p", { class: "soft small", title: entry.location }, [fileName(entry.location), state].filter(Boolean).join(" · "))),
       h("button", { class: "quiet", onclick }, "Remove"),
     );
+  }
+
+  function memoryItem(entry) {
+    const onclick = guard(async () => {
+      await api(`/api/memory/${entry.id}`, { method: "DELETE" });
+      await loadMemory();
+    });
+    const origin = entry.location.startsWith("told:") ? "You told the chat" : `From earlier research · ${fileName(entry.location)}`;
+    return h("li", {},
+      h("div", { class: "grow" }, entry.title, h("p", { class: "soft small", title: entry.location }, `${origin} · ${entry.added.slice(0, 10)}`)),
+      h("button", { class: "quiet", onclick }, "Forget"),
+    );
+  }
+
+  async function loadMemory() {
+    const kept = await api("/api/memory", { signal });
+    fill(memory, kept.length > 0 && [h("h2", {}, "Memory"), h("ul", { class: "list" }, kept.toSorted((a, b) => b.id - a.id).map(memoryItem))]);
   }
 
   const resultItem = (found) => h("li", {}, h("div", { class: "grow" },
@@ -57,11 +75,11 @@ export async function libraryView(signal) {
   }
 
   query.addEventListener("input", () => query.value || guard(load)());
-  await load();
+  await Promise.all([load(), loadMemory()]);
   return ["Library", fill(page,
     h("h1", {}, "Library"),
     h("form", { class: "row", role: "search", onsubmit: guard((event) => (event.preventDefault(), load())) },
       query, h("button", {}, "Search"), fileButton("Add files", page, guard(add))),
-    box, tally, list,
+    box, tally, list, memory,
   )];
 }

@@ -81,7 +81,8 @@ function turnItem(turn, number, offers) {
   const sentences = turn.claims.map((claim, position) => {
     const sources = [...new Set(claim.citations.map(({ source }) => source))].join(" ");
     const mark = ["supported", "quoted"].includes(claim.verdict) ? "" : ` ${claim.verdict}`;
-    return claim.published && [
+    return claim.published && !turn.code.includes(position) && [
+      claim.lead && `${claim.lead} `,
       h("span", claimButton(position, claim.verdict), claim.verdict === "quoted" ? `“${claim.text}”` : claim.text,
         h("span", { class: "cite" }, h("span", { class: "unseen" }, ` ${claim.verdict}, source `), sources + mark)),
       " ",
@@ -89,7 +90,10 @@ function turnItem(turn, number, offers) {
   }).filter(Boolean);
   return h("div", { class: "turn", "data-turn": number },
     h("p", { class: "said" }, h("span", { class: "unseen" }, "You: "), turn.message),
-    h("div", { class: "report" }, sentences.length > 0 && h("p", {}, sentences), turn.remark && h("p", {}, turn.remark)),
+    h("div", { class: "report" }, sentences.length > 0 && h("p", {}, sentences),
+      turn.code.map((position) => h("pre", {}, h("code", {}, turn.claims[position].citations[0].quote))),
+      turn.claims.map(({ calculation }) => calculation?.working && h("p", { class: "soft small" }, calculation.working)),
+      turn.remark && h("p", {}, turn.remark)),
     offers.length > 0 && h("div", { class: "row small" }, offers),
     h("p", { class: "soft small path" }, turn.path.join(" → "), turn.question && turn.question !== turn.message && [h("br"), `Taken as: ${turn.question}`]),
   );

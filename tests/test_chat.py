@@ -3,12 +3,12 @@ import json
 from pathlib import Path
 
 import pytest
-from samples import ANSWER, BRIDGE, ENGINEER, QUESTION, pdf
-
-from research_engine.chat.edits import Edit, edit_in
 from research_engine.chat.intents import Intents
 from research_engine.chat.requests import requests_in
 from research_engine.chat.rewriter import Exchange, leans_on
+from samples import ANSWER, BRIDGE, ENGINEER, QUESTION, pdf
+
+from research_engine.chat.edits import Edit, edit_in
 from research_engine.inference.encoders import SentenceSimilarity
 
 FULL_PATH = ["rewriter", "guard", "planner", "retriever", "relevance", "answerer"]

@@ -1,32 +1,35 @@
-"""A turn of a conversation: rewriter → guard → planner → retriever → relevance → answerer, or less."""
+"""A turn of a conversation. One reading of the message gives its route, its questions and its edits."""
 
 import dataclasses
 import re
 from collections.abc import Callable, Sequence
 
-from research_engine.chat.answering import answer, is_about_the_whole, take_up
+from research_engine.answering import answer_each
+from research_engine.brief import short_brief
 from research_engine.chat.conversation import Agent, Conversation, Route, Turn
-from research_engine.chat.edits import Edit, edit_in, numbered_sections, rewrite
-from research_engine.chat.intents import Intents, without_swearing
-from research_engine.chat.requests import requests_in
-from research_engine.chat.rewriter import Exchange, leans_on, standalone, with_subject_of
+from research_engine.chat.edits import Edit, numbered_sections, rewrite
+from research_engine.conclude import conclude
 from research_engine.draft import Draft
 from research_engine.engine import Engine, Flow, Job
+from research_engine.errors import ServiceError
 from research_engine.inference.chat import Call, Reply
-from research_engine.records import Request, Result
+from research_engine.intent import Ask, Intent, read_intent
+from research_engine.library.memory import keep_told
+from research_engine.records import Document, Request, Result, Usage
 from research_engine.rendering.phrases import phrases, spoken
 from research_engine.request import checked_question
 from research_engine.retrieval.language import detect
+from research_engine.retrieval.parts import part_in
 from research_engine.retrieval.saved import saved_documents
-from research_engine.retrieval.words import names, terms
+from research_engine.retrieval.words import terms
 from research_engine.runs.folder import RunFolder, new_id
 from research_engine.services import Services
 from research_engine.sources.addresses import is_url
 from research_engine.sources.readers.text import one_line
 from research_engine.threads import in_thread
 
-PATH: list[Agent] = ["rewriter", "guard", "planner", "retriever", "relevance", "answerer"]
-_SOURCE = re.compile(r",? ?(?:(?:according to|in|from) )?\bsource \[?(\d{1,3})\]?,?|\[(\d{1,3})\]", re.I)
+RECENT_CHARS = 200  # of a question and of an answer, so that no conversation outgrows the context
+_SOURCE = re.compile(r"\bsource \[?(\d{1,3})\]?|(?<![\w\])])\[(\d{1,3})\]", re.I)
 
 
 def has_sources(conversation: Conversation) -> bool:
@@ -53,133 +56,157 @@ class _Turn:
         self._engine, self._conversation, self._message, self._say = engine, conversation, message, say
         self._earlier = conversation.turns()
         self._words = phrases(detect(message))
-        self._calls = 0
+        self._usage = Usage()
+        self._path: list[Agent] = []
 
     async def take(self) -> Turn:
-        settings, message = self._engine.settings, self._message
-        intents = Intents(await self._engine.similarity(settings.embedder, self._say))
-        # Neither abuse nor small talk is a question, so the rewriter would leave it alone.
-        if settings.chat_guard and await in_thread(intents.is_abuse, message):
-            return self._fixed("refused_rude", "guard", "rude")
-        if edit := edit_in(message):
-            return await self._edited(edit)
-        if kind := await in_thread(intents.small_talk, message):
-            return self._fixed("small_talk", "planner", kind)
-        if not has_sources(self._conversation):
-            return self._fixed("refused_irrelevant", "planner", "no_sources")
-        return await self._answered(intents)
+        conversation, guarded = self._conversation, self._engine.settings.chat_guard
+        self._say("Reading the message")
+        try:
+            intent = await read_intent(self._message, self._ask, self._before())
+        except ServiceError:
+            if has_sources(conversation):
+                raise
+            return self._fixed("refused_irrelevant", "no_sources", then="planner")
+        self._path += ["rewriter"] if self._is_rewritten(intent.asks) else []
+        self._path += ["guard"] if guarded else []
+        if guarded and intent.remark == "insult":
+            return self._fixed("refused_rude", "rude")
+        self._path.append("planner")
+        if intent.remark == "note":
+            return await self._noted()
+        if intent.remark in ("greeting", "thanks", "farewell", "identity"):
+            return self._fixed("small_talk", intent.remark)
+        if not has_sources(conversation):
+            return self._fixed("refused_irrelevant", "no_sources")
+        part = part_in(self._message)
+        if intent.remark == "shorter" or intent.remark == "longer":
+            return await self._edited(Edit(intent.remark, part))
+        if (
+            part
+            and part.unit in ("section", "part")
+            and conversation.report
+            and intent.asks[0].kind == "overview"
+        ):
+            report = conversation.report.result()
+            if len(numbered_sections(report)) > 1:
+                return await self._edited(Edit("again", part))
+        return await self._answered(intent)
 
-    async def _answered(self, intents: Intents) -> Turn:
-        report, message = self._conversation.report, without_swearing(self._message)
-        saved, only = await in_thread(saved_documents, report) if report else [], None
-        if saved and (named := _SOURCE.search(message)):
+    async def _answered(self, intent: Intent) -> Turn:
+        report, only = self._conversation.report, None
+        saved = await in_thread(saved_documents, report) if report else []
+        if saved and (named := _SOURCE.search(self._message)):
             if not 0 < (number := int(named[1] or named[2])) <= len(saved):
-                return self._fixed("refused_irrelevant", "planner", "no_such_source", count=len(saved))
-            only, message = saved[number - 1], _about_one_source(message)
-        asked, aside = await in_thread(requests_in, message, intents.pleasantry)
-        questions = await self._standalone(asked, aside)
+                return self._fixed("refused_irrelevant", "no_such_source", count=len(saved))
+            only, intent = (
+                saved[number - 1],
+                dataclasses.replace(intent, asks=tuple(map(_of_one_source, intent.asks))),
+            )
 
         async def flow(draft: Draft, services: Services) -> None:
-            await take_up(services, saved, only)
-            if questions != asked and self._saw_local_text():
+            await _take_up(services, saved, only)
+            if "rewriter" in self._path and self._saw_local_text():
                 services.collector.confine()
-            await answer(draft, services, dict(zip(questions, asked, strict=True)))
+            await services.collector.reader.read_named()
+            await answer_each(draft, await short_brief(intent, self._message, services.writer), services)
+            await conclude(draft, services)
 
         sources = Request("") if only else self._conversation.request
+        questions = [ask.question for ask in intent.asks]
         result = await self._run(sources, " ".join(questions), flow)
-        covered = {section.question for section in result.sections}
-        uncovered = [question for question in questions if question not in covered]
-        unsure = result.status == "partial" or not covered.isdisjoint(result.gaps)
-        remark = [self._words["chat_unsure"]] * unsure
-        remark += [self._words["chat_uncovered"].format(question=_closed(q)) for q in uncovered]
+        partly = result.status == "partial" and result.gaps != [result.question]
+        uncovered = [] if result.status == "answered" else result.gaps if partly else questions
+        remark = [self._words["chat_uncovered"].format(question=_closed(q)) for q in uncovered]
         remark += [self._words["chat_offer"]] * (bool(uncovered) and not sources.web)
-        return self._from(result, " ".join(remark), uncovered)
+        # In a conversation, a related fact would pass for an answer.
+        return self._from(result, " ".join(remark), uncovered, answers=result.status == "answered" or partly)
 
-    async def _standalone(self, asked: Sequence[str], aside: str) -> list[str]:
-        """A later part of a message leans on the part before it, if on anything."""
-        questions: list[str] = []
-        for question in asked:
-            if questions:
-                before = Exchange.recent(questions[-1])
-                question = (
-                    with_subject_of(question, before) if leans_on(question, before, alone=False) else question
-                )
-            elif (said := self._said_before(aside)) and (
-                leans_on(question, said) and not is_about_the_whole(question)
-            ):
-                self._say("Rewriting the question")
-                question = await standalone(question, said, self._ask)
-            questions.append(question)
-        return questions
+    async def _noted(self) -> Turn:
+        if not self._conversation.request.memory:
+            return self._fixed("small_talk", "not_kept")
+        await in_thread(keep_told, self._engine.library, self._message)
+        return self._fixed("small_talk", "kept")
 
     async def _edited(self, edit: Edit) -> Turn:
         """A section's number is the report's. Otherwise the last answer is meant, or else the report."""
         conversation = self._conversation
         answered = [conversation.run_folder(t.run) for t in self._earlier if t.run and t.route == "answer"]
         choices = [conversation.report, *answered[-1:]]
-        folder: RunFolder | None = next(
-            filter(None, choices if edit.section is not None else choices[::-1]), None
-        )
+        folder: RunFolder | None = next(filter(None, choices if edit.part else choices[::-1]), None)
         if folder is None or not (sections := numbered_sections(earlier := folder.result())):
-            return self._fixed("refused_irrelevant", "planner", "nothing_to_edit")
-        if edit.section is not None:
-            if not (edit.section == -1 or 0 < edit.section <= len(sections)):
+            if edit.part:  # so it is a source's
+                return await self._answered(Intent((Ask(self._message, "overview"),)))
+            return self._fixed("refused_irrelevant", "nothing_to_edit")
+        if edit.part:
+            if (place := edit.part.among(len(sections))) is None:
                 listed = "; ".join(f"{n}. {s.heading or s.question}" for n, s in enumerate(sections, 1))
-                return self._fixed("refused_irrelevant", "planner", "no_such_section", sections=listed)
-            sections = [sections[max(edit.section - 1, -1)]]
+                return self._fixed("refused_irrelevant", "no_such_section", sections=listed)
+            sections = [sections[place]]
 
         async def flow(draft: Draft, services: Services) -> None:
-            await take_up(services, await in_thread(saved_documents, folder))
+            await _take_up(services, await in_thread(saved_documents, folder))
             await rewrite(draft, services, edit, earlier, sections)
 
-        result = await self._run(
-            conversation.request, sections[0].question if edit.section else earlier.question, flow
-        )
+        question = sections[0].question if edit.part else earlier.question
+        result = await self._run(conversation.request, question, flow, searches=edit.kind == "longer")
         before = {earlier.claims[i].text for section in sections for i in section.claims}
         same = edit.kind != "again" and before == {claim.text for claim in result.claims if claim.published}
         return self._from(result, self._words[f"chat_no_{edit.kind}"] if same else "", [])
 
-    async def _run(self, sources: Request, question: str, flow: Flow) -> Result:
+    async def _run(self, sources: Request, question: str, flow: Flow, *, searches: bool = True) -> Result:
         request, run_id = dataclasses.replace(sources, question=question, depth="quick"), new_id()
-        job = Job(self._engine, flow=flow)
-        folder = self._conversation.run_folder(run_id).path
+        self._path += ["retriever", "relevance"] if searches else []
+
+        async def counted(draft: Draft, services: Services) -> None:
+            for name, spent in vars(self._usage).items():
+                setattr(draft.usage, name, getattr(draft.usage, name) + spent)
+            await flow(draft, services)
+
+        job, folder = Job(self._engine, flow=counted), self._conversation.run_folder(run_id).path
         return await job.start(request, folder, lambda event: self._say(event.data["message"]), run_id)
 
     async def _ask(self, call: Call) -> Reply:
         reply = await (await self._engine.models(self._say)).writer.complete(call)
-        self._calls += reply.requests
+        reply.count_in(self._usage)
         return reply
 
-    def _said_before(self, aside: str) -> Exchange | None:
-        """The message's own statements, unless they name nothing and the last exchange may be meant."""
-        last = self._last_exchange()
-        return Exchange.recent(aside) if aside and (names(aside) or not last) else last
+    def _before(self) -> str:
+        """The last two questions, and the last answer."""
+        asked = [turn for turn in self._earlier if turn.question][-2:]
+        if not asked:
+            return (
+                self._conversation.report.result().question[-RECENT_CHARS:]
+                if self._conversation.report
+                else ""
+            )
+        said = asked[-1].answer.removesuffix(asked[-1].remark)[:RECENT_CHARS]
+        return " ".join(
+            [*dict.fromkeys(_closed(turn.question[-RECENT_CHARS:]) for turn in asked), said]
+        ).strip()
 
-    def _last_exchange(self) -> Exchange | None:
-        for turn in reversed(self._earlier):
-            if turn.question:
-                return Exchange.recent(
-                    turn.question, " ".join(claim.text for claim in turn.claims if claim.published)
-                )
-        result = self._conversation.report and self._conversation.report.result()
-        return Exchange.recent(result.question) if result else None
+    def _is_rewritten(self, asks: Sequence[Ask]) -> bool:
+        """Whether a question has taken words from what was said before."""
+        added = terms(" ".join(ask.question for ask in asks)) - terms(self._message)
+        return not added.isdisjoint(terms(self._before()))
 
     def _saw_local_text(self) -> bool:
         return any(not is_url(source.location) for turn in self._earlier for source in turn.sources)
 
-    def _fixed(self, route: Route, last: Agent, phrase: str, **values: object) -> Turn:
-        text = self._words[f"chat_{phrase}"].format(**values)
+    def _fixed(self, route: Route, phrase: str, then: Agent | None = None, **values: object) -> Turn:
+        text, path = self._words[f"chat_{phrase}"].format(**values), [*self._path, *filter(None, [then])]
+        calls = self._usage.model_calls
         return Turn(
-            route=route, path=PATH[: PATH.index(last) + 1], answer=text, remark=text, message=self._message
+            route=route, path=path, answer=text, remark=text, message=self._message, model_calls=calls
         )
 
-    def _from(self, result: Result, remark: str, uncovered: list[str]) -> Turn:
-        said = [spoken(claim) for claim in result.claims if claim.published]
+    def _from(self, result: Result, remark: str, uncovered: list[str], *, answers: bool = True) -> Turn:
+        said = [spoken(claim) for claim in result.claims if claim.published and answers]
         if not (said or remark):
             remark = self._words["not_found"]
         return Turn(
             route="answer" if said else "refused_irrelevant",
-            path=PATH if said else PATH[:-1],
+            path=[*self._path, "answerer"] if said else self._path,
             answer=" ".join([*said, remark]).strip(),
             claims=result.claims if said else [],
             sources=result.sources if said else [],
@@ -188,16 +215,22 @@ class _Turn:
             uncovered=uncovered,
             remark=remark,
             run=result.id,
-            model_calls=self._calls + result.usage.model_calls,
+            model_calls=result.usage.model_calls,
+            code=[position for section in result.sections for position in section.code if said],
         )
+
+
+async def _take_up(services: Services, saved: Sequence[Document], only: Document | None = None) -> None:
+    """Start from an earlier run's sources, which keep their numbers."""
+    services.collector.reading.numbered = list(saved)
+    await services.collector.reader.take_up([only] if only else saved)
 
 
 def _closed(question: str) -> str:
     return question if question[-1] in ".?!)。？" else f"{question}?"
 
 
-def _about_one_source(message: str) -> str:
+def _of_one_source(ask: Ask) -> Ask:
     """To ask what source 2 says about X is to ask about X, and with no X for a summary."""
-    bare = _SOURCE.sub("", message).strip()
-    topic = re.match(r"what (?:does|did) (?:say|state|report) (?:about|on) (.+?)\??$", bare, re.I)
-    return f"Tell me about {topic[1]}" if topic else bare if terms(bare) else "Summarise the source"
+    question = _SOURCE.sub("the source", ask.question)
+    return Ask(question, ask.kind if terms(question) - terms("source say") else "overview")

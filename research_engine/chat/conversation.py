@@ -16,7 +16,7 @@ from research_engine.records import Claim, Request, Source
 from research_engine.runs.files import append_line, read_lines, write_text
 from research_engine.runs.folder import RunFolder, new_id, storable
 
-CHAT_FORMAT = 1
+CHAT_FORMAT = 2
 OPENING = "conversation.json"
 TURNS = "turns.jsonl"
 
@@ -40,6 +40,7 @@ class Turn:
     remark: str = ""
     run: str | None = None
     model_calls: int = 0
+    code: list[int] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,9 @@ class Checker:
     ) -> list[tuple[Passage, Passage]]:
         return disagreements(cited, others, self._entailer)
 
+    def contradiction(self, sentence: Passage, claim: str) -> float:
+        return self._entailer.entail(premise([sentence]), claim).contradicted if self._entailer else 0.0
+
     def check_text(self, claim: str, evidence: str) -> Finding:
         """Check a claim against any text."""
         document = Document("", "", evidence)

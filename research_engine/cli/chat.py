@@ -108,9 +108,10 @@ def _print(turn: Turn, *, as_json: bool) -> None:
     if as_json:
         print(json.dumps(dataclasses.asdict(turn)), flush=True)
         return
-    sentences, quotes = [], []
-    for claim in (claim for claim in turn.claims if claim.published):
+    sentences, quotes, code = [], [], [turn.claims[position].citations[0].quote for position in turn.code]
+    for claim in (c for position, c in enumerate(turn.claims) if c.published and position not in turn.code):
         numbers = "".join(f"[{number}]" for number in sorted({c.source for c in claim.citations}))
+        quotes += [claim.calculation.working] if claim.calculation else []
         sentences += [
             spoken(claim),
             numbers,
@@ -121,6 +122,8 @@ def _print(turn: Turn, *, as_json: bool) -> None:
             quotes.append(f"[{c.source}] “{c.quote}” {origin}")
     console = Console(highlight=False, soft_wrap=True)
     console.print(Text(printable(" ".join([*sentences, turn.remark or turn.answer * (not sentences)]))))
+    for line in (line for block in code for line in ["", *block.splitlines()]):
+        console.print(Text(f"    {printable(line)}"))
     offers = [f"research ask {shlex.quote(question)}" for question in turn.uncovered]
     for line in filter(None, [*dict.fromkeys(quotes), *offers, " → ".join(turn.path)]):
         console.print(Text(f"  {printable(line)}", "dim"))

@@ -27,7 +27,10 @@ def run(args: argparse.Namespace) -> int:
         say(f"Results are kept in {out}; a question that is already there is not asked again.")
         systems = [
             "ours",
-            *["top-sentence"] * any(not q.wants_a_report for q in questions),
+            *["top-sentence"]
+            * any(
+                not (q.wants_a_report or q.history) and (q.answers or not q.has_an_answer) for q in questions
+            ),
             *["baseline"] * args.baseline,
         ]
         replies = settings.home / "evaluations" / "replies.jsonl" if args.cache else None
@@ -37,7 +40,14 @@ def run(args: argparse.Namespace) -> int:
         figures = summarize_questions(
             run_async(
                 run_questions(
-                    questions, [args.only] if args.only else systems, template, settings, out, say, replies
+                    questions,
+                    [args.only] if args.only else systems,
+                    template,
+                    settings,
+                    out,
+                    say,
+                    replies,
+                    args.cases,
                 )
             )
         )

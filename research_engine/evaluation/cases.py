@@ -27,13 +27,26 @@ class Point(BaseModel):
     evidence: list[str]  # passages, any of which makes the point
 
 
+class Said(BaseModel):
+    content: str
+
+
 class Question(Case):
     question: str = Field(min_length=1, max_length=MAX_QUESTION_CHARS)
     answers: list[str] = []  # with none, and no key points, the right response is to decline
     key_points: list[list[str]] = []
     # Stored results go by `repr`.
-    pages: list[str] = Field([], repr=False)  # how the addresses of the pages on the topic end
+    pages: list[str | int] = Field([], repr=False)  # how the addresses on the topic end; or pages of `file`
     points: list[Point] = Field([], repr=False)
+    evidence: list[str] = Field([], repr=False)  # sentences, of which a right answer cites one
+    all_of: list[str] = Field([], repr=False)  # what a right answer holds
+    history: list[Said] = Field([], repr=False)  # the user's and the assistant's turns before it
+    document: str = Field("", repr=False)  # its own source, as Markdown
+    file: str = Field("", repr=False)
+
+    @property
+    def has_an_answer(self) -> bool:
+        return self.kind != "unanswerable" and bool(self.answers or self.evidence or self.all_of or self.file)
 
     @property
     def wants_a_report(self) -> bool:

@@ -8,19 +8,27 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from research_engine.brief import form_of, read_brief
+from research_engine.brief import form_of, intent_of, read_brief
 from research_engine.draft import Draft
 from research_engine.engine import Engine, Job
 from research_engine.evaluation import baselines
 from research_engine.evaluation.cases import Question
+from research_engine.evaluation.people import is_met, last_turn, with_own_source
 from research_engine.evaluation.replies import CachedModel
 from research_engine.evaluation.reports import score_evidence, score_report
-from research_engine.evaluation.scoring import Scores, score_answer, score_result
+from research_engine.evaluation.scoring import (
+    Scores,
+    is_right,
+    is_scorable,
+    score_answer,
+    score_outcome,
+    score_result,
+)
 from research_engine.events import Events
 from research_engine.gather.evidence import gather
 from research_engine.inference.chat import ChatModel
 from research_engine.lookup import is_settled
-from research_engine.records import Request
+from research_engine.records import Request, Result, Usage
 from research_engine.report.write import as_notes
 from research_engine.request import settle
 from research_engine.runs.files import append_line, read_lines
@@ -40,11 +48,15 @@ async def run_questions(
     out: Path,
     say: Callable[[str], None],
     replies: Path | None = None,
+    rows_file: Path = Path("rows"),
 ) -> list[dict[str, Any]]:
     """A row for each question and system. A failure stops the run and is not scored."""
     file = out / "results.jsonl"
     done = {row.get("key"): row for row in read_lines(file)}
-    requests = [settle(dataclasses.replace(template, question=case.question)) for case in questions]
+    requests = [
+        settle(with_own_source(dataclasses.replace(template, question=case.question), case, rows_file, out))
+        for case in questions
+    ]
     rows = []
     client = functools.partial(CachedModel, file=replies) if replies else ChatModel
     async with Engine(settings, client=client) as engine:
@@ -78,9 +90,12 @@ async def _run_one(
     engine: Engine, system: str, case: Question, request: Request, folder: Path
 ) -> dict[str, Any]:
     if system == "ours":
-        result = await Job(engine).start(request, folder, lambda _: None)
-        answer, usage, scores = result.answer, result.usage, score_result(case, result)
-        scores |= score_report(case, result) if case.wants_a_report else {}
+        if case.history:
+            result = await last_turn(engine, case, request, folder)
+        else:
+            result = await Job(engine).start(request, folder, lambda _: None)
+        answer, usage = (result.answer, result.usage) if result else ("", Usage())
+        scores = _scores(case, result)
     else:
         started, draft = time.monotonic(), Draft()
         services, usage = await engine.prepare(request, Events("", []), draft), draft.usage
@@ -93,16 +108,29 @@ async def _run_one(
     return {"answer": answer, "scores": scores, "usage": dataclasses.asdict(usage)}
 
 
+def _scores(case: Question, result: Result | None) -> Scores:
+    if result is None:
+        return score_answer(case, "", declined=True) | score_outcome(case, right=False, answered=False)
+    scores = score_result(case, result)
+    if case.wants_a_report or not is_scorable(case):
+        return scores | (score_report(case, result) if case.wants_a_report else {})
+    right = (
+        is_right(result.answer, case.answers) if case.answers else case.has_an_answer and is_met(case, result)
+    )
+    return scores | score_outcome(case, right, result.status == "answered")
+
+
 async def _up_to(stage: str, case: Question, services: Services) -> tuple[str, Scores]:
     """The flow as far as the form of the answer, or as far as the evidence, with nothing written."""
     writer, collector = services.writer, services.collector
     await collector.reader.read_named()
+    intent = await intent_of(writer)
     if stage == "form":
-        form = await form_of(case.question, writer, trial=lambda: is_settled(services))
+        form = await form_of(case.question, writer, trial=lambda: is_settled(intent.asks[0], services))
         figure = (
             "questions that get a report" if case.wants_a_report else "questions that stay a short answer"
         )
         return form, {figure: [(form != "fact") == case.wants_a_report]}
-    brief = await read_brief(writer.request, writer)
+    brief = await read_brief(writer.request, intent, writer)
     paragraphs = (await gather(brief, collector, writer)).paragraphs
     return as_notes(paragraphs), score_evidence(case, paragraphs)

@@ -58,7 +58,16 @@ def score_answer(case: Question, answer: str, declined: bool) -> Scores:
         }
     if case.answers:
         return {f"{case.kind}: right": [is_right(answer, case.answers)] * is_scorable(case)}
-    return {f"{case.kind}: declined": [declined]}
+    return {} if case.has_an_answer else {f"{case.kind}: declined": [declined]}
+
+
+def score_outcome(case: Question, right: bool, answered: bool) -> Scores:
+    """A wrong answer costs its reader more than "not found", so it is counted beside the right ones."""
+    scores = {f"{case.kind}: wrong, and given as answered": [answered and not right]}
+    if case.has_an_answer:
+        figure = "cites the right page" if case.file else "right"
+        scores[f"{case.kind}: {figure}"] = [right]
+    return scores | {"right, of all given as answered": [right] * answered}
 
 
 def score_result(case: Question, result: Result) -> Scores:
@@ -71,6 +80,6 @@ def score_result(case: Question, result: Result) -> Scores:
     }
     if case.wants_a_report:
         return scores
-    if result.status == "answered":
+    if result.status == "answered" and case.has_an_answer and not published[0].calculation:
         scores["answers copied"] = [is_copied(published[0])]
     return score_answer(case, result.answer, result.status in ("not_found", "partial")) | scores

@@ -3,11 +3,12 @@
 import dataclasses
 import itertools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from pydantic import TypeAdapter
 
 from research_engine.errors import ServiceError, UnreadableError
+from research_engine.gather.meaning import Nearness
 from research_engine.gather.reader import Reader
 from research_engine.inference.encoders import Similarity
 from research_engine.records import Document, Lead, Passage
@@ -17,6 +18,7 @@ from research_engine.retrieval.outline import interleaved
 from research_engine.sources.addresses import page_key, site_of
 from research_engine.sources.filters import exclusion
 from research_engine.sources.searcher import Found, Query, Searcher
+from research_engine.tables.grid import Grid, grids_of
 from research_engine.threads import in_thread
 
 QUERY_CHARS = 400  # engines refuse or ignore more
@@ -30,8 +32,15 @@ Seen = Iterable[Document] | None  # by whoever worded a query; None if that is n
 
 class Collector:
     def __init__(
-        self, reader: Reader, searchers: Sequence[Searcher], ranker: LanguageRanker, embedder: Similarity
+        self,
+        reader: Reader,
+        searchers: Sequence[Searcher],
+        ranker: LanguageRanker,
+        embedder: Similarity,
+        nearness: Callable[[], Nearness | None],
     ) -> None:
+        self._nearness = nearness
+        self._grids: dict[Document, list[Grid]] = {}
         self.reader, self.searchers, self.ranker, self.embedder = reader, searchers, ranker, embedder
         self.reading, self.index, self.events = reader.reading, reader.reading.index, reader.events
         self.failure: ServiceError | None = None  # of a search that the run went on without
@@ -70,6 +79,21 @@ class Collector:
     async def search_archives(self, query: Query) -> list[Found]:
         """For more leads than a search gives. Archives are on this machine."""
         return [await self._ask(archive, query) for archive in self.reader.archives.values()]
+
+    async def find_by_meaning(self, queries: Sequence[str]) -> None:
+        """The index then suggests what is near each query. Whatever is wrong with that, keywords still work."""
+        try:
+            if self.index.documents and (nearness := await in_thread(self._nearness)):
+                await in_thread(nearness.suggest, queries, self.index)
+        except ServiceError as error:
+            self._warn(f"Passages were found by keyword alone. {error}")
+
+    def grids(self) -> list[Grid]:
+        """The tables in what was read."""
+        for document in self.index.documents:
+            if document not in self._grids:
+                self._grids[document] = grids_of(document, self.index.passages_of(document))
+        return [grid for document in self.index.documents for grid in self._grids[document]]
 
     def require_a_source(self) -> None:
         unread = list(self.reading.unread.values())

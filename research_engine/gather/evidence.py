@@ -74,8 +74,9 @@ async def gather(brief: Brief, collector: Collector, writer: Writer, *, look: bo
 
 async def choose(brief: Brief, collector: Collector, writer: Writer, words: int) -> Evidence:
     """About `words` of paragraphs from what was read."""
+    await collector.find_by_meaning([brief.question])
     ranked = await in_thread(rank, brief, collector.index, collector.ranker, collector.embedder, writer.scale)
-    if source := _source_to_follow(brief, ranked, collector):
+    if source := _source_to_follow(brief, ranked):
         paragraphs = overview(collector.index.passages_of(source), words)
         return Evidence(tuple(paragraphs), ranked.paragraphs, in_source_order=True)
     floor = _lead(ranked.paragraphs) - thresholds.PARAGRAPH_WINDOW
@@ -243,11 +244,8 @@ def _defined(paragraph: Passage, index: Index) -> list[Passage]:
     return [replace(definition, score=paragraph.score) for definition in definitions if short]
 
 
-def _source_to_follow(brief: Brief, ranked: Ranked, collector: Collector) -> Document | None:
-    """A summary or a list of changes has no best paragraph. It follows its subject's source."""
-    documents = collector.index.documents
-    if brief.form == "summary" and len(documents) == 1 and not collector.searchers:
-        return documents[0]
+def _source_to_follow(brief: Brief, ranked: Ranked) -> Document | None:
+    """A list of changes has no best paragraph. It follows its subject's source."""
     numbers = set(re.findall(r"\d+(?:\.\d+)*", brief.question))
     if brief.form != "changes" or not numbers:
         return None

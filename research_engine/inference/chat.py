@@ -17,6 +17,7 @@ from research_engine.connections import tls_context
 from research_engine.errors import ContextOverflowError, OutageError, SchemaRefusedError, ServiceError
 from research_engine.inference.chat_text import cut_loop, defuse, estimate_tokens, without_reasoning
 from research_engine.inference.endpoint import KEY_CURE, LOAD_SECONDS, START_CURE, Endpoint
+from research_engine.records import Usage
 from research_engine.settings import Settings
 
 Message = dict[str, Any]
@@ -58,6 +59,13 @@ class Reply:
     prompt_speed: float | None = None  # tokens a second
     cached_tokens: int = 0  # of the prompt, which the server did not read again
     odds: dict[str, float] = field(default_factory=dict)  # of the likeliest first tokens, in lower case
+
+    def count_in(self, usage: Usage) -> None:
+        usage.model_calls += self.requests
+        usage.prompt_tokens += self.prompt_tokens
+        usage.cached_tokens += self.cached_tokens
+        usage.completion_tokens += self.completion_tokens
+        usage.model_seconds = round(usage.model_seconds + self.seconds, 2)
 
 
 class ChatModel:

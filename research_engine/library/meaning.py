@@ -1,21 +1,19 @@
 """Search by meaning: embed the stored documents, and find the chunks nearest to a query."""
 
 import contextlib
-import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from filelock import BaseFileLock, FileLock, Timeout
 
 from research_engine import thresholds
 from research_engine.errors import ServiceError, UnreadableError
-from research_engine.inference.embedders import Embedder, TooLongError, Vectors
-from research_engine.library.chunks import Chunk, halves, merged, pieces
+from research_engine.inference.embedders import Embedder
+from research_engine.library.chunks import Chunk
+from research_engine.library.embedding import embedded, semantic_chunks
 from research_engine.library.shelves import Entry, Scope, Shelves
 from research_engine.library.vectors import VectorStore
 from research_engine.settings import Settings
-
-BATCH = 16
 
 
 class Meaning:
@@ -29,7 +27,7 @@ class Meaning:
                 "The library's vectors are from another embedder or store, so it was searched by keyword "
                 "alone. `research ingest` embeds it again."
             )
-        _, vector = next(self._embedded([Chunk(0, 0, "", query)]))
+        _, vector = next(embedded([Chunk(0, 0, "", query)], self._embedder))
         found = self.store.nearest(vector, documents, limit)
         return [chunk for chunk, cosine in found if cosine >= thresholds.NEAR_FLOOR]
 
@@ -86,36 +84,12 @@ class Meaning:
 
     def _embed(self, entry: Entry) -> None:
         by_meaning = self._settings.embed_base_url and entry.collection != "agent_memories"
-        wanted = self._at_boundaries(entry) if by_meaning else list(self._shelves.chunks(entry.id).values())
-        embedded = list(self._embedded(wanted))
-        if ids := self._shelves.recut(entry.id, [chunk for chunk, _ in embedded]):
-            self.store.put(entry.id, ids, np.stack([vector for _, vector in embedded]))
+        if by_meaning:
+            wanted = semantic_chunks(self._shelves.document(entry.location), self._embedder, self._settings)
+        else:
+            wanted = list(self._shelves.chunks(entry.id).values())
+        pairs = list(embedded(wanted, self._embedder))
+        if ids := self._shelves.recut(entry.id, [chunk for chunk, _ in pairs]):
+            self.store.put(entry.id, ids, np.stack([vector for _, vector in pairs]))
         with self._shelves.database.writing() as db:
             db.execute("UPDATE documents SET embedded = 1 WHERE id = ?", (entry.id,))
-
-    def _at_boundaries(self, entry: Entry) -> list[Chunk]:
-        """A chunk ends where the next sentence is further away than `SEMANTIC_BOUNDARY_THRESHOLD`."""
-        limit = min(self._settings.max_chunk_tokens, self._embedder.max_tokens)
-        sentences = list(pieces(self._shelves.document(entry.location), limit, by_sentence=True))
-        bare = self._embedded([Chunk(s.start, s.end, "", s.text) for s in sentences])
-        cuts = frozenset(
-            sentence.start
-            for (_, before), (sentence, vector) in itertools.pairwise(bare)
-            if 1 - float(before @ vector) > self._settings.semantic_boundary_threshold
-        )
-        return merged(sentences, limit, cuts)
-
-    def _embedded(self, chunks: Sequence[Chunk]) -> Iterator[tuple[Chunk, Vectors]]:
-        """An empty chunk is skipped, and one that the embedder counts as too long is split."""
-        chunks = [chunk for chunk in chunks if chunk.text.strip()]
-        for first in range(0, len(chunks), BATCH):
-            batch = chunks[first : first + BATCH]
-            try:
-                vectors = self._embedder.embed([c.with_heading if c.heading else c.text for c in batch])
-            except TooLongError:
-                if len(batch) == 1 and len(batch[0].with_heading) < 8:
-                    raise
-                for chunk in batch if len(batch) > 1 else halves(batch[0]):
-                    yield from self._embedded([chunk])
-            else:
-                yield from zip(batch, vectors, strict=True)

@@ -6,12 +6,14 @@ A claim only helps to find its source again. What a later run reads and cites is
 import contextlib
 import dataclasses
 import datetime
+import hashlib
 from collections.abc import Iterable
 
 from research_engine.errors import UnreadableError
-from research_engine.library.chunks import Chunk
+from research_engine.library.chunks import USUAL_TOKENS, Chunk, chunks_of
+from research_engine.library.library import Library
 from research_engine.library.shelves import Record, Scope, Shelves
-from research_engine.records import FAILED, Document, Finding
+from research_engine.records import FAILED, TOLD, Document, Finding
 from research_engine.retrieval.passages import context
 
 MEMORIES = Scope("agent_memories")
@@ -33,6 +35,17 @@ def remember(shelves: Shelves, findings: Iterable[Finding]) -> None:
             Record(source.location, "agent_memories", document=dated, chunks=list(dict.fromkeys(chunks)))
         )
     shelves.store(records)
+
+
+def keep_told(library: Library, message: str) -> None:
+    """Something that the user said is kept as a source of its own, so that it is cited and can be deleted."""
+    location = TOLD + hashlib.sha256(message.encode()).hexdigest()[:8]
+    told = Document(
+        location, message[:200], message, local=True, remembered=datetime.date.today().isoformat()
+    )
+    chunks = chunks_of(told, USUAL_TOKENS)
+    library.shelves.store([Record(location, "agent_memories", document=told, chunks=chunks)])
+    library.top_up(MEMORIES, 0)
 
 
 def _still_standing(shelves: Shelves, entry: int, source: Document) -> Iterable[Chunk]:

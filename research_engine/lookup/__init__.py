@@ -1,67 +1,71 @@
-"""A short answer: a few sentences of evidence, one call to the writer, and the checks."""
+"""A short answer, from a table or from prose. What is backed but does not answer is not published."""
 
+import dataclasses
 from collections.abc import Sequence
 
-from research_engine import prompts, thresholds
+from research_engine import thresholds
 from research_engine.checking.exact import mismatch
-from research_engine.checking.findings import admitted, quotation
-from research_engine.checking.prose import claims_in, without_connective
+from research_engine.checking.findings import admitted, quotation, withheld
+from research_engine.checking.prose import claims_in
 from research_engine.draft import Piece
-from research_engine.inference.chat import Call
+from research_engine.intent import Ask
+from research_engine.lookup.extras import best_example, whole_list
+from research_engine.lookup.judging import correction, odds_of_answering, with_yes_or_no
+from research_engine.lookup.prose import Written, reworded, verified, write_answer
 from research_engine.lookup.select import Pack, select
-from research_engine.lookup.spot import spot
-from research_engine.lookup.verify import check_and_repair
-from research_engine.records import Finding, Passage
-from research_engine.retrieval.pack import render_pack
+from research_engine.lookup.spot import could_pass_for_an_answer, spot
+from research_engine.lookup.tables import from_tables, likely_tables
+from research_engine.records import FAILED, Finding
 from research_engine.retrieval.passages import with_context
-from research_engine.retrieval.words import terms
 from research_engine.services import Services
+from research_engine.tables.grid import Grid
 from research_engine.threads import in_thread
 
-ANSWER_TOKENS = 90
+NO_ANSWER = "it does not answer the question"
 
 
 async def look_up(
-    question: str, services: Services, earlier: Sequence[Finding] = (), drafted: str | None = None
-) -> Piece:
-    """An agent may have `drafted` the answer. Nothing said `earlier` is repeated."""
-    collector, writer = services.collector, services.writer
-    pack = await select(question, collector, writer, look=drafted is None or not collector.index.documents)
-    collector.require_a_source()
-    pack = await spot(pack, services.spotter, collector.index, writer)
-    if not pack.sentences:
-        return Piece(question, "answer", candidates=pack.candidates, answers=False)
-    written = claims_in(drafted or "", pack.sentences)[:3]
-    findings = await verified(written, pack, services, earlier)
-    if not any(f.published and f.verdict != "quoted" for f in findings):
-        written = await write_answer(pack, services)
-        findings = [f for f in findings if not f.published] + await verified(written, pack, services, earlier)
-    if not any(f.published for f in findings) and pack.mark and pack.mark.sentence and pack.mark.sure:
-        findings.append(quotation(pack.mark.sentence))
-    answers = _answers(pack, written, findings)
-    if not any(f.published for f in findings) and pack.sentences[0].score >= thresholds.CONFIDENT:
-        findings.append(quotation(pack.sentences[0]))  # as a related fact
-    return Piece(
-        question,
-        "answer",
-        candidates=pack.candidates,
-        evidence=pack.sentences,
-        written=tuple(written),
-        findings=tuple(findings),
-        answers=answers,
+    ask: Ask, services: Services, earlier: Sequence[Finding] = (), drafted: str | None = None
+) -> list[Piece]:
+    """The answer, and any list that goes with it. An agent may have `drafted` it. Nothing `earlier` is repeated."""
+    collector = services.collector
+    pack = await select(
+        ask, collector, services.writer, look=drafted is None or not collector.index.documents
     )
+    collector.require_a_source()
+    before, after = await _tables_around(ask, pack, services)
+    if piece := await _from_tables(ask, before, pack, services):
+        return [piece]
+    pack = await spot(pack, services.spotter, collector.index, services.writer)
+    piece = await _from_prose(pack, services, earlier, drafted)
+    if ask.kind == "howto":
+        piece = await _with_example(piece, services)
+    if piece.answers:
+        return [piece, *(whole_list(piece, collector.index, services.writer) if ask.kind != "yesno" else ())]
+    return [await _from_tables(ask, after, pack, services) or await _unanswered(piece, pack, services)]
 
 
-async def is_settled(services: Services) -> bool:
+async def computed(ask: Ask, services: Services) -> Piece | None:
+    """The answer from a table of a named source, if that is where the question points. No report adds up."""
+    if ask.kind not in ("fact", "list", "yesno") or not services.writer.request.names_a_source:
+        return None
+    pack = await select(ask, services.collector, services.writer, look=False)
+    before, _ = await _tables_around(ask, pack, services)
+    return await _from_tables(ask, before, pack, services)
+
+
+async def is_settled(ask: Ask, services: Services) -> bool:
     """Whether a few words of a source are all that was asked, which the wording often does not show."""
     collector, writer = services.collector, services.writer
     if writer.request.mode == "agent":  # which does its own searching
         return False
-    question, named = writer.request.question, set(collector.index.documents)
-    pack = await select(question, collector, writer)
+    named = set(collector.index.documents)
+    pack = await select(ask, collector, writer)
+    if (await _tables_around(ask, pack, services))[0] and ask.kind in ("fact", "list"):
+        return True
     mark = (await spot(pack, services.spotter, collector.index, writer)).mark
     if mark and mark.sure:
-        odds = await writer.judge("plan", "settles", question=question, answer=mark.words)
+        odds = await writer.judge("plan", "settles", question=ask.question, answer=mark.words)
         if (odds or 0) >= thresholds.SETTLED_ODDS:
             return True
     # Its trail would crowd a report's own sources. A copy that took a named page's place must stay.
@@ -70,46 +74,118 @@ async def is_settled(services: Services) -> bool:
     return False
 
 
-async def write_answer(pack: Pack, services: Services, also: str = "") -> list[str]:
-    if pack.mark and not pack.mark.words:
-        return []
-    writer, hint = services.writer, f"\nLikely answer: {pack.mark.words}" if pack.mark else ""
-
-    def call(shown: Sequence[Passage]) -> Call:
-        values = {"question": pack.question, "hint": hint, "also": writer.in_language + also}
-        messages = prompts.messages("answer", evidence=render_pack(shown), **values)
-        return Call(messages, writer.room_for(round(ANSWER_TOKENS * writer.scale)))
-
-    reply = await writer.write("synthesize", pack.question, pack.sentences, call)
-    return claims_in(reply.text, pack.sentences, finished=reply.finished)
+async def _tables_around(ask: Ask, pack: Pack, services: Services) -> tuple[list[Grid], list[Grid]]:
+    """Those to try before the prose, and those to try if it fails."""
+    if ask.kind in ("why", "howto"):
+        return [], []
+    tables = await in_thread(likely_tables, ask, pack.candidates, services.collector)
+    prose = max((s.score for s in pack.sentences if s.kind != "row"), default=thresholds.TABLE_FLOOR)
+    ahead = [grid for score, grid in tables if score >= prose - thresholds.TABLE_LEAD]
+    return ahead, [grid for _, grid in tables if grid not in ahead]
 
 
-async def verified(
-    written: Sequence[str], pack: Pack, services: Services, earlier: Sequence[Finding] = ()
-) -> list[Finding]:
-    findings: list[Finding] = []
-    follows = False  # whether the reader will see the sentence that was drafted before this one
-    for drafted in written:
-        sentence = drafted if follows else without_connective(drafted)
-        outcome = await in_thread(check_and_repair, sentence, pack, services.checker)
-        kept = admitted(outcome, [*earlier, *findings], services.events, services.settings.allow_unverified)
-        follows = any(f.published and f.verdict != "quoted" for f in kept[-1:])
-        findings += kept
-    return findings
-
-
-def _answers(pack: Pack, written: Sequence[str], findings: Sequence[Finding]) -> bool:
-    published, mark = [finding for finding in findings if finding.published], pack.mark
-    if mark and mark.sentence and {f.verdict for f in published} == {"quoted"}:
-        # The writer's sentence failed. If the question's own premise is why, the quote is only related.
-        premise_fails = findings[0].verdict == "contradicted" or mismatch(
-            pack.question, [with_context(sentence) for sentence in (*pack.sentences, *pack.candidates[:5])]
-        )
-        return mark.sure and not premise_fails
-    agreed = terms(mark.words) & terms(" ".join(written)) - terms(pack.question) if mark else None
-    return any(
-        f.verdict != "quoted"
-        or f.evidence[0].score >= thresholds.CONFIDENT
-        or (agreed and agreed <= terms(f.text))
-        for f in published
+async def _from_tables(ask: Ask, grids: Sequence[Grid], pack: Pack, services: Services) -> Piece | None:
+    if not (outcome := await from_tables(ask, grids, services)):
+        return None
+    (finding, complete), writer = outcome, services.writer
+    if ask.kind == "yesno":
+        if not (decided := await with_yes_or_no(ask.question, finding, None, writer)):
+            return None
+        finding = decided
+    elif not complete:
+        odds = await odds_of_answering(ask.question, [finding], writer)
+        if (odds or 0) < thresholds.TABLE_ANSWERS:
+            return None
+    findings = tuple(admitted([finding], [], services.events, allow_unverified=False))
+    return Piece(
+        ask.question, "answer", candidates=pack.candidates, evidence=finding.evidence, findings=findings
     )
+
+
+async def _from_prose(
+    pack: Pack, services: Services, earlier: Sequence[Finding], drafted: str | None
+) -> Piece:
+    piece = Piece(pack.question, "answer", candidates=pack.candidates, evidence=pack.sentences, answers=False)
+    if not pack.sentences:
+        return piece
+    written = Written(tuple(claims_in(drafted or "", pack.sentences)[:3]))
+    findings = await verified(written.sentences, pack, services, earlier)
+    if not any(f.published and f.verdict != "quoted" for f in findings):
+        written = await write_answer(pack, services)
+        findings = [f for f in findings if not f.published]
+        findings += await verified(written.sentences, pack, services, earlier)
+    if not any(f.published for f in findings) and pack.mark and pack.mark.sentence and pack.mark.sure:
+        findings.append(quotation(pack.mark.sentence))
+    findings = await _judged(findings, written, pack, services)
+    answers = any(f.published and f.verdict not in FAILED for f in findings)
+    return dataclasses.replace(piece, written=written.sentences, findings=tuple(findings), answers=answers)
+
+
+async def _judged(findings: list[Finding], written: Written, pack: Pack, services: Services) -> list[Finding]:
+    """With the yes or no put first, or with all withheld if they do not answer."""
+    backed = [f for f in findings if f.published and f.verdict not in FAILED]
+    if not backed:
+        return findings
+    first: Finding | None = backed[0]
+    if pack.kind == "yesno":
+        first = await with_yes_or_no(pack.question, backed[0], written.yes, services.writer)
+    elif not await _answers(backed, findings[0], pack, services):
+        first = None
+    elif {f.verdict for f in backed} == {"quoted"} and services.checker.entails:
+        first = await reworded(backed[0], pack, services) or first
+    if first is None:
+        return [withheld(f, NO_ANSWER) if f in backed else f for f in findings]
+    return [first if f is backed[0] else f for f in findings]
+
+
+async def _answers(backed: Sequence[Finding], drafted: Finding, pack: Pack, services: Services) -> bool:
+    odds = await odds_of_answering(pack.question, backed, services.writer)
+    quoted = {finding.verdict for finding in backed} == {"quoted"}
+    services.events.emit(
+        "critique",
+        "judged",
+        "Asked whether that answers the question",
+        odds=odds,
+        quoted=quoted,
+        margin=pack.mark.margin if pack.mark else None,
+        best=backed[0].evidence[0].score,
+    )
+    if not quoted:
+        return odds is None or odds >= thresholds.ANSWERS
+    # The writer's sentence failed. If the question's own premise is why, the quote is only related.
+    nearby = [with_context(sentence) for sentence in (*pack.sentences, *pack.candidates[:5])]
+    if drafted.verdict == "contradicted" or mismatch(pack.typed or pack.question, nearby):
+        return False
+    sure = (
+        pack.mark.sure
+        if pack.mark and pack.mark.sentence
+        else backed[0].evidence[0].score >= thresholds.CONFIDENT
+    )
+    return sure if odds is None else odds >= (thresholds.ANSWERS if sure else thresholds.QUOTE_ANSWERS)
+
+
+async def _with_example(piece: Piece, services: Services) -> Piece:
+    """Code that is plainly about the question answers it, under its own introduction, if nothing else did."""
+    if not (example := await in_thread(best_example, piece, services.collector)):
+        return piece
+    introduction, code = example
+    if not piece.answers and introduction.score < thresholds.CONFIDENT:
+        return piece
+    shown = [introduction] * (introduction not in piece.cited) + code
+    return dataclasses.replace(piece, findings=(*piece.findings, *map(quotation, shown)), answers=True)
+
+
+async def _unanswered(piece: Piece, pack: Pack, services: Services) -> Piece:
+    """With what corrects the question, or else a related fact that nobody took for the answer."""
+    if pack.kind in ("fact", "why") and (corrected := await correction(pack, services)):
+        return dataclasses.replace(piece, findings=(*piece.findings, corrected), answers=True)
+    taken = {quote for finding in piece.findings for quote in finding.evidence}
+    for sentence in pack.sentences[:1]:
+        related = sentence.score >= thresholds.CONFIDENT and sentence.kind in ("prose", "item")
+        if (
+            related
+            and sentence not in taken
+            and not await could_pass_for_an_answer(sentence, pack, services.spotter)
+        ):
+            return dataclasses.replace(piece, findings=(*piece.findings, quotation(sentence)))
+    return piece

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from research_engine import thresholds
 from research_engine.brief import translations
 from research_engine.gather.collector import Collector
+from research_engine.intent import Ask, Kind
 from research_engine.lookup.hop import follow_trail, second_hop
 from research_engine.records import Passage
 from research_engine.retrieval.language import detect
@@ -24,23 +25,30 @@ class Mark:
 
     words: str
     sentence: Passage | None = None  # where they stand, if one source should hold the whole answer
-    sure: bool = False
+    margin: float | None = None
+
+    @property
+    def sure(self) -> bool:
+        return self.margin is not None and self.margin >= thresholds.SURE_ANSWER
 
 
 @dataclass(frozen=True)
 class Pack:
     question: str
+    kind: Kind = "fact"
     candidates: tuple[Passage, ...] = ()  # best first
     sentences: tuple[Passage, ...] = ()  # none when nothing that was read is relevant
     trail: tuple[Passage, ...] = ()  # sentences that lead from source to source
     mark: Mark | None = None
+    typed: str = ""
 
 
-async def select(question: str, collector: Collector, writer: Writer, *, look: bool = True) -> Pack:
+async def select(ask: Ask, collector: Collector, writer: Writer, *, look: bool = True) -> Pack:
+    question = ask.question
     others = await translations(question, writer)
     if others and detect(question) != "en":
         collector.ranker.translations[question] = others[0]
-    ranking = Ranking(question, collector.index, collector.ranker, writer.scale, also=others)
+    ranking = Ranking(question, collector.index, collector.ranker, writer.scale, also=[*others, ask.typed])
     trail: list[Passage] = []
     if look and collector.searchers:
         pages = round((thresholds.PAGES - thresholds.HOP_PAGES) * writer.scale)
@@ -49,12 +57,16 @@ async def select(question: str, collector: Collector, writer: Writer, *, look: b
             await collector.reader.read(leads, math.ceil(pages / (1 + len(others))))
         await second_hop(collector, ranking)
         trail = await follow_trail(collector, ranking, thresholds.TRAIL_STEPS[writer.request.depth])
-    candidates = _with_trail(await in_thread(ranking.best_sentences), trail)
+    best = await in_thread(ranking.best_sentences)
+    if not best or best[0].score < thresholds.FOUND_BY_KEYWORDS:
+        await collector.find_by_meaning([question])
+        best = await in_thread(ranking.best_sentences)
+    candidates = _with_trail(best, trail)
     usable, sentences = _without_lookalike_rows(question, candidates), []
     if usable and usable[0].score >= thresholds.RELEVANCE_FLOOR:
         sentences = await in_thread(fill_pack, usable, collector.index, writer.budget)
     collector.announce(question, sentences, "sentence")
-    return Pack(question, tuple(candidates), tuple(sentences), tuple(trail))
+    return Pack(question, ask.kind, tuple(candidates), tuple(sentences), tuple(trail), typed=ask.typed)
 
 
 def _with_trail(candidates: list[Passage], trail: list[Passage]) -> list[Passage]:

@@ -1,7 +1,6 @@
 """Before the writer answers a look-up, an extractive model marks the likely answer, or finds none."""
 
 import dataclasses
-import re
 
 from research_engine import thresholds
 from research_engine.brief import form_of
@@ -11,24 +10,17 @@ from research_engine.records import Passage
 from research_engine.retrieval.index import Index
 from research_engine.retrieval.language import detect
 from research_engine.retrieval.pack import neighbours, render_pack
-from research_engine.retrieval.passages import context, sentences
+from research_engine.retrieval.passages import context, sentences, with_context
 from research_engine.retrieval.ranking import is_named
 from research_engine.threads import in_thread
 from research_engine.writer import Writer
-
-_QUESTION_WORD = re.compile(r"^(?!(?:is|are|was|were|do|does|did|can|has|have)\b).*\b(?:wh\w+|how)\b", re.I)
-
-
-def wants_a_fact(question: str) -> bool:
-    """As opposed to a yes or a no."""
-    return bool(_QUESTION_WORD.search(question))
 
 
 async def spot(pack: Pack, spotter: Spotter | None, index: Index, writer: Writer) -> Pack:
     """The spotter knows English questions that ask for a fact. Any other goes to the writer as it is."""
     question, text = pack.question, render_pack(pack.sentences)
     english = {writer.language, detect(question), detect(text)} == {"en"}
-    if not (spotter and pack.sentences and english and wants_a_fact(question)):
+    if not (spotter and pack.sentences and english and pack.kind in ("fact", "list")):
         return pack
     if _spans_sources(pack) or any(sentence.kind in ("row", "code") for sentence in pack.sentences[:3]):
         # It was trained on single paragraphs of prose, so here it only offers a guess.
@@ -38,14 +30,19 @@ async def spot(pack: Pack, spotter: Spotter | None, index: Index, writer: Writer
     if margin < thresholds.NO_ANSWER:
         # An explanation may be there without being one run of words. A deeper run has asked already.
         if writer.request.depth == "quick" and await form_of(question, writer, unread="fact") != "fact":
-            return pack
+            return dataclasses.replace(pack, kind="why")
         writer.events.emit("select", "nothing", "The evidence is on the subject but does not hold the answer")
-        return dataclasses.replace(pack, mark=Mark(""))
-    mark = Mark(words, sentence, sure=margin >= thresholds.SURE_ANSWER)
+        return dataclasses.replace(pack, mark=Mark("", margin=margin))
+    mark = Mark(words, sentence, margin)
     # On a slow server, every sentence left out saves a second.
     others = pack.sentences[: 1 if mark.sure and writer.scale == 1 else None]
     shown = dict.fromkeys([sentence, *neighbours(sentence, index), *others])
     return dataclasses.replace(pack, mark=mark, sentences=tuple(shown))
+
+
+async def could_pass_for_an_answer(sentence: Passage, pack: Pack, spotter: Spotter | None) -> bool:
+    found = await in_thread(spotter.spot, pack.question, with_context(sentence)) if spotter else None
+    return found is not None and found.margin >= thresholds.NO_ANSWER
 
 
 def _spans_sources(pack: Pack) -> bool:

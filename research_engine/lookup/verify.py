@@ -5,7 +5,6 @@ from research_engine.checking.checker import Checker
 from research_engine.checking.clauses import clauses
 from research_engine.checking.findings import quotation, withheld
 from research_engine.lookup.select import Pack
-from research_engine.lookup.spot import wants_a_fact
 from research_engine.records import FAILED, Finding, Passage
 from research_engine.retrieval.passages import with_context, wording
 from research_engine.retrieval.words import overlap, terms
@@ -15,11 +14,11 @@ def check_and_repair(sentence: str, pack: Pack, checker: Checker) -> list[Findin
     """The finding on a sentence, published or not, followed by its repair."""
     evidence, asked = pack.sentences, terms(pack.question)
     finding = checker.infer(sentence, evidence) or checker.check(sentence, evidence, "answer")
-    if (finding := _if_of_use(finding, pack.question)).published:
+    if (finding := _if_of_use(finding, pack)).published:
         return [finding]
     # Trimming would cut off the very reason that was asked for.
-    trimmed = [] if pack.question.lower().startswith("why") else clauses(sentence)
-    checked = (_if_of_use(checker.check(clause, evidence, "answer"), pack.question) for clause in trimmed)
+    trimmed = [] if pack.kind == "why" else clauses(sentence)
+    checked = (_if_of_use(checker.check(clause, evidence, "answer"), pack) for clause in trimmed)
     kept = [clause for clause in checked if clause.published and terms(clause.text) - asked]
     marked = terms(pack.mark.words) & terms(sentence) - asked if pack.mark else frozenset()
     if marked:  # the clause with the answer goes first, and the others are no answer without it
@@ -29,12 +28,12 @@ def check_and_repair(sentence: str, pack: Pack, checker: Checker) -> list[Findin
     return [finding, *kept, *([quotation(best)] if best else [])]
 
 
-def _if_of_use(finding: Finding, question: str) -> Finding:
+def _if_of_use(finding: Finding, pack: Pack) -> Finding:
     if finding.verdict in FAILED:
         return finding
-    point = terms(finding.text) - terms(question)
+    point = terms(finding.text) - terms(pack.question)
     if not point:
-        echo = wants_a_fact(question) and " or " not in question
+        echo = pack.kind not in ("yesno", "choice") and " or " not in pack.question
         return withheld(finding, "it only repeats the question") if echo else finding
     # An answer mostly restates its question, which can carry a few loose words past the checker.
     backing = terms(" ".join(map(with_context, finding.evidence)))

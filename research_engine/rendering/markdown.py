@@ -9,12 +9,13 @@ from collections.abc import Callable, Iterable, Iterator
 from urllib.parse import quote
 
 from research_engine.records import Citation, Claim, Result, Role, Section, Source
-from research_engine.rendering.phrases import phrases, spoken
+from research_engine.rendering.phrases import caveats, phrases, spoken
 from research_engine.sources.addresses import is_url, site_of
 from research_engine.sources.readers.text import one_line
 
 _SPECIAL = re.compile(r"[\\`*\[\]|]|<(?=\S)|(?<![^\W_])_|_(?![^\W_])|~(?=~)|&(?=#?\w+;)|^[#>]|^[+-](?= |-|$)")
 _UNREAD_LISTED = 10
+_ROWS_QUOTED = 2
 _PARAGRAPH_SENTENCES = 6
 
 
@@ -43,8 +44,7 @@ class _Report:
     def blocks(self) -> Iterator[tuple[str, str]]:
         result = self.result
         yield "title", f"# {escape(result.question)}"
-        opening = [self.words.get(result.status, ""), escape(result.error or ""), self._prose("answer")]
-        yield "answer", " ".join(filter(None, opening))
+        yield "answer", "\n\n".join(filter(None, self._answer()))
         yield self._section("summary", [self._prose("summary")])
         yield self._section("comparison", self._table())
         yield self._section("findings", self._findings(), "\n\n")
@@ -59,6 +59,39 @@ class _Report:
     def _section(self, name: str, lines: Iterable[str], between: str = "\n") -> tuple[str, str]:
         body = between.join(lines)
         return name, f"## {self.words[name]}\n\n{body}" if body else ""
+
+    def _answer(self) -> Iterator[str]:
+        result, (before, after) = self.result, caveats(self.result)
+        blocks = [b for section in result.sections if section.role == "answer" for b in self._body(section)]
+        yield " ".join(filter(None, [before, escape(result.error or ""), *blocks[:1]]))
+        yield from blocks[1:]
+        yield escape(after)
+
+    def _calculation(self, claim: Claim) -> Iterator[str]:
+        """Its arithmetic, and the rows that it used, each with its place in the source."""
+        if calculation := claim.calculation:
+            yield self.words["working"].format(working=escape(calculation.working)) * bool(
+                calculation.working
+            )
+            places = [c.place or self._page(c) for c in claim.citations]
+            placed = [self.words["place"]] * any(places)
+            rows = [
+                [*cells, *[place] * len(placed)]
+                for cells, place in zip(calculation.shown, places, strict=True)
+            ]
+            header = ["" if name == "column 1" else name for name in (*calculation.header, *placed)]
+            yield "\n".join(
+                [
+                    _row(map(escape, header)),
+                    _row(["---"] * len(header)),
+                    *(_row(map(escape, r)) for r in rows),
+                ]
+            )
+            if len(rows) < calculation.matched:
+                yield self.words["sample"].format(shown=len(rows), matched=f"{calculation.matched:,}")
+
+    def _page(self, citation: Citation) -> str:
+        return self.words["page"].format(number=citation.page) if citation.page else ""
 
     def _prose(self, role: Role) -> str:
         return self._paragraph(
@@ -86,6 +119,8 @@ class _Report:
                 yield from (
                     self._paragraph(claims[first : first + size]) for first in range(0, len(claims), size)
                 )
+                for position in claims:
+                    yield from filter(None, self._calculation(self.result.claims[position]))
             return
         lines, marker = [], ""
         for position in section.claims:
@@ -118,9 +153,8 @@ class _Report:
         for claim in self.published:
             words = claim.text.split()
             opening = escape(" ".join(words[:8])) + " …" * (len(words) > 8)
-            backed.setdefault(tuple(claim.citations), []).append(
-                f"**{claim.verdict.capitalize()}:** {opening}"
-            )
+            quotes = claim.citations[: _ROWS_QUOTED if claim.calculation else None]  # its table has them all
+            backed.setdefault(tuple(quotes), []).append(f"**{claim.verdict.capitalize()}:** {opening}")
         for citations, openings in backed.items():
             if citations:
                 yield "\\\n".join(dict.fromkeys(openings))
@@ -129,13 +163,12 @@ class _Report:
     def _place(self, citation: Citation) -> str:
         source = self.result.sources[citation.source - 1]
         heading = citation.context.removeprefix(source.title).strip(" ›")
-        page = self.words["page"].format(number=citation.page) if citation.page else ""
         heading = "" if citation.place.startswith(f"sheet {heading},") else heading
         place = [
             site_of(source.location) or source.title,
             self._date(source),
             heading,
-            citation.place or page,
+            citation.place or self._page(citation),
         ]
         return f"[{source.id}] {escape(', '.join(filter(None, dict.fromkeys(place))))}"
 
@@ -198,7 +231,9 @@ class _Report:
         yield from (f"- {escape(note)}" for note in result.notes)
         if verdicts["supported"]:
             yield f"- {words['meaning']}"
-        if verdicts["inferred"] or verdicts["unchecked"]:
+        if any(claim.calculation for claim in self.published):
+            yield f"- {words['computed']}"
+        if any(c.verdict in ("inferred", "unchecked") and not c.calculation for c in self.published):
             yield f"- {words['outside']}"
 
 

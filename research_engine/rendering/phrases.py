@@ -4,7 +4,7 @@ import functools
 import tomllib
 from importlib import resources
 
-from research_engine.records import Claim
+from research_engine.records import Claim, Result
 from research_engine.retrieval.pack import leans_back
 
 
@@ -16,7 +16,16 @@ def phrases(language: str) -> dict[str, str]:
 
 def spoken(claim: Claim) -> str:
     """A claim as it stands in prose. A quotation that opens with a pronoun is told where it is from."""
-    if claim.verdict != "quoted":
-        return claim.text
-    place = claim.citations[0].context.rpartition(" › ")[2]
-    return f"{place}: “{claim.text}”" if leans_back(claim.text) else f"“{claim.text}”"
+    text = claim.text
+    if claim.verdict == "quoted":
+        place = claim.citations[0].context.rpartition(" › ")[2]
+        text = f"{place}: “{text}”" if leans_back(text) and not claim.lead.endswith(":") else f"“{text}”"
+    return f"{claim.lead} {text}".strip()
+
+
+def caveats(result: Result) -> tuple[str, str]:
+    """What stands before the answer, and after it: that there is none, or which part is missing."""
+    words = phrases(result.language)
+    if result.status == "partial" and result.gaps not in ([], [result.question]):
+        return "", " ".join(words["missing"].format(question=gap) for gap in result.gaps)
+    return words.get(result.status, ""), ""

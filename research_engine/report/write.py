@@ -39,7 +39,10 @@ async def write_all(sections: Sequence[Piece], brief: Brief, writer: Writer) -> 
             yield written
 
 
-async def write(section: Piece, brief: Brief, writer: Writer, feedback: str = "") -> Piece:
+async def write(
+    section: Piece, brief: Brief, writer: Writer, feedback: str = "", *, named: bool = True
+) -> Piece:
+    """Unless it is to be `named`, the section keeps the heading that it has."""
     stage: Stage = "revise" if feedback else "synthesize"
     also = manner(brief, writer) + (f"\nA reviewer said of the last version: {feedback}" if feedback else "")
     purpose = "the notes below" if section.question == brief.question else section.question
@@ -54,11 +57,13 @@ async def write(section: Piece, brief: Brief, writer: Writer, feedback: str = ""
 
     reply = await writer.write(stage, section.question, section.evidence, call)
     written = report_claims(reply.text, section.evidence, finished=reply.finished)
+    if not named:
+        return dataclasses.replace(section, written=tuple(written))
     proposed = joined_headings(section)
     if not proposed or writer.in_language:
         with contextlib.suppress(ContextOverflowError):  # the notes are in the server's cache
-            named = await writer.ask(stage, call(section.evidence, "heading"))
-            proposed = plain_line(named.text if named.finished else re.sub("[:,].*|^[^:,]*$", "", named.text))
+            title = await writer.ask(stage, call(section.evidence, "heading"))
+            proposed = plain_line(title.text if title.finished else re.sub("[:,].*|^[^:,]*$", "", title.text))
     listed = re.match(r"1\. ", proposed)  # it named each note, and the first does not stand for all
     heading = heading_for(section, "" if listed else proposed, brief.question)
     return dataclasses.replace(section, heading=heading, written=tuple(written))

@@ -1,5 +1,6 @@
 """BM25 over numbered texts, by SQLite's FTS5."""
 
+import itertools
 import sqlite3
 import weakref
 from collections.abc import Iterable
@@ -28,6 +29,8 @@ class Keywords:
     def search(self, query: str, limit: int, rows: range) -> list[int]:
         """The best rows within a range. Every word is quoted, so none is taken as an operator."""
         words = [word for word in tokens(query) if word not in STOP_WORDS] or tokens(query)
+        # What one writer spells "back up", another spells "backup".
+        words += [one + other for one, other in itertools.pairwise(tokens(query)) if (one + other).isascii()]
         match = " OR ".join(f'"{word}"' for word in list(dict.fromkeys(words))[:_QUERY_WORDS])
         found = self._db.execute(
             "SELECT rowid FROM words WHERE words MATCH ? AND rowid >= ? AND rowid < ? ORDER BY rank LIMIT ?",

@@ -125,7 +125,7 @@ def definitions_in(paragraph: Passage, following: Sequence[Passage]) -> list[Pas
 
 def overview(passages: Sequence[Passage], words: int) -> list[Passage]:
     """The leading paragraphs of a source's first main sections, scored in order. Writers put weight first."""
-    sections = _main_sections([passage for passage in passages if states_something(passage)])
+    sections = main_sections([passage for passage in passages if states_something(passage)])
     chosen: list[Passage] = []
     for number, section in enumerate(sections):
         share = max(thresholds.SECTION_EVIDENCE_WORDS, (words - words_in(chosen)) // (len(sections) - number))
@@ -138,7 +138,7 @@ def overview(passages: Sequence[Passage], words: int) -> list[Passage]:
     return [dataclasses.replace(passage, score=5 - n / 100) for n, passage in enumerate(chosen)]
 
 
-def _main_sections(passages: Sequence[Passage]) -> list[list[Passage]]:
+def main_sections(passages: Sequence[Passage]) -> list[list[Passage]]:
     """Parted at the outermost level of headings that gives at least three."""
     for depth in range(1, 4):
         parts = [list(part) for _, part in itertools.groupby(passages, lambda p: p.headings[:depth])]  # noqa: B023

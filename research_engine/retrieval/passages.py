@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from research_engine.records import Document, Passage
+from research_engine.retrieval.rows import cells_of, column_names, is_a_header_too, names_years
 from research_engine.retrieval.sentences import Span, bounded_spans, sentence_spans
 from research_engine.thresholds import PASSAGE_WORDS, QUOTE_CHARS
 
@@ -17,6 +18,7 @@ _ITEM = re.compile(r"(?:[-*+•]|\d{1,2}[.)]) +(?=\S)")
 _FENCE = re.compile("`{3,}|~{3,}")
 _RULE = re.compile(r"[-=|: ]{3,}$")
 _TERM_CHARS = 400
+_HEADER_CHARS = 4000
 
 
 @dataclasses.dataclass
@@ -49,9 +51,17 @@ def passages(document: Document) -> Iterator[Passage]:
             lead_in = None
             continue
         if block.kind == "row" and following.kind == "rule" and text[following.start] == "|":
-            header = (block.start, min(block.end, block.start + QUOTE_CHARS))
+            header = (block.start, min(block.end, block.start + _HEADER_CHARS))
             continue
         header = header if block.kind == "row" else None
+        if header and following.kind == "row" and following is not block:
+            line, below = text[block.start : block.end], blocks[index - 1].kind == "rule"
+            if (below or blocks[index - 1].end == header[1]) and is_a_header_too(text[slice(*header)], line):
+                header = (header[0], block.end)
+                continue
+            if line.startswith("|  |") and names_years(line):
+                header = (block.start, block.end)
+                continue
         path = (*(name for _, name in headings), *(term for _, term in parents))
         introduced = header if block.kind == "row" else lead_in if block.kind != "prose" else None
         for start, end in _pieces(text, block):
@@ -83,7 +93,7 @@ def wording(passage: Passage) -> str:
     """The passage as it is read alone: a row with its column names, an item with its lead-in."""
     lead_in = passage.document.text[slice(*passage.lead_in)] if passage.lead_in else ""
     if passage.kind == "row":
-        cells, columns = _cells(passage.quote), _cells(lead_in)
+        cells, columns = cells_of(passage.quote), column_names(lead_in)
         if len(cells) == len(columns):
             cells = [
                 f"{name}: {cell}" if name else cell for name, cell in zip(columns, cells, strict=True) if cell
@@ -94,10 +104,6 @@ def wording(passage: Passage) -> str:
 
 def with_context(passage: Passage) -> str:
     return f"{context(passage)}: {wording(passage)}"
-
-
-def _cells(row: str) -> list[str]:
-    return [cell.strip().replace("\\|", "|") for cell in re.split(r"(?<!\\)\|", row.strip().strip("|"))]
 
 
 def _is_term(text: str, block: _Block) -> bool:

@@ -1,5 +1,6 @@
 """A finished run's sources and citations, as documents and passages again."""
 
+import dataclasses
 import json
 
 from research_engine.records import Citation, Document, Passage, Place, Source
@@ -10,16 +11,16 @@ from research_engine.sources.addresses import is_url
 
 def saved_documents(folder: RunFolder) -> list[Document]:
     """In the order of their numbers."""
-    return [_document(folder, source) for source in folder.result().sources]
+    return [document_of(folder, source, folder.source_text(source)) for source in folder.result().sources]
 
 
-def _document(folder: RunFolder, source: Source) -> Document:
+def document_of(folder: RunFolder, source: Source, text: str) -> Document:
     name = layout_file(source)
     layout = json.loads(folder.text(name)) if (folder.path / name).exists() else {}
     return Document(
         source.location,
         source.title,
-        folder.source_text(source),
+        text,
         pages=tuple(layout.get("pages", ())),
         places=tuple(Place(**place) for place in layout.get("places", ())),
         local=not is_url(source.location),
@@ -30,6 +31,11 @@ def _document(folder: RunFolder, source: Source) -> Document:
 
 def cited_passage(document: Document, citation: Citation) -> Passage:
     """The cited sentence with its headings and lead-in, as the saved text gives them."""
-    around = next((p for p in passages(document) if p.start <= citation.start < p.end), None)
+    start, end, text = citation.start, citation.end, document.text
+    around = next((p for p in passages(document) if p.start <= start < p.end), None)
     spans = {(s.start, s.end): s for s in sentences(around)} if around else {}
-    return spans.get((citation.start, citation.end)) or Passage(document, citation.start, citation.end)
+    passage = spans.get((start, end)) or Passage(document, start, end)
+    if citation.lead_in.startswith("|") and (top := text.rfind(citation.lead_in, 0, start)) >= 0:
+        # Format 1 knew only a header's first row, and a quotation is worded by the header that it cites.
+        return dataclasses.replace(passage, kind="row", lead_in=(top, top + len(citation.lead_in)))
+    return passage

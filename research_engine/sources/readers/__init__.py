@@ -16,7 +16,7 @@ from research_engine.sources.readers.extract import Extract, year_in
 from research_engine.sources.readers.ocr import Tesseract
 from research_engine.sources.readers.text import LOCKED, UNSUPPORTED, decode, one_line, read_text
 
-VERSION = 1  # raise it when a reader's output changes, and the library reads its files again
+VERSION = 2  # raise it when a reader's output changes, and the library reads its files again
 NO_TEXT = "it holds no text"
 _MARKDOWN = {".md", ".markdown"}
 _HTML = {".html", ".htm", ".xhtml"}

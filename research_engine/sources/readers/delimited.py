@@ -22,6 +22,8 @@ def read_delimited(text: str) -> Extract:
     if hint := re.match(r'"?sep=(.)"?\n', text, re.I):  # for Excel, which does not show it as a row
         text = text[hint.end() :]
     separator = hint[1] if hint else max(SEPARATORS, key=lambda mark: _evenness(text[:100_000], mark))
+    if separator == "\t":  # a lone quotation mark is a ditto, and opens no quoted cell
+        text = re.sub(r'(?<![^\t\n])"(?![^\t\n])', '""""', text)
     return read_sheets([("", _rows(text, separator))])
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from research_engine.sources.readers.pdf_layout import Column, Row, size_of, text_of
-from research_engine.sources.readers.pdf_tables import Tables
+from research_engine.sources.readers.pdf_tables import Tables, stretches
 from research_engine.sources.readers.text import REFERENCES
 
 _BULLET = re.compile(r"^(?:[•▪◦‣●\uf0b7\uf0a7]\s*|[-–] )")
@@ -61,16 +61,13 @@ class Blocks:
         return self._glued(one.text, other.text) if goes_on else None
 
     def _of_column(self, column: Column) -> Iterator[Block]:
-        prose: list[Row] = []
-        for gapped, group in itertools.groupby(column, lambda row: len(row) > 1):
-            rows = list(group)
-            if gapped and (table := self._tables.write(rows)):
-                yield from self._prose(prose)
+        done = 0
+        for start, end in stretches(column):
+            if table := self._tables.write(column[start:end], at_the_top=start < 2):
+                yield from self._prose(column[done:start])
                 yield Block("table", table)
-                prose = []
-            else:
-                prose += rows
-        yield from self._prose(prose)
+                done = end
+        yield from self._prose(column[done:])
 
     def _prose(self, rows: list[Row]) -> Iterator[Block]:
         for paragraph in _paragraphs(rows):

@@ -69,7 +69,7 @@ def _extend(run: Run, piece: Run, spaced: bool) -> bool:
 
 
 def _spans(handle: Any, text: str) -> Iterator[tuple[int, int]]:
-    """A number is parted where its digits change in height, as those of 10² do."""
+    """A number is parted where its digits change in height, as those of 10² do, or stand far apart."""
     box = pdfium.FS_RECTF()
 
     def edges(at: int) -> tuple[float, float, float, float]:
@@ -80,13 +80,18 @@ def _spans(handle: Any, text: str) -> Iterator[tuple[int, int]]:
         """Across the page or up it."""
         return any(abs(one[i] - other[i]) + abs(one[i + 1] - other[i + 1]) < 1.5 for i in (0, 2))
 
+    def is_one(first: int, last: int) -> bool:
+        one, other = edges(first), edges(last)
+        narrow, tall = sorted((abs(other[0] - other[1]), abs(other[2] - other[3])))
+        distance = math.hypot(one[0] - other[0], one[3] - other[3])
+        return in_line(one, other) and distance <= (last - first) * narrow + tall
+
     for piece in _PIECE.finditer(text):
         start, end = piece.span()
-        is_number = end - start > 1 and text[end - 1].isdecimal()
-        if is_number and not in_line(last := edges(end - 1), edges(start)):
-            parting = next(at for at in range(start + 1, end) if in_line(last, edges(at)))
-            yield start, parting
-            start = parting
+        if end - start > 1 and text[end - 1].isdecimal() and not is_one(start, end - 1):
+            for parting in [at for at in range(start + 1, end) if not is_one(at - 1, at)]:
+                yield start, parting
+                start = parting
         yield start, end
 
 

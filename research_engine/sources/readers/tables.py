@@ -11,7 +11,8 @@ from research_engine.sources.readers.text import one_line
 Cells = Sequence[str]
 NumberedRow = tuple[int, Cells]
 
-_VALUE = re.compile(r"[-+−(]?[$€£¥]?\d[\d\s.,:/%€)T-]*")
+_VALUE = re.compile(r"[-+−(]?[$€£¥]? ?[-−(]?\d[\d\s.,:/%€)T-]*")
+MISSING = re.compile(r"[$€£]? ?[-–—−]+ ?%?|n/?[am]|n\.a\.|null|none|nil|tbd|\?", re.I)  # stands for no value
 _YEAR = re.compile(r"(?:19|20)\d\d")
 TITLE_ROWS = 12
 
@@ -28,10 +29,18 @@ def _line(cells: Cells) -> str:
     return f"| {' | '.join(escaped)} |"
 
 
+def is_value(cell: str) -> bool:
+    return bool(_VALUE.fullmatch(cell) or MISSING.fullmatch(cell))
+
+
+def is_year(cell: str) -> bool:
+    return bool(_YEAR.fullmatch(cell))
+
+
 def is_header(cells: Cells) -> bool:
     """Names rather than values. Years name columns too, where there are several of them."""
-    values = [cell for cell in cells if _VALUE.fullmatch(cell)]
-    return not values or (len(values) > 1 and all(map(_YEAR.fullmatch, values)))
+    values = list(filter(is_value, cells))
+    return not values or (len(values) > 1 and all(map(is_year, values)))
 
 
 def read_sheets(sheets: Iterable[tuple[str, Iterable[NumberedRow]]]) -> Extract:

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Query, UploadFile
 
 from research_engine.errors import NotFoundError, UnreadableError
 from research_engine.library.library import DOCUMENTS
+from research_engine.library.memory import MEMORIES
 from research_engine.library.results import LibraryResult, ranked_results
 from research_engine.library.shelves import Entry, Scope
 from research_engine.library.sync import sync
@@ -48,6 +49,20 @@ def discard(upload_id: str, desk: TheDesk) -> None:
 @router.get("/library")
 def list_library(desk: TheDesk) -> list[Shelved]:
     return list(map(_shelved, desk.engine.library.shelves.entries(DOCUMENTS)))
+
+
+@router.get("/memory")
+def list_memory(desk: TheDesk) -> list[Shelved]:
+    """The sources of earlier research, and what the chat was told. The latter's location begins with `told:`."""
+    return list(map(_shelved, desk.engine.library.shelves.entries(MEMORIES)))
+
+
+@router.delete("/memory/{entry_id}", status_code=204)
+def forget(entry_id: int, desk: TheDesk) -> None:
+    library = desk.engine.library
+    if not (entries := [entry for entry in library.shelves.entries(MEMORIES) if entry.id == entry_id]):
+        raise NotFoundError("The memory has no entry with that id.")
+    library.remove(entries)
 
 
 @router.get("/library/search")

@@ -1,0 +1,166 @@
+"""Plan a calculation on a table of named figures. The model names the operation. It picks a row or a
+column only where the question's own words leave doubt, since it often slips where they do not."""
+
+from collections.abc import Sequence
+
+from research_engine import prompts, thresholds
+from research_engine.inference.chat import Call
+from research_engine.inference.odds import odds_among
+from research_engine.records import Operation, Plan
+from research_engine.retrieval.words import terms
+from research_engine.services import Services
+from research_engine.tables import linking
+from research_engine.tables.grid import Grid
+from research_engine.tables.plans import closest
+from research_engine.tables.query import PlanError
+from research_engine.tables.sketch import short_names
+from research_engine.tables.statement import year_of
+from research_engine.threads import in_thread
+from research_engine.writer import Writer
+
+_OPERATIONS: dict[str, Operation | None] = {
+    "lookup": "lookup",
+    "sum": "sum",
+    "average": "average",
+    "maximum": "highest",
+    "minimum": "lowest",
+    "count": "count",
+    "difference": "change",
+    "percent": "percent change",
+    "ratio": "ratio",
+    "share": "share",
+    "text": None,
+}
+_OF_TWO = ("change", "percent change", "ratio", "share")
+
+
+async def operation_for(question: str, writer: Writer) -> Operation | None:
+    """None, for a question that no figure answers."""
+    reply = await writer.ask("plan", Call(prompts.messages("operation", question=question), 1, odds=True))
+    odds = odds_among(reply, list(_OPERATIONS))
+    return _OPERATIONS[max(odds, key=odds.__getitem__)] if odds else None
+
+
+async def plan_figures(operation: Operation, grid: Grid, question: str, services: Services) -> Plan:
+    asked, years = linking.words_of(question), linking.years_in(question)
+    by_year = any(year_of(grid.columns[column]) for column in grid.measures)
+    if years and not by_year and not set(years) & set(linking.years_in(grid.document.text)):
+        raise PlanError
+    choices = linking.column_choices(grid, question, asked, spanning=operation in ("sum", "average", "count"))
+    if not choices:
+        raise PlanError
+    columns = await _columns(choices, grid, question, services.writer)
+    rows = await _rows(operation, grid, question, columns, services)
+    if operation.endswith("change") and len(columns) == 1 and len(rows) < 2 and by_year:
+        columns = (_year_before(columns[0], grid), *columns)
+    if operation in _OF_TWO and len(columns) > 2 and not years:
+        columns = columns[:2] if len(rows) < 2 else columns[:1]  # the latest
+    if operation in ("highest", "lowest") and not rows and len(columns) > 1:
+        raise PlanError
+    if operation in ("share", "ratio") and len(rows) == len(columns) == 1:
+        rows, columns = _with_the_whole(rows[0], columns[0], grid)
+    if operation == "share":
+        rows, columns = (_part_first(names, grid) for names in (rows, columns))
+    bound = linking.bound_in(question, columns[0]) if operation in ("count", "lookup") else None
+    if bound and (operation == "count" or not rows):
+        return Plan("count" if operation == "count" else "list", rows, columns, (bound,))
+    if operation == "count" or (operation == "sum" and len(rows) == len(columns) == 1):
+        operation = "lookup" if rows else operation
+    if operation == "lookup" and not rows:
+        raise PlanError
+    return Plan(operation, rows, columns, top=linking.how_many(question) if not rows else 1)
+
+
+async def _columns(
+    choices: Sequence[Sequence[str]], grid: Grid, question: str, writer: Writer
+) -> tuple[str, ...]:
+    """What the model picks for one year holds for the others, so that a quarter is not set against a year."""
+    short, picked = short_names(grid), list[str]()
+    for names in choices:
+        if len(names) > 1 and not picked:
+            names = (await _picked({name: short[name] for name in names}, question, writer))[:1]
+        if not names:
+            raise PlanError
+        picked.append(max(names, key=lambda name: len(terms(name) & terms(" ".join(picked)))))
+    return linking.in_order_asked(picked, question) if not year_of(picked[0]) else tuple(picked)
+
+
+async def _rows(
+    operation: Operation, grid: Grid, question: str, columns: Sequence[str], services: Services
+) -> tuple[str, ...]:
+    """None means all of them."""
+    names, years = list(grid.names), linking.years_in(question)
+    asked = linking.words_of(question) - terms(" ".join(c for c in columns if not year_of(c)))
+    across = len(columns) > 1 and operation != "lookup"
+    if (
+        years
+        and sum(map(bool, map(year_of, names))) > len(names) / 2
+        and not linking.spelled_out(names, asked, 1)
+    ):
+        return tuple(name for name in names if year_of(name) in years)
+    found = linking.spelled_out(names, linking.words_of(question) if operation == "share" else asked, 4)
+    found = found[:1] if across and operation != "sum" else found
+    over_rows = not across and operation in ("highest", "lowest", "count", "average")
+    if over_rows and (len(found) > 1 or operation != "count" or linking.bound_in(question, "")):
+        group = _of_one_group(grid, asked)
+        return linking.in_order_asked(found, question) if len(found) > 1 else group
+    left = linking.unexplained(grid, asked, [*found, *columns])
+    too_few = operation in ("sum", "ratio") and not across
+    in_doubt = len(found) == 1 and (too_few or linking.has_rivals(found[0], names, asked))
+    if found and not in_doubt and not any(terms(name) & left for name in names):
+        return linking.in_order_asked(found, question)
+    scores = await in_thread(services.collector.ranker.rank, question, names[: thresholds.RANKED_ROWS])
+    by_meaning = sorted(zip(names, scores, strict=False), key=lambda pair: -pair[1])
+    by_words = sorted(names, key=lambda name: -linking.likeness(name, asked))
+    near = {
+        *by_words[: thresholds.OFFERED_ROWS],
+        *(name for name, _ in by_meaning[: thresholds.OFFERED_ROWS]),
+    }
+    near |= {name for name in names[-1:] if grid.names[name].is_total}
+    picked = await _picked({name: name for name in names if name in near}, question, services.writer)
+    if not picked and (left or operation == "lookup"):
+        raise PlanError
+    return tuple(picked[:1]) if across and operation != "sum" else linking.in_order_asked(picked, question)
+
+
+def _of_one_group(grid: Grid, asked: frozenset[str]) -> tuple[str, ...]:
+    """The rows under the lone name that the question spells out, if it does."""
+    groups = linking.spelled_out(list({row.group: None for row in grid.rows}), asked, 1)
+    return tuple(
+        name
+        for name, row in grid.names.items()
+        if row.group in groups and not row.is_total and terms(name) != terms(row.group)
+    )
+
+
+async def _picked(shown: dict[str, str], question: str, writer: Writer) -> list[str]:
+    listed = "; ".join(name.replace(";", ",") for name in shown.values())
+    reply = await writer.ask("plan", Call(prompts.messages("pick", names=listed, question=question), 40))
+    said = [name for line in reply.text.partition("\n\n")[0].splitlines() for name in line.split("; ")]
+    return list(dict.fromkeys(filter(None, (closest(name, shown) for name in said))))
+
+
+def _year_before(column: str, grid: Grid) -> str:
+    earlier = [grid.columns[c] for c in grid.measures if 0 < year_of(grid.columns[c]) < year_of(column)]
+    if not earlier:
+        raise PlanError
+    return max(earlier, key=lambda name: (year_of(name), len(terms(name) & terms(column))))
+
+
+def _with_the_whole(row: str, column: str, grid: Grid) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """A lone figure is set against the next total below it, or else the one beside it."""
+    names = list(grid.names)
+    if not grid.names[row].is_total and (
+        below := [name for name in names[names.index(row) :] if grid.names[name].is_total]
+    ):
+        return (row, below[0]), (column,)
+    beside = [name for name in grid.columns[1:] if terms("total") <= terms(name) and name != column]
+    return (row,), (column, *beside[:1])
+
+
+def _part_first(names: tuple[str, ...], grid: Grid) -> tuple[str, ...]:
+    return tuple(
+        sorted(
+            names, key=lambda n: terms("total") <= terms(n) or (n in grid.names and grid.names[n].is_total)
+        )
+    )

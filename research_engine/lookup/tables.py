@@ -1,0 +1,104 @@
+"""Answer from a table: find the ones that a question may be about, plan, and compute."""
+
+import dataclasses
+import heapq
+from collections.abc import Sequence
+
+from research_engine import prompts, thresholds
+from research_engine.gather.collector import Collector
+from research_engine.inference.chat import Call
+from research_engine.intent import Ask
+from research_engine.lookup.figures import operation_for, plan_figures
+from research_engine.records import Finding, Passage, Plan
+from research_engine.retrieval.passages import context
+from research_engine.retrieval.words import terms
+from research_engine.services import Services
+from research_engine.tables import linking
+from research_engine.tables.grid import Grid
+from research_engine.tables.plans import read_plan, unused
+from research_engine.tables.query import PlanError
+from research_engine.tables.sketch import sketch
+from research_engine.tables.statement import calculate, year_of
+from research_engine.threads import in_thread
+from research_engine.writer import Writer
+
+PLAN_TOKENS = 70
+TRIED = 2
+SCANNED_ROWS = 1000  # of a table of records, for the question's words
+
+
+def likely_tables(ask: Ask, candidates: Sequence[Passage], collector: Collector) -> list[tuple[float, Grid]]:
+    """Best first, on the ranker's scale. A source that is nothing but a table is always worth a try."""
+    asked, grids = linking.words_of(ask.question), collector.grids()
+    usable = [grid for grid in grids if grid.measures or ask.kind == "list" or _is_the_source(grid)]
+    near = heapq.nlargest(thresholds.RANKED_TABLES, usable, key=lambda grid: _shared(grid, asked, ask))
+    scored = []
+    for grid in near:
+        (score,) = collector.ranker.rank(ask.question, [_described(grid, asked)])
+        last = grid.rows[-1].passage.end
+        rows = (c.score for c in candidates if c.document is grid.document and grid.start <= c.start < last)
+        score = max(score, *rows, thresholds.TABLE_FLOOR if _is_the_source(grid) else score)
+        scored.append((score + thresholds.NAMED_ROW_BONUS * _names_a_row(grid, asked, ask), grid))
+    best = sorted((pair for pair in scored if pair[0] >= thresholds.TABLE_FLOOR), key=lambda pair: -pair[0])
+    return [pair for pair in best[:TRIED] if pair[0] >= best[0][0] - thresholds.TABLE_LEAD]
+
+
+async def from_tables(ask: Ask, grids: Sequence[Grid], services: Services) -> tuple[Finding, bool] | None:
+    """The first that gives an outcome, and whether it accounts for every word of the question."""
+    writer, question = services.writer, ask.question
+    operation = await operation_for(question, writer) if any(grid.names for grid in grids) else None
+    for grid in grids:
+        try:
+            if not grid.names:
+                plan = await _plan_records(grid, question, writer)
+            elif operation:
+                plan = await plan_figures(operation, grid, question, services)
+            else:
+                continue
+            finding = await in_thread(calculate, grid, plan, writer.language)
+        except PlanError as error:
+            writer.notes += filter(None, [str(error)])
+            continue
+        used = [*plan.rows, *plan.columns, plan.per, *(f"{c.column} {c.value}" for c in plan.conditions)]
+        return finding, not linking.unexplained(grid, linking.words_of(question), used)
+    return None
+
+
+async def _plan_records(grid: Grid, question: str, writer: Writer) -> Plan:
+    """A value that the question spells out is a condition, whether or not the model made it one."""
+    table = await in_thread(sketch, grid, question)
+    call = Call(prompts.messages("records", table=table, question=question), PLAN_TOKENS, odds=True)
+    reply = await writer.ask("plan", call)
+    plan = await in_thread(read_plan, reply.text.partition("\n\n")[0], grid, question)
+    return dataclasses.replace(
+        plan, conditions=(*plan.conditions, *await in_thread(unused, plan, grid, question))
+    )
+
+
+def _is_the_source(grid: Grid) -> bool:
+    return 2 * (grid.rows[-1].passage.end - grid.start) >= len(grid.document.text) - 500
+
+
+def _labels(grid: Grid) -> list[str]:
+    texts = [column for column, kind in enumerate(grid.kinds) if kind == "text"]
+    return list(grid.names) or list({row.cells[c]: None for row in grid.rows[:SCANNED_ROWS] for c in texts})
+
+
+def _shared(grid: Grid, asked: frozenset[str], ask: Ask) -> float:
+    above = terms(" ".join([grid.caption, *grid.rows[0].passage.headings[-2:], *grid.columns]))
+    best = max((linking.likeness(label, asked) for label in _labels(grid)), default=0)
+    return len(above & asked - linking.PLAIN) + best + _names_a_row(grid, asked, ask)
+
+
+def _names_a_row(grid: Grid, asked: frozenset[str], ask: Ask) -> bool:
+    """And every year that is asked for."""
+    years = set(linking.years_in(ask.question))
+    named = linking.spelled_out(list(grid.names), asked, 1)
+    return bool(named and terms(named[0]) - terms("total")) and years <= set(map(year_of, grid.columns))
+
+
+def _described(grid: Grid, asked: frozenset[str]) -> str:
+    labels = heapq.nlargest(4, _labels(grid), key=lambda label: linking.likeness(label, asked))
+    return (
+        f"{context(grid.rows[0].passage)}: {grid.caption} {'; '.join(labels)}. {'; '.join(grid.columns[:12])}"
+    )

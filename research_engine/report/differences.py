@@ -1,0 +1,104 @@
+"""Where two versions of a document differ, sentence by sentence and in their own words."""
+
+import dataclasses
+import difflib
+from collections.abc import Sequence
+
+from research_engine import thresholds
+from research_engine.checking.findings import quotation
+from research_engine.draft import Piece
+from research_engine.gather.collector import Collector
+from research_engine.gather.whole import name_of
+from research_engine.records import Document, Passage
+from research_engine.rendering.phrases import phrases
+from research_engine.retrieval.keywords import Keywords
+from research_engine.retrieval.outline import plain_heading
+from research_engine.retrieval.pack import same_words
+from research_engine.retrieval.passages import sentences, with_context, wording
+from research_engine.retrieval.words import terms, tokens
+
+SHOWN = 40
+RIVALS = 4  # sentences of the other document that one is held against
+ALIKE = 0.45  # difflib's ratio of two sentences' words, from which one is a version of the other
+
+Pair = tuple[Passage | None, Passage | None]
+
+
+def differences(
+    question: str, documents: Sequence[Document], collector: Collector, language: str
+) -> list[Piece]:
+    """The weightiest difference, then a table of them. Nothing, if the two have little in common."""
+    ones, others = (_by_words(document, collector) for document in documents)
+    same = len(ones.keys() & others.keys())
+    pairs = _paired(
+        *([s for key, s in own.items() if key not in rest] for own, rest in ((ones, others), (others, ones)))
+    )
+    changed = [pair for pair in pairs if all(pair)]
+    if same + len(changed) < thresholds.VERSIONS * min(len(ones), len(others)):
+        return []
+    shown = _weightiest_first(pairs, question, collector)[:SHOWN]
+    words, names = phrases(language), list(map(name_of, documents))
+    names = names if names[0] != names[1] else [document.location for document in documents]
+    collector.reading.notes.append(words["differences"].format(same=same, count=len(pairs), shown=len(shown)))
+    opening = tuple(
+        dataclasses.replace(quotation(side), lead=f"{name}:")
+        for pair in shown[:1]
+        for side, name in zip(pair, names, strict=True)
+        if side
+    )
+    cells = [
+        Piece(
+            question, "cell", cell=(_label(number, pair), name), findings=(quotation(side),) if side else ()
+        )
+        for number, pair in enumerate(shown, 1)
+        for side, name in zip(pair, names, strict=True)
+    ]
+    return [Piece(question, "answer", findings=opening, relevance=1.0), *cells]
+
+
+def _by_words(document: Document, collector: Collector) -> dict[str, Passage]:
+    own = (s for passage in collector.index.passages_of(document) for s in sentences(passage))
+    return {" ".join(sentence.quote.casefold().split()): sentence for sentence in own}
+
+
+def _paired(ones: Sequence[Passage], others: Sequence[Passage]) -> list[Pair]:
+    keywords, fits = Keywords(), list[tuple[float, int, int]]()
+    keywords.add((at, wording(other)) for at, other in enumerate(others))
+    for at, one in enumerate(ones):
+        for rival in keywords.search(wording(one), RIVALS, range(len(others))):
+            ratio = difflib.SequenceMatcher(None, tokens(one.quote), tokens(others[rival].quote)).ratio()
+            fits.append(
+                (ratio + 0.15 * (bool(one.headings) and _topic(one) == _topic(others[rival])), at, rival)
+            )
+    partner: dict[int, int] = {}
+    taken: set[int] = set()
+    for fit, at, rival in sorted(fits, reverse=True):
+        if fit >= ALIKE and at not in partner and rival not in taken:
+            partner[at] = rival
+            taken.add(rival)
+    pairs: list[Pair] = [(one, others[partner[at]] if at in partner else None) for at, one in enumerate(ones)]
+    return pairs + [(None, other) for at, other in enumerate(others) if at not in taken]
+
+
+def _weightiest_first(pairs: Sequence[Pair], question: str, collector: Collector) -> list[Pair]:
+    """What the question is about, then a changed figure, then what one alone says, and last a rewording."""
+
+    def weight(pair: Pair) -> tuple[bool, int]:
+        one, other = (terms(side.quote) if side else frozenset() for side in pair)
+        text = next(with_context(side) for side in pair if side)
+        asked = (
+            bool(terms(text) & terms(question))
+            and collector.ranker.rank(question, [text])[0] >= thresholds.RELEVANCE_FLOOR
+        )
+        figure = all(pair) and any(term[0].isdigit() for term in one ^ other)
+        return not asked, 0 if figure else 2 if same_words(one, other) else 1
+
+    return sorted(pairs, key=weight)
+
+
+def _topic(sentence: Passage) -> str:
+    return plain_heading("".join(sentence.headings[-1:]))
+
+
+def _label(number: int, pair: Pair) -> str:
+    return f"{number}. {next(_topic(side) for side in pair if side)}".strip(" .")
