@@ -11,6 +11,7 @@ from research_engine.intent import Ask
 from research_engine.lookup import NO_ANSWER, look_up
 from research_engine.rendering.phrases import phrases
 from research_engine.report.differences import differences
+from research_engine.report.guidance import guidance
 from research_engine.report.summary import summarise
 from research_engine.services import Services
 from research_engine.threads import in_thread
@@ -21,7 +22,10 @@ async def answer_each(draft: Draft, brief: Brief, services: Services, drafted: s
     at_hand = services.writer.request.names_a_source or bool(services.collector.index.documents)
     for ask in brief.asks:
         first = len(draft.pieces)
-        if ask.kind not in ("overview", "diff") or not at_hand:
+        if ask.kind in ("howto", "choice") and not drafted and (guide := await guidance(ask, services)):
+            draft.pieces.append(guide)
+            snapshots.announce(services.events, guide)
+        elif ask.kind not in ("overview", "diff") or not at_hand:
             plain = dataclasses.replace(ask, kind="why") if ask.kind in ("overview", "diff") else ask
             draft.pieces += await look_up(
                 plain, services, draft.findings, None if brief.asks[1:] else drafted
@@ -52,5 +56,7 @@ async def _compared(draft: Draft, ask: Ask, services: Services) -> bool:
         return True
     if len(documents) != 2:
         return False
-    draft.pieces += (pieces := await in_thread(differences, ask.question, documents, collector, writer.language))
+    draft.pieces += (
+        pieces := await in_thread(differences, ask.question, documents, collector, writer.language)
+    )
     return bool(pieces)

@@ -98,7 +98,7 @@ async def read_brief(request: Request, intent: Intent, writer: Writer, trial: Tr
         _distinct([*_listed(fields["search"], ";")[:3], *translated]),
         wish.model_copy(update={"words": request.words or wish.words}),
         in_english,
-        "" if form in ("changes", "summary") else await _guess(in_english or question, writer),
+        "" if form in ("changes", "summary") else await guess_at(in_english or question, writer),
     )
 
 
@@ -169,9 +169,9 @@ async def _compares(question: str, items: list[str], writer: Writer) -> bool:
     return (odds or 0) >= thresholds.FIRM_FORM
 
 
-async def _guess(question: str, writer: Writer) -> str:
+async def guess_at(question: str, writer: Writer, tokens: int = GUESS_TOKENS) -> str:
     """Often wrong, but in the words that the right sources use."""
-    call = Call(prompts.messages("guess", question=question[-MESSAGE_CHARS:]), GUESS_TOKENS)
+    call = Call(prompts.messages("guess", question=question[-MESSAGE_CHARS:]), tokens)
     guess = (await writer.ask("plan", call)).text
     return guess if terms(guess) else ""
 

@@ -162,6 +162,7 @@ class Plan:
     columns: tuple[str, ...] = ()
     conditions: tuple[Condition, ...] = ()
     per: str = ""  # the column by which rows are grouped
+    period: str = ""  # year, month or day, if that column holds dates
     top: int = 1
 
 

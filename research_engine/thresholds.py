@@ -97,8 +97,11 @@ KEPT_WORDS = 0.6  # the share of a short message's words that its questions must
 ADDED_WORDS = 3
 
 # Answering. Odds are the chat model's.
-ANSWERS = 0.1  # tuned: below it a backed sentence does not answer the question
+ANSWERS = 0.3  # tuned: below it a backed sentence does not answer the question
 QUOTE_ANSWERS = 0.8  # tuned: the same for a quotation that the spotter is not sure of
+SECOND_SENTENCE = 1.5  # how far behind the best a sentence may be, to be quoted with it
+NARROW_SENTENCES = 4  # that a writer at the smallest budget is shown of one source, lest it mix them up
+GUESSED_BONUS = 2.5  # for code, for each of up to two names in it that the model guessed
 FALSE_PREMISE = 0.95  # the entailment model's odds of contradiction
 
 # Finding by meaning.
@@ -117,6 +120,8 @@ TABLE_LEAD = 3.0  # a table goes first unless the best sentence of prose is this
 NAMED_ROW_BONUS = 3.0  # for a table with a row that the question spells out, and all its years
 TABLE_ANSWERS = 0.3  # the odds that a calculation answers, needed where it leaves words of the question open
 LARGE_TABLE = 20  # rows, from which a source that holds little else is not summarised in prose
+RESTRICTS = 0.5  # the odds from which a word that some rows hold is a condition
+SAME_WORD = 0.55  # the cosine from which a question's word may be a table's
 RANKED_ROWS = 80
 OFFERED_ROWS = 4  # by words, and as many by meaning, among which the model picks
 

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import math
+import re
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -94,14 +95,46 @@ def fails(status, error):
     return lambda exchange: exchange.reply({"error": error}, status)
 
 
+def _as_one_fact(message):
+    return f"fact: {message.rpartition('Message: ')[2]}"
+
+
 class ModelServer(Server):
-    """Plays `script`, a step a call; the last step repeats. A step is a text or a function."""
+    """Plays `script`, a step a call; the last step repeats. A step is a text or a function.
+
+    The short calls around the writing are answered from `asides`, by a text or a function of the last
+    message. They are kept in `heard`, and not in `calls`.
+    """
+
+    ASIDES = (
+        ("intent", "You read a message and never"),
+        ("intent", "You read the next message"),
+        ("answers", "You check whether a reply"),
+        ("polarity", "You answer Yes or No from a text"),
+        ("premise", "what a question takes for granted"),
+        ("operation", "You name the operation"),
+        ("pick", "You pick the names"),
+        ("restricts", "only about some rows"),
+        ("tally", "rows counted, or a column added"),
+    )
 
     def __init__(self):
         self.script = ["The Velmora Bridge was designed by Ingrid Halvorsen."]
         self.names = ["scripted"]
         self.props = {"default_generation_settings": {"n_ctx": 4096}, "total_slots": 1}
         self.calls = []
+        self.heard = []
+        self.asides = {
+            "intent": _as_one_fact,
+            "answers": "Yes",
+            "polarity": "Yes",
+            "premise": "?",
+            "operation": "text",
+            "pick": "none",
+            "restricts": "No",
+            "tally": "add",
+            "probe": lambda message: "Yes" if re.search("limescale|boiler", message) else "No",
+        }
         super().__init__()
 
     @property
@@ -113,12 +146,22 @@ class ModelServer(Server):
             exchange.reply({"data": [{"id": name} for name in self.names]})
         elif exchange.route == "/props" and self.props:
             exchange.reply(self.props)
+        elif exchange.route == "/v1/chat/completions" and (role := self._aside(exchange.body["messages"])):
+            message, reply = exchange.body["messages"][-1]["content"], self.asides[role]
+            self.heard.append((role, message))
+            step = reply(message) if callable(reply) else reply
+            (says(step, speed=None) if isinstance(step, str) else step)(exchange)
         elif exchange.route == "/v1/chat/completions":
             self.calls.append(exchange.body)
             step = self.script.pop(0) if len(self.script) > 1 else self.script[0]
             (says(step) if isinstance(step, str) else step)(exchange)
         else:
             exchange.reply("", 404)
+
+    def _aside(self, messages):
+        if "descale an espresso machine" in messages[-1]["content"]:
+            return None if hasattr(self.script[0], "ROLES") else "probe"  # an author plays that itself
+        return next((role for role, sign in self.ASIDES if sign in messages[0]["content"]), None)
 
 
 class Web(Server):

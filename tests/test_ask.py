@@ -22,7 +22,7 @@ def test_the_result_and_the_run_folder_follow_the_contract(ask, model, web, tmp_
     result = outcome.result
     assert (outcome.status, result["format"], result["status"], result["answer"]) == (
         0,
-        2,
+        3,
         "answered",
         ANSWER,
     )
@@ -31,7 +31,7 @@ def test_the_result_and_the_run_folder_follow_the_contract(ask, model, web, tmp_
         result["sources"][0]["sha256"]
         == hashlib.sha256((tmp_path / "run/sources/1.txt").read_bytes()).hexdigest()
     )
-    assert result["usage"]["model_calls"] == 1
+    assert result["usage"]["model_calls"] == 3
     events = [json.loads(line) for line in (tmp_path / "run/events.jsonl").read_text().splitlines()]
     assert [event["seq"] for event in events] == list(range(1, len(events) + 1))
     assert set(events[0]) == {"seq", "timestamp", "run", "stage", "agent", "kind", "data"}
@@ -76,7 +76,7 @@ def test_invented_citations_links_and_dates_are_not_published(ask, model, notes)
 def test_the_question_said_back_is_not_an_answer(ask, model, notes):
     model.script = ["The Velmora Bridge was designed."]
     outcome = ask("--file", notes)
-    assert outcome.result["status"] == "partial"
+    assert outcome.result["claims"][0]["reason"] == "it only repeats the question"
     assert outcome.published == ["Ingrid Halvorsen designed the Velmora Bridge."]
 
 

@@ -18,6 +18,8 @@ def test_a_judge_of_its_own_scores_and_an_unparseable_judgement_is_unscored(
     research, model, serve, notes, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("LLM_API_KEY", "the-chat-s-key")
+    plain, remarks = model.asides["intent"], {"You are an idiot.": "insult", "Hello": "greeting"}
+    model.asides["intent"] = lambda message: remarks.get(message.removeprefix("Message: "), plain(message))
     judge = serve(ModelServer())
     judge.script = ['{"score": 1}', "It depends.", '{"score": 0}', '{"score": 0}']
     (cases := tmp_path / "cases.json").write_text(json.dumps(CASES, indent=1), encoding="utf-16")
@@ -44,7 +46,7 @@ def test_a_judge_of_its_own_scores_and_an_unparseable_judgement_is_unscored(
     )
     assert (outcome["results"][2]["reply"], outcome["results"][0]["agent_path"]) == (
         ANSWER,
-        ["rewriter", "guard"],
+        ["guard"],
     )
     assert [call["model"] for call in judge.calls] == ["stern"] * 4  # and none again on the second run
     assert not any("the-chat-s-key" in str(request.headers) for request in judge.requests)

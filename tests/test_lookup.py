@@ -101,17 +101,20 @@ def test_an_explanation_need_not_be_one_run_of_words(ask, web, model, spotter):
     assert ask(question="How was the Velmora Bridge designed?").published == [ANSWER]
 
 
-@pytest.mark.parametrize(("margin", "status"), [(9.0, "answered"), (-3.0, "partial")])
-def test_a_quote_stands_as_the_answer_only_if_the_spotter_is_sure(ask, web, model, spotter, margin, status):
+@pytest.mark.parametrize(("margin", "status"), [(9.0, "answered"), (-3.0, "not_found")])
+def test_a_quote_that_the_model_doubts_stands_only_if_the_spotter_is_sure(
+    ask, web, model, spotter, margin, status
+):
     spotter.margin, model.script = margin, ["Ingrid Halvorsen designed it with Olga Berg."]
+    model.asides["answers"] = lambda _: leaning(Yes=0.5, No=0.5)
     result = ask().result
-    assert result["status"] == status
-    assert "Ingrid Halvorsen" in result["answer"] and "Olga" not in result["answer"]
+    assert (result["status"], "Ingrid" in result["answer"]) == (status, status == "answered")
+    assert "Olga" not in result["answer"]
 
 
 def test_a_quote_does_not_answer_a_question_whose_premise_it_lacks(ask, web, model, spotter):
     model.script = ["Ingrid Halvorsen designed the Velmora Bridge in 1871."]
-    assert ask(question="Who designed the Velmora Bridge in 1871?").result["status"] == "partial"
+    assert ask(question="Who designed the Velmora Bridge in 1871?").result["status"] == "not_found"
 
 
 def test_a_yes_or_no_question_is_left_to_the_writer(ask, web, model, spotter):

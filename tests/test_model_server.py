@@ -87,7 +87,7 @@ def test_reasoning_never_reaches_the_result(ask, model, notes, reply):
 def test_a_reply_spent_on_reasoning_is_asked_for_again_with_thinking_off(ask, model, notes):
     model.script = [says("", finish="length", reasoning_content="Hmm " * 50), ANSWER]
     result = ask("--file", notes).result
-    assert (result["answer"], result["usage"]["model_calls"]) == (ANSWER, 2)
+    assert (result["answer"], result["usage"]["model_calls"]) == (ANSWER, 4)
     assert model.calls[1]["chat_template_kwargs"] == {"enable_thinking": False}
     assert model.calls[1]["reasoning_effort"] == "none"
 

@@ -68,7 +68,10 @@ def test_a_run_killed_at_any_stage_resumes_without_repeating_finished_work(
     with Path("run/events.jsonl").open("a") as events:
         events.write('{"seq": 99, "tor')
     resumed = research("resume", "run", "--json").result
-    assert (resumed["report"], resumed["usage"]["model_calls"]) == (whole["report"], len(calls))
+    assert (resumed["report"], resumed["usage"]["model_calls"]) == (
+        whole["report"],
+        whole["usage"]["model_calls"],
+    )
     assert model.calls == calls
     if stage != "ingest.read":  # where other fetches were under way, and are rightly made again
         assert Counter(request.path for request in web.requests) == requests

@@ -92,7 +92,7 @@ def test_a_german_question_over_english_sources(ask, author, web):
 def test_language_overrides_the_question(ask, author, model, notes):
     author.replies["translate"] = ["Qui a conçu le pont de Velmora ?"]
     assert "## Vérification" in ask("--file", notes, "--language", "French").result["report"]
-    assert "Write in French." in model.prompts[-1]
+    assert "Write in French." in author.prompts["write"][0]
 
 
 @pytest.mark.parametrize("language", ["de", "fr", "es", "zh"])

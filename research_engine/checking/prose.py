@@ -59,9 +59,13 @@ _DECLINE = re.compile(
 
 def claims_in(text: str, evidence: Sequence[Passage] = (), *, finished: bool = True) -> list[str]:
     """A sentence that says the evidence has no answer is left out, unless the evidence itself speaks so."""
-    found = []
+    found, quoted = [], "".join("".join(passage.quote.split()) for passage in evidence)
+
+    def known_address(address: re.Match[str]) -> str:
+        return address[0] if address[0].strip(" (<>)") in quoted else ""
+
     for line in re.sub(r"```.*?(?:```|$)", "\n", clean(text), flags=re.S).split("\n"):
-        line = _ADDRESS.sub("", _CITATION.sub("", _LINK.sub(r"\1", _MARKUP.sub("", line))))
+        line = _ADDRESS.sub(known_address, _CITATION.sub("", _LINK.sub(r"\1", _MARKUP.sub("", line))))
         line = _QUOTED.sub(r"\1", line.strip())
         if not line.lstrip().startswith("#") and ">>> " not in line:  # a heading or pasted code is no claim
             found += split_sentences(" ".join(line.split()))

@@ -1,5 +1,6 @@
 """A run's way to its sources. It owns the index, and the rule on what may be sent to the web."""
 
+import contextlib
 import dataclasses
 import itertools
 import re
@@ -7,12 +8,14 @@ from collections.abc import Callable, Iterable, Sequence
 
 from pydantic import TypeAdapter
 
+from research_engine import thresholds
 from research_engine.errors import ServiceError, UnreadableError
 from research_engine.gather.meaning import Nearness
 from research_engine.gather.reader import Reader
 from research_engine.inference.encoders import Similarity
 from research_engine.records import Document, Lead, Passage
 from research_engine.retrieval.language import detect
+from research_engine.retrieval.likeness import WordSimilarity
 from research_engine.retrieval.multilingual import LanguageRanker
 from research_engine.retrieval.outline import interleaved
 from research_engine.sources.addresses import page_key, site_of
@@ -87,6 +90,19 @@ class Collector:
                 await in_thread(nearness.suggest, queries, self.index)
         except ServiceError as error:
             self._warn(f"Passages were found by keyword alone. {error}")
+
+    async def meaning(self) -> Similarity:
+        """The embedder, which a quick run loads only if it comes to need it."""
+        with contextlib.suppress(ServiceError):
+            if isinstance(self.embedder, WordSimilarity) and (nearness := await in_thread(self._nearness)):
+                return nearness
+        return self.embedder
+
+    async def nearest_words(self, words: Sequence[str], known: Sequence[str]) -> list[str]:
+        """For each word, the known one that means the same, if any does."""
+        alike = (await self.meaning()).similarity
+        pairs = await in_thread(lambda: [max((alike(w, k), k) for k in known) for w in words if known])
+        return [word for cosine, word in pairs if cosine >= thresholds.SAME_WORD]
 
     def grids(self) -> list[Grid]:
         """The tables in what was read."""

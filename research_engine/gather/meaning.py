@@ -1,5 +1,6 @@
 """Find passages by meaning in whatever a run has read, be it a file or a page."""
 
+import functools
 import hashlib
 import heapq
 import threading
@@ -31,6 +32,13 @@ class Nearness:
         self._embedder, self._settings = embedder, settings
         self._kept: OrderedDict[bytes, Embedded] = OrderedDict()
         self._lock = threading.Lock()
+        self._vector = functools.lru_cache(maxsize=2048)(self._embed)
+
+    def similarity(self, one: str, other: str) -> float:
+        return float(self._vector(one) @ self._vector(other))
+
+    def _embed(self, text: str) -> Vectors:
+        return next(embedded([Chunk(0, 0, "", text[:MOST_CHARS].strip() or "-")], self._embedder))[1]
 
     def suggest(self, queries: Sequence[str], index: Index) -> None:
         """Tell the index which stretches are nearest to each query."""
@@ -39,7 +47,7 @@ class Nearness:
             share = thresholds.EMBEDDED_CHARS / max(sum(len(d.text) for d in documents), 1)
             held = [(d, *self._of(d, index, round(share * len(d.text)))) for d in documents]
         for query in queries:
-            _, vector = next(embedded([Chunk(0, 0, "", query[:MOST_CHARS])], self._embedder))
+            vector = self._vector(query)
             near = (
                 (float(cosine), document.location, chunk.start, chunk.end)
                 for document, chunks, vectors in held

@@ -1,6 +1,7 @@
 """The paragraphs that stand for a whole source, the weightiest first. No question's words can find them."""
 
 import dataclasses
+import itertools
 import math
 import re
 from collections import Counter
@@ -9,13 +10,13 @@ from collections.abc import Sequence
 from research_engine import thresholds
 from research_engine.gather.collector import Collector
 from research_engine.records import Document, Passage
-from research_engine.retrieval.outline import grouped, place_of, states_something, words_in
+from research_engine.retrieval.outline import place_of, states_something, words_in
 from research_engine.retrieval.passages import wording
-from research_engine.retrieval.words import terms
+from research_engine.retrieval.words import names, terms
 from research_engine.sources.searcher import Query
-from research_engine.threads import in_thread
 
 MOST_SOURCES = 4
+OPENING_WORDS = 12
 WEIGHED = 400  # the best paragraphs, among which the spread is then made
 _ABSTRACT = re.compile(
     r"\W*(?:\d+\W+)?(?:abstract|(?:executive )?summary|overview|conclusions?|key findings)\b", re.I
@@ -32,10 +33,8 @@ async def sources_meant(question: str, collector: Collector) -> list[Document]:
         if found.documents > MOST_SOURCES:
             collector.reading.notes.append(f"Only {MOST_SOURCES} of {found.documents} documents were read.")
     collector.require_a_source()
-    documents, asked = list(index.documents), terms(question)
-    own = await in_thread(
-        lambda: [terms(f"{name_of(d)} {d.title} {d.text[:1500]}") & asked for d in documents]
-    )
+    documents, asked, named = list(index.documents), terms(question), terms(" ".join(names(question)))
+    own = [terms(f"{name_of(d)} {d.title}") & asked | terms(d.text[:1500]) & named for d in documents]
     alone = [
         d
         for d, mine in zip(documents, own, strict=True)
@@ -54,6 +53,7 @@ def weightiest(passages: Sequence[Passage], words: int) -> list[Passage]:
     stating = [p for p in passages if states_something(p) and p.kind != "row"] or list(passages[:WEIGHED])
     if words_in(stating) <= words:
         return stating
+    stating = [p for p in stating if not (p.quote[0].islower() or p.quote.endswith(":"))] or stating
     vectors, whole = _vectors(stating)
     worth = _worth(stating, vectors, whole)
     waiting = {p: worth[p] for p in sorted(worth, key=lambda p: -worth[p])[:WEIGHED]}
@@ -80,16 +80,23 @@ def _vectors(paragraphs: Sequence[Passage]) -> tuple[dict[Passage, Vector], Vect
 def _worth(
     paragraphs: Sequence[Passage], vectors: dict[Passage, Vector], whole: Vector
 ) -> dict[Passage, float]:
-    """Authors put weight first, under a heading and in a source, and give it room."""
+    """Authors give room to what has weight, and put it first: under a heading, and in a source."""
     worth, end = {}, paragraphs[-1].end
-    for section in grouped(paragraphs, place_of).values():
-        room = 1 + (section[-1].end - section[0].start) / end
+    central = {p: _cosine(vectors[p], whole) for p in paragraphs}
+    top = max(central.values())
+    sections = [list(section) for _, section in itertools.groupby(paragraphs, place_of)]
+    longest = max(map(words_in, sections))
+    for section in sections:
+        room = (words_in(section) / longest) ** 0.3
         for depth, p in enumerate(section):
-            abstract = any(_ABSTRACT.match(text) for text in (*p.headings[-1:], p.quote)) and (
-                depth < 3 or p.quote[:7].isupper()
-            )
-            standing = (1 + 0.3 / (1 + depth)) * (1.3 - 0.3 * p.start / end) * (1 + abstract)
-            worth[p] = _cosine(vectors[p], whole) * standing * room
+            worth[p] = central[p] * (1 + 0.6 / (1 + depth)) * (1.5 - 0.5 * p.start / end) * room
+    whole_ones = [p for p in paragraphs if words_in([p]) >= OPENING_WORDS]
+    abstracts = [p for p in whole_ones if any(map(_ABSTRACT.match, (*p.headings[-1:], p.quote)))]
+    at_an_end = [p for p in abstracts if p.start < end / 8] or [
+        p for p in abstracts if p.start > end * 3 / 4 and "onclusion" in str(p.headings)
+    ]
+    for opening in (at_an_end or [p for p in whole_ones if central[p] >= top / 2])[:1]:
+        worth[opening] = 3 * top
     return worth
 
 

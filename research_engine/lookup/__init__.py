@@ -4,18 +4,19 @@ import dataclasses
 from collections.abc import Sequence
 
 from research_engine import thresholds
-from research_engine.checking.exact import mismatch
+from research_engine.checking.exact import is_negated, mismatch
 from research_engine.checking.findings import admitted, quotation, withheld
 from research_engine.checking.prose import claims_in
 from research_engine.draft import Piece
 from research_engine.intent import Ask
-from research_engine.lookup.extras import best_example, whole_list
 from research_engine.lookup.judging import correction, odds_of_answering, with_yes_or_no
+from research_engine.lookup.lists import whole_list
 from research_engine.lookup.prose import Written, reworded, verified, write_answer
 from research_engine.lookup.select import Pack, select
 from research_engine.lookup.spot import could_pass_for_an_answer, spot
 from research_engine.lookup.tables import from_tables, likely_tables
-from research_engine.records import FAILED, Finding
+from research_engine.records import FAILED, Finding, Passage
+from research_engine.retrieval.outline import place_of
 from research_engine.retrieval.passages import with_context
 from research_engine.services import Services
 from research_engine.tables.grid import Grid
@@ -36,10 +37,8 @@ async def look_up(
     before, after = await _tables_around(ask, pack, services)
     if piece := await _from_tables(ask, before, pack, services):
         return [piece]
-    pack = await spot(pack, services.spotter, collector.index, services.writer)
+    pack = await spot(_without_rows_of(before, pack), services.spotter, collector.index, services.writer)
     piece = await _from_prose(pack, services, earlier, drafted)
-    if ask.kind == "howto":
-        piece = await _with_example(piece, services)
     if piece.answers:
         return [piece, *(whole_list(piece, collector.index, services.writer) if ask.kind != "yesno" else ())]
     return [await _from_tables(ask, after, pack, services) or await _unanswered(piece, pack, services)]
@@ -84,6 +83,14 @@ async def _tables_around(ask: Ask, pack: Pack, services: Services) -> tuple[list
     return ahead, [grid for _, grid in tables if grid not in ahead]
 
 
+def _without_rows_of(grids: Sequence[Grid], pack: Pack) -> Pack:
+    """Where code found no answer in a table of figures, the writer would only pass off one row as it."""
+    rows = {row.passage.start for grid in grids if grid.measures for row in grid.rows}
+    documents = {grid.document for grid in grids}
+    prose = (s for s in pack.sentences if not (s.document in documents and s.start in rows))
+    return dataclasses.replace(pack, sentences=tuple(prose))
+
+
 async def _from_tables(ask: Ask, grids: Sequence[Grid], pack: Pack, services: Services) -> Piece | None:
     if not (outcome := await from_tables(ask, grids, services)):
         return None
@@ -114,11 +121,23 @@ async def _from_prose(
         written = await write_answer(pack, services)
         findings = [f for f in findings if not f.published]
         findings += await verified(written.sentences, pack, services, earlier)
-    if not any(f.published for f in findings) and pack.mark and pack.mark.sentence and pack.mark.sure:
-        findings.append(quotation(pack.mark.sentence))
+    findings += map(quotation, _quotes_instead(findings, pack, written))
     findings = await _judged(findings, written, pack, services)
     answers = any(f.published and f.verdict not in FAILED for f in findings)
     return dataclasses.replace(piece, written=written.sentences, findings=tuple(findings), answers=answers)
+
+
+def _quotes_instead(findings: Sequence[Finding], pack: Pack, written: Written) -> list[Passage]:
+    """Where no sentence of the writer's held, the source's own. What no few words answer may take two."""
+    quotes = [f.evidence[0] for f in findings if f.published and f.verdict == "quoted"]
+    if any(f.published and f.verdict != "quoted" for f in findings):
+        return []
+    if pack.mark and pack.mark.sentence and pack.mark.sure:
+        return [] if quotes else [pack.mark.sentence]
+    best = [s for s in pack.sentences if s.kind in ("prose", "item") and s.score >= thresholds.CONFIDENT]
+    near = [s for s in best[:2] if s.score >= best[0].score - thresholds.SECOND_SENTENCE and s not in quotes]
+    same = [s for s in near if place_of(s) == place_of((quotes or near)[0])]
+    return same[: 2 - len(quotes)] if written.sentences and len(quotes) < 2 else []
 
 
 async def _judged(findings: list[Finding], written: Written, pack: Pack, services: Services) -> list[Finding]:
@@ -156,28 +175,22 @@ async def _answers(backed: Sequence[Finding], drafted: Finding, pack: Pack, serv
     nearby = [with_context(sentence) for sentence in (*pack.sentences, *pack.candidates[:5])]
     if drafted.verdict == "contradicted" or mismatch(pack.typed or pack.question, nearby):
         return False
-    sure = (
-        pack.mark.sure
-        if pack.mark and pack.mark.sentence
-        else backed[0].evidence[0].score >= thresholds.CONFIDENT
-    )
-    return sure if odds is None else odds >= (thresholds.ANSWERS if sure else thresholds.QUOTE_ANSWERS)
-
-
-async def _with_example(piece: Piece, services: Services) -> Piece:
-    """Code that is plainly about the question answers it, under its own introduction, if nothing else did."""
-    if not (example := await in_thread(best_example, piece, services.collector)):
-        return piece
-    introduction, code = example
-    if not piece.answers and introduction.score < thresholds.CONFIDENT:
-        return piece
-    shown = [introduction] * (introduction not in piece.cited) + code
-    return dataclasses.replace(piece, findings=(*piece.findings, *map(quotation, shown)), answers=True)
+    spotted = bool(pack.mark and pack.mark.sure)
+    if odds is None:
+        return (
+            spotted
+            if pack.mark and pack.mark.sentence
+            else backed[0].evidence[0].score >= thresholds.CONFIDENT
+        )
+    return odds >= (thresholds.ANSWERS if spotted else thresholds.QUOTE_ANSWERS)
 
 
 async def _unanswered(piece: Piece, pack: Pack, services: Services) -> Piece:
     """With what corrects the question, or else a related fact that nobody took for the answer."""
-    if pack.kind in ("fact", "why") and (corrected := await correction(pack, services)):
+    agreed = any(
+        finding.verdict == "supported" and not is_negated(finding.text) for finding in piece.findings
+    )
+    if pack.kind in ("fact", "why") and not agreed and (corrected := await correction(pack, services)):
         return dataclasses.replace(piece, findings=(*piece.findings, corrected), answers=True)
     taken = {quote for finding in piece.findings for quote in finding.evidence}
     for sentence in pack.sentences[:1]:

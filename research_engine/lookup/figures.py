@@ -11,9 +11,7 @@ from research_engine.retrieval.words import terms
 from research_engine.services import Services
 from research_engine.tables import linking
 from research_engine.tables.grid import Grid
-from research_engine.tables.plans import closest
 from research_engine.tables.query import PlanError
-from research_engine.tables.sketch import short_names
 from research_engine.tables.statement import year_of
 from research_engine.threads import in_thread
 from research_engine.writer import Writer
@@ -75,14 +73,14 @@ async def _columns(
     choices: Sequence[Sequence[str]], grid: Grid, question: str, writer: Writer
 ) -> tuple[str, ...]:
     """What the model picks for one year holds for the others, so that a quarter is not set against a year."""
-    short, picked = short_names(grid), list[str]()
+    short, chosen = grid.short_names, list[str]()
     for names in choices:
-        if len(names) > 1 and not picked:
-            names = (await _picked({name: short[name] for name in names}, question, writer))[:1]
+        if len(names) > 1 and not chosen:
+            names = (await picked({name: short[name] for name in names}, question, writer))[:1]
         if not names:
             raise PlanError
-        picked.append(max(names, key=lambda name: len(terms(name) & terms(" ".join(picked)))))
-    return linking.in_order_asked(picked, question) if not year_of(picked[0]) else tuple(picked)
+        chosen.append(max(names, key=lambda name: len(terms(name) & terms(" ".join(chosen)))))
+    return linking.in_order_asked(chosen, question) if not year_of(chosen[0]) else tuple(chosen)
 
 
 async def _rows(
@@ -117,10 +115,10 @@ async def _rows(
         *(name for name, _ in by_meaning[: thresholds.OFFERED_ROWS]),
     }
     near |= {name for name in names[-1:] if grid.names[name].is_total}
-    picked = await _picked({name: name for name in names if name in near}, question, services.writer)
-    if not picked and (left or operation == "lookup"):
+    chosen = await picked({name: name for name in names if name in near}, question, services.writer)
+    if not chosen and (left or operation == "lookup"):
         raise PlanError
-    return tuple(picked[:1]) if across and operation != "sum" else linking.in_order_asked(picked, question)
+    return tuple(chosen[:1]) if across and operation != "sum" else linking.in_order_asked(chosen, question)
 
 
 def _of_one_group(grid: Grid, asked: frozenset[str]) -> tuple[str, ...]:
@@ -133,11 +131,11 @@ def _of_one_group(grid: Grid, asked: frozenset[str]) -> tuple[str, ...]:
     )
 
 
-async def _picked(shown: dict[str, str], question: str, writer: Writer) -> list[str]:
+async def picked(shown: dict[str, str], question: str, writer: Writer) -> list[str]:
     listed = "; ".join(name.replace(";", ",") for name in shown.values())
     reply = await writer.ask("plan", Call(prompts.messages("pick", names=listed, question=question), 40))
     said = [name for line in reply.text.partition("\n\n")[0].splitlines() for name in line.split("; ")]
-    return list(dict.fromkeys(filter(None, (closest(name, shown) for name in said))))
+    return list(dict.fromkeys(filter(None, (linking.closest(name, shown) for name in said))))
 
 
 def _year_before(column: str, grid: Grid) -> str:

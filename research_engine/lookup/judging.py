@@ -41,7 +41,7 @@ async def with_yes_or_no(
     """None, unless the cited words alone lead to the yes or no that the writer `said`."""
     text = finding.text if finding.calculation else premise(finding.evidence)
     if (odds := await writer.judge("verify", "polarity", text=text, question=question)) is not None:
-        firm = max(odds, 1 - odds) >= (thresholds.FIRM_YES if said is None else 0.5)
+        firm = max(odds, 1 - odds) >= (thresholds.FIRM_YES if said is None else thresholds.QUOTE_ANSWERS)
         said = odds >= 0.5 if firm and said in (None, odds >= 0.5) else None
     lead = phrases(writer.language)["yes" if said else "no"]
     return None if said is None else dataclasses.replace(finding, lead=lead)
@@ -49,8 +49,9 @@ async def with_yes_or_no(
 
 async def correction(pack: Pack, services: Services) -> Finding | None:
     """A sentence that denies what the question takes for granted. Both models must find that it does."""
-    writer, best = services.writer, [s for s in pack.sentences[:3] if s.score >= thresholds.RELEVANCE_FLOOR]
-    if not (best and services.checker.entails):
+    writer, doubt = services.writer, services.checker.contradiction
+    near = [s for s in pack.sentences[:3] if s.score >= thresholds.RELEVANCE_FLOOR]
+    if not (best := [s for s in near if await in_thread(doubt, s, pack.question) >= thresholds.DOUBT]):
         return None
     reply = await writer.ask(
         "verify", Call(prompts.messages("premise", question=pack.question), 40, odds=True)
@@ -62,7 +63,7 @@ async def correction(pack: Pack, services: Services) -> Finding | None:
         text = with_context(sentence)
         if overlap(terms(assumed), terms(text)) < thresholds.SAME_POINT:
             continue
-        if await in_thread(services.checker.contradiction, sentence, assumed) >= thresholds.FALSE_PREMISE:
+        if await in_thread(doubt, sentence, assumed) >= thresholds.FALSE_PREMISE:
             odds = await writer.judge("verify", "polarity", text=text, question=f"Is it true that: {assumed}")
             if odds is not None and odds <= 1 - thresholds.FIRM_YES:
                 return dataclasses.replace(quotation(sentence), lead=phrases(writer.language)["otherwise"])

@@ -20,8 +20,10 @@ async def spot(pack: Pack, spotter: Spotter | None, index: Index, writer: Writer
     """The spotter knows English questions that ask for a fact. Any other goes to the writer as it is."""
     question, text = pack.question, render_pack(pack.sentences)
     english = {writer.language, detect(question), detect(text)} == {"en"}
-    if not (spotter and pack.sentences and english and pack.kind in ("fact", "list")):
+    if not (spotter and pack.sentences and english):
         return pack
+    if pack.kind != "fact":
+        return pack if pack.kind == "list" or _spans_sources(pack) else _narrowed(pack, index, writer)
     if _spans_sources(pack) or any(sentence.kind in ("row", "code") for sentence in pack.sentences[:3]):
         # It was trained on single paragraphs of prose, so here it only offers a guess.
         found = await in_thread(spotter.spot, question, text)
@@ -30,7 +32,7 @@ async def spot(pack: Pack, spotter: Spotter | None, index: Index, writer: Writer
     if margin < thresholds.NO_ANSWER:
         # An explanation may be there without being one run of words. A deeper run has asked already.
         if writer.request.depth == "quick" and await form_of(question, writer, unread="fact") != "fact":
-            return dataclasses.replace(pack, kind="why")
+            return _narrowed(dataclasses.replace(pack, kind="why"), index, writer)
         writer.events.emit("select", "nothing", "The evidence is on the subject but does not hold the answer")
         return dataclasses.replace(pack, mark=Mark("", margin=margin))
     mark = Mark(words, sentence, margin)
@@ -43,6 +45,13 @@ async def spot(pack: Pack, spotter: Spotter | None, index: Index, writer: Writer
 async def could_pass_for_an_answer(sentence: Passage, pack: Pack, spotter: Spotter | None) -> bool:
     found = await in_thread(spotter.spot, pack.question, with_context(sentence)) if spotter else None
     return found is not None and found.margin >= thresholds.NO_ANSWER
+
+
+def _narrowed(pack: Pack, index: Index, writer: Writer) -> Pack:
+    best = sorted(pack.sentences, key=lambda s: -s.score)[
+        : round(thresholds.NARROW_SENTENCES * writer.scale**2)
+    ]
+    return dataclasses.replace(pack, sentences=tuple(dict.fromkeys([*best, *neighbours(best[0], index)])))
 
 
 def _spans_sources(pack: Pack) -> bool:

@@ -1,28 +1,24 @@
 """Answer from a table: find the ones that a question may be about, plan, and compute."""
 
-import dataclasses
 import heapq
 from collections.abc import Sequence
 
-from research_engine import prompts, thresholds
+from research_engine import thresholds
 from research_engine.gather.collector import Collector
-from research_engine.inference.chat import Call
 from research_engine.intent import Ask
 from research_engine.lookup.figures import operation_for, plan_figures
-from research_engine.records import Finding, Passage, Plan
+from research_engine.lookup.records import plan_records
+from research_engine.records import Finding, Passage
 from research_engine.retrieval.passages import context
-from research_engine.retrieval.words import terms
+from research_engine.retrieval.words import names, terms, tokens
 from research_engine.services import Services
 from research_engine.tables import linking
 from research_engine.tables.grid import Grid
-from research_engine.tables.plans import read_plan, unused
 from research_engine.tables.query import PlanError
-from research_engine.tables.sketch import sketch
 from research_engine.tables.statement import calculate, year_of
 from research_engine.threads import in_thread
-from research_engine.writer import Writer
 
-PLAN_TOKENS = 70
+OPENING_CHARS = 3000
 TRIED = 2
 SCANNED_ROWS = 1000  # of a table of records, for the question's words
 
@@ -44,15 +40,23 @@ def likely_tables(ask: Ask, candidates: Sequence[Passage], collector: Collector)
 
 
 async def from_tables(ask: Ask, grids: Sequence[Grid], services: Services) -> tuple[Finding, bool] | None:
-    """The first that gives an outcome, and whether it accounts for every word of the question."""
-    writer, question = services.writer, ask.question
-    operation = await operation_for(question, writer) if any(grid.names for grid in grids) else None
+    """The best outcome, and whether it accounts for every word of the question."""
+    writer, question, asked = services.writer, ask.question, linking.words_of(ask.question)
+    operation = await operation_for(question, writer) if grids else None
+    operation = (
+        "list"
+        if ask.kind == "list" and operation in (None, "lookup", "count") and "many" not in tokens(question)
+        else operation
+    )
+    named, outcomes = terms(" ".join(names(question))), list[tuple[Finding, frozenset[str]]]()
     for grid in grids:
         try:
-            if not grid.names:
-                plan = await _plan_records(grid, question, writer)
-            elif operation:
-                plan = await plan_figures(operation, grid, question, services)
+            if grid.names and operation:
+                plan = await plan_figures(
+                    "lookup" if operation == "list" else operation, grid, question, services
+                )
+            elif not grid.names:
+                plan = await plan_records(operation or "lookup", grid, question, services)
             else:
                 continue
             finding = await in_thread(calculate, grid, plan, writer.language)
@@ -60,19 +64,20 @@ async def from_tables(ask: Ask, grids: Sequence[Grid], services: Services) -> tu
             writer.notes += filter(None, [str(error)])
             continue
         used = [*plan.rows, *plan.columns, plan.per, *(f"{c.column} {c.value}" for c in plan.conditions)]
-        return finding, not linking.unexplained(grid, linking.words_of(question), used)
-    return None
+        if not (left := linking.unexplained(grid, asked, used)):
+            return finding, True
+        # A name that the plan leaves out must be the whole source's, or the figure is someone else's.
+        if left & named <= terms(grid.document.text[:OPENING_CHARS].partition("\n|")[0]) or not _is_narrower(
+            left & named, grids
+        ):
+            outcomes.append((finding, left))
+    best = min(outcomes, key=lambda outcome: len(outcome[1]), default=None)
+    return (best[0], False) if best else None
 
 
-async def _plan_records(grid: Grid, question: str, writer: Writer) -> Plan:
-    """A value that the question spells out is a condition, whether or not the model made it one."""
-    table = await in_thread(sketch, grid, question)
-    call = Call(prompts.messages("records", table=table, question=question), PLAN_TOKENS, odds=True)
-    reply = await writer.ask("plan", call)
-    plan = await in_thread(read_plan, reply.text.partition("\n\n")[0], grid, question)
-    return dataclasses.replace(
-        plan, conditions=(*plan.conditions, *await in_thread(unused, plan, grid, question))
-    )
+def _is_narrower(named: frozenset[str], grids: Sequence[Grid]) -> bool:
+    """Whether these are names of rows, or would have to be."""
+    return any(not grid.names or named & terms(" ".join(grid.names)) for grid in grids)
 
 
 def _is_the_source(grid: Grid) -> bool:

@@ -17,7 +17,7 @@ def check_and_repair(sentence: str, pack: Pack, checker: Checker) -> list[Findin
     if (finding := _if_of_use(finding, pack)).published:
         return [finding]
     # Trimming would cut off the very reason that was asked for.
-    trimmed = [] if pack.kind == "why" else clauses(sentence)
+    trimmed = [] if pack.kind in ("why", "yesno") else clauses(sentence)
     checked = (_if_of_use(checker.check(clause, evidence, "answer"), pack) for clause in trimmed)
     kept = [clause for clause in checked if clause.published and terms(clause.text) - asked]
     marked = terms(pack.mark.words) & terms(sentence) - asked if pack.mark else frozenset()

@@ -23,7 +23,7 @@ from research_engine.threads import in_thread
 
 LEAST_SENTENCES, MOST_SENTENCES = 2, 3
 _POINTS_BACK = re.compile(r"\b(?:this|these|the given|the above)\b")
-_ADVICE = re.compile(
+ADVICE = re.compile(
     r"\b(?:should|recommend\w*|best|prefer\w*|avoid\w*|always|never|important|careful)\b", re.I
 )
 
@@ -38,13 +38,13 @@ async def frame(brief: Brief, body: Sequence[Piece], services: Services) -> list
     nearness = await in_thread(_nearness, brief.question, body, services.collector.ranker)
     worth = _worth(brief.question, body, nearness)
     advice = {
-        f: points + thresholds.ADVICE_BONUS * bool(_ADVICE.search(f.text)) for f, points in worth.items()
+        f: points + thresholds.ADVICE_BONUS * bool(ADVICE.search(f.text)) for f, points in worth.items()
     }
     worth = advice if brief.form == "choice" else worth
     digest = _digest(body, worth, round(thresholds.DIGEST_WORDS * services.writer.scale**2))
     opening = await _written(Piece(brief.question, "summary"), brief, body, digest, [], services)
     opening = _mended(opening, [f for piece in body for f in _standing_alone(piece) if f in digest])
-    if brief.form == "choice" and not _ADVICE.search(opening.text):
+    if brief.form == "choice" and not ADVICE.search(opening.text):
         opening = _led_by_advice(opening, body, worth)
     opening, body = _filled_up(opening, body, worth, LEAST_SENTENCES)
     if sum(bool(piece.published) for piece in body) < 2:
@@ -143,7 +143,7 @@ def _without(closing: Piece, side: set[Passage]) -> Piece:
 
 def _led_by_advice(opening: Piece, body: Sequence[Piece], worth: Worth) -> Piece:
     """A choice opens with what a source recommends, if one does."""
-    advice = [f for piece in body for f in _standing_alone(piece) if f in worth and _ADVICE.search(f.text)]
+    advice = [f for piece in body for f in _standing_alone(piece) if f in worth and ADVICE.search(f.text)]
     if not advice:
         return opening
     rest = [f for f in opening.findings if f not in opening.published[MOST_SENTENCES - 1 :]]

@@ -86,7 +86,7 @@ def _sections(brief: Brief, paragraphs: Sequence[Passage], name: str) -> list[Pi
     return [
         Piece(
             brief.question,
-            heading=next(reversed(topics_of(place[0])), None),
+            heading=next(reversed(topics_of(place[0])), None) if place[0].headings else None,
             evidence=tuple(sorted(place, key=lambda p: p.start)),
         )
         for place in places

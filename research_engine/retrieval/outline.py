@@ -65,8 +65,10 @@ def topics_of(passage: Passage) -> list[str]:
 
 
 def _untitled(document: Document) -> bool:
-    """Whether its title is only the words that its text begins with."""
+    """Whether its title is only its file's name, or the words that its text begins with."""
     title = document.title.rstrip(".… ")
+    if document.local and "." in title and document.location.endswith(title):
+        return True
     return len(title.split()) > 4 and bool(re.search(rf"^{re.escape(title)}.", document.text[:600], re.M))
 
 

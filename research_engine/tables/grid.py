@@ -3,12 +3,14 @@
 import dataclasses
 import functools
 import itertools
+import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from research_engine.checking.quantities import MONTHS
 from research_engine.records import Document, Passage
 from research_engine.retrieval.passages import passages
 from research_engine.retrieval.rows import cells_of, column_names
@@ -76,6 +78,16 @@ class Grid:
         if not (figures and distinct) or len(labels) > MOST_NAMED_ROWS:
             return {}
         return dict(zip(_distinct(names, "row"), self.rows, strict=True))
+
+    @functools.cached_property
+    def short_names(self) -> dict[str, str]:
+        """Each column's name without the opening words that all those of figures share."""
+        measures = [self.columns[column] for column in self.measures]
+        words = os.path.commonprefix([name.split()[:-1] for name in measures]) if measures[1:] else []
+        shared = " ".join(words[:-1] if words and words[-1] in MONTHS else words)
+        return {
+            name: name.removeprefix(shared).strip() if name in measures else name for name in self.columns
+        }
 
     def figure(self, cell: str) -> Figure | None:
         return figure_in(cell, decimal_comma=self.decimal_comma)

@@ -1,7 +1,8 @@
 """Which rows and columns of a table of named figures a question means, as far as its words show."""
 
+import difflib
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from research_engine.checking.quantities import quantities
 from research_engine.records import Condition
@@ -9,6 +10,7 @@ from research_engine.retrieval.words import terms
 from research_engine.tables.grid import Grid
 from research_engine.tables.statement import year_of
 
+SAME_NAME = 0.6  # difflib's ratio, from which the model meant a name
 _YEAR = re.compile(r"(?<![\d.$])(?:19|20)\d\d(?!\d)|\bFY? ?\d\d\b")
 _ASIDE = re.compile(r"\([^()]*\)|[¹²³⁰-⁹]")
 _DERIVED = re.compile(r"%|percent|change|increase|variance", re.I)
@@ -119,3 +121,17 @@ def how_many(question: str) -> int:
     return next(
         (int(count) for count in counts if int(count) in range(2, 25) and f"{count}," not in question), 1
     )
+
+
+def closest(said: str, names: Mapping[str, str]) -> str:
+    """The name that the model meant, if any. Each comes with the spelling that it was shown in."""
+
+    def closeness(name: str) -> float:
+        spellings = {name.lower(), names[name].lower(), name.rpartition(" › ")[2].lower()}
+        ratio = max(difflib.SequenceMatcher(None, said.lower(), known).ratio() for known in spellings)
+        numbers = {term for term in terms(said) if term[0].isdigit()}
+        holds = bool(terms(said)) and terms(said) <= terms(name)
+        return (ratio + holds * SAME_NAME) * (numbers <= terms(name))
+
+    best = max(names, key=closeness)
+    return best if closeness(best) >= SAME_NAME and said.lower().strip(" .") != "none" else ""

@@ -16,6 +16,9 @@ from research_engine.tables.values import figure_in, readings
 
 SECONDS = 10
 _FUNCTIONS = {"sum": "sum", "average": "avg", "count": "count"}
+_AMBIGUOUS = (
+    "Nothing in the column “{}” shows whether the day or the month is first. Write dates as 2024-05-31."
+)
 _ORDER_TESTS = (">", ">=", "<", "<=")
 
 
@@ -26,12 +29,12 @@ class PlanError(Exception):
 @dataclass(frozen=True, slots=True)
 class Cell:
     row: Row
-    column: int
+    column: int | None  # None, where the row itself is counted
     value: float
 
     @property
     def text(self) -> str:
-        return self.row.cells[self.column]
+        return "" if self.column is None else self.row.cells[self.column]
 
 
 def selected(grid: Grid, plan: Plan) -> list[Row]:
@@ -66,13 +69,15 @@ def matching(value: str, counts: Counter[str]) -> set[str]:
     """The cells that hold a value's words. "Virginia" is no "West Virginia" where a cell is just that,
     and in a column of categories "Widget" is no "Widget Pro"."""
     wanted = [stem(token) for token in tokens(value)]
-    words = {cell: [stem(token) for token in tokens(cell)] for cell in counts}
-    exact = {cell for cell in counts if words[cell] == wanted}
+    start = max(wanted, key=len, default="")[:-1]  # a plain search is far quicker than stemming every cell
+    likely = (cell for cell in counts if not cell.isascii() or start in cell.lower())
+    words = {cell: [stem(token) for token in tokens(cell)] for cell in likely}
+    exact = {cell for cell in words if words[cell] == wanted}
     if not wanted or (exact and 2 * len(counts) <= counts.total()):
         return {cell for cell in exact if cell.casefold() == value.casefold()} or exact
     if exact:
-        return {cell for cell in counts if words[cell][: len(wanted)] == wanted}
-    return {cell for cell in counts if set(wanted).issubset(words[cell])}
+        return {cell for cell in words if words[cell][: len(wanted)] == wanted}
+    return {cell for cell in words if set(wanted).issubset(words[cell])}
 
 
 def _dated(condition: Condition, counts: Counter[str]) -> set[str]:
@@ -83,11 +88,15 @@ def _dated(condition: Condition, counts: Counter[str]) -> set[str]:
         for reading in readings(counts)
     ]
     if outcomes[0] != outcomes[-1]:
-        raise PlanError(
-            f"Nothing in the column “{condition.column}” shows whether the day or the month comes first. "
-            "Write its dates as 2024-05-31."
-        )
+        raise PlanError(_AMBIGUOUS.format(condition.column))
     return outcomes[0]
+
+
+def dates_in(grid: Grid, column: int) -> dict[str, str]:
+    first, *other = readings({row.cells[column] for row in grid.rows})
+    if other:
+        raise PlanError(_AMBIGUOUS.format(grid.columns[column]))
+    return first
 
 
 def _compared(values: dict[str, float] | dict[str, str], test: str, bound: float | str) -> set[str]:

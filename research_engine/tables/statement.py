@@ -7,9 +7,7 @@ from collections.abc import Sequence
 from research_engine.records import Calculation, Condition, Finding, Plan, Verdict
 from research_engine.rendering.phrases import phrases
 from research_engine.tables.grid import Grid, Row
-from research_engine.tables.query import Cell, PlanError, aggregate, figures, ranked, selected
-from research_engine.tables.sketch import short_names
-from research_engine.tables.values import readings
+from research_engine.tables.query import Cell, PlanError, aggregate, dates_in, figures, ranked, selected
 
 CITED_ROWS = 48  # past these, the filter and a sample are shown
 SAMPLE_ROWS = 12
@@ -85,7 +83,7 @@ class _Statement:
         return self._say("lookup", cells="; ".join(said), unit=self._unit(self._cells))
 
     def _list(self) -> str:
-        columns = [0] if self._names else self._columns or [0]
+        columns = [0] if self._names and self._plan.operation == "list" else self._columns or [0]
         entries = (" – ".join(filter(None, (row.cells[c] for c in columns))) for row in self._rows)
         distinct = list({entry.casefold(): entry for entry in entries if entry}.values())
         named, room = list[str](), NAMED_WORDS
@@ -142,7 +140,7 @@ class _Statement:
             [(str(at), cell.value) for at, cell in enumerate(cells)], "sum", descending=self._highest
         )
         best = [cells[int(at)] for at, _ in self._leading(order)]
-        names = (self._grid.columns[cell.column] if across else self._name(cell.row) for cell in best)
+        names = (self._grid.columns[cell.column or 0] if across else self._name(cell.row) for cell in best)
         what = self._name(self._rows[0]) if across else self._what()
         self.used = list(dict.fromkeys(cells[int(at)].row for at, _ in order))
         entries = "; ".join(f"{name} ({cell.text})" for name, cell in zip(names, best, strict=True))
@@ -150,31 +148,41 @@ class _Statement:
 
     def _dates(self) -> list[Cell]:
         column = next((c for c in self._columns if self._grid.kinds[c] == "date"), None)
-        found = [] if column is None else readings({row.cells[column] for row in self._grid.rows})
-        if column is None or len(found) > 1:
+        if column is None:
             raise PlanError
-        dated = ((row, found[0].get(row.cells[column], "")) for row in self._rows)
+        known = dates_in(self._grid, column)
+        dated = ((row, known.get(row.cells[column], "")) for row in self._rows)
         return [Cell(row, column, float(date.replace("-", ""))) for row, date in dated if date]
 
     def _by_group(self) -> str:
         """With no column of figures, the groups' rows are counted."""
         plan, per = self._plan, self._grid.columns.index(self._plan.per)
         function = "average" if plan.operation == "average" else "sum" if self._cells else "count"
-        cells = self._cells if self._cells else [Cell(row, per, 1) for row in self._rows]
-        keyed = [(cell.row.cells[per], cell.value) for cell in cells if cell.row.cells[per]]
+        cells = self._cells if self._cells else [Cell(row, None, 1) for row in self._rows]
+        groups = self._groups(per)
+        keyed = [(key, cell.value) for cell in cells if (key := groups.get(cell.row.cells[per]))]
         order = ranked(keyed, function, descending=plan.operation != "lowest")
         extreme = plan.operation in ("highest", "lowest")
         best = self._leading(order) if extreme else order[: plan.top if plan.top > 1 else FEW * 2]
         if not best:
             raise PlanError
         said = [f"{key} ({self._figure(value, self._cells, computed=True)})" for key, value in order]
-        self.working = "; ".join(said[:LISTED_ROWS]) + "; …" * (len(said) > LISTED_ROWS)
+        self.working = "; ".join(said[:CITED_ROWS]) + "; …" * (len(said) > CITED_ROWS)
         more = [self._say("more", count=len(order) - len(best))] * (not extreme and len(order) > len(best))
-        what = self._say(f"{function}_per", what=self._what(), rows=self._of_rows(), per=plan.per)
+        what = self._say(
+            f"{function}_per", what=self._what(), rows=self._of_rows(), per=plan.period or plan.per
+        )
         keys = {key.casefold() for key, _ in best}
-        self.used = [row for row in self._rows if row.cells[per].casefold() in keys]
+        self.used = [row for row in self._rows if groups.get(row.cells[per], "").casefold() in keys]
         entries, unit = "; ".join([*said[: len(best)], *more]), self._unit(self._cells)
         return self._say(plan.operation if extreme else "groups", what=what, entries=entries, unit=unit)
+
+    def _groups(self, column: int) -> dict[str, str]:
+        cells = {row.cells[column] for row in self._grid.rows}
+        if not self._plan.period:
+            return {cell: cell for cell in cells}
+        length = {"year": 4, "month": 7}.get(self._plan.period, 10)
+        return {cell: date[:length] for cell, date in dates_in(self._grid, column).items()}
 
     @property
     def _highest(self) -> bool:
@@ -220,7 +228,7 @@ class _Statement:
         grid, plan = self._grid, self._plan
         if len(self._columns) == 2 and (len(self._rows) == 1 or not plan.rows):
             return [(grid.columns[c], figures(grid, self._rows, [c])) for c in self._columns]
-        if len(self._columns) != 1:
+        if len(self._columns) > 1:
             raise PlanError
         if len(plan.rows) == 2:
             return [(name, figures(grid, [grid.names[name]], self._columns)) for name in plan.rows]
@@ -232,21 +240,29 @@ class _Statement:
         if len(rivals) == 2:
             sides = [tuple(c for c in plan.conditions if c != other) for other in reversed(rivals)]
             chosen = (selected(grid, dataclasses.replace(plan, conditions=side)) for side in sides)
-            return [
-                (c.value, figures(grid, rows, self._columns)) for c, rows in zip(rivals, chosen, strict=True)
-            ]
+            return [(c.value, self._amounts(rows)) for c, rows in zip(rivals, chosen, strict=True)]
         everything = selected(grid, Plan("sum"))
         if plan.operation != "share" or len(self._rows) == len(everything):
             raise PlanError
-        whole = figures(grid, everything, self._columns)
-        return [(self._of_rows(), self._cells), (self._say("rows", count=f"{len(everything):,}"), whole)]
+        whole = self._say("rows", count=f"{len(everything):,}")
+        return [(self._of_rows(), self._amounts(self._rows)), (whole, self._amounts(everything))]
+
+    def _amounts(self, rows: Sequence[Row]) -> list[Cell]:
+        """With no column of figures, each row counts for one."""
+        return (
+            figures(self._grid, rows, self._columns)
+            if self._columns
+            else [Cell(row, None, 1) for row in rows]
+        )
 
     def _shared(self) -> str:
         """What the two operands have in common."""
-        return self._of_rows() if len(self._columns) == 2 else self._plan.columns[0]
+        return (
+            self._of_rows() if len(self._columns) == 2 else "".join(self._plan.columns) or self._say("tally")
+        )
 
     def _what(self) -> str:
-        columns = "; ".join(map(short_names(self._grid).__getitem__, self._plan.columns))
+        columns = "; ".join(map(self._grid.short_names.__getitem__, self._plan.columns))
         if self._plan.rows:
             return f"{self._of_rows()} ({columns})"
         return self._say("over", columns=columns, rows=self._of_rows())

@@ -1,0 +1,255 @@
+"""Tables as data: how they are read, what is computed from them, and what the report shows."""
+
+import json
+import statistics
+from pathlib import Path
+
+import docx
+import openpyxl
+import pytest
+from hypothesis import given, strategies
+from samples import placed_pdf, saved
+
+from research_engine.records import Condition, Document, Plan
+from research_engine.retrieval.passages import passages, wording
+from research_engine.sources.readers import read_bytes
+from research_engine.tables import query
+from research_engine.tables.grid import grids_of
+from research_engine.tables.query import PlanError
+from research_engine.tables.statement import calculate
+from research_engine.tables.values import figure_in
+
+ACCOUNTS = """The ferry company's accounts were as follows (in thousands):
+
+|  | Years ended December 31, |  |
+| --- | --- | --- |
+|  | 2019 | 2018 |
+| Fares | $1,250 | $1,000 |
+| Freight | 300 | (50) |
+| Total income | $1,550 | $950 |
+"""
+ORDERS = [
+    ("Date", "Customer", "Town", "Amount"),
+    ("2021-05-03", "Alder Ltd", "Osk", "1200.50"),
+    ("2021-05-20", "Birch Mills", "West Osk", "80.00"),
+    ("2021-06-01", "ALDER LTD", "Norby", "19.50"),
+    ("2021-06-14", "Total Marine", "Osk", "700.00"),
+    ("Total", "", "", "2000.00"),
+]
+ALDER = Plan("sum", columns=("Amount",), conditions=(Condition("Customer", "=", "Alder"),))
+
+
+def table(text):
+    (grid,) = grids_of(Document("a.md", "a", text))
+    return grid
+
+
+def markdown(rows):
+    return "\n".join(f"| {' | '.join(row)} |" for row in [rows[0], ["---"] * len(rows[0]), *rows[1:]]) + "\n"
+
+
+def saved_as(suffix, rows):
+    if suffix == "xlsx":
+        book = openpyxl.Workbook()
+        for row in rows:
+            book.active.append(row)
+        return saved(book)
+    if suffix == "docx":
+        grid = (document := docx.Document()).add_table(len(rows), len(rows[0]))
+        for r, row in enumerate(rows):
+            for c, cell in enumerate(row):
+                grid.cell(r, c).text = cell
+        return saved(document)
+    if suffix == "pdf":  # the header is on the first page alone
+        pages = rows[:3], rows[3:]
+        cells = (
+            [(50 + 130 * c, 100 + 14 * r, x) for r, row in enumerate(p) for c, x in enumerate(row) if x]
+            for p in pages
+        )
+        return placed_pdf(*cells)
+    tags = ["th", *["td"] * len(rows)]
+    html = "".join(
+        f"<tr>{''.join(f'<{t}>{x}</{t}>' for x in row)}</tr>" for t, row in zip(tags, rows, strict=False)
+    )
+    texts = {"html": f"<html><body><table>{html}</table></body></html>", "md": markdown(rows)}
+    return texts.get(suffix, "\n".join(map(",".join, rows))).encode()
+
+
+@pytest.fixture
+def figure(ask, model, tmp_path):
+    def answer(question, text, **asides):
+        (tmp_path / "table.md").write_text(text)
+        model.asides |= asides
+        return ask("--file", "table.md", question=question).result
+
+    return answer
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "docx", "html", "md", "pdf"])
+def test_every_format_gives_the_same_sum_and_leaves_out_the_totals_row(suffix):
+    (grid,) = grids_of(read_bytes(saved_as(suffix, ORDERS), f"orders.{suffix}"))
+    assert grid.kinds == ("date", "text", "text", "number")
+    assert calculate(grid, ALDER, "en").calculation.working == "1,200.5 + 19.5 = 1,220.00"
+    assert "4 rows is 2,000.00" in calculate(grid, Plan("sum", columns=("Amount",)), "en").text
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [("$1,327.9", 1327.9), ("(411.4)", -411.4), ("$(17,334)", -17334), ("(8.8)%", -8.8), ("98 452", 98452),
+     ("1.234,56 €", 1234.56), ("340 kg", 340), ("CHF 1'200", 1200), ("−3", -3), ("12²", 12), ("1.2.3", None), ("A1", None)],
+)  # fmt: skip
+def test_figures_are_read_as_people_write_them(cell, value):
+    assert getattr(figure_in(cell), "value", None) == value
+
+
+def test_one_decimal_comma_shows_how_the_rest_are_meant():
+    grid = table(markdown([("Ort", "Betrag"), ("Osk", "1.200"), ("Norby", "3,5")]))
+    assert "1,203.5" in calculate(grid, Plan("sum", columns=("Betrag",)), "en").text
+
+
+@given(strategies.lists(strategies.integers(-(10**9), 10**9), min_size=2, max_size=60))
+def test_sums_and_averages_are_exact_to_the_cent(cents):
+    grid = table(markdown([("Item", "Cost"), *(("rope", f"{cent / 100:,.2f}") for cent in cents)]))
+    outcomes = [
+        calculate(grid, Plan(way, columns=("Cost",)), "en").calculation.working for way in ("sum", "average")
+    ]
+    total, mean = (figure_in(working.rpartition("= ")[2]).value for working in outcomes)
+    assert round(total * 100) == sum(cents)
+    assert mean == pytest.approx(statistics.fmean(cents) / 100, abs=0.0051)
+
+
+@pytest.mark.parametrize(
+    ("conditions", "count"),
+    [([("Town", "=", "osk")], 2), ([("Town", "=", "Osk"), ("Town", "=", "Norby")], 3), ([("Town", "!=", "Osk")], 2),
+     ([("Amount", ">", "80")], 2), ([("Date", "=", "2021-05")], 2), ([("Date", ">=", "2021-05-20"), ("Amount", "<", "100")], 2)],
+)  # fmt: skip
+def test_rows_are_filtered(conditions, count):
+    plan = Plan("count", conditions=tuple(Condition(*condition) for condition in conditions))
+    assert calculate(table(markdown(ORDERS)), plan, "en").calculation.matched == count
+
+
+def test_a_header_of_two_rows_gives_the_year_s_own_column(figure):
+    result = figure("What were the fares in 2018?", ACCOUNTS, operation="lookup")
+    assert result["answer"] == "Fares: $1,000 (Years ended December 31, 2018), in thousands."
+    rows = map(wording, passages(Document("", "", ACCOUNTS)))
+    assert "Freight; Years ended December 31, 2019: 300; Years ended December 31, 2018: (50)" in rows
+
+
+@pytest.mark.parametrize(
+    ("question", "operation", "working"),
+    [
+        ("How did freight change from 2018 to 2019?", "difference", "300 − (−50) = 350"),
+        ("By what percentage did fares grow in 2019?", "percent", "(1,250 − 1,000) ÷ 1,000 = 25%"),
+        ("What were the average fares?", "average", "(1,250 + 1,000) ÷ 2 = $1,125"),
+        ("What share of total income was freight in 2019?", "share", "300 ÷ 1,550 = 19.35%"),
+        ("What was the ratio of fares to freight in 2019?", "ratio", "1,250 ÷ 300 = 4.17"),
+    ],
+)
+def test_a_figure_is_computed_and_its_row_is_not_pasted(figure, model, question, operation, working):
+    result = figure(question, ACCOUNTS, operation=operation)
+    assert (result["status"], result["claims"][0]["verdict"], model.calls) == ("answered", "inferred", [])
+    assert f"Working: {working}\n" in result["report"]
+
+
+@pytest.mark.parametrize("question", ["What were the fares in 2016?", "What were the pensions in 2019?"])
+def test_a_year_or_a_row_that_the_table_lacks_is_not_answered_with_another(figure, model, question):
+    model.script = ["The text does not say."]
+    assert figure(question, ACCOUNTS, operation="lookup")["status"] == "not_found"
+
+
+def test_the_largest_row_is_never_the_totals_row(figure):
+    rows = [("State", "Vans", "Total"), ("Osk", "5", "71"), ("Norby", "9", "295"), ("Totals", "14", "366")]
+    result = figure("Which state has the highest total?", markdown(rows), operation="maximum")
+    assert "Norby (295)" in result["answer"] and "366" not in result["report"]
+
+
+def test_groups_are_ranked(figure):
+    result = figure("Which customer spent most?", markdown(ORDERS), operation="maximum")
+    assert result["answer"].endswith("ALDER LTD (1,220).")
+
+
+def test_a_sum_shows_its_rows_and_verify_computes_it_again(figure, research):
+    result = figure("How much did Alder spend?", markdown(ORDERS), operation="sum")
+    assert "| 2021-06-01 | ALDER LTD | Norby | 19.50 |" in result["report"]
+    assert (len(result["claims"][0]["citations"]), research("verify", result["folder"]).status) == (2, 0)
+    result["claims"][0]["text"] = result["claims"][0]["text"].replace("1,220", "1,221")
+    Path(result["folder"], "result.json").write_text(json.dumps(result))
+    outcome = research("verify", result["folder"])
+    assert outcome.status != 0 and "not what its table gives" in outcome.out + outcome.err
+
+
+@pytest.mark.parametrize(
+    ("question", "asides", "outcome"),
+    [
+        ("What is the amount for Norby?", {"operation": "lookup"}, "19.50 (Amount)"),
+        ("what was spent in west osk", {"operation": "sum"}, "Town matches West Osk is 80.00"),
+        ("What was spent outside Norby?", {"operation": "sum"}, "is 1,980.50"),
+        ("What was spent in may 2021?", {"operation": "sum"}, "is 1,280.50"),
+        ("What was spent since 20 May 2021?", {"operation": "sum"}, "is 799.50"),
+        ("What did the mills spend?", {"operation": "sum", "restricts": "Yes"}, "is 80.00"),
+        ("What was spent before the mills shut?", {"operation": "sum", "restricts": "No"}, "is 2,000.00"),
+        ("How many orders were over 100?", {"operation": "count"}, "2 rows where Amount > 100"),
+        ("How many towns are there?", {"operation": "count"}, "3 different values of Town"),
+        ("Which month had the highest amount?", {"operation": "maximum"}, "2021-05 (1,280.5)"),
+        ("What share of the amount was in Norby?", {"operation": "share"}, "0.97%"),
+        ("How much more was spent in Osk than in Norby?", {"operation": "difference"}, "1,881.00"),
+        ("What was spent on berth 17?", {"operation": "sum"}, "Not found"),
+        ("What did Quarrel spend?", {"operation": "sum"}, "Not found"),
+    ],
+)
+def test_a_question_s_own_words_give_the_conditions(figure, model, question, asides, outcome):
+    model.script = ["The text does not say."]
+    assert outcome in figure(question, markdown(ORDERS), **asides)["answer"]
+
+
+def test_at_standard_depth_a_sum_is_still_computed(report, model, tmp_path):
+    (tmp_path / "orders.csv").write_bytes(saved_as("csv", ORDERS))
+    model.asides["operation"] = "sum"
+    assert "1,220.00" in report("--file", "orders.csv", question="How much did Alder spend?").result["answer"]
+
+
+@pytest.mark.parametrize(("count", "listed"), [(30, 30), (450, 200)])
+def test_a_list_is_complete_or_says_that_it_is_cut(figure, count, listed):
+    rows = [("Name", "Title"), *((f"Person {n}", "Deckhand") for n in range(count)), ("Pia Lund", "Pilot")]
+    result = figure("List every deckhand", markdown(rows), intent="list: List every deckhand")
+    assert result["report"].count("| Deckhand |\n") == listed and len(result["answer"].split()) <= 60
+    assert f"{count} rows" in result["answer"] and " more" in result["answer"]
+    assert (f"These are {listed} of the {count} rows" in result["report"]) == (listed < count)
+
+
+def test_past_a_few_dozen_rows_a_sum_cites_its_filter_and_a_sample(figure):
+    rows = [("Town", "Boat", "Fee"), *(("Osk", "Tern", "2") for _ in range(500)), ("Norby", "Auk", "9")]
+    result = figure("What fees did Osk pay?", markdown(rows), operation="sum")
+    assert "500 rows where Town matches Osk is 1,000" in result["answer"]
+    assert len(result["claims"][0]["citations"]) == 12 and "12 of the 500 rows" in result["report"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        (
+            [("03/04/2021", "Osk", "5"), ("04/03/2021", "Osk", "7")],
+            "day or the month",
+        ),
+        ([("2021-03-04", "Osk", "$5"), ("2021-03-05", "Osk", "€7")], "different units"),
+    ],
+)
+def test_what_is_ambiguous_is_named_and_not_guessed(figure, model, rows, cause):
+    model.script = ["The text does not say."]
+    result = figure(
+        "What are the fees for March 2021?", markdown([("Date", "Town", "Fee"), *rows]), operation="sum"
+    )
+    assert result["status"] == "not_found" and cause in result["report"]
+
+
+@pytest.mark.parametrize("value", ["x'); DROP TABLE cells; --", "__import__('os')"])
+def test_what_a_model_writes_is_only_ever_a_value(value):
+    for condition in (Condition("Town", "=", value), Condition("Amount", value, "1")):
+        with pytest.raises(PlanError):
+            calculate(table(markdown(ORDERS)), Plan("count", conditions=(condition,)), "en")
+
+
+def test_a_query_is_stopped_when_its_time_is_up(monkeypatch):
+    monkeypatch.setattr(query, "SECONDS", -1)
+    with pytest.raises(PlanError, match="stopped"):
+        query.ranked([(str(n), n) for n in range(2000)], "sum")
