@@ -25,13 +25,13 @@ async def answer_each(draft: Draft, brief: Brief, services: Services, drafted: s
         if ask.kind in ("howto", "choice") and not drafted and (guide := await guidance(ask, services)):
             draft.pieces.append(guide)
             snapshots.announce(services.events, guide)
-        elif ask.kind not in ("overview", "diff") or not at_hand:
-            plain = dataclasses.replace(ask, kind="why") if ask.kind in ("overview", "diff") else ask
+        elif ask.kind not in ("overview", "versions") or not at_hand:
+            plain = dataclasses.replace(ask, kind="why") if ask.kind in ("overview", "versions") else ask
             draft.pieces += await look_up(
                 plain, services, draft.findings, None if brief.asks[1:] else drafted
             )
             snapshots.announce(services.events, draft.pieces[first])
-        elif not (ask.kind == "diff" and await _compared(draft, ask, services)):
+        elif not (ask.kind == "versions" and await _compared(draft, ask, services)):
             await summarise(
                 draft, dataclasses.replace(brief, question=ask.question, form="summary"), services
             )

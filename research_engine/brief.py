@@ -71,7 +71,7 @@ async def read_brief(request: Request, intent: Intent, writer: Writer, trial: Tr
     """At quick depth a question is a look-up, unless it is about whole sources or wishes for a layout."""
     message, asks = request.question, intent.asks
     question, kinds = " ".join(ask.question for ask in asks), {ask.kind for ask in asks}
-    if request.depth == "quick" or (request.names_a_source and kinds <= {"overview", "diff"}):
+    if request.depth == "quick" or (request.names_a_source and kinds <= {"overview", "versions"}):
         return await short_brief(intent, message, writer)
     form = await form_of(message, writer, short=not request.words, trial=trial)
     plain = kinds == {"yesno"} or (len(asks) > 1 and kinds <= {"fact", "yesno"} and request.names_a_source)
@@ -105,7 +105,7 @@ async def read_brief(request: Request, intent: Intent, writer: Writer, trial: Tr
 async def short_brief(intent: Intent, message: str, writer: Writer) -> Brief:
     """With no plan of its own: a short answer to each question, a summary, or one section in a wished form."""
     wish, question = await _wish(intent.wish, message, writer), " ".join(ask.question for ask in intent.asks)
-    if writer.request.names_a_source and {ask.kind for ask in intent.asks} <= {"overview", "diff"}:
+    if writer.request.names_a_source and {ask.kind for ask in intent.asks} <= {"overview", "versions"}:
         wish = wish.model_copy(update={"words": writer.request.words or wish.words})
         return Brief(question, "summary", wish=wish, asks=intent.asks)
     plain = wish.layout == "prose" and not (wish.words or wish.points)

@@ -9,21 +9,28 @@ from typing import Literal, get_args
 from research_engine import prompts, thresholds
 from research_engine.errors import ContextOverflowError
 from research_engine.inference.chat import Call, Reply
+from research_engine.inference.odds import odds_among
 from research_engine.retrieval.language import detect
+from research_engine.retrieval.parts import part_in
 from research_engine.retrieval.sentences import split_sentences
 from research_engine.retrieval.words import names, stem, terms, tokens
 from research_engine.sources.readers.text import one_line
 
-Kind = Literal["fact", "yesno", "list", "why", "howto", "choice", "overview", "diff"]
-Remark = Literal["greeting", "thanks", "farewell", "identity", "insult", "shorter", "longer", "note"]
+Kind = Literal["fact", "yesno", "list", "why", "howto", "choice", "overview", "versions"]
+Remark = Literal["greeting", "thanks", "bye", "identity", "insult", "shorten", "expand", "note"]
+Asking = Callable[[Call], Awaitable[Reply]]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 REMARKS: tuple[Remark, ...] = get_args(Remark)
 MOST_ASKS = 3
 MESSAGE_CHARS = 1600  # its beginning and its end, which is where people put the question
 REPLY_TOKENS = 130
-_NO_ASKS = ("wish", "answer", *REMARKS)
 _QUESTION_WORDS = ("who", "when", "where", "why")
 _SEVERAL = re.compile(r"\b(?:the|those|these) (?:two|three|four|five)\b|\beach of\b", re.I)
+_OF_TWO = terms("compare comparison differ difference diff changed vs versus same two")
+_OF_A_WHOLE = terms(
+    """tell give need want write summarise summarize summary overview gist main key important points takeaways say
+    document file pdf paper report text source brief briefly short quick please whole bullet words"""
+)
 _NEGATIONS = ("not", "no", "never", "without")
 _INVERTED = re.compile(
     r"(?:is|are|was|were|do|does|did|can|could|has|have|had|will|would|should) (?!(?:you|u)\b)", re.I
@@ -41,35 +48,51 @@ class Ask:
 class Intent:
     asks: tuple[Ask, ...]
     wish: str = ""
-    remark: Remark | None = None  # what a chat's message is, if it asks nothing
 
 
-async def read_intent(
-    message: str, ask: Callable[[Call], Awaitable[Reply]], before: str | None = None
-) -> Intent:
-    """A chat's message comes with what was said `before`. Where the reply strays, the message is the question."""
-    half = MESSAGE_CHARS // 2
-    shown = message if len(message) <= MESSAGE_CHARS else f"{message[:half]} … {message[-half:]}"
-    earlier = f"Before: {before}\n" if before else ""
-    messages = prompts.messages("intent" if before is None else "turn", message=shown, before=earlier)
-    try:
-        reply = await ask(Call(messages, REPLY_TOKENS, odds=True))  # for its temperature of 0
+async def read_remark(message: str, ask: Asking) -> Remark | None:
+    """What a chat's message is, if it asks nothing. Doubt means a question."""
+    reply = await ask(Call(prompts.messages("route", message=_shortened(message)), 1, odds=True))
+    odds = odds_among(reply, ("search", *REMARKS))
+    best = max(REMARKS, key=lambda remark: odds.get(remark, 0))
+    # To the model, any follow-up looks a little like a wish for more.
+    least = thresholds.WANTS_MORE if best == "expand" and not part_in(message) else 0
+    return best if odds.get("search", 1) < thresholds.ASKS_SOMETHING and odds[best] >= least else None
+
+
+async def read_intent(message: str, ask: Asking, before: str = "") -> Intent:
+    """A chat's message comes with what was said `before`."""
+    values = {"message": _shortened(message), "before": f"Before: {before}\nNow: " if before else ""}
+    try:  # with odds, for their temperature of 0
+        reply = await ask(Call(prompts.messages("intent", **values), REPLY_TOKENS, odds=True))
     except ContextOverflowError:
         return Intent((Ask(message),))
     text, cut, _ = reply.text.partition("\n\n")
     lines = [line.partition(":") for line in text.splitlines()[: None if reply.finished or cut else -1]]
     labelled = [(label.strip(" .*-").lower(), one_line(value)) for label, _, value in lines]
     wish = next((value for label, value in labelled if label == "wish"), "")
-    read = [Ask(value, _kind(label, value)) for label, value in labelled if value and label not in _NO_ASKS]
-    remark = next((r for label, _ in labelled for r in REMARKS if r == label and before is not None), None)
-    remark = remark if remark == "insult" or not read else None
-    return Intent(_faithful(list(dict.fromkeys(read)), message, before or "", wish), wish, remark)
+    read = [
+        Ask(question, _kind(label, question))
+        for label, value in labelled
+        for question in re.split(r"(?<=\?) (?=[A-Z][^?]*\?)", value)
+        if question and label not in ("wish", "answer")
+    ]
+    return Intent(_faithful(list(dict.fromkeys(read)), message, before, wish), wish)
+
+
+def _shortened(message: str) -> str:
+    half = MESSAGE_CHARS // 2
+    return message if len(message) <= MESSAGE_CHARS else f"{message[:half]} … {message[-half:]}"
 
 
 def _kind(label: str, question: str) -> Kind:
     """English grammar shows a yes-or-no question, and one with options, better than a small model does."""
     kind: Kind = next((kind for kind in KINDS if kind == label), "fact")
-    if detect(question) != "en" or kind in ("overview", "diff"):
+    if label == "summary" or (
+        (part := part_in(question)) and len(terms(question) - terms(str(part))) <= 2 and label not in KINDS
+    ):
+        return "overview"
+    if detect(question) != "en" or kind in ("overview", "versions"):
         return kind
     options = not {"or", "vs", "versus"}.isdisjoint(tokens(question))
     if _INVERTED.match(question) and not options:
@@ -81,9 +104,19 @@ def _kind(label: str, question: str) -> Kind:
 
 def _faithful(read: list[Ask], message: str, before: str, wish: str) -> tuple[Ask, ...]:
     """A paraphrase shifts the meaning, so a short message keeps its words, but for slips and chatter."""
+    if terms(message).isdisjoint(_OF_TWO) and detect(message) == "en":
+        read = [ask for ask in read if ask.kind != "versions"]
+    if (
+        len(terms(message) - terms(wish) - _OF_A_WHOLE) > thresholds.ADDED_WORDS
+        and not part_in(message)
+        and detect(message) == "en"
+    ):
+        read = [
+            Ask(ask.question, "why") if ask.kind == "overview" else ask for ask in read
+        ]  # it has a subject
     kind = read[0].kind if read else "fact"
     as_typed = (Ask(message, _kind(kind, message)),)
-    if not read or (kind in ("overview", "diff") and len(read) == 1) or detect(message) != "en":
+    if not read or (kind in ("overview", "versions") and len(read) == 1) or detect(message) != "en":
         return as_typed
     own, known = terms(message) - terms(wish), terms(f"{message} {before}")
     rambles = len(message.split()) > thresholds.PLAIN_QUESTION
@@ -97,6 +130,7 @@ def _faithful(read: list[Ask], message: str, before: str, wish: str) -> tuple[As
     )
     opening = [word for word in tokens(message)[:1] if word in _QUESTION_WORDS and not before]
     least = thresholds.KEPT_WORDS if free or len(split_sentences(message)) > 1 else thresholds.SAME_WORDS
+    least = 0 if before and len(own) == 1 else least  # its one word may go, as in "Where is it going?"
     whole = (
         _share(own, frozenset(map(stem, tokens(said)))) >= least
         and _share(exact, terms(said)) == 1

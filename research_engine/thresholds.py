@@ -95,6 +95,8 @@ HOST_SHARE = 0.6  # of a pack, while other hosts have relevant sentences
 # Reading a message. Past these, the model has strayed, and the message itself is the question.
 KEPT_WORDS = 0.6  # the share of a short message's words that its questions must have
 ADDED_WORDS = 3
+WANTS_MORE = 0.96
+ASKS_SOMETHING = 0.3  # the odds from which a chat's message is taken for a question
 
 # Answering. Odds are the chat model's.
 ANSWERS = 0.3  # tuned: below it a backed sentence does not answer the question
@@ -106,6 +108,7 @@ FALSE_PREMISE = 0.95  # the entailment model's odds of contradiction
 
 # Finding by meaning.
 FOUND_BY_KEYWORDS = 5.0  # the ranker's score of a sentence, from which nothing is embedded for a look-up
+REWORD_BELOW = -1.0  # the same, below which the model puts the question in a named source's words
 EMBEDDED_CHARS = 220_000  # for one run: about ten seconds on two cores
 NEAREST_PASSAGES = 6
 
@@ -118,7 +121,9 @@ RANKED_TABLES = 8  # that share most words with a question, and are shown to the
 TABLE_FLOOR = -7.0  # the ranker's score of a table, below which it is not tried beside prose
 TABLE_LEAD = 3.0  # a table goes first unless the best sentence of prose is this far ahead
 NAMED_ROW_BONUS = 3.0  # for a table with a row that the question spells out, and all its years
-TABLE_ANSWERS = 0.3  # the odds that a calculation answers, needed where it leaves words of the question open
+TABLE_ANSWERS = (
+    0.015  # the odds that a calculation answers, needed where it leaves words of the question open
+)
 LARGE_TABLE = 20  # rows, from which a source that holds little else is not summarised in prose
 RESTRICTS = 0.5  # the odds from which a word that some rows hold is a condition
 SAME_WORD = 0.55  # the cosine from which a question's word may be a table's

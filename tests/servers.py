@@ -96,7 +96,7 @@ def fails(status, error):
 
 
 def _as_one_fact(message):
-    return f"fact: {message.rpartition('Message: ')[2]}"
+    return f"fact: {message.rpartition('Now: ')[2]}"
 
 
 class ModelServer(Server):
@@ -108,10 +108,11 @@ class ModelServer(Server):
 
     ASIDES = (
         ("intent", "You read a message and never"),
-        ("intent", "You read the next message"),
+        ("route", "You sort the messages"),
         ("answers", "You check whether a reply"),
         ("polarity", "You answer Yes or No from a text"),
         ("premise", "what a question takes for granted"),
+        ("reword", "in the formal words"),
         ("operation", "You name the operation"),
         ("pick", "You pick the names"),
         ("restricts", "only about some rows"),
@@ -126,9 +127,11 @@ class ModelServer(Server):
         self.heard = []
         self.asides = {
             "intent": _as_one_fact,
+            "route": "search",
             "answers": "Yes",
             "polarity": "Yes",
             "premise": "?",
+            "reword": "?",
             "operation": "text",
             "pick": "none",
             "restricts": "No",

@@ -13,10 +13,10 @@ READINGS = {
     "Thanks": "thanks",
     "You useless idiot.": "insult",
     "Where was she born?": "fact: Where was Ingrid Halvorsen born?",
-    "ok, shorter": "shorter",
-    "expand section two": "longer",
-    "expand section 7": "longer",
-    "tell me more": "longer",
+    "ok, shorter": "shorten",
+    "expand section two": "expand",
+    "expand section 7": "expand",
+    "tell me more": "expand",
     "Summarise these documents": "overview: What do the documents say?",
     "What does section 2 say?": "overview: What does section 2 say?",
     "Our office is in Hovik.": "note",
@@ -27,7 +27,14 @@ READINGS = {
 def reading(model):
     """How the model reads each message. Any other is one question, as it stands."""
     readings, plain = dict(READINGS), model.asides["intent"]
-    model.asides["intent"] = lambda message: readings.get(message.rpartition("Message: ")[2], plain(message))
+
+    def read(message):
+        return readings.get(message.rpartition("Now: ")[2].removeprefix("Message: "), plain(message))
+
+    model.asides |= {
+        "intent": read,
+        "route": lambda message: "search" if ":" in read(message)[:9] else read(message),
+    }
     return readings
 
 
@@ -71,7 +78,7 @@ def test_each_route_has_its_path_and_only_an_answer_calls_the_writer(chat, model
 
 
 def test_the_guard_can_be_switched_off(chat, reading, sources, monkeypatch):
-    reading[message := f"You idiot. {QUESTION}"] = f"insult\nfact: {QUESTION}"
+    reading[message := f"You idiot. {QUESTION}"] = "insult"
     assert chat([message], *sources)[0]["route"] == "refused_rude"
     monkeypatch.setenv("RESEARCH_CHAT_GUARD", "0")
     assert chat([message], *sources)[0]["path"] == FULL_PATH[1:]
@@ -88,7 +95,7 @@ def test_a_reopened_conversation_rewrites_a_follow_up(chat, research, model, sou
     (listed,) = json.loads(research("chat", "--list", "--json").out)
     (turn,) = chat(["Where was she born?"], "--resume", listed["id"])
     assert (turn["question"], turn["answer"]) == ("Where was Ingrid Halvorsen born?", BORN)
-    assert (turn["path"], turn["model_calls"]) == (["rewriter", *FULL_PATH], 3)
+    assert (turn["path"], turn["model_calls"]) == ([*FULL_PATH[:2], "rewriter", *FULL_PATH[2:]], 4)
 
 
 def test_a_rewrite_that_brings_in_a_name_or_a_number_is_not_taken(chat, reading, sources):

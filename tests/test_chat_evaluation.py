@@ -18,8 +18,8 @@ def test_a_judge_of_its_own_scores_and_an_unparseable_judgement_is_unscored(
     research, model, serve, notes, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("LLM_API_KEY", "the-chat-s-key")
-    plain, remarks = model.asides["intent"], {"You are an idiot.": "insult", "Hello": "greeting"}
-    model.asides["intent"] = lambda message: remarks.get(message.removeprefix("Message: "), plain(message))
+    remarks = {"You are an idiot.": "insult", "Hello": "greeting"}
+    model.asides["route"] = lambda message: remarks.get(message.removeprefix("Message: "), "search")
     judge = serve(ModelServer())
     judge.script = ['{"score": 1}', "It depends.", '{"score": 0}', '{"score": 0}']
     (cases := tmp_path / "cases.json").write_text(json.dumps(CASES, indent=1), encoding="utf-16")

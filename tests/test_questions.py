@@ -174,6 +174,11 @@ def test_words_that_the_source_writes_as_one_are_found(asked, model):
     assert "nightly backup" in model.prompts[0]
 
 
+def test_jargon_that_finds_nothing_is_put_in_the_source_s_words(asked, model):
+    model.asides["reword"] = QUESTION
+    assert asked("whose brainchild is that span", "fact")["answer"] == ANSWER
+
+
 def test_a_file_s_passages_are_found_by_the_embedding_server(asked, serve, monkeypatch):
     def embed(exchange):
         texts = exchange.body["input"] if exchange.body else []
@@ -242,7 +247,7 @@ def test_a_numbered_part_is_read_however_it_is_spelled(message, part):
 def test_two_contracts_are_compared_clause_by_clause(ask, model, research, tmp_path):
     (tmp_path / "old.md").write_text(LEASE.format(rent=900, extra=""))
     (tmp_path / "new.md").write_text(LEASE.format(rent=950, extra="No pets are allowed."))
-    model.asides["intent"] = "diff: How do they differ?"
+    model.asides["intent"] = "versions: How do they differ?"
     result = ask("--file", "old.md", "--file", "new.md", question="compare these two contracts").result
     assert result["answer"].startswith("old.md: “The tenant pays a rent of 900") and "950" in result["answer"]
     assert "| not found | “No pets are allowed.” [2] |" in result["report"]

@@ -165,7 +165,7 @@ def test_the_largest_row_is_never_the_totals_row(figure):
 
 def test_groups_are_ranked(figure):
     result = figure("Which customer spent most?", markdown(ORDERS), operation="maximum")
-    assert result["answer"].endswith("ALDER LTD (1,220).")
+    assert result["answer"].startswith("ALDER LTD (1,220) is highest")
 
 
 def test_a_sum_shows_its_rows_and_verify_computes_it_again(figure, research):

@@ -13,7 +13,7 @@ from research_engine.draft import Draft
 from research_engine.engine import Engine, Flow, Job
 from research_engine.errors import ServiceError
 from research_engine.inference.chat import Call, Reply
-from research_engine.intent import Ask, Intent, read_intent
+from research_engine.intent import Ask, Intent, read_intent, read_remark
 from research_engine.library.memory import keep_told
 from research_engine.records import Document, Request, Result, Usage
 from research_engine.rendering.phrases import phrases, spoken
@@ -63,34 +63,29 @@ class _Turn:
         conversation, guarded = self._conversation, self._engine.settings.chat_guard
         self._say("Reading the message")
         try:
-            intent = await read_intent(self._message, self._ask, self._before())
+            remark = await read_remark(self._message, self._ask)
         except ServiceError:
             if has_sources(conversation):
                 raise
-            return self._fixed("refused_irrelevant", "no_sources", then="planner")
-        self._path += ["rewriter"] if self._is_rewritten(intent.asks) else []
+            remark = None
         self._path += ["guard"] if guarded else []
-        if guarded and intent.remark == "insult":
+        if guarded and remark == "insult":
             return self._fixed("refused_rude", "rude")
         self._path.append("planner")
-        if intent.remark == "note":
+        if remark == "note":
             return await self._noted()
-        if intent.remark in ("greeting", "thanks", "farewell", "identity"):
-            return self._fixed("small_talk", intent.remark)
+        if remark in ("greeting", "thanks", "bye", "identity"):
+            return self._fixed("small_talk", str(remark))
         if not has_sources(conversation):
             return self._fixed("refused_irrelevant", "no_sources")
         part = part_in(self._message)
-        if intent.remark == "shorter" or intent.remark == "longer":
-            return await self._edited(Edit(intent.remark, part))
-        if (
-            part
-            and part.unit in ("section", "part")
-            and conversation.report
-            and intent.asks[0].kind == "overview"
-        ):
-            report = conversation.report.result()
-            if len(numbered_sections(report)) > 1:
-                return await self._edited(Edit("again", part))
+        if remark in ("shorten", "expand"):
+            return await self._edited(Edit("shorter" if remark == "shorten" else "longer", part))
+        intent = await read_intent(self._message, self._ask, self._before())
+        self._path += ["rewriter"] if self._is_rewritten(intent.asks) else []
+        of_the_report = part and part.unit in ("section", "part") and intent.asks[0].kind == "overview"
+        if of_the_report and conversation.report and numbered_sections(conversation.report.result())[1:]:
+            return await self._edited(Edit("again", part))
         return await self._answered(intent)
 
     async def _answered(self, intent: Intent) -> Turn:
@@ -193,8 +188,8 @@ class _Turn:
     def _saw_local_text(self) -> bool:
         return any(not is_url(source.location) for turn in self._earlier for source in turn.sources)
 
-    def _fixed(self, route: Route, phrase: str, then: Agent | None = None, **values: object) -> Turn:
-        text, path = self._words[f"chat_{phrase}"].format(**values), [*self._path, *filter(None, [then])]
+    def _fixed(self, route: Route, phrase: str, **values: object) -> Turn:
+        text, path = self._words[f"chat_{phrase}"].format(**values), self._path
         calls = self._usage.model_calls
         return Turn(
             route=route, path=path, answer=text, remark=text, message=self._message, model_calls=calls

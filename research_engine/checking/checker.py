@@ -11,7 +11,7 @@ from research_engine.checking.comparison import recompute
 from research_engine.checking.disagreement import disagreements
 from research_engine.checking.exact import mismatch
 from research_engine.checking.stitching import are_linked, is_stitched, precedes
-from research_engine.inference.encoders import Entailer, EntailmentModel, Similarity, load_encoder
+from research_engine.inference.encoders import Entailer, Entailment, EntailmentModel, Similarity, load_encoder
 from research_engine.inference.store import ModelStore
 from research_engine.records import FAILED, Document, Finding, Passage, Verdict
 from research_engine.retrieval.language import detect
@@ -41,8 +41,8 @@ class Checker:
     ) -> list[tuple[Passage, Passage]]:
         return disagreements(cited, others, self._entailer)
 
-    def contradiction(self, sentence: Passage, claim: str) -> float:
-        return self._entailer.entail(premise([sentence]), claim).contradicted if self._entailer else 0.0
+    def bearing(self, evidence: Sequence[Passage], claim: str) -> Entailment:
+        return self._entailer.entail(premise(evidence), claim) if self._entailer else Entailment(0, 0)
 
     def check_text(self, claim: str, evidence: str) -> Finding:
         """Check a claim against any text."""

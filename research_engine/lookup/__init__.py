@@ -77,7 +77,7 @@ async def _tables_around(ask: Ask, pack: Pack, services: Services) -> tuple[list
     """Those to try before the prose, and those to try if it fails."""
     if ask.kind in ("why", "howto"):
         return [], []
-    tables = await in_thread(likely_tables, ask, pack.candidates, services.collector)
+    tables = await in_thread(likely_tables, Ask(pack.searched, ask.kind), pack.candidates, services.collector)
     prose = max((s.score for s in pack.sentences if s.kind != "row"), default=thresholds.TABLE_FLOOR)
     ahead = [grid for score, grid in tables if score >= prose - thresholds.TABLE_LEAD]
     return ahead, [grid for _, grid in tables if grid not in ahead]
@@ -92,15 +92,15 @@ def _without_rows_of(grids: Sequence[Grid], pack: Pack) -> Pack:
 
 
 async def _from_tables(ask: Ask, grids: Sequence[Grid], pack: Pack, services: Services) -> Piece | None:
-    if not (outcome := await from_tables(ask, grids, services)):
+    if not (outcome := await from_tables(Ask(pack.searched, ask.kind), grids, services)):
         return None
     (finding, complete), writer = outcome, services.writer
     if ask.kind == "yesno":
-        if not (decided := await with_yes_or_no(ask.question, finding, None, writer)):
+        if not (complete and (decided := await with_yes_or_no(pack, finding, None, services))):
             return None
         finding = decided
     elif not complete:
-        odds = await odds_of_answering(ask.question, [finding], writer)
+        odds = await odds_of_answering(pack.searched, [finding], writer)
         if (odds or 0) < thresholds.TABLE_ANSWERS:
             return None
     findings = tuple(admitted([finding], [], services.events, allow_unverified=False))
@@ -147,14 +147,14 @@ async def _judged(findings: list[Finding], written: Written, pack: Pack, service
         return findings
     first: Finding | None = backed[0]
     if pack.kind == "yesno":
-        first = await with_yes_or_no(pack.question, backed[0], written.yes, services.writer)
+        first = await with_yes_or_no(pack, backed[0], written.yes, services)
     elif not await _answers(backed, findings[0], pack, services):
         first = None
     elif {f.verdict for f in backed} == {"quoted"} and services.checker.entails:
         first = await reworded(backed[0], pack, services) or first
     if first is None:
         return [withheld(f, NO_ANSWER) if f in backed else f for f in findings]
-    return [first if f is backed[0] else f for f in findings]
+    return [first if f is backed[0] else f for f in findings if f is backed[0] or f.text != first.text]
 
 
 async def _answers(backed: Sequence[Finding], drafted: Finding, pack: Pack, services: Services) -> bool:
@@ -173,7 +173,7 @@ async def _answers(backed: Sequence[Finding], drafted: Finding, pack: Pack, serv
         return odds is None or odds >= thresholds.ANSWERS
     # The writer's sentence failed. If the question's own premise is why, the quote is only related.
     nearby = [with_context(sentence) for sentence in (*pack.sentences, *pack.candidates[:5])]
-    if drafted.verdict == "contradicted" or mismatch(pack.typed or pack.question, nearby):
+    if drafted.verdict == "contradicted" or mismatch(pack.question, nearby):
         return False
     spotted = bool(pack.mark and pack.mark.sure)
     if odds is None:

@@ -105,7 +105,8 @@ async def _rows(
     left = linking.unexplained(grid, asked, [*found, *columns])
     too_few = operation in ("sum", "ratio") and not across
     in_doubt = len(found) == 1 and (too_few or linking.has_rivals(found[0], names, asked))
-    if found and not in_doubt and not any(terms(name) & left for name in names):
+    named = terms(" ".join(found))
+    if found and not in_doubt and not any(terms(name) & left and terms(name) >= named for name in names):
         return linking.in_order_asked(found, question)
     scores = await in_thread(services.collector.ranker.rank, question, names[: thresholds.RANKED_ROWS])
     by_meaning = sorted(zip(names, scores, strict=False), key=lambda pair: -pair[1])

@@ -6,12 +6,14 @@ from collections.abc import Sequence
 
 from research_engine import prompts, thresholds
 from research_engine.checking.checker import premise
+from research_engine.checking.exact import is_negated
 from research_engine.checking.findings import quotation
 from research_engine.checking.prose import plain_line
 from research_engine.inference.chat import Call
 from research_engine.lookup.select import Pack
-from research_engine.records import Finding
+from research_engine.records import Finding, Passage
 from research_engine.rendering.phrases import phrases
+from research_engine.retrieval.language import detect
 from research_engine.retrieval.outline import glimpse
 from research_engine.retrieval.passages import with_context
 from research_engine.retrieval.words import overlap, terms
@@ -36,34 +38,57 @@ async def odds_of_answering(question: str, findings: Sequence[Finding], writer: 
 
 
 async def with_yes_or_no(
-    question: str, finding: Finding, said: bool | None, writer: Writer
+    pack: Pack, finding: Finding, said: bool | None, services: Services
 ) -> Finding | None:
-    """None, unless the cited words alone lead to the yes or no that the writer `said`."""
-    text = finding.text if finding.calculation else premise(finding.evidence)
-    if (odds := await writer.judge("verify", "polarity", text=text, question=question)) is not None:
-        firm = max(odds, 1 - odds) >= (thresholds.FIRM_YES if said is None else thresholds.QUOTE_ANSWERS)
-        said = odds >= 0.5 if firm and said in (None, odds >= 0.5) else None
-    lead = phrases(writer.language)["yes" if said else "no"]
-    return None if said is None else dataclasses.replace(finding, lead=lead)
+    """The finding, or a quote in its place, if its words alone lead to the yes or no that the writer `said`.
+    The chat model also says what it knows by heart, so the entailment model must agree."""
+    writer, checker = services.writer, services.checker
+    options = [finding]
+    if checker.entails and not finding.calculation and detect(pack.question) == "en":
+        statement = await _statement(pack.question, writer) or pack.question
+        others = (quotation(s) for s in pack.sentences[: thresholds.NARROW_SENTENCES] if s.kind != "code")
+        odds = {f: await in_thread(checker.bearing, f.evidence, statement) for f in [finding, *others]}
+        sides = {
+            f: o.entailed > o.contradicted for f, o in odds.items() if max(o.entailed, o.contradicted) >= 0.5
+        }
+        options = [f for f in sides if said in (None, sides[f])]
+        said = sides[options[0]] if options else said
+    for option in options[:1]:
+        text = option.text if option.calculation else premise(option.evidence)
+        if (yes := await writer.judge("verify", "polarity", text=text, question=pack.question)) is not None:
+            firm = said is not None or max(yes, 1 - yes) >= thresholds.FIRM_YES
+            said = yes >= 0.5 if firm and said in (None, yes >= 0.5) else None
+        if said is not None:
+            return dataclasses.replace(option, lead=phrases(writer.language)["yes" if said else "no"])
+    return None
+
+
+async def _statement(question: str, writer: Writer) -> str:
+    """What the question takes for granted or asks to confirm, in its own words."""
+    reply = await writer.ask("verify", Call(prompts.messages("premise", question=question), 50, odds=True))
+    said = plain_line(reply.text)
+    own = overlap(terms(said), terms(question)) >= thresholds.SAME_WORDS and is_negated(said) == is_negated(
+        question
+    )
+    return said if reply.finished and own else ""
 
 
 async def correction(pack: Pack, services: Services) -> Finding | None:
     """A sentence that denies what the question takes for granted. Both models must find that it does."""
-    writer, doubt = services.writer, services.checker.contradiction
+    writer = services.writer
+
+    async def doubt(sentence: Passage, claim: str) -> float:
+        return (await in_thread(services.checker.bearing, [sentence], claim)).contradicted
+
     near = [s for s in pack.sentences[:3] if s.score >= thresholds.RELEVANCE_FLOOR]
-    if not (best := [s for s in near if await in_thread(doubt, s, pack.question) >= thresholds.DOUBT]):
-        return None
-    reply = await writer.ask(
-        "verify", Call(prompts.messages("premise", question=pack.question), 40, odds=True)
-    )
-    assumed = plain_line(reply.text)
-    if not reply.finished or overlap(terms(assumed), terms(pack.question)) < thresholds.SAME_WORDS:
+    best = [s for s in near if await doubt(s, pack.question) >= thresholds.DOUBT]
+    if not (best and (assumed := await _statement(pack.question, writer))):
         return None
     for sentence in best:
         text = with_context(sentence)
         if overlap(terms(assumed), terms(text)) < thresholds.SAME_POINT:
             continue
-        if await in_thread(doubt, sentence, assumed) >= thresholds.FALSE_PREMISE:
+        if await doubt(sentence, assumed) >= thresholds.FALSE_PREMISE:
             odds = await writer.judge("verify", "polarity", text=text, question=f"Is it true that: {assumed}")
             if odds is not None and odds <= 1 - thresholds.FIRM_YES:
                 return dataclasses.replace(quotation(sentence), lead=phrases(writer.language)["otherwise"])

@@ -37,12 +37,8 @@ async def plan_records(operation: Operation, grid: Grid, question: str, services
             dataclasses.replace(bound, column=limited or await _pick(measures, question, services))
         )
         measure = _named(measures, asked - terms(conditions[-1].column))
-    plan = _grouped(
-        Plan(operation, conditions=tuple(conditions), top=linking.how_many(question) if not bound else 1),
-        grid,
-        question,
-        about,
-    )
+    top = linking.how_many(question) if operation in ("highest", "lowest") and not bound else 1
+    plan = _grouped(Plan(operation, conditions=tuple(conditions), top=top), grid, question, about)
     _require_numbers_used(plan, grid, question)
     if operation in ("lookup", "list") and not plan.per:
         return await _looked_up(plan, grid, question, measure, about, services)
@@ -85,11 +81,21 @@ async def _conditions(grid: Grid, question: str, services: Services) -> list[Con
         condition = Condition(mention.column, "=", mention.word)
         rows = set(selected(grid, Plan("count", conditions=tuple(conditions))))
         fewer = rows.intersection(selected(grid, Plan("count", conditions=(condition,))))
-        if word in named and (fewer < rows or not conditions):
-            conditions.append(dataclasses.replace(condition, value=_as_typed(word, question)))
-        elif fewer and fewer < rows and (doubts := doubts + 1) <= DOUBTS:
-            odds = await services.writer.judge("plan", "restricts", question=question, **_shown(mention))
-            conditions += [condition] if (odds or 0) >= thresholds.RESTRICTS else []
+        if word in named:
+            condition = dataclasses.replace(condition, value=_as_typed(word, question))
+        elif not (fewer and fewer < rows and (doubts := doubts + 1) <= DOUBTS):
+            continue
+        elif (
+            await services.writer.judge("plan", "restricts", question=question, **_shown(mention)) or 0
+        ) < thresholds.RESTRICTS:
+            continue
+        if fewer and conditions and (conditions[-1].column, conditions[-1].test) == (condition.column, "="):
+            words = sorted(
+                [conditions.pop().value, condition.value],
+                key=lambda w: question.find(w) % (len(question) + 1),
+            )
+            condition = dataclasses.replace(condition, value=" ".join(words))
+        conditions.append(condition)
     return conditions
 
 
@@ -146,8 +152,14 @@ async def _looked_up(
         if not (measure and "total" in terms(question)):
             raise PlanError
         return dataclasses.replace(plan, operation="sum", columns=(measure,))
-    column = measure or about or await _pick(free, question, services)
     rows = selected(grid, plan)
+    filled = [name for name in free if any(row.cells[grid.columns.index(name)] for row in rows[:100])]
+    texts = [name for name in filled if grid.kinds[grid.columns.index(name)] == "text"]
+    column = (
+        measure
+        or about
+        or await _pick(texts if plan.operation == "list" and texts else filled, question, services)
+    )
     amount = bool(re.search(r"\btotal|\bhow (?:much|many)\b", question, re.I))
     if grid.columns.index(column) in grid.measures and len(rows) > 1 and amount:
         return dataclasses.replace(plan, operation="sum", columns=(column,))

@@ -4,12 +4,15 @@ import dataclasses
 import math
 from dataclasses import dataclass
 
-from research_engine import thresholds
+from research_engine import prompts, thresholds
 from research_engine.brief import translations
+from research_engine.checking.prose import plain_line
 from research_engine.gather.collector import Collector
+from research_engine.inference.chat import Call
 from research_engine.intent import Ask, Kind
 from research_engine.lookup.hop import follow_trail, second_hop
 from research_engine.records import Passage
+from research_engine.retrieval.asked import as_a_source_has_it, with_plain_periods
 from research_engine.retrieval.language import detect
 from research_engine.retrieval.pack import fill_pack
 from research_engine.retrieval.passages import wording
@@ -40,15 +43,22 @@ class Pack:
     sentences: tuple[Passage, ...] = ()  # none when nothing that was read is relevant
     trail: tuple[Passage, ...] = ()  # sentences that lead from source to source
     mark: Mark | None = None
-    typed: str = ""
+    searched: str = ""  # the question in the words that found these
 
 
 async def select(ask: Ask, collector: Collector, writer: Writer, *, look: bool = True) -> Pack:
     question = ask.question
+    plain = with_plain_periods(question)
     others = await translations(question, writer)
     if others and detect(question) != "en":
         collector.ranker.translations[question] = others[0]
-    ranking = Ranking(question, collector.index, collector.ranker, writer.scale, also=[*others, ask.typed])
+    # A searcher's suggestions go by the query that it was given.
+    searched = (
+        question if collector.searchers or others else as_a_source_has_it(plain, collector.index.documents)
+    )
+    ranking = Ranking(
+        searched, collector.index, collector.ranker, writer.scale, also=[*others, question, ask.typed]
+    )
     trail: list[Passage] = []
     if look and collector.searchers:
         pages = round((thresholds.PAGES - thresholds.HOP_PAGES) * writer.scale)
@@ -57,16 +67,38 @@ async def select(ask: Ask, collector: Collector, writer: Writer, *, look: bool =
             await collector.reader.read(leads, math.ceil(pages / (1 + len(others))))
         await second_hop(collector, ranking)
         trail = await follow_trail(collector, ranking, thresholds.TRAIL_STEPS[writer.request.depth])
-    best = await in_thread(ranking.best_sentences)
-    if not best or best[0].score < thresholds.FOUND_BY_KEYWORDS:
-        await collector.find_by_meaning([question])
-        best = await in_thread(ranking.best_sentences)
+    best = await _by_words_and_meaning(ranking, collector)
+    if (
+        _top(best) < thresholds.REWORD_BELOW
+        and writer.request.names_a_source
+        and collector.index.documents
+        and not others
+    ):
+        reply = await writer.ask("plan", Call(prompts.messages("reword", question=searched), 40, odds=True))
+        if terms(reworded := plain_line(reply.text)) and _years(reworded) == _years(searched):
+            second = await _by_words_and_meaning(ranking.asking(reworded), collector)
+            searched, best = (reworded, second) if _top(second) > _top(best) + 1 else (searched, best)
     candidates = _with_trail(best, trail)
     usable, sentences = _without_lookalike_rows(question, candidates), []
     if usable and usable[0].score >= thresholds.RELEVANCE_FLOOR:
         sentences = await in_thread(fill_pack, usable, collector.index, writer.budget)
     collector.announce(question, sentences, "sentence")
-    return Pack(question, ask.kind, tuple(candidates), tuple(sentences), tuple(trail), typed=ask.typed)
+    return Pack(plain, ask.kind, tuple(candidates), tuple(sentences), tuple(trail), searched=searched)
+
+
+async def _by_words_and_meaning(ranking: Ranking, collector: Collector) -> list[Passage]:
+    if _top(best := await in_thread(ranking.best_sentences)) >= thresholds.FOUND_BY_KEYWORDS:
+        return best
+    await collector.find_by_meaning([ranking.query])
+    return await in_thread(ranking.best_sentences)
+
+
+def _top(best: list[Passage]) -> float:
+    return best[0].score if best else -math.inf
+
+
+def _years(question: str) -> set[str]:
+    return {term for term in terms(question) if len(term) == 4 and term.isdigit()}
 
 
 def _with_trail(candidates: list[Passage], trail: list[Passage]) -> list[Passage]:

@@ -127,7 +127,7 @@ def _example(
     scores = dict(zip(near, collector.ranker.rank(brief.question, [texts[p] for p in near]), strict=True))
 
     def worth(paragraph: Passage) -> float:
-        beside = len(terms(sentences(paragraph)[-1].quote) - asked)
+        beside = min(len(terms(paragraph.quote) - asked), 12)
         return scores[paragraph] + thresholds.GUESSED_BONUS * named[paragraph] - beside / 3
 
     if (best := max(near, key=worth, default=None)) is None or worth(best) < thresholds.RELEVANCE_FLOOR:

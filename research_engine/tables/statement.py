@@ -121,6 +121,8 @@ class _Statement:
 
     def _total(self) -> str:
         operation, cells = self._plan.operation, self._cells
+        if len(cells) == 1 and len(self._rows) == 1:
+            return self._lookup()
         outcome = self._figure(aggregate(cells, operation), cells, computed=operation == "average")
         terms = " + ".join(_term(cell.value) for cell in cells[:CITED_ROWS]) + " + …" * (
             len(cells) > CITED_ROWS
@@ -203,6 +205,9 @@ class _Statement:
         a, b = aggregate(ones, "sum"), aggregate(others, "sum")
         values = {"first": first, "second": second, "a": self._figure(a, ones), "b": self._figure(b, others)}
         values |= {"what": self._shared(), "unit": self._unit(cells) if operation != "ratio" else ""}
+        if not self._columns and operation == "share":
+            self.working = f"{_term(a)} ÷ {_term(b)} = {_number(100 * a / b, 2)}%"
+            return self._say("part", rows=first, all=second, outcome=f"{_number(100 * a / b, 2)}%")
         if operation == "change":
             outcome, over_time = self._figure(abs(b - a), cells), 0 < year_of(first) < year_of(second)
             high, low = (b, a) if over_time else (max(a, b), min(a, b))
@@ -264,7 +269,9 @@ class _Statement:
     def _what(self) -> str:
         columns = "; ".join(map(self._grid.short_names.__getitem__, self._plan.columns))
         if self._plan.rows:
-            return f"{self._of_rows()} ({columns})"
+            groups = {row.group for row in self._rows}
+            whole = self._plan.operation in ("highest", "lowest") and len(self._rows) > 2 and len(groups) == 1
+            return f"{groups.pop() if whole and all(groups) else self._of_rows()} ({columns})"
         return self._say("over", columns=columns, rows=self._of_rows())
 
     def _of_rows(self) -> str:
