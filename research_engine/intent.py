@@ -122,7 +122,7 @@ def _faithful(read: list[Ask], message: str, before: str, wish: str) -> tuple[As
     rambles = len(message.split()) > thresholds.PLAIN_QUESTION
     free = rambles or bool(before or wish or read[1:]) or kind in ("howto", "choice")
     backed = [ask for ask in read if _adds_little(ask.question, known, thresholds.ADDED_WORDS * free)]
-    if not backed or (len(backed) > 1 and not _are_apart(backed, own)):
+    if not backed or (len(backed) > 1 and not _are_apart(backed, message)):
         return as_typed
     said = " ".join(ask.question for ask in backed)
     exact = frozenset(t for t in own if t[0].isdigit() or t in _NEGATIONS) | (
@@ -150,10 +150,13 @@ def _adds_little(question: str, known: frozenset[str], most: int) -> bool:
     return not invented and len(added) <= most
 
 
-def _are_apart(asks: list[Ask], own: frozenset[str]) -> bool:
-    """Whether each has words of the message that no other has. Else the model has thought up more."""
-    words = [frozenset(t for t in terms(ask.question) if _is_among(t, own)) for ask in asks]
-    return all(mine.difference(*(other for other in words if other is not mine)) for mine in words)
+def _are_apart(asks: list[Ask], message: str) -> bool:
+    """Whether each has words of the message that no other has. Else the model has thought up more, or has
+    torn one question apart, as in "the average for 2018 and 2019"."""
+    words = [frozenset(t for t in terms(ask.question) if _is_among(t, terms(message))) for ask in asks]
+    own = [mine.difference(*(other for other in words if other is not mine)) for mine in words]
+    once = len(re.findall(r"\b(?:wh\w+|how)\b", message, re.I)) < 2 and message.count("?") < 2
+    return all(own) and not (once and 2 * sum(map(len, own)) <= sum(map(len, words)))
 
 
 def _share(part: frozenset[str], whole: frozenset[str]) -> float:

@@ -182,11 +182,11 @@ def test_a_sum_shows_its_rows_and_verify_computes_it_again(figure, research):
     ("question", "asides", "outcome"),
     [
         ("What is the amount for Norby?", {"operation": "lookup"}, "19.50 (Amount)"),
-        ("what was spent in west osk", {"operation": "sum"}, "Town matches West Osk is 80.00"),
+        ("what was spent in west osk", {"operation": "sum"}, "West Osk: 80.00"),
         ("What was spent outside Norby?", {"operation": "sum"}, "is 1,980.50"),
         ("What was spent in may 2021?", {"operation": "sum"}, "is 1,280.50"),
         ("What was spent since 20 May 2021?", {"operation": "sum"}, "is 799.50"),
-        ("What did the mills spend?", {"operation": "sum", "restricts": "Yes"}, "is 80.00"),
+        ("What did the mills spend?", {"operation": "sum", "restricts": "Yes"}, "Osk: 80.00"),
         ("What was spent before the mills shut?", {"operation": "sum", "restricts": "No"}, "is 2,000.00"),
         ("How many orders were over 100?", {"operation": "count"}, "2 rows where Amount > 100"),
         ("How many towns are there?", {"operation": "count"}, "3 different values of Town"),

@@ -1,6 +1,7 @@
 """Plan a calculation on a table of named figures. The model names the operation. It picks a row or a
 column only where the question's own words leave doubt, since it often slips where they do not."""
 
+import re
 from collections.abc import Sequence
 
 from research_engine import prompts, thresholds
@@ -29,6 +30,9 @@ _OPERATIONS: dict[str, Operation | None] = {
     "share": "share",
     "text": None,
 }
+_RANKS = re.compile(
+    r"\w(?:er|est)\b(?<!other)|\b(?:more|most|less|least|top|max\w*|min\w*|peak|worst|first|last)\b", re.I
+)
 _OF_TWO = ("change", "percent change", "ratio", "share")
 
 
@@ -36,7 +40,11 @@ async def operation_for(question: str, writer: Writer) -> Operation | None:
     """None, for a question that no figure answers."""
     reply = await writer.ask("plan", Call(prompts.messages("operation", question=question), 1, odds=True))
     odds = odds_among(reply, list(_OPERATIONS))
-    return _OPERATIONS[max(odds, key=odds.__getitem__)] if odds else None
+    operation = _OPERATIONS[max(odds, key=odds.__getitem__)] if odds else None
+    # Several figures in a row make the model think of a sum. A lookup shows them all, and misleads nobody.
+    each = operation == "sum" and "respective" in question.lower()
+    unranked = operation in ("highest", "lowest") and not _RANKS.search(question)
+    return "lookup" if each or unranked else operation
 
 
 async def plan_figures(operation: Operation, grid: Grid, question: str, services: Services) -> Plan:
@@ -62,7 +70,13 @@ async def plan_figures(operation: Operation, grid: Grid, question: str, services
     bound = linking.bound_in(question, columns[0]) if operation in ("count", "lookup") else None
     if bound and (operation == "count" or not rows):
         return Plan("count" if operation == "count" else "list", rows, columns, (bound,))
-    if operation == "count" or (operation == "sum" and len(rows) == len(columns) == 1):
+    if (
+        operation == "sum"
+        and len(rows) == 1
+        and not terms(question) & terms("sum total combined together overall")
+    ):
+        operation = "lookup"
+    if operation == "count" or (operation in ("sum", "average") and len(rows) == len(columns) == 1):
         operation = "lookup" if rows else operation
     if operation == "lookup" and not rows:
         raise PlanError
@@ -98,7 +112,7 @@ async def _rows(
         return tuple(name for name in names if year_of(name) in years)
     found = linking.spelled_out(names, linking.words_of(question) if operation == "share" else asked, 4)
     found = found[:1] if across and operation != "sum" else found
-    over_rows = not across and operation in ("highest", "lowest", "count", "average")
+    over_rows = not across and operation in ("highest", "lowest", "count", *["average"] * (not found))
     if over_rows and (len(found) > 1 or operation != "count" or linking.bound_in(question, "")):
         group = _of_one_group(grid, asked)
         return linking.in_order_asked(found, question) if len(found) > 1 else group

@@ -4,7 +4,7 @@ import difflib
 import re
 from collections.abc import Mapping, Sequence
 
-from research_engine.checking.quantities import quantities
+from research_engine.checking.quantities import MONTHS, quantities
 from research_engine.records import Condition
 from research_engine.retrieval.words import terms
 from research_engine.tables.grid import Grid
@@ -111,7 +111,12 @@ def unexplained(grid: Grid, asked: frozenset[str], names: Sequence[str]) -> froz
     passage = grid.rows[0].passage
     around = [grid.caption, grid.document.title, *passage.headings, *grid.columns[:1], "total"]
     groups = [grid.names[name].group for name in names if name in grid.names]
-    left = asked - PLAIN - terms(" ".join([*names, *around, *groups]))
+    left = (
+        asked
+        - PLAIN
+        - (terms(" ".join(MONTHS)) if "date" in grid.kinds else frozenset())
+        - terms(" ".join([*names, *around, *groups]))
+    )
     return frozenset(term for term in left if not term[0].isdigit())
 
 
