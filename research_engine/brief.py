@@ -103,7 +103,7 @@ async def read_brief(request: Request, intent: Intent, writer: Writer, trial: Tr
 
 
 async def short_brief(intent: Intent, message: str, writer: Writer) -> Brief:
-    """With no plan of its own: a short answer to each question, a summary, or one section in a wished form."""
+    """With no plan: a short answer to each question, a summary, or one section in a wished form."""
     wish, question = await _wish(intent.wish, message, writer), " ".join(ask.question for ask in intent.asks)
     if writer.request.names_a_source and {ask.kind for ask in intent.asks} <= {"overview", "versions"}:
         wish = wish.model_copy(update={"words": writer.request.words or wish.words})

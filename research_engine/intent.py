@@ -13,7 +13,7 @@ from research_engine.inference.odds import odds_among
 from research_engine.retrieval.language import detect
 from research_engine.retrieval.parts import part_in
 from research_engine.retrieval.sentences import split_sentences
-from research_engine.retrieval.words import names, stem, terms, tokens
+from research_engine.retrieval.words import STOP_WORDS, names, stem, terms, tokens
 from research_engine.sources.readers.text import one_line
 
 Kind = Literal["fact", "yesno", "list", "why", "howto", "choice", "overview", "versions"]
@@ -28,9 +28,16 @@ _QUESTION_WORDS = ("who", "when", "where", "why")
 _SEVERAL = re.compile(r"\b(?:the|those|these) (?:two|three|four|five)\b|\beach of\b", re.I)
 _OF_TWO = terms("compare comparison differ difference diff changed vs versus same two")
 _OF_A_WHOLE = terms(
-    """tell give need want write summarise summarize summary overview gist main key important points takeaways say
-    document file pdf paper report text source brief briefly short quick please whole bullet words"""
+    """tell give need want write important say document file pdf paper report text source brief briefly short
+    quick please whole words"""
 )
+_SUMMING_UP = terms("summarise summarize summary overview gist main key points takeaways bullet")
+_THE_SOURCE = re.compile(
+    r"\b(?:this|that|the|these|attached) (?:\w+ )?(?:document|file|pdf|paper|report|piece|article|post|text)",
+    re.I,
+)
+_FORM = re.compile(r"\b(?:bullets?|points|words|table)\b", re.I)
+_HOW_MUCH = re.compile(r"how (?:many|much|long|old|far|often|big)\b", re.I)
 _NEGATIONS = ("not", "no", "never", "without")
 _INVERTED = re.compile(
     r"(?:is|are|was|were|do|does|did|can|could|has|have|had|will|would|should) (?!(?:you|u)\b)", re.I
@@ -77,7 +84,10 @@ async def read_intent(message: str, ask: Asking, before: str = "") -> Intent:
         for question in re.split(r"(?<=\?) (?=[A-Z][^?]*\?)", value)
         if question and label not in ("wish", "answer")
     ]
-    return Intent(_faithful(list(dict.fromkeys(read)), message, before, wish), wish)
+    asks = _faithful(list(dict.fromkeys(read)), message, before, wish)
+    if asks[0].kind == "overview" and not (wish or part_in(message)) and _FORM.search(message):
+        wish = message  # the model has begun to obey it, and not written it down
+    return Intent(asks, wish)
 
 
 def _shortened(message: str) -> str:
@@ -97,6 +107,7 @@ def _kind(label: str, question: str) -> Kind:
     options = not {"or", "vs", "versus"}.isdisjoint(tokens(question))
     if _INVERTED.match(question) and not options:
         return "yesno"
+    kind = "fact" if _HOW_MUCH.match(question) else kind
     if kind == "fact" and _SEVERAL.search(question):
         return "list"
     return "fact" if kind == "yesno" or (kind == "choice" and not options) else kind
@@ -106,19 +117,13 @@ def _faithful(read: list[Ask], message: str, before: str, wish: str) -> tuple[As
     """A paraphrase shifts the meaning, so a short message keeps its words, but for slips and chatter."""
     if terms(message).isdisjoint(_OF_TWO) and detect(message) == "en":
         read = [ask for ask in read if ask.kind != "versions"]
-    if (
-        len(terms(message) - terms(wish) - _OF_A_WHOLE) > thresholds.ADDED_WORDS
-        and not part_in(message)
-        and detect(message) == "en"
-    ):
-        read = [
-            Ask(ask.question, "why") if ask.kind == "overview" else ask for ask in read
-        ]  # it has a subject
+    if _has_a_subject(message, wish):
+        read = [Ask(ask.question, "why") if ask.kind == "overview" else ask for ask in read]
     kind = read[0].kind if read else "fact"
     as_typed = (Ask(message, _kind(kind, message)),)
     if not read or (kind in ("overview", "versions") and len(read) == 1) or detect(message) != "en":
         return as_typed
-    own, known = terms(message) - terms(wish), terms(f"{message} {before}")
+    own, known = terms(message) - terms(wish) - STOP_WORDS, terms(f"{message} {before}")
     rambles = len(message.split()) > thresholds.PLAIN_QUESTION
     free = rambles or bool(before or wish or read[1:]) or kind in ("howto", "choice")
     backed = [ask for ask in read if _adds_little(ask.question, known, thresholds.ADDED_WORDS * free)]
@@ -141,6 +146,13 @@ def _faithful(read: list[Ask], message: str, before: str, wish: str) -> tuple[As
     if len(backed) > MOST_ASKS:
         backed[MOST_ASKS - 1 :] = [Ask(" ".join(ask.question for ask in backed[MOST_ASKS - 1 :]))]
     return (Ask(backed[0].question, backed[0].kind, message),) if len(backed) == 1 else tuple(backed)
+
+
+def _has_a_subject(message: str, wish: str) -> bool:
+    """Other than a source as a whole, or a numbered part of it."""
+    whole = part_in(message) or (_THE_SOURCE.search(message) and terms(message) & _SUMMING_UP)
+    own = terms(message) - terms(wish) - _OF_A_WHOLE - _SUMMING_UP
+    return len(own) > thresholds.ADDED_WORDS and not whole and detect(message) == "en"
 
 
 def _adds_little(question: str, known: frozenset[str], most: int) -> bool:

@@ -100,15 +100,19 @@ ASKS_SOMETHING = 0.3  # the odds from which a chat's message is taken for a ques
 
 # Answering. Odds are the chat model's.
 ANSWERS = 0.3  # tuned: below it a backed sentence does not answer the question
+AGREED_ANSWERS = 0.5  # for a quotation that holds what the writer gave as the answer
 QUOTE_ANSWERS = 0.8  # tuned: the same for a quotation that the spotter is not sure of
 SECOND_SENTENCE = 1.5  # how far behind the best a sentence may be, to be quoted with it
+TIED = 0.75  # the same, to be shown beside a sentence in which the spotter is sure of the answer
 NARROW_SENTENCES = 4  # that a writer at the smallest budget is shown of one source, lest it mix them up
 GUESSED_BONUS = 2.5  # for code, for each of up to two names in it that the model guessed
 FALSE_PREMISE = 0.95  # the entailment model's odds of contradiction
 
 # Finding by meaning.
 FOUND_BY_KEYWORDS = 5.0  # the ranker's score of a sentence, from which nothing is embedded for a look-up
-REWORD_BELOW = -1.0  # the same, below which the model puts the question in a named source's words
+OWN_WORDS = 4.5  # the same, below which the model guesses how a named source would put the answer
+NAMED_FLOOR = -9.0  # the same, from which the writer may look: who names a source expects the answer there
+LOOSE_WINDOW = 2.5
 EMBEDDED_CHARS = 220_000  # for one run: about ten seconds on two cores
 NEAREST_PASSAGES = 6
 
@@ -121,9 +125,10 @@ RANKED_TABLES = 8  # that share most words with a question, and are shown to the
 TABLE_FLOOR = -7.0  # the ranker's score of a table, below which it is not tried beside prose
 TABLE_LEAD = 3.0  # a table goes first unless the best sentence of prose is this far ahead
 NAMED_ROW_BONUS = 3.0  # for a table with a row that the question spells out, and all its years
-TABLE_ANSWERS = (
-    0.015  # the odds that a calculation answers, needed where it leaves words of the question open
-)
+# The odds that a calculation answers, needed where it leaves words of the question open. Conditions on
+# records vouch for themselves, and their columns are often too tersely named for the model.
+TABLE_ANSWERS = {"figures": 0.5, "records": 0.015}
+CLEAR_COLUMN = 0.08  # by which the embedder's cosine must put one column ahead, for the model not to be asked
 LARGE_TABLE = 20  # rows, from which a source that holds little else is not summarised in prose
 RESTRICTS = 0.5  # the odds from which a word that some rows hold is a condition
 SAME_WORD = 0.55  # the cosine from which a question's word may be a table's

@@ -79,9 +79,13 @@ def test_typos_are_mended_before_anything_is_searched(asked):
 
 @pytest.mark.parametrize(
     "reading",
-    ["Sure, let me help.", "fact: Who designed the Askel Tower?", "fact: Who designed it?",
-     f"fact: {QUESTION}\nfact: How famous is the Velmora Bridge?"],
-)  # fmt: skip
+    [
+        "Sure, let me help.",
+        "fact: Who designed the Askel Tower?",
+        "fact: Who designed it?",
+        f"fact: {QUESTION}\nfact: How famous is the Velmora Bridge?",
+    ],
+)
 def test_where_the_reading_strays_the_message_is_the_question(asked, reading):
     result = asked(QUESTION, reading)
     assert (result["title"], result["answer"]) == (QUESTION, ANSWER)
@@ -174,9 +178,9 @@ def test_words_that_the_source_writes_as_one_are_found(asked, model):
     assert "nightly backup" in model.prompts[0]
 
 
-def test_jargon_that_finds_nothing_is_put_in_the_source_s_words(asked, model):
-    model.asides["reword"] = QUESTION
-    assert asked("whose brainchild is that span", "fact")["answer"] == ANSWER
+def test_a_named_file_s_best_paragraph_is_read_though_it_shares_few_words_with_the_question(asked, model):
+    assert asked("whose brainchild is that old crossing called Velmora", "fact")["answer"] == ANSWER
+    assert "410 metres" in model.prompts[0]
 
 
 def test_a_file_s_passages_are_found_by_the_embedding_server(asked, serve, monkeypatch):
@@ -219,10 +223,15 @@ def test_a_wish_for_bullets_is_followed_at_quick_depth(asked):
 
 @pytest.mark.parametrize(
     "text",
-    [LEASE, LEASE.replace("## 1. Rent\n\n", "1. ").replace("## 2. Notice\n\n", "2. ").replace("## 3. Repairs\n\n", "3. "),
-     LEASE.replace("## 1. ", "## ").replace("## 2. ", "## ").replace("## 3. ", "## ")],
+    [
+        LEASE,
+        LEASE.replace("## 1. Rent\n\n", "1. ")
+        .replace("## 2. Notice\n\n", "2. ")
+        .replace("## 3. Repairs\n\n", "3. "),
+        LEASE.replace("## 1. ", "## ").replace("## 2. ", "## ").replace("## 3. ", "## "),
+    ],
     ids=["headings", "paragraphs", "unnumbered"],
-)  # fmt: skip
+)
 def test_a_section_is_found_by_its_number(asked, text):
     result = asked(
         "What does section two say?", "overview: ?", notes_as_they_are, text=text.format(rent=9, extra="")
@@ -237,9 +246,15 @@ def test_a_section_that_is_not_there_is_named(asked):
 
 @pytest.mark.parametrize(
     ("message", "part"),
-    [("the second section", Part("section", "2")), ("see Article IV.", Part("article", "4")),
-     ("§ 3.1", Part("§", "3.1")), ("Item 1A", Part("item", "1a")), ("the part I like", None), ("a page on cats", None)],
-)  # fmt: skip
+    [
+        ("the second section", Part("section", "2")),
+        ("see Article IV.", Part("article", "4")),
+        ("§ 3.1", Part("§", "3.1")),
+        ("Item 1A", Part("item", "1a")),
+        ("the part I like", None),
+        ("a page on cats", None),
+    ],
+)
 def test_a_numbered_part_is_read_however_it_is_spelled(message, part):
     assert part_in(message) == part
 

@@ -95,9 +95,21 @@ def test_every_format_gives_the_same_sum_and_leaves_out_the_totals_row(suffix):
 
 @pytest.mark.parametrize(
     ("cell", "value"),
-    [("$1,327.9", 1327.9), ("(411.4)", -411.4), ("$(17,334)", -17334), ("(8.8)%", -8.8), ("98 452", 98452),
-     ("1.234,56 €", 1234.56), ("340 kg", 340), ("CHF 1'200", 1200), ("−3", -3), ("12²", 12), ("1.2.3", None), ("A1", None)],
-)  # fmt: skip
+    [
+        ("$1,327.9", 1327.9),
+        ("(411.4)", -411.4),
+        ("$(17,334)", -17334),
+        ("(8.8)%", -8.8),
+        ("98 452", 98452),
+        ("1.234,56 €", 1234.56),
+        ("340 kg", 340),
+        ("CHF 1'200", 1200),
+        ("−3", -3),
+        ("12²", 12),
+        ("1.2.3", None),
+        ("A1", None),
+    ],
+)
 def test_figures_are_read_as_people_write_them(cell, value):
     assert getattr(figure_in(cell), "value", None) == value
 
@@ -120,9 +132,15 @@ def test_sums_and_averages_are_exact_to_the_cent(cents):
 
 @pytest.mark.parametrize(
     ("conditions", "count"),
-    [([("Town", "=", "osk")], 2), ([("Town", "=", "Osk"), ("Town", "=", "Norby")], 3), ([("Town", "!=", "Osk")], 2),
-     ([("Amount", ">", "80")], 2), ([("Date", "=", "2021-05")], 2), ([("Date", ">=", "2021-05-20"), ("Amount", "<", "100")], 2)],
-)  # fmt: skip
+    [
+        ([("Town", "=", "osk")], 2),
+        ([("Town", "=", "Osk"), ("Town", "=", "Norby")], 3),
+        ([("Town", "!=", "Osk")], 2),
+        ([("Amount", ">", "80")], 2),
+        ([("Date", "=", "2021-05")], 2),
+        ([("Date", ">=", "2021-05-20"), ("Amount", "<", "100")], 2),
+    ],
+)
 def test_rows_are_filtered(conditions, count):
     plan = Plan("count", conditions=tuple(Condition(*condition) for condition in conditions))
     assert calculate(table(markdown(ORDERS)), plan, "en").calculation.matched == count

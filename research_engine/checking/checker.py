@@ -41,8 +41,8 @@ class Checker:
     ) -> list[tuple[Passage, Passage]]:
         return disagreements(cited, others, self._entailer)
 
-    def bearing(self, evidence: Sequence[Passage], claim: str) -> Entailment:
-        return self._entailer.entail(premise(evidence), claim) if self._entailer else Entailment(0, 0)
+    def bearing(self, text: str, claim: str) -> Entailment:
+        return self._entailer.entail(text, claim) if self._entailer else Entailment(0, 0)
 
     def check_text(self, claim: str, evidence: str) -> Finding:
         """Check a claim against any text."""

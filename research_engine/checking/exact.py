@@ -16,6 +16,7 @@ _NEGATION = re.compile(
 _IMPLIED_NEGATION = re.compile(
     r"\b(?:un(?!d|i[tovq]|til)\w{4,}|non-?\w+|i[nm](?:poss|mut|val|cap|suff|corr|act|compat|elig)\w+|\w{3,}less|"
     r"lack\w*|fail\w*|declin\w+|refus\w+|den[iy]\w+|prevent\w*|forbid\w*|prohibit\w*|avoid\w*|except|exclud\w+|"
+    r"reject\w*|defeat\w*|ceas\w+|cancel\w*|"
     r"absen\w+|instead|rather|only|free|nothing|little|disallow\w*|false)\b",
     re.I,
 )

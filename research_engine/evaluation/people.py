@@ -1,4 +1,4 @@
-"""Questions that people wrote: each with its own document or history, and right by its evidence or figures."""
+"""Questions that people wrote: each with its own document or history, right by its evidence or figures."""
 
 import dataclasses
 import re

@@ -84,7 +84,7 @@ class Collector:
         return [await self._ask(archive, query) for archive in self.reader.archives.values()]
 
     async def find_by_meaning(self, queries: Sequence[str]) -> None:
-        """The index then suggests what is near each query. Whatever is wrong with that, keywords still work."""
+        """The index then suggests what is near each query. If that fails, keywords still work."""
         try:
             if self.index.documents and (nearness := await in_thread(self._nearness)):
                 await in_thread(nearness.suggest, queries, self.index)

@@ -7,6 +7,7 @@ from research_engine import thresholds
 from research_engine.checking.exact import is_negated, mismatch
 from research_engine.checking.findings import admitted, quotation, withheld
 from research_engine.checking.prose import claims_in
+from research_engine.checking.quantities import quantities
 from research_engine.draft import Piece
 from research_engine.intent import Ask
 from research_engine.lookup.judging import correction, odds_of_answering, with_yes_or_no
@@ -18,17 +19,19 @@ from research_engine.lookup.tables import from_tables, likely_tables
 from research_engine.records import FAILED, Finding, Passage
 from research_engine.retrieval.outline import place_of
 from research_engine.retrieval.passages import with_context
+from research_engine.retrieval.words import names, overlap, terms
 from research_engine.services import Services
 from research_engine.tables.grid import Grid
 from research_engine.threads import in_thread
 
+CAPTION_CHARS = 120
 NO_ANSWER = "it does not answer the question"
 
 
 async def look_up(
     ask: Ask, services: Services, earlier: Sequence[Finding] = (), drafted: str | None = None
 ) -> list[Piece]:
-    """The answer, and any list that goes with it. An agent may have `drafted` it. Nothing `earlier` is repeated."""
+    """The answer, and any list with it. An agent may have `drafted` it. Nothing `earlier` is repeated."""
     collector = services.collector
     pack = await select(
         ask, collector, services.writer, look=drafted is None or not collector.index.documents
@@ -100,8 +103,13 @@ async def _from_tables(ask: Ask, grids: Sequence[Grid], pack: Pack, services: Se
             return None
         finding = decided
     elif not complete:
-        odds = await odds_of_answering(pack.searched, [finding], writer)
-        if (odds or 0) < thresholds.TABLE_ANSWERS:
+        caption = next(
+            g.caption for g in grids if finding.calculation and g.start == finding.calculation.table
+        )
+        said = dataclasses.replace(finding, text=f"{caption[-CAPTION_CHARS:]} {finding.text}".strip())
+        odds = await odds_of_answering(pack.searched, [said], writer)
+        filtered = finding.calculation and finding.calculation.plan.conditions
+        if (odds or 0) < thresholds.TABLE_ANSWERS["records" if filtered else "figures"]:
             return None
     findings = tuple(admitted([finding], [], services.events, allow_unverified=False))
     return Piece(
@@ -136,6 +144,12 @@ def _quotes_instead(findings: Sequence[Finding], pack: Pack, written: Written) -
         return [] if quotes else [pack.mark.sentence]
     best = [s for s in pack.sentences if s.kind in ("prose", "item") and s.score >= thresholds.CONFIDENT]
     near = [s for s in best[:2] if s.score >= best[0].score - thresholds.SECOND_SENTENCE and s not in quotes]
+    point = terms(" ".join(written.sentences)) - terms(pack.question)
+    near = [
+        s
+        for s in near
+        if pack.kind != "fact" or overlap(point, terms(s.quote)) >= thresholds.SAME_SUBJECT / 2
+    ]
     same = [s for s in near if place_of(s) == place_of((quotes or near)[0])]
     return same[: 2 - len(quotes)] if written.sentences and len(quotes) < 2 else []
 
@@ -170,9 +184,11 @@ async def _answers(backed: Sequence[Finding], drafted: Finding, pack: Pack, serv
         best=backed[0].evidence[0].score,
     )
     if not quoted:
-        return odds is None or odds >= thresholds.ANSWERS
+        return odds is None or odds >= (thresholds.QUOTE_ANSWERS if pack.loose else thresholds.ANSWERS)
     # The writer's sentence failed. If the question's own premise is why, the quote is only related.
     nearby = [with_context(sentence) for sentence in (*pack.sentences, *pack.candidates[:5])]
+    source = backed[0].evidence[0].document  # a file names its own people and things once, and far away
+    nearby += [name for name in names(pack.question) if source.local and name.lower() in source.text.lower()]
     if drafted.verdict == "contradicted" or mismatch(pack.question, nearby):
         return False
     spotted = bool(pack.mark and pack.mark.sure)
@@ -182,7 +198,11 @@ async def _answers(backed: Sequence[Finding], drafted: Finding, pack: Pack, serv
             if pack.mark and pack.mark.sentence
             else backed[0].evidence[0].score >= thresholds.CONFIDENT
         )
-    return odds >= (thresholds.ANSWERS if spotted else thresholds.QUOTE_ANSWERS)
+    figures = {q.value for q in quantities(drafted.text)} - {q.value for q in quantities(pack.question)}
+    agreed = figures and figures <= {q.value for q in quantities(backed[0].text)}
+    return odds >= (
+        thresholds.ANSWERS if spotted else thresholds.AGREED_ANSWERS if agreed else thresholds.QUOTE_ANSWERS
+    )
 
 
 async def _unanswered(piece: Piece, pack: Pack, services: Services) -> Piece:

@@ -33,6 +33,7 @@ _OPERATIONS: dict[str, Operation | None] = {
 _RANKS = re.compile(
     r"\w(?:er|est)\b(?<!other)|\b(?:more|most|less|least|top|max\w*|min\w*|peak|worst|first|last)\b", re.I
 )
+_ADDS = re.compile(r"\b(?:plus|together|combined)\b", re.I)
 _OF_TWO = ("change", "percent change", "ratio", "share")
 
 
@@ -55,7 +56,7 @@ async def plan_figures(operation: Operation, grid: Grid, question: str, services
     choices = linking.column_choices(grid, question, asked, spanning=operation in ("sum", "average", "count"))
     if not choices:
         raise PlanError
-    columns = await _columns(choices, grid, question, services.writer)
+    columns = await _columns(choices, grid, question, services)
     rows = await _rows(operation, grid, question, columns, services)
     if operation.endswith("change") and len(columns) == 1 and len(rows) < 2 and by_year:
         columns = (_year_before(columns[0], grid), *columns)
@@ -67,9 +68,9 @@ async def plan_figures(operation: Operation, grid: Grid, question: str, services
         rows, columns = _with_the_whole(rows[0], columns[0], grid)
     if operation == "share":
         rows, columns = (_part_first(names, grid) for names in (rows, columns))
-    bound = linking.bound_in(question, columns[0]) if operation in ("count", "lookup") else None
+    bound = linking.bound_in(question, columns[0], grid) if operation in ("count", "lookup") else None
     if bound and (operation == "count" or not rows):
-        return Plan("count" if operation == "count" else "list", rows, columns, (bound,))
+        return Plan("count" if operation == "count" else "list", rows, columns, bound[:1])
     if (
         operation == "sum"
         and len(rows) == 1
@@ -78,19 +79,21 @@ async def plan_figures(operation: Operation, grid: Grid, question: str, services
         operation = "lookup"
     if operation == "count" or (operation in ("sum", "average") and len(rows) == len(columns) == 1):
         operation = "lookup" if rows else operation
-    if operation == "lookup" and not rows:
+    one_term = len(rows) == len(columns) == 1 and not grid.names[rows[0]].is_total and _ADDS.search(question)
+    if operation == "lookup" and (not rows or (one_term and not _ADDS.search(f"{rows} {columns}"))):
         raise PlanError
     return Plan(operation, rows, columns, top=linking.how_many(question) if not rows else 1)
 
 
 async def _columns(
-    choices: Sequence[Sequence[str]], grid: Grid, question: str, writer: Writer
+    choices: Sequence[Sequence[str]], grid: Grid, question: str, services: Services
 ) -> tuple[str, ...]:
     """What the model picks for one year holds for the others, so that a quarter is not set against a year."""
     short, chosen = grid.short_names, list[str]()
     for names in choices:
         if len(names) > 1 and not chosen:
-            names = (await picked({name: short[name] for name in names}, question, writer))[:1]
+            names = (await one_of({name: short[name] for name in names}, question, services))[:1]
+            names = names or [name for name in grid.columns[1:] if terms(name) == terms("total")]
         if not names:
             raise PlanError
         chosen.append(max(names, key=lambda name: len(terms(name) & terms(" ".join(chosen)))))
@@ -113,7 +116,7 @@ async def _rows(
     found = linking.spelled_out(names, linking.words_of(question) if operation == "share" else asked, 4)
     found = found[:1] if across and operation != "sum" else found
     over_rows = not across and operation in ("highest", "lowest", "count", *["average"] * (not found))
-    if over_rows and (len(found) > 1 or operation != "count" or linking.bound_in(question, "")):
+    if over_rows and (len(found) > 1 or operation != "count" or linking.bound_in(question, "", grid)):
         group = _of_one_group(grid, asked)
         return linking.in_order_asked(found, question) if len(found) > 1 else group
     left = linking.unexplained(grid, asked, [*found, *columns])
@@ -133,6 +136,10 @@ async def _rows(
     chosen = await picked({name: name for name in names if name in near}, question, services.writer)
     if not chosen and (left or operation == "lookup"):
         raise PlanError
+    if chosen and all(grid.names[name].is_total for name in chosen):
+        own = (asked - linking.PLAIN - terms(" ".join(chosen))) & terms(by_words[0])
+        if own - terms(" ".join(name for name in names if name != by_words[0])):
+            raise PlanError  # the question has a word of one row alone, so the total is someone else's figure
     return tuple(chosen[:1]) if across and operation != "sum" else linking.in_order_asked(chosen, question)
 
 
@@ -144,6 +151,17 @@ def _of_one_group(grid: Grid, asked: frozenset[str]) -> tuple[str, ...]:
         for name, row in grid.names.items()
         if row.group in groups and not row.is_total and terms(name) != terms(row.group)
     )
+
+
+async def one_of(shown: dict[str, str], question: str, services: Services) -> list[str]:
+    """The name that is clearly nearest in meaning, or else the model's pick."""
+    alike = (await services.collector.meaning()).similarity
+    near = await in_thread(
+        lambda: sorted(((alike(question, shown[name]), name) for name in shown), reverse=True)
+    )
+    if near[0][0] - near[1][0] >= thresholds.CLEAR_COLUMN:
+        return [near[0][1]]
+    return await picked(shown, question, services.writer)
 
 
 async def picked(shown: dict[str, str], question: str, writer: Writer) -> list[str]:

@@ -47,20 +47,25 @@ async def with_yes_or_no(
     if checker.entails and not finding.calculation and detect(pack.question) == "en":
         statement = await _statement(pack.question, writer) or pack.question
         others = (quotation(s) for s in pack.sentences[: thresholds.NARROW_SENTENCES] if s.kind != "code")
-        odds = {f: await in_thread(checker.bearing, f.evidence, statement) for f in [finding, *others]}
+        odds = {f: await in_thread(checker.bearing, _words(f), statement) for f in [finding, *others]}
         sides = {
             f: o.entailed > o.contradicted for f, o in odds.items() if max(o.entailed, o.contradicted) >= 0.5
         }
         options = [f for f in sides if said in (None, sides[f])]
         said = sides[options[0]] if options else said
     for option in options[:1]:
-        text = option.text if option.calculation else premise(option.evidence)
+        text = _words(option)
         if (yes := await writer.judge("verify", "polarity", text=text, question=pack.question)) is not None:
             firm = said is not None or max(yes, 1 - yes) >= thresholds.FIRM_YES
             said = yes >= 0.5 if firm and said in (None, yes >= 0.5) else None
         if said is not None:
             return dataclasses.replace(option, lead=phrases(writer.language)["yes" if said else "no"])
     return None
+
+
+def _words(finding: Finding) -> str:
+    """A sentence that was verified says the matter more plainly than its quotes."""
+    return finding.text if finding.verdict in ("supported", "inferred") else premise(finding.evidence)
 
 
 async def _statement(question: str, writer: Writer) -> str:
@@ -78,7 +83,7 @@ async def correction(pack: Pack, services: Services) -> Finding | None:
     writer = services.writer
 
     async def doubt(sentence: Passage, claim: str) -> float:
-        return (await in_thread(services.checker.bearing, [sentence], claim)).contradicted
+        return (await in_thread(services.checker.bearing, premise([sentence]), claim)).contradicted
 
     near = [s for s in pack.sentences[:3] if s.score >= thresholds.RELEVANCE_FLOOR]
     best = [s for s in near if await doubt(s, pack.question) >= thresholds.DOUBT]

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from research_engine import prompts, thresholds
 from research_engine.inference.chat import Call
 from research_engine.inference.odds import odds_among
-from research_engine.lookup.figures import picked
+from research_engine.lookup.figures import one_of
 from research_engine.records import Condition, Operation, Plan
 from research_engine.retrieval.passages import wording
 from research_engine.retrieval.words import names, stem, terms, tokens
@@ -31,15 +31,15 @@ async def plan_records(operation: Operation, grid: Grid, question: str, services
     measures = [grid.columns[column] for column in grid.measures]
     others = [name for name in grid.columns if name not in measures]
     measure, about = _named(measures, asked), _named([name for name in others if name not in fixed], asked)
-    if bound := linking.bound_in(question, ""):
-        limited = _named(measures, terms(question.partition(bound.value)[2])) or measure
+    if bound := linking.bound_in(question, "", grid):
+        limited = _named(measures, terms(question.partition(bound[1])[2])) or measure
         conditions.append(
-            dataclasses.replace(bound, column=limited or await _pick(measures, question, services))
+            dataclasses.replace(bound[0], column=limited or await _pick(measures, question, services))
         )
         measure = _named(measures, asked - terms(conditions[-1].column))
     top = linking.how_many(question) if operation in ("highest", "lowest") and not bound else 1
     plan = _grouped(Plan(operation, conditions=tuple(conditions), top=top), grid, question, about)
-    _require_numbers_used(plan, grid, question)
+    _require_numbers_used(plan, grid, question.replace(bound[1], "") if bound else question)
     if operation in ("lookup", "list") and not plan.per:
         return await _looked_up(plan, grid, question, measure, about, services)
     tallies = operation in ("count", "share", "sum") or bool(plan.per)
@@ -60,7 +60,7 @@ async def plan_records(operation: Operation, grid: Grid, question: str, services
 
 
 async def _conditions(grid: Grid, question: str, services: Services) -> list[Condition]:
-    """Whole cells and dates are plain, and so is a name. Any other word is a condition if the model agrees."""
+    """Whole cells, dates and names are plain. Any other word is a condition if the model agrees."""
     conditions = await in_thread(filters.spelled_values, grid, question)
     spelled = " ".join(condition.value for condition in conditions)
     conditions += [c for c in await in_thread(filters.periods, grid, question) if c.value not in spelled]
@@ -83,11 +83,11 @@ async def _conditions(grid: Grid, question: str, services: Services) -> list[Con
         fewer = rows.intersection(selected(grid, Plan("count", conditions=(condition,))))
         if word in named:
             condition = dataclasses.replace(condition, value=_as_typed(word, question))
-        elif not (fewer and fewer < rows and (doubts := doubts + 1) <= DOUBTS):
-            continue
-        elif (
-            await services.writer.judge("plan", "restricts", question=question, **_shown(mention)) or 0
-        ) < thresholds.RESTRICTS:
+        elif fewer and fewer < rows and (doubts := doubts + 1) <= DOUBTS:
+            odds = await services.writer.judge("plan", "restricts", question=question, **_shown(mention))
+            if (odds or 0) < thresholds.RESTRICTS:
+                continue
+        else:
             continue
         if fewer and conditions and (conditions[-1].column, conditions[-1].test) == (condition.column, "="):
             words = sorted(
@@ -183,7 +183,7 @@ async def _counts_rows(plan: Plan, grid: Grid, question: str, writer: Writer) ->
 
 async def _pick(columns: Sequence[str], question: str, services: Services) -> str:
     shown = {name: name for name in columns}
-    if not (chosen := await picked(shown, question, services.writer) if columns[1:] else columns):
+    if not (chosen := await one_of(shown, question, services) if columns[1:] else columns):
         raise PlanError(
             f"Say which of the table's columns you mean: {', '.join(columns[:12])}." * bool(columns)
         )

@@ -6,20 +6,24 @@ from dataclasses import dataclass
 
 from research_engine import prompts, thresholds
 from research_engine.brief import translations
-from research_engine.checking.prose import plain_line
 from research_engine.gather.collector import Collector
 from research_engine.inference.chat import Call
+from research_engine.inference.chat_text import estimate_tokens
 from research_engine.intent import Ask, Kind
 from research_engine.lookup.hop import follow_trail, second_hop
 from research_engine.records import Passage
 from research_engine.retrieval.asked import as_a_source_has_it, with_plain_periods
+from research_engine.retrieval.index import Index
 from research_engine.retrieval.language import detect
-from research_engine.retrieval.pack import fill_pack
+from research_engine.retrieval.pack import fill_pack, render_pack
+from research_engine.retrieval.passages import sentences as sentences_in
 from research_engine.retrieval.passages import wording
 from research_engine.retrieval.ranking import Ranking
 from research_engine.retrieval.words import terms
 from research_engine.threads import in_thread
 from research_engine.writer import Writer
+
+GUESS_TOKENS = 28
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,8 @@ class Pack:
     sentences: tuple[Passage, ...] = ()  # none when nothing that was read is relevant
     trail: tuple[Passage, ...] = ()  # sentences that lead from source to source
     mark: Mark | None = None
-    searched: str = ""  # the question in the words that found these
+    searched: str = ""  # the question as the ranker had it
+    loose: bool = False  # whether it is in other words than the source's, so that no score means much
 
 
 async def select(ask: Ask, collector: Collector, writer: Writer, *, look: bool = True) -> Pack:
@@ -67,38 +72,52 @@ async def select(ask: Ask, collector: Collector, writer: Writer, *, look: bool =
             await collector.reader.read(leads, math.ceil(pages / (1 + len(others))))
         await second_hop(collector, ranking)
         trail = await follow_trail(collector, ranking, thresholds.TRAIL_STEPS[writer.request.depth])
-    best = await _by_words_and_meaning(ranking, collector)
-    if (
-        _top(best) < thresholds.REWORD_BELOW
-        and writer.request.names_a_source
-        and collector.index.documents
-        and not others
-    ):
-        reply = await writer.ask("plan", Call(prompts.messages("reword", question=searched), 40, odds=True))
-        if terms(reworded := plain_line(reply.text)) and _years(reworded) == _years(searched):
-            second = await _by_words_and_meaning(ranking.asking(reworded), collector)
-            searched, best = (reworded, second) if _top(second) > _top(best) + 1 else (searched, best)
+    best, loose = await _by_words_and_meaning(ranking, collector, writer, plain if len(trail) < 2 else "")
     candidates = _with_trail(best, trail)
     usable, sentences = _without_lookalike_rows(question, candidates), []
-    if usable and usable[0].score >= thresholds.RELEVANCE_FLOOR:
-        sentences = await in_thread(fill_pack, usable, collector.index, writer.budget)
+    if _top(usable) >= (thresholds.NAMED_FLOOR if loose else thresholds.RELEVANCE_FLOOR):
+        fill = _whole_paragraphs if loose else fill_pack
+        sentences = await in_thread(fill, usable, collector.index, writer.budget)
     collector.announce(question, sentences, "sentence")
-    return Pack(plain, ask.kind, tuple(candidates), tuple(sentences), tuple(trail), searched=searched)
+    return Pack(plain, ask.kind, tuple(candidates), tuple(sentences), tuple(trail), None, searched, loose)
 
 
-async def _by_words_and_meaning(ranking: Ranking, collector: Collector) -> list[Passage]:
+def _whole_paragraphs(best: list[Passage], index: Index, budget: int) -> list[Passage]:
+    """The ranker scores a question in other words low, but still puts the right paragraph first."""
+    shown: list[Passage] = []
+    for sentence in (s for s in best if s.score >= best[0].score - thresholds.LOOSE_WINDOW):
+        around = next(
+            (p for p in index.passages_near(sentence) if p.start <= sentence.start < p.end), sentence
+        )
+        more = [dataclasses.replace(s, score=sentence.score) for s in (sentence, *sentences_in(around))]
+        if not shown or estimate_tokens(render_pack([*shown, *more])) <= budget:
+            shown = list(dict.fromkeys([*shown, *more]))
+    return shown
+
+
+async def _by_words_and_meaning(
+    ranking: Ranking, collector: Collector, writer: Writer, question: str
+) -> tuple[list[Passage], bool]:
+    """And whether a named source has other words than the question, which the model then guesses."""
     if _top(best := await in_thread(ranking.best_sentences)) >= thresholds.FOUND_BY_KEYWORDS:
-        return best
+        return best, False
     await collector.find_by_meaning([ranking.query])
-    return await in_thread(ranking.best_sentences)
+    best = await in_thread(ranking.best_sentences)
+    if not (question and writer.request.names_a_source) or _top(best) >= thresholds.OWN_WORDS:
+        return best, False
+    loose, call = (
+        _top(best) < thresholds.CONFIDENT,
+        Call(prompts.messages("sentence", question=question), GUESS_TOKENS, odds=True),
+    )
+    prose = any(sentence.kind != "row" for sentence in best)
+    if prose and terms(guess := (await writer.ask("plan", call)).text.strip().partition("\n")[0]):
+        ranking.also_as(guess := as_a_source_has_it(guess, collector.index.documents))
+        await collector.find_by_meaning([guess])
+    return await in_thread(ranking.best_sentences), loose
 
 
 def _top(best: list[Passage]) -> float:
     return best[0].score if best else -math.inf
-
-
-def _years(question: str) -> set[str]:
-    return {term for term in terms(question) if len(term) == 4 and term.isdigit()}
 
 
 def _with_trail(candidates: list[Passage], trail: list[Passage]) -> list[Passage]:

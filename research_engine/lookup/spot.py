@@ -20,7 +20,7 @@ async def spot(pack: Pack, spotter: Spotter | None, index: Index, writer: Writer
     """The spotter knows English questions that ask for a fact. Any other goes to the writer as it is."""
     question, text = pack.question, render_pack(pack.sentences)
     english = {writer.language, detect(question), detect(text)} == {"en"}
-    if not (spotter and pack.sentences and english):
+    if pack.loose or not (spotter and pack.sentences and english):
         return pack
     if pack.kind != "fact":
         return pack if pack.kind == "list" or _spans_sources(pack) else _narrowed(pack, index, writer)
@@ -37,7 +37,8 @@ async def spot(pack: Pack, spotter: Spotter | None, index: Index, writer: Writer
         return dataclasses.replace(pack, mark=Mark("", margin=margin))
     mark = Mark(words, sentence, margin)
     # On a slow server, every sentence left out saves a second.
-    others = pack.sentences[: 1 if mark.sure and writer.scale == 1 else None]
+    rivals = [s for s in pack.sentences[:2] if s.score >= pack.sentences[0].score - thresholds.TIED]
+    others = rivals if mark.sure and writer.scale == 1 else pack.sentences
     shown = dict.fromkeys([sentence, *neighbours(sentence, index), *others])
     return dataclasses.replace(pack, mark=mark, sentences=tuple(shown))
 

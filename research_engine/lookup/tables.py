@@ -51,14 +51,12 @@ async def from_tables(ask: Ask, grids: Sequence[Grid], services: Services) -> tu
     named, outcomes = terms(" ".join(names(question))), list[tuple[Finding, frozenset[str]]]()
     for grid in grids:
         try:
-            if grid.names and operation:
+            if grid.names:
                 plan = await plan_figures(
-                    "lookup" if operation == "list" else operation, grid, question, services
+                    operation if operation and operation != "list" else "lookup", grid, question, services
                 )
-            elif not grid.names:
-                plan = await plan_records(operation or "lookup", grid, question, services)
             else:
-                continue
+                plan = await plan_records(operation or "lookup", grid, question, services)
             finding = await in_thread(calculate, grid, plan, writer.language)
         except PlanError as error:
             writer.notes += filter(None, [str(error)])
@@ -66,6 +64,10 @@ async def from_tables(ask: Ask, grids: Sequence[Grid], services: Services) -> tu
         used = [*plan.rows, *plan.columns, plan.per, *(f"{c.column} {c.value}" for c in plan.conditions)]
         if not (left := linking.unexplained(grid, asked, used)):
             return finding, True
+        if (
+            operation is None
+        ):  # the model took it for a question of prose, and the table does not show otherwise
+            continue
         # A name that the plan leaves out must be the whole source's, or the figure is someone else's.
         if left & named <= terms(grid.document.text[:OPENING_CHARS].partition("\n|")[0]) or not _is_narrower(
             left & named, grids

@@ -14,6 +14,7 @@ from research_engine.gather.collector import Collector
 from research_engine.gather.relevance import rank
 from research_engine.gather.sources import read_around
 from research_engine.intent import Ask
+from research_engine.lookup.judging import odds_of_answering
 from research_engine.records import Passage
 from research_engine.report.closing import ADVICE
 from research_engine.report.verify import verify
@@ -54,8 +55,12 @@ async def guidance(ask: Ask, services: Services) -> Piece | None:
     findings = (await verify(section, [], services)).findings
     if code and not any(finding.published for finding in findings):
         findings += (quotation(sentences(notes[-1])[-1]),)
-    if not any(finding.published for finding in findings):
+    if not (published := [finding for finding in findings if finding.published]):
         return None
+    if ask.kind == "howto" and not (code or _around_the_pasted(ask.typed or ask.question, collector.index)):
+        odds = await odds_of_answering(ask.question, published, writer)
+        if odds is not None and odds < thresholds.QUOTE_ANSWERS:
+            return None
     findings += tuple(map(quotation, code))
     return dataclasses.replace(
         section, role="answer", layout="prose", findings=findings, candidates=ranked.paragraphs

@@ -19,13 +19,19 @@ def with_plain_periods(question: str) -> str:
 
 
 def as_a_source_has_it(question: str, documents: Sequence[Document]) -> str:
-    """For the ranker: without instructions after the question, or the name that a lone file takes for granted."""
+    """For the ranker: without instructions after it, or the name that a lone file takes for granted."""
     sentences = split_sentences(question)
     if len(sentences) > 1 and sentences[0].endswith("?") and not any("?" in later for later in sentences[1:]):
         question = sentences[0]
     if len(documents) == 1 and documents[0].local and len(documents[0].text) > LONG_SOURCE:
         own = "".join(tokens(f"{documents[0].title} {PurePath(documents[0].location).name}"))
-        for name in names(question):
+        first = "".join(tokens(PurePath(documents[0].location).name)[:1])  # as in BESTBUY_2024.pdf
+        typed = [
+            run
+            for run in re.findall(r"\b(?=(\w+ \w+))", question) + question.split()
+            if "".join(tokens(run)) == first
+        ]
+        for name in [*names(question), *typed]:
             if len(bare := "".join(tokens(name))) > 2 and bare.isalpha() and fold(bare) in own:
                 question = re.sub(
                     rf"(?:(?:for|at) )?(?:the )?\b{re.escape(name)}(?:['’]s)?\b ?", "", question

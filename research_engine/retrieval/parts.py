@@ -11,7 +11,8 @@ _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth el
 _ROMAN = "I II III IV V VI VII VIII IX X XI XII".split()
 _UNITS = "section|part|chapter|clause|article|item|paragraph|page|slide|§"
 _NAMED = re.compile(
-    rf"(?<!\w)({_UNITS}) ?#?(\d{{1,4}}[a-z]?(?:\.\d{{1,3}}){{0,4}}|{'|'.join(_CARDINALS)}|(?-i:(?!I [a-z](?!ay\b))[IVX]{{1,4}}))\b"
+    rf"(?<!\w)({_UNITS}) ?#?(\d{{1,4}}[a-z]?(?:\.\d{{1,3}}){{0,4}}|{'|'.join(_CARDINALS)}"
+    r"|(?-i:(?!I [a-z](?!ay\b))[IVX]{1,4}))\b"
     rf"|\b({'|'.join(_ORDINALS)}|last|\d\d?(?:st|nd|rd|th)) ({_UNITS})\b",
     re.I,
 )
@@ -52,7 +53,7 @@ def _in_digits(number: str) -> str:
 
 
 def passages_in(part: Part, passages: Sequence[Passage], sections: Sequence[list[Passage]]) -> list[Passage]:
-    """By the source's own numbers, in its headings or else its paragraphs. With none, its `sections` count."""
+    """By the source's own numbers, in its headings or else paragraphs. With none, its `sections` count."""
     if part.unit in ("page", "slide"):
         return [
             p

@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+import statistics
 from collections.abc import Mapping, Sequence
 
 from research_engine import thresholds
@@ -44,7 +45,12 @@ class Ranking:
         self.index = index
         self._ranker = ranker
         self._scale = scale
-        self._scores: dict[str, float] = {}
+        self._scores: dict[tuple[str, str], float] = {}
+        self._wordings = [query]
+
+    def also_as(self, wording: str) -> None:
+        """From now on a text's score is the mean of those for the query and for this."""
+        self._wordings.append(wording)
 
     def asking(self, query: str) -> "Ranking":
         return Ranking(query, self.index, self._ranker, prefixes=self._prefixes)
@@ -59,7 +65,10 @@ class Ranking:
         """Best first. A source that the question or a top sentence names comes near the top."""
         wanted = round(thresholds.KEYWORD_CANDIDATES * self._scale)
         candidates = self.index.search(self._keywords, wanted)
-        candidates += self.index.suggested(self.query)[:wanted]
+        for wording in self._wordings:
+            candidates += self.index.suggested(wording)[:wanted]
+        for wording in self._wordings[1:]:
+            candidates += self.index.search(f"{self.query} {wording}", wanted // 2)
         language = detect(self.query)
         for document in self.index.documents:  # keywords find little in a text of another language
             if len(candidates) < 3 * wanted and detect(document.text) != language:
@@ -98,10 +107,13 @@ class Ranking:
 
     def scored(self, passages: Sequence[Passage]) -> list[Passage]:
         texts = [self._prefixes.get(p.document, "") + with_context(p) for p in passages]
-        new = [text for text in dict.fromkeys(texts) if text not in self._scores]
-        self._scores.update(zip(new, self._ranker.rank(self.query, new), strict=True))
+        for wording in self._wordings:
+            new = [text for text in dict.fromkeys(texts) if (wording, text) not in self._scores]
+            ranked = zip(new, self._ranker.rank(wording, new), strict=True)
+            self._scores |= {(wording, text): score for text, score in ranked}
         scored = [
-            dataclasses.replace(p, score=self._scores[text]) for p, text in zip(passages, texts, strict=True)
+            dataclasses.replace(p, score=statistics.fmean(self._scores[w, text] for w in self._wordings))
+            for p, text in zip(passages, texts, strict=True)
         ]
         return sorted(scored, key=lambda passage: -passage.score)
 

@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import itertools
-import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -26,7 +25,8 @@ PAGE_GAP = 400  # characters of footers and captions between the parts of one ta
 _TOTAL = re.compile(r"\b(?:(?:grand |sub-? ?)?total[es]?|sum|summe|gesamt\w*|insgesamt)\b", re.I)
 _SCALE = re.compile(
     r"(?:(?:[A-Z]{0,2}[$€£]|dollars|euros|USD|EUR|GBP) )?in (?:thousands|millions|billions)"
-    r"(?: of (?:U\.S\. )?(?:dollars|euros))?|(?:[A-Z]{0,2}[$€£]|USD|EUR|GBP) ?(?:['’]?000s?|m|[mb]illions?)\b",
+    r"(?: of (?:U\.S\. )?(?:dollars|euros))?"
+    r"|(?:[A-Z]{0,2}[$€£]|USD|EUR|GBP) ?(?:['’]?000s?|m|[mb]illions?)\b",
     re.I,
 )
 
@@ -83,7 +83,8 @@ class Grid:
     def short_names(self) -> dict[str, str]:
         """Each column's name without the opening words that all those of figures share."""
         measures = [self.columns[column] for column in self.measures]
-        words = os.path.commonprefix([name.split()[:-1] for name in measures]) if measures[1:] else []
+        places = zip(*(name.split()[:-1] for name in measures if measures[1:]), strict=False)
+        words = [same[0] for same in itertools.takewhile(lambda place: len(set(place)) == 1, places)]
         shared = " ".join(words[:-1] if words and words[-1] in MONTHS else words)
         return {
             name: name.removeprefix(shared).strip() if name in measures else name for name in self.columns
@@ -120,7 +121,7 @@ def _parts(document: Document, known: Iterable[Passage]) -> Iterator[tuple[str, 
 
 
 def _goes_on(last: Passage, row: Passage) -> bool:
-    """On a new page, the same header or none goes on. Elsewhere it would be another table of the same form."""
+    """On a new page, the same header or none goes on. Elsewhere it would be another table."""
     if row.lead_in == last.lead_in and (row.lead_in or row.start - last.end < 2):
         return True
     document, top = row.document, row.lead_in[0] if row.lead_in else row.start

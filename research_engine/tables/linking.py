@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 
 from research_engine.checking.quantities import MONTHS, quantities
 from research_engine.records import Condition
@@ -14,6 +15,7 @@ SAME_NAME = 0.6  # difflib's ratio, from which the model meant a name
 _YEAR = re.compile(r"(?<![\d.$])(?:19|20)\d\d(?!\d)|\bFY? ?\d\d\b")
 _ASIDE = re.compile(r"\([^()]*\)|[¹²³⁰-⁹]")
 _DERIVED = re.compile(r"%|percent|change|increase|variance", re.I)
+_SCALES = {"thousand|000": 3, r"million|m\b": 6, "billion": 9}
 _BOUNDS = {
     ">": "above over more greater exceed exceeded exceeds exceeding higher larger positive",
     "<": "below under less fewer lower smaller negative",
@@ -22,10 +24,10 @@ _BOUNDS = {
 }
 # Words for the operation and the period, which name no row.
 PLAIN = terms(
-    """average mean sum change increase decrease difference percentage percent proportion ratio share growth grow
-    rise fall drop amount value number figure year fiscal fy period end ended respectively respective compared
-    highest lowest largest smallest higher lower larger smaller more less most least greater table usd million
-    thousand billion made up given provide information calculated across annual"""
+    """average mean sum change increase decrease difference percentage percent proportion ratio share
+    growth grow rise fall drop amount value number figure year fiscal fy period end ended respectively respective
+    compared highest lowest largest smallest higher lower larger smaller more less most least greater table usd
+    million thousand billion made up given provide information calculated across annual"""
 )
 
 
@@ -75,7 +77,7 @@ def has_rivals(name: str, names: Sequence[str], asked: frozenset[str]) -> bool:
 
 
 def column_choices(grid: Grid, question: str, asked: frozenset[str], *, spanning: bool) -> list[list[str]]:
-    """For each column that is meant, those that fit equally. None, if the table lacks a year that was asked."""
+    """For each column that is meant, those that fit equally. None, if the table lacks an asked year."""
     measures, years = [grid.columns[column] for column in grid.measures], years_in(question)
     dated = [name for name in measures if year_of(name)]
     if not dated:
@@ -95,15 +97,30 @@ def _best(names: Sequence[str], asked: frozenset[str]) -> list[str]:
     return [name for name in names if shared[name] == max(shared.values())]
 
 
-def bound_in(question: str, column: str) -> Condition | None:
-    """As in "over 500". The last such word before the number counts."""
+def bound_in(question: str, column: str, grid: Grid) -> tuple[Condition, str] | None:
+    """As in "over 5 million", in the table's own scale; and the words that give the number."""
     bare = _YEAR.sub("", question)
     for quantity in quantities(bare):
         before = re.findall(r"\w+", bare[: bare.index(quantity.text)].lower())[::-1][:4]
         test = next((t for word in before for t, cues in _BOUNDS.items() if word in cues.split()), None)
-        if test and (digits := re.search(r"\d[\d,.]*(?<=\d)", quantity.text)):
-            return Condition(column, test, digits[0])
+        if (
+            test
+            and isinstance(quantity.value, Decimal)
+            and (digits := re.search(r"\d[\d,.]*(?<=\d)", quantity.text))
+        ):
+            scaled = quantity.text[digits.end() :].strip().lower() in ("thousand", "million", "billion")
+            return Condition(
+                column, test, _in_scale(quantity.value, digits[0], grid) if scaled else digits[0]
+            ), quantity.text
     return None
+
+
+def _in_scale(value: Decimal, digits: str, grid: Grid) -> str:
+    """A table that states no scale has the question's, unless its figures are that large as they stand."""
+    if stated := next((power for sign, power in _SCALES.items() if re.search(sign, grid.unit.lower())), 0):
+        return f"{value.scaleb(-stated).normalize():,f}"
+    known = (grid.figure(row.cells[column]) for row in grid.rows[:400] for column in grid.measures)
+    return f"{value:,f}" if any(figure and 10 * figure.value >= value for figure in known) else digits
 
 
 def unexplained(grid: Grid, asked: frozenset[str], names: Sequence[str]) -> frozenset[str]:

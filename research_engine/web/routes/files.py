@@ -53,7 +53,7 @@ def list_library(desk: TheDesk) -> list[Shelved]:
 
 @router.get("/memory")
 def list_memory(desk: TheDesk) -> list[Shelved]:
-    """The sources of earlier research, and what the chat was told. The latter's location begins with `told:`."""
+    """The sources of earlier research, and what the chat was told, whose location begins with `told:`."""
     return list(map(_shelved, desk.engine.library.shelves.entries(MEMORIES)))
 
 
