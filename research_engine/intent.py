@@ -49,6 +49,7 @@ class Ask:
     question: str
     kind: Kind = "fact"
     typed: str = ""  # the asker's own words, where the question has others. They are searched for too
+    reworded: str = ""  # the model's words, where they were too free to be taken on trust
 
 
 @dataclass(frozen=True)
@@ -127,6 +128,8 @@ def _faithful(read: list[Ask], message: str, before: str, wish: str) -> tuple[As
     rambles = len(message.split()) > thresholds.PLAIN_QUESTION
     free = rambles or bool(before or wish or read[1:]) or kind in ("howto", "choice")
     backed = [ask for ask in read if _adds_little(ask.question, known, thresholds.ADDED_WORDS * free)]
+    if len(read) == 1 and _adds_little(read[0].question, known, thresholds.ADDED_WORDS):
+        as_typed = (Ask(message, as_typed[0].kind, reworded=read[0].question),)
     if not backed or (len(backed) > 1 and not _are_apart(backed, message)):
         return as_typed
     said = " ".join(ask.question for ask in backed)
@@ -140,6 +143,7 @@ def _faithful(read: list[Ask], message: str, before: str, wish: str) -> tuple[As
         _share(own, frozenset(map(stem, tokens(said)))) >= least
         and _share(exact, terms(said)) == 1
         and set(opening) <= set(tokens(said))
+        and (free or not _HOW_MUCH.match(message) or _HOW_MUCH.match(said))
     )
     if not (whole or rambles):
         return as_typed

@@ -113,6 +113,8 @@ FOUND_BY_KEYWORDS = 5.0  # the ranker's score of a sentence, from which nothing 
 OWN_WORDS = 4.5  # the same, below which the model guesses how a named source would put the answer
 NAMED_FLOOR = -9.0  # the same, from which the writer may look: who names a source expects the answer there
 LOOSE_WINDOW = 2.5
+DATED_BONUS = 3.0  # for a sentence with a date, where such a question asks when
+CLEARER = 4.0  # by which the model's rewording must outscore the question as typed, to take its place
 EMBEDDED_CHARS = 220_000  # for one run: about ten seconds on two cores
 NEAREST_PASSAGES = 6
 

@@ -108,6 +108,7 @@ class ModelServer(Server):
 
     ASIDES = (
         ("intent", "You read a message and never"),
+        ("sentence", "You guess the sentence"),
         ("route", "You sort the messages"),
         ("answers", "You check whether a reply"),
         ("polarity", "You answer Yes or No from a text"),
@@ -126,6 +127,7 @@ class ModelServer(Server):
         self.heard = []
         self.asides = {
             "intent": _as_one_fact,
+            "sentence": "?",
             "route": "search",
             "answers": "Yes",
             "polarity": "Yes",

@@ -210,4 +210,4 @@ def test_a_row_is_cited_by_its_place_and_no_value_is_borrowed_from_another(ask, 
     result = ask("--file", path, question="What length has the Askel bridge?").result
     assert result["claims"][0]["citations"][0]["place"] == "row 3"
     assert "spans.csv, row 3" in result["report"]
-    assert "Velmora" not in model.prompts[-1]
+    assert "95" in result["answer"] and "410" not in result["answer"]

@@ -91,6 +91,11 @@ def test_where_the_reading_strays_the_message_is_the_question(asked, reading):
     assert (result["title"], result["answer"]) == (QUESTION, ANSWER)
 
 
+def test_a_free_rewording_is_taken_where_the_source_answers_it_and_not_the_typos(asked, model):
+    result = asked("whos the archtect of velmorra brige", f"fact: {QUESTION}")
+    assert result["answer"] == ANSWER and f"Question: {QUESTION}" in model.prompts[0]
+
+
 def test_a_paragraph_of_background_is_left_out(asked):
     story = "My aunt and I drive to the market every week and we always argue on the way home. " * 2
     assert asked(story + QUESTION, f"fact: {QUESTION}")["title"] == QUESTION
@@ -181,6 +186,19 @@ def test_words_that_the_source_writes_as_one_are_found(asked, model):
 def test_a_named_file_s_best_paragraph_is_read_though_it_shares_few_words_with_the_question(asked, model):
     assert asked("whose brainchild is that old crossing called Velmora", "fact")["answer"] == ANSWER
     assert "410 metres" in model.prompts[0]
+
+
+def test_a_question_in_everyday_words_is_also_searched_as_the_source_would_put_it(asked, model):
+    model.asides["sentence"] = "Either party may end the lease with X of notice."
+    notice = "Either party may end the lease with three months of notice in writing."
+    result = asked("how soon can we move out", "fact", notice, text=LEASE.format(rent=9, extra=""))
+    assert result["answer"] == notice and "X of notice" not in model.prompts[0]
+
+
+def test_a_loose_question_of_when_is_shown_the_sentence_with_a_date(asked, model):
+    text = "Entries that are late may be read.\n\nThe harbour jury of the town must hold all entries by 4 May 2031."
+    result = asked("whens the cutoff day deadline for entries", "fact", text=text)
+    assert "4 May 2031" in stored(result, "00_retrieved_chunks.json")["passages"][0]["text"]
 
 
 def test_a_file_s_passages_are_found_by_the_embedding_server(asked, serve, monkeypatch):

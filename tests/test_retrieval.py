@@ -109,3 +109,14 @@ def test_the_language_of_a_short_question_is_recognised(text, language):
 
 def test_a_prefix_is_no_word_of_another_language():
     assert detect("Tries support non-balanced structures.") == "en"
+
+
+def test_an_acronym_is_no_sign_of_another_language():
+    assert detect("Harbour OS: Main article: Harbour OS") == "en"
+
+
+def test_a_reference_number_stays_in_its_sentence():
+    assert split_sentences("See Docket No. HBR–20–7. It is open.") == [
+        "See Docket No. HBR–20–7.",
+        "It is open.",
+    ]

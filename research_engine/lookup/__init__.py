@@ -106,9 +106,10 @@ async def _from_tables(ask: Ask, grids: Sequence[Grid], pack: Pack, services: Se
         caption = next(
             g.caption for g in grids if finding.calculation and g.start == finding.calculation.table
         )
-        said = dataclasses.replace(finding, text=f"{caption[-CAPTION_CHARS:]} {finding.text}".strip())
-        odds = await odds_of_answering(pack.searched, [said], writer)
-        filtered = finding.calculation and finding.calculation.plan.conditions
+        filtered = finding.calculation.plan.conditions if finding.calculation else ()
+        about = "; ".join(c.value for c in filtered) + ":" if filtered else caption[-CAPTION_CHARS:]
+        said = f"{about} {finding.text}".strip()
+        odds = await odds_of_answering(pack.searched, [dataclasses.replace(finding, text=said)], writer)
         if (odds or 0) < thresholds.TABLE_ANSWERS["records" if filtered else "figures"]:
             return None
     findings = tuple(admitted([finding], [], services.events, allow_unverified=False))
@@ -145,11 +146,8 @@ def _quotes_instead(findings: Sequence[Finding], pack: Pack, written: Written) -
     best = [s for s in pack.sentences if s.kind in ("prose", "item") and s.score >= thresholds.CONFIDENT]
     near = [s for s in best[:2] if s.score >= best[0].score - thresholds.SECOND_SENTENCE and s not in quotes]
     point = terms(" ".join(written.sentences)) - terms(pack.question)
-    near = [
-        s
-        for s in near
-        if pack.kind != "fact" or overlap(point, terms(s.quote)) >= thresholds.SAME_SUBJECT / 2
-    ]
+    if point and pack.kind == "fact":
+        near = [s for s in near if overlap(point, terms(s.quote)) >= thresholds.SAME_SUBJECT / 2]
     same = [s for s in near if place_of(s) == place_of((quotes or near)[0])]
     return same[: 2 - len(quotes)] if written.sentences and len(quotes) < 2 else []
 

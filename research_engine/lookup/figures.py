@@ -80,7 +80,7 @@ async def plan_figures(operation: Operation, grid: Grid, question: str, services
     if operation == "count" or (operation in ("sum", "average") and len(rows) == len(columns) == 1):
         operation = "lookup" if rows else operation
     one_term = len(rows) == len(columns) == 1 and not grid.names[rows[0]].is_total and _ADDS.search(question)
-    if operation == "lookup" and (not rows or (one_term and not _ADDS.search(f"{rows} {columns}"))):
+    if operation == "lookup" and (not rows or (one_term and not _ADDS.search(" ".join((*rows, *columns))))):
         raise PlanError
     return Plan(operation, rows, columns, top=linking.how_many(question) if not rows else 1)
 

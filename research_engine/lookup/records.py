@@ -155,6 +155,8 @@ async def _looked_up(
     rows = selected(grid, plan)
     filled = [name for name in free if any(row.cells[grid.columns.index(name)] for row in rows[:100])]
     texts = [name for name in filled if grid.kinds[grid.columns.index(name)] == "text"]
+    figures = [name for name in filled if grid.columns.index(name) in grid.measures]
+    filled = figures if figures and re.match(r"how (?:much|many)\b", question, re.I) else filled
     column = (
         measure
         or about

@@ -2,10 +2,12 @@
 
 import dataclasses
 import math
+import re
 from dataclasses import dataclass
 
 from research_engine import prompts, thresholds
 from research_engine.brief import translations
+from research_engine.checking.quantities import dates
 from research_engine.gather.collector import Collector
 from research_engine.inference.chat import Call
 from research_engine.inference.chat_text import estimate_tokens
@@ -24,6 +26,8 @@ from research_engine.threads import in_thread
 from research_engine.writer import Writer
 
 GUESS_TOKENS = 28
+_YEAR = re.compile(r"\b(?:in|since|until|by|from) [12]\d{3}\b", re.I)
+_WHEN = re.compile(r"^(?:by |until |since )?when|\b(?:what|which) (?:date|day|month|year)\b", re.I)
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,7 @@ class Pack:
 
 
 async def select(ask: Ask, collector: Collector, writer: Writer, *, look: bool = True) -> Pack:
-    question = ask.question
+    question = await in_thread(_best_understood, ask, collector)
     plain = with_plain_periods(question)
     others = await translations(question, writer)
     if others and detect(question) != "en":
@@ -73,6 +77,8 @@ async def select(ask: Ask, collector: Collector, writer: Writer, *, look: bool =
         await second_hop(collector, ranking)
         trail = await follow_trail(collector, ranking, thresholds.TRAIL_STEPS[writer.request.depth])
     best, loose = await _by_words_and_meaning(ranking, collector, writer, plain if len(trail) < 2 else "")
+    if loose and any(map(_WHEN.search, (question, ask.typed))):
+        best = _dated_first(best)
     candidates = _with_trail(best, trail)
     usable, sentences = _without_lookalike_rows(question, candidates), []
     if _top(usable) >= (thresholds.NAMED_FLOOR if loose else thresholds.RELEVANCE_FLOOR):
@@ -80,6 +86,30 @@ async def select(ask: Ask, collector: Collector, writer: Writer, *, look: bool =
         sentences = await in_thread(fill, usable, collector.index, writer.budget)
     collector.announce(question, sentences, "sentence")
     return Pack(plain, ask.kind, tuple(candidates), tuple(sentences), tuple(trail), None, searched, loose)
+
+
+def _best_understood(ask: Ask, collector: Collector) -> str:
+    """Typos blind the ranker. The model's free rewording is taken if a source at hand clearly answers it."""
+    if not ask.reworded or collector.searchers:
+        return ask.question
+    if (
+        typed := _top(Ranking(ask.question, collector.index, collector.ranker).best_sentences())
+    ) >= thresholds.OWN_WORDS:
+        return ask.question
+    reworded = _top(Ranking(ask.reworded, collector.index, collector.ranker).best_sentences())
+    vouched = reworded >= thresholds.CONFIDENT and reworded - typed >= thresholds.CLEARER
+    return ask.reworded if vouched else ask.question
+
+
+def _dated_first(best: list[Passage]) -> list[Passage]:
+    """Where the ranker does not know the question's words, it still shows what kind of answer is wanted."""
+    lifted = (
+        dataclasses.replace(
+            s, score=s.score + thresholds.DATED_BONUS * bool(dates(s.quote) or _YEAR.search(s.quote))
+        )
+        for s in best
+    )
+    return sorted(lifted, key=lambda sentence: -sentence.score)
 
 
 def _whole_paragraphs(best: list[Passage], index: Index, budget: int) -> list[Passage]:
@@ -105,11 +135,9 @@ async def _by_words_and_meaning(
     best = await in_thread(ranking.best_sentences)
     if not (question and writer.request.names_a_source) or _top(best) >= thresholds.OWN_WORDS:
         return best, False
-    loose, call = (
-        _top(best) < thresholds.CONFIDENT,
-        Call(prompts.messages("sentence", question=question), GUESS_TOKENS, odds=True),
-    )
-    prose = any(sentence.kind != "row" for sentence in best)
+    loose = _top(best) < thresholds.CONFIDENT
+    call = Call(prompts.messages("sentence", question=question), GUESS_TOKENS, odds=True)
+    prose = not best or any(sentence.kind != "row" for sentence in best)
     if prose and terms(guess := (await writer.ask("plan", call)).text.strip().partition("\n")[0]):
         ranking.also_as(guess := as_a_source_has_it(guess, collector.index.documents))
         await collector.find_by_meaning([guess])

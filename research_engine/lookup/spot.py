@@ -12,6 +12,7 @@ from research_engine.retrieval.language import detect
 from research_engine.retrieval.pack import neighbours, render_pack
 from research_engine.retrieval.passages import context, sentences, with_context
 from research_engine.retrieval.ranking import is_named
+from research_engine.retrieval.words import terms
 from research_engine.threads import in_thread
 from research_engine.writer import Writer
 
@@ -75,4 +76,6 @@ def _best_mark(spotter: Spotter, pack: Pack, index: Index) -> tuple[float, str, 
         found = spotter.spot(pack.question, text)
         holder = next(s for s in sentences(passage) if s.end - passage.start > found.start - len(opening))
         marks.append((found.margin, text[found.start : found.end], dataclasses.replace(holder, score=score)))
+    fresh = [m for m in marks if terms(m[1]) - terms(pack.question) and m[0] >= thresholds.NO_ANSWER]
+    marks = marks if " or " in pack.question else fresh or marks  # the question's own words answer nothing
     return max(marks, key=lambda mark: mark[0] + thresholds.RANK_WEIGHT * mark[2].score)

@@ -36,7 +36,11 @@ def likely_tables(ask: Ask, candidates: Sequence[Passage], collector: Collector)
         score = max(score, *rows, thresholds.TABLE_FLOOR if _is_the_source(grid) else score)
         scored.append((score + thresholds.NAMED_ROW_BONUS * _names_a_row(grid, asked, ask), grid))
     best = sorted((pair for pair in scored if pair[0] >= thresholds.TABLE_FLOOR), key=lambda pair: -pair[0])
-    return [pair for pair in best[:TRIED] if pair[0] >= best[0][0] - thresholds.TABLE_LEAD]
+    return [
+        (score, grid)
+        for score, grid in best[:TRIED]
+        if score >= best[0][0] - thresholds.TABLE_LEAD or (not grid.names and _names_a_row(grid, asked, ask))
+    ]
 
 
 async def from_tables(ask: Ask, grids: Sequence[Grid], services: Services) -> tuple[Finding, bool] | None:
@@ -64,14 +68,12 @@ async def from_tables(ask: Ask, grids: Sequence[Grid], services: Services) -> tu
         used = [*plan.rows, *plan.columns, plan.per, *(f"{c.column} {c.value}" for c in plan.conditions)]
         if not (left := linking.unexplained(grid, asked, used)):
             return finding, True
-        if (
-            operation is None
-        ):  # the model took it for a question of prose, and the table does not show otherwise
+        if operation is None:  # the model took it for a question of prose, and nothing shows otherwise
             continue
         # A name that the plan leaves out must be the whole source's, or the figure is someone else's.
-        if left & named <= terms(grid.document.text[:OPENING_CHARS].partition("\n|")[0]) or not _is_narrower(
-            left & named, grids
-        ):
+        others = (left & named) - terms(grid.document.text[:OPENING_CHARS].partition("\n|")[0])
+        of_all = all(grid.names[row].is_total for row in plan.rows)
+        if not (others and (of_all or _is_narrower(others, grids))):
             outcomes.append((finding, left))
     best = min(outcomes, key=lambda outcome: len(outcome[1]), default=None)
     return (best[0], False) if best else None
@@ -98,7 +100,10 @@ def _shared(grid: Grid, asked: frozenset[str], ask: Ask) -> float:
 
 
 def _names_a_row(grid: Grid, asked: frozenset[str], ask: Ask) -> bool:
-    """And every year that is asked for."""
+    """And every year that is asked for. A record is named by a proper name in one of its cells."""
+    if not grid.names:
+        proper = [terms(name) for name in names(ask.question)]
+        return any(name and name <= cell for cell in map(terms, _labels(grid)) for name in proper)
     years = set(linking.years_in(ask.question))
     named = linking.spelled_out(list(grid.names), asked, 1)
     return bool(named and terms(named[0]) - terms("total")) and years <= set(map(year_of, grid.columns))

@@ -51,7 +51,10 @@ def detect(text: str) -> str:
     words = re.findall(r"[^\W\d_]+(?:-[^\W\d_]+)*", text)  # "non-empty" is no sign of Italian
     # Names keep their own little words ("Gone with the Wind", "Der Spiegel"), so capitals count less.
     votes: Counter[str] = Counter()
+    shouted = text.isupper()
     for position, word in enumerate(words):
+        if word[1:].isupper() and not shouted:  # "OS" is no sign of Portuguese
+            continue
         for language, common in COMMON_WORDS.items():
             votes[language] += (word.lower() in common) * (2 if word.islower() or not position else 1)
     latin = len(re.findall("[A-Za-z]{2,}", text))

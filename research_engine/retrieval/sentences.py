@@ -49,7 +49,7 @@ def _is_boundary(text: str, mark: re.Match[str], start: int, end: int) -> bool:
         return False
     if mark[0] != ".":
         return not following.startswith("(")
-    if following[:1].isdigit() and _BEFORE_NUMBER.search(before):
+    if re.match(r"(?:[A-Z]+[-–]?)?\d", following) and _BEFORE_NUMBER.search(before):
         return False
     if re.search(r"(?<![\d.,])\d{1,2}$", before) and (
         _AFTER_ORDINAL.match(following) or before.strip().isdigit()

@@ -24,10 +24,10 @@ _BOUNDS = {
 }
 # Words for the operation and the period, which name no row.
 PLAIN = terms(
-    """average mean sum change increase decrease difference percentage percent proportion ratio share
-    growth grow rise fall drop amount value number figure year fiscal fy period end ended respectively respective
-    compared highest lowest largest smallest higher lower larger smaller more less most least greater table usd
-    million thousand billion made up given provide information calculated across annual"""
+    """average mean sum change increase decrease difference percentage percent proportion ratio share growth
+    grow rise fall drop amount value number figure year fiscal fy period end ended respectively respective
+    compared highest lowest largest smallest higher lower larger smaller more less most least greater table
+    usd million thousand billion made up given provide information calculated across annual"""
 )
 
 

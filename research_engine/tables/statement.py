@@ -12,6 +12,7 @@ from research_engine.tables.query import Cell, PlanError, aggregate, dates_in, f
 CITED_ROWS = 48  # past these, the filter and a sample are shown
 SAMPLE_ROWS = 12
 LISTED_ROWS = 200
+LABEL_WORDS = 12  # a longer cell describes its row, and does not name it
 NAMED_WORDS = 36  # of a list, in its sentence
 SHOWN_COLUMNS = 7
 FEW = 6  # figures or rows that a sentence spells out
@@ -293,7 +294,8 @@ class _Statement:
             for c, cell in enumerate(row.cells)
             if cell and grid.kinds[c] == "text" and c not in self._columns
         ]
-        return self._names.get(row) or ", ".join(texts[:3]) or row.cells[0]
+        brief = [cell for cell in texts[1:] if len(cell.split()) <= LABEL_WORDS]
+        return self._names.get(row) or ", ".join([*texts[:1], *brief[:2]]) or row.cells[0]
 
     def _figure(self, value: float, cells: Sequence[Cell], *, computed: bool = False) -> str:
         known = [figure for cell in cells[:200] if (figure := self._grid.figure(cell.text))]
