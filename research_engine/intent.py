@@ -171,6 +171,10 @@ def _are_apart(asks: list[Ask], message: str) -> bool:
     torn one question apart, as in "the average for 2018 and 2019"."""
     words = [frozenset(t for t in terms(ask.question) if _is_among(t, terms(message))) for ask in asks]
     own = [mine.difference(*(other for other in words if other is not mine)) for mine in words]
+    if len(re.findall(r"(?:^|\band |\? )(?:wh(?!ile|ich|ose)\w+|how)\b", message, re.I)) >= len(asks) and any(
+        own
+    ):
+        return True  # each was asked in so many words
     once = len(re.findall(r"\b(?:wh\w+|how)\b", message, re.I)) < 2 and message.count("?") < 2
     return all(own) and not (once and 2 * sum(map(len, own)) <= sum(map(len, words)))
 

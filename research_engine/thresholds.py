@@ -100,6 +100,8 @@ ASKS_SOMETHING = 0.3  # the odds from which a chat's message is taken for a ques
 
 # Answering. Odds are the chat model's.
 ANSWERS = 0.3  # tuned: below it a backed sentence does not answer the question
+WEAK_NO = 0.05  # from here up to that, the sentence stands if the spotter's margin in it reaches PLAIN_ANSWER
+PLAIN_ANSWER = 5.0
 AGREED_ANSWERS = 0.5  # for a quotation that holds what the writer gave as the answer
 QUOTE_ANSWERS = 0.8  # tuned: the same for a quotation that the spotter is not sure of
 SECOND_SENTENCE = 1.5  # how far behind the best a sentence may be, to be quoted with it
@@ -113,7 +115,8 @@ FOUND_BY_KEYWORDS = 5.0  # the ranker's score of a sentence, from which nothing 
 OWN_WORDS = 4.5  # the same, below which the model guesses how a named source would put the answer
 NAMED_FLOOR = -9.0  # the same, from which the writer may look: who names a source expects the answer there
 LOOSE_WINDOW = 2.5
-DATED_BONUS = 3.0  # for a sentence with a date, where such a question asks when
+KIND_BONUS = 3.0  # for a sentence with a date where the question asks when, or a count where it asks how many
+READ_WHOLE_CHARS = 1400  # a lone source this short is shown whole, if the question is in other words
 CLEARER = 4.0  # by which the model's rewording must outscore the question as typed, to take its place
 EMBEDDED_CHARS = 220_000  # for one run: about ten seconds on two cores
 NEAREST_PASSAGES = 6

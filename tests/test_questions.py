@@ -108,6 +108,12 @@ def test_both_parts_are_answered_each_with_its_quote(asked):
     assert len({claim["citations"][0]["quote"] for claim in result["claims"]}) == 2
 
 
+def test_a_part_may_have_no_word_that_the_other_lacks(asked):
+    reading = f"fact: {QUESTION}\nfact: When was the Velmora Bridge designed and opened?"
+    result = asked("Who designed the Velmora Bridge and when was it opened?", reading, ANSWER, OPENED)
+    assert result["answer"] == f"{ANSWER} {OPENED}"
+
+
 def test_the_part_that_is_missing_is_named(asked):
     reading = f"fact: {QUESTION}\nfact: What did it cost?"
     result = asked("Who designed the Velmora Bridge and what did it cost?", reading)
@@ -196,7 +202,7 @@ def test_a_question_in_everyday_words_is_also_searched_as_the_source_would_put_i
 
 
 def test_a_loose_question_of_when_is_shown_the_sentence_with_a_date(asked, model):
-    text = "Entries that are late may be read.\n\nThe harbour jury of the town must hold all entries by 4 May 2031."
+    text = "Entries that are late may be read.\n\nThe town's jury must hold all entries by 4 May 2031."
     result = asked("whens the cutoff day deadline for entries", "fact", text=text)
     assert "4 May 2031" in stored(result, "00_retrieved_chunks.json")["passages"][0]["text"]
 

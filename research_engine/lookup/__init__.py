@@ -14,7 +14,7 @@ from research_engine.lookup.judging import correction, odds_of_answering, with_y
 from research_engine.lookup.lists import whole_list
 from research_engine.lookup.prose import Written, reworded, verified, write_answer
 from research_engine.lookup.select import Pack, select
-from research_engine.lookup.spot import could_pass_for_an_answer, spot
+from research_engine.lookup.spot import could_pass_for_an_answer, holds_an_answer, spot
 from research_engine.lookup.tables import from_tables, likely_tables
 from research_engine.records import FAILED, Finding, Passage
 from research_engine.retrieval.outline import place_of
@@ -182,7 +182,10 @@ async def _answers(backed: Sequence[Finding], drafted: Finding, pack: Pack, serv
         best=backed[0].evidence[0].score,
     )
     if not quoted:
-        return odds is None or odds >= (thresholds.QUOTE_ANSWERS if pack.loose else thresholds.ANSWERS)
+        if odds is None or odds >= (thresholds.QUOTE_ANSWERS if pack.loose else thresholds.ANSWERS):
+            return True
+        # The chat model also says no to an answer that surprises it, so the spotter may outvote a weak no.
+        return odds >= thresholds.WEAK_NO and await holds_an_answer(backed[0].text, pack, services.spotter)
     # The writer's sentence failed. If the question's own premise is why, the quote is only related.
     nearby = [with_context(sentence) for sentence in (*pack.sentences, *pack.candidates[:5])]
     source = backed[0].evidence[0].document  # a file names its own people and things once, and far away

@@ -44,7 +44,12 @@ async def with_yes_or_no(
     The chat model also says what it knows by heart, so the entailment model must agree."""
     writer, checker = services.writer, services.checker
     options = [finding]
-    if checker.entails and not finding.calculation and detect(pack.question) == "en":
+    english = detect(pack.question) == "en"
+    if (
+        checker.entails
+        and english
+        and not (finding.calculation or _says_it_outright(finding, pack.question, said))
+    ):
         statement = await _statement(pack.question, writer) or pack.question
         others = (quotation(s) for s in pack.sentences[: thresholds.NARROW_SENTENCES] if s.kind != "code")
         odds = {f: await in_thread(checker.bearing, _words(f), statement) for f in [finding, *others]}
@@ -61,6 +66,12 @@ async def with_yes_or_no(
         if said is not None:
             return dataclasses.replace(option, lead=phrases(writer.language)["yes" if said else "no"])
     return None
+
+
+def _says_it_outright(finding: Finding, question: str, yes: bool | None) -> bool:
+    """A verified sentence that is the question itself, affirmed or denied."""
+    same = finding.verdict == "supported" and overlap(terms(question), terms(finding.text)) == 1
+    return same and not is_negated(question) and yes == (not is_negated(finding.text))
 
 
 def _words(finding: Finding) -> str:

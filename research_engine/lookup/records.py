@@ -184,6 +184,8 @@ async def _counts_rows(plan: Plan, grid: Grid, question: str, writer: Writer) ->
 
 
 async def _pick(columns: Sequence[str], question: str, services: Services) -> str:
+    if sum(bool(re.fullmatch(r"column \d+", name)) for name in columns) > 1:
+        raise PlanError("The table's columns have no names, so which is meant cannot be told.")
     shown = {name: name for name in columns}
     if not (chosen := await one_of(shown, question, services) if columns[1:] else columns):
         raise PlanError(

@@ -2,17 +2,16 @@
 
 import dataclasses
 import math
-import re
 from dataclasses import dataclass
 
 from research_engine import prompts, thresholds
 from research_engine.brief import translations
-from research_engine.checking.quantities import dates
 from research_engine.gather.collector import Collector
 from research_engine.inference.chat import Call
 from research_engine.inference.chat_text import estimate_tokens
 from research_engine.intent import Ask, Kind
 from research_engine.lookup.hop import follow_trail, second_hop
+from research_engine.lookup.kinds import of_the_kind_asked_first
 from research_engine.records import Passage
 from research_engine.retrieval.asked import as_a_source_has_it, with_plain_periods
 from research_engine.retrieval.index import Index
@@ -26,8 +25,6 @@ from research_engine.threads import in_thread
 from research_engine.writer import Writer
 
 GUESS_TOKENS = 28
-_YEAR = re.compile(r"\b(?:in|since|until|by|from) [12]\d{3}\b", re.I)
-_WHEN = re.compile(r"^(?:by |until |since )?when|\b(?:what|which) (?:date|day|month|year)\b", re.I)
 
 
 @dataclass(frozen=True)
@@ -77,8 +74,8 @@ async def select(ask: Ask, collector: Collector, writer: Writer, *, look: bool =
         await second_hop(collector, ranking)
         trail = await follow_trail(collector, ranking, thresholds.TRAIL_STEPS[writer.request.depth])
     best, loose = await _by_words_and_meaning(ranking, collector, writer, plain if len(trail) < 2 else "")
-    if loose and any(map(_WHEN.search, (question, ask.typed))):
-        best = _dated_first(best)
+    if writer.request.names_a_source and (loose or _top(best) < thresholds.OWN_WORDS):
+        best = of_the_kind_asked_first(best, question, ask.typed)
     candidates = _with_trail(best, trail)
     usable, sentences = _without_lookalike_rows(question, candidates), []
     if _top(usable) >= (thresholds.NAMED_FLOOR if loose else thresholds.RELEVANCE_FLOOR):
@@ -101,20 +98,12 @@ def _best_understood(ask: Ask, collector: Collector) -> str:
     return ask.reworded if vouched else ask.question
 
 
-def _dated_first(best: list[Passage]) -> list[Passage]:
-    """Where the ranker does not know the question's words, it still shows what kind of answer is wanted."""
-    lifted = (
-        dataclasses.replace(
-            s, score=s.score + thresholds.DATED_BONUS * bool(dates(s.quote) or _YEAR.search(s.quote))
-        )
-        for s in best
-    )
-    return sorted(lifted, key=lambda sentence: -sentence.score)
-
-
 def _whole_paragraphs(best: list[Passage], index: Index, budget: int) -> list[Passage]:
     """The ranker scores a question in other words low, but still puts the right paragraph first."""
     shown: list[Passage] = []
+    if len(index.documents) == 1 and len(index.documents[0].text) <= thresholds.READ_WHOLE_CHARS:
+        whole = (s for passage in index.passages_of(index.documents[0]) for s in sentences_in(passage))
+        return list(dict.fromkeys([*best, *(dataclasses.replace(s, score=best[-1].score) for s in whole)]))
     for sentence in (s for s in best if s.score >= best[0].score - thresholds.LOOSE_WINDOW):
         around = next(
             (p for p in index.passages_near(sentence) if p.start <= sentence.start < p.end), sentence
@@ -141,7 +130,8 @@ async def _by_words_and_meaning(
     if prose and terms(guess := (await writer.ask("plan", call)).text.strip().partition("\n")[0]):
         ranking.also_as(guess := as_a_source_has_it(guess, collector.index.documents))
         await collector.find_by_meaning([guess])
-    return await in_thread(ranking.best_sentences), loose
+    best = await in_thread(ranking.best_sentences)
+    return best, loose or _top(best) < thresholds.CONFIDENT
 
 
 def _top(best: list[Passage]) -> float:

@@ -5,6 +5,7 @@ import dataclasses
 from research_engine import thresholds
 from research_engine.brief import form_of
 from research_engine.inference.encoders import Spotter
+from research_engine.lookup.kinds import could_answer
 from research_engine.lookup.select import Mark, Pack
 from research_engine.records import Passage
 from research_engine.retrieval.index import Index
@@ -12,7 +13,6 @@ from research_engine.retrieval.language import detect
 from research_engine.retrieval.pack import neighbours, render_pack
 from research_engine.retrieval.passages import context, sentences, with_context
 from research_engine.retrieval.ranking import is_named
-from research_engine.retrieval.words import terms
 from research_engine.threads import in_thread
 from research_engine.writer import Writer
 
@@ -49,6 +49,15 @@ async def could_pass_for_an_answer(sentence: Passage, pack: Pack, spotter: Spott
     return found is not None and found.margin >= thresholds.NO_ANSWER
 
 
+async def holds_an_answer(reply: str, pack: Pack, spotter: Spotter | None) -> bool:
+    if not (spotter and pack.kind == "fact" and detect(reply) == "en"):
+        return False
+    found = await in_thread(spotter.spot, pack.question, reply)
+    return found.margin >= thresholds.PLAIN_ANSWER and could_answer(
+        reply[found.start : found.end], pack.question
+    )
+
+
 def _narrowed(pack: Pack, index: Index, writer: Writer) -> Pack:
     best = sorted(pack.sentences, key=lambda s: -s.score)[
         : round(thresholds.NARROW_SENTENCES * writer.scale**2)
@@ -76,6 +85,5 @@ def _best_mark(spotter: Spotter, pack: Pack, index: Index) -> tuple[float, str, 
         found = spotter.spot(pack.question, text)
         holder = next(s for s in sentences(passage) if s.end - passage.start > found.start - len(opening))
         marks.append((found.margin, text[found.start : found.end], dataclasses.replace(holder, score=score)))
-    fresh = [m for m in marks if terms(m[1]) - terms(pack.question) and m[0] >= thresholds.NO_ANSWER]
-    marks = marks if " or " in pack.question else fresh or marks  # the question's own words answer nothing
+    marks = [m for m in marks if could_answer(m[1], pack.question) and m[0] >= thresholds.NO_ANSWER] or marks
     return max(marks, key=lambda mark: mark[0] + thresholds.RANK_WEIGHT * mark[2].score)
