@@ -76,6 +76,7 @@ class Reading:
 class Draft:
     status: Status = "not_found"
     title: str = ""
+    checker: str = ""  # the name of the entailment model
     words: int | None = None  # the length that was asked for
     pieces: list[Piece] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)

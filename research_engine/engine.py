@@ -13,6 +13,7 @@ from typing import Self
 
 from research_engine import pipeline, snapshots
 from research_engine.checking.checker import Checker
+from research_engine.checking.loading import load_checker, load_foreign
 from research_engine.draft import Draft
 from research_engine.errors import ResearchError, StorageError, UsageError
 from research_engine.events import Events, Listener
@@ -24,7 +25,7 @@ from research_engine.inference.chat import ChatModel
 from research_engine.inference.embedders import load_embedder
 from research_engine.inference.encoders import (
     CrossRanker,
-    EntailmentModel,
+    Entailer,
     Ranker,
     SentenceSimilarity,
     Similarity,
@@ -89,6 +90,8 @@ class Engine:
         self._models: Models | None = None
         self._library: Library | None = None
         self._nearness: Nearness | None = None
+        self._foreign_entailer: Entailer | None = None
+        self._tried_foreign: set[bool] = set()
         self._similarities: dict[str, Similarity | None] = {}
         self.pages = Pages(settings)
 
@@ -158,7 +161,8 @@ class Engine:
         )
         writer = Writer(models.writer, models.profile, request, journal, events, draft.usage, reading.notes)
         await writer.size_up(settings.evidence_tokens)
-        checker = models.checker.across_languages(multilingual)
+        checker = models.checker.across_languages(multilingual, lambda: self._foreign(say, download=foreign))
+        draft.checker = checker.name
         return Services(settings, events, writer, collector, checker, models.spotter, folder)
 
     async def keep_in_memory(self, draft: Draft, events: Events) -> None:
@@ -168,6 +172,14 @@ class Engine:
             await in_thread(self.library.top_up, MEMORIES, 0)
         except ResearchError as error:
             events.emit("finalize", "warning", f"The memory is incomplete. {error}")
+
+    def _foreign(self, say: Callable[[str], None], *, download: bool) -> Entailer | None:
+        """One stray sentence in another language is not worth a download, so only the question starts one."""
+        if self._foreign_entailer is None and download not in self._tried_foreign:
+            self._tried_foreign.add(download)
+            store = ModelStore(self.settings.models_dir, say, download=download)
+            self._foreign_entailer = load_foreign(self.settings, store, say)
+        return self._foreign_entailer
 
     def _nearness_of(self, say: Callable[[str], None]) -> Nearness | None:
         if self._nearness is None and (embedder := load_embedder(self.settings, say)):
@@ -200,15 +212,15 @@ class Engine:
         writer = self._client(endpoint, settings)
         self._stack.push_async_callback(writer.close)
         ranker = await in_thread(load_encoder, CrossRanker, settings.ranker, store, say)
-        entailer = await in_thread(load_encoder, EntailmentModel, settings.checker, store, say)
+        checker = await in_thread(load_checker, settings, say)
         spotter = await in_thread(load_encoder, SpanSpotter, settings.spotter, store, say)
         notes = []
         if ranker is None:
             notes.append("The ranker is not installed, so evidence was chosen by keywords alone.")
-        if entailer is None:
+        if not checker.entails:
             notes.append("The entailment model is not installed, so claims had the exact checks alone.")
         profile = Profile(settings.home, endpoint)
-        return Models(writer, profile, ranker or KeywordRanker(), Checker(entailer), spotter, tuple(notes))
+        return Models(writer, profile, ranker or KeywordRanker(), checker, spotter, tuple(notes))
 
 
 class Job:

@@ -78,6 +78,7 @@ def finalize(
         error=error,
         survey=_survey(draft),
         title=draft.title or request.question,
+        checker=draft.checker,
     )
     answer = _answer(result, [[_claim(f, numbers) for f in opening] for opening in _openings(pieces)])
     return dataclasses.replace(result, answer=answer, report=render(result)), list(numbers)

@@ -5,7 +5,7 @@ import dataclasses
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 Verdict = Literal["supported", "quoted", "inferred", "unchecked", "unsupported", "contradicted"]
 Status = Literal["answered", "partial", "not_found", "failed", "cancelled"]
@@ -197,6 +197,29 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class Audited:
+    """A sentence of a finished report, checked again."""
+
+    text: str
+    verdict: str  # a checker's, or "unread" or "uncited"
+    score: float = 0.0
+    reason: str = ""
+    quotes: list[dict[str, object]] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, finding: Finding) -> Self:
+        quotes: list[dict[str, object]] = [
+            {"location": p.document.location, "quote": p.quote, "page": p.document.page_at(p.start)}
+            for p in finding.evidence
+        ]
+        return cls(finding.text, finding.verdict, finding.score, finding.reason, quotes)
+
+    @property
+    def fails(self) -> bool:
+        return self.verdict in (*FAILED, "unread")
+
+
+@dataclass(frozen=True)
 class Citation:
     source: int
     quote: str
@@ -331,6 +354,7 @@ class Result:
     error: str | None = None
     survey: Survey | None = None
     title: str = ""
+    checker: str = ""
 
     @property
     def cited_sources(self) -> list[Source]:

@@ -73,6 +73,7 @@ class Settings:
     models_dir: Path = field(
         default_factory=lambda: platformdirs.user_cache_path(APP, appauthor=False) / "models"
     )
+    multilingual_checker: str = "multilingual-checker"
 
     @classmethod
     def load(cls, **overrides: Any) -> Self:
@@ -201,6 +202,7 @@ VARIABLES: dict[str, tuple[str, Callable[[str], Any]]] = {
     "RESEARCH_SPOTTER": ("spotter", str),
     "RESEARCH_CHECKER": ("checker", str),
     "RESEARCH_MULTILINGUAL": ("multilingual", str),
+    "RESEARCH_MULTILINGUAL_CHECKER": ("multilingual_checker", str),
     "RESEARCH_EMBEDDER": ("embedder", str),
     "EMBED_BASE_URL": ("embed_base_url", _url),
     "MAX_CHUNK_TOKENS": ("max_chunk_tokens", _number(int, 16)),

@@ -152,18 +152,14 @@ NO_ANSWER = -7.0  # tuned: below it the writer is not called
 SURE_ANSWER = 0.0  # tuned: from here the marked sentence may stand as the answer
 
 # Checking.
-SUPPORT_SENTENCES = 3
-SUMMARY_SENTENCES = 5  # an opening may list what several sections found
-# Tuned together: a claim is supported when the share of its words in the evidence, plus this weight times
-# the log-odds of entailment, reaches SUPPORTED, and contradiction is less likely than DOUBT.
-ENTAILMENT_WEIGHT = 0.08
-SUPPORTED = 0.57
-DOUBT = 0.3
-# A writer borrows the evidence's words, so in its claims they prove less, and entailment must be this likely.
-# A short answer also borrows its question's premise. Chosen on model-labelled claims of real runs.
-OWN_ENTAILMENT = {"answer": 0.975, "report": 0.98, "summary": 0.98}
-VETO = {"report": 0.15, "summary": 0.4}  # odds below which the chat model refuses what the checker passed
-NOVEL_WORDS = 4  # that its quotes may lack. With this many a sentence is put to that vote, with more it fails
+SUPPORT_SENTENCES = 5
+# Tuned together, on slips, people's labels and our writer's claims: the log-odds of entailment that a claim
+# needs, and how much more for each word that its quotes lack. The model lets plausible additions pass.
+ENTAILED = 2.0
+ADDED_WORD = 0.7
+FOREIGN_ENTAILED = 3.0  # tuned: the same for the multilingual model, where words may be a translation's
+ROUNDING = 0.1  # how far "about" or "more than" may be from the source's figure
+DOUBT = 0.3  # the odds of contradiction from which a question's premise is looked into
 ANSWER_OVERLAP = 0.75  # of the words that an answer adds to its question; below it, the quote is safer
 CONTRADICTED = 0.8
 UNCHECKED_OVERLAP = 0.7  # with no entailment model, shared words are all there is

@@ -23,7 +23,7 @@ until mkdir "$STATE/setup.lock" 2>/dev/null; do
   if running setup >/dev/null; then say "Waiting for another setup"; else rmdir "$STATE/setup.lock" || true; fi
 done
 record setup $$
-trap 'rm -rf "$STATE/setup.lock" "$STATE/setup.pid" "$STATE/convert"' EXIT
+trap 'rm -rf "$STATE/setup.lock" "$STATE/setup.pid"' EXIT
 
 wanted="$ROOT $(cat "$ROOT/pyproject.toml" "$ROOT/constraints.txt" | cksum)"
 stamp="$ROOT/.venv/installed${extra:+-dev}"
@@ -44,12 +44,3 @@ fi
 
 [ -z "$extra" ] || "$BIN/research" models pull tiny >/dev/null
 env ${extra:+MODEL=tiny} "$BIN/research" models pull >/dev/null
-
-if [ -n "$("$BIN/research" models list --unconverted)" ]; then
-  say "Converting the encoders in a throwaway environment, since that needs torch"
-  "$python" -m venv "$STATE/convert"
-  {
-    "$STATE/convert/bin/python" -m pip install --quiet --no-compile --disable-pip-version-check \
-      -c "$ROOT/constraints.txt" "${ROOT}[convert]" >&2 && "$STATE/convert/bin/research" models convert >/dev/null
-  } || say "The conversion failed. Answers will use keywords and the exact checks alone until it succeeds."
-fi

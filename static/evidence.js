@@ -43,12 +43,12 @@ export function evidencePane(root, find) {
     fill(pane,
       h("div", {},
         h("div", { class: "row" }, verdictBadge(claim.verdict), h("span", { class: "grow" }), h("button", { class: "quiet", "aria-label": "Close the evidence", onclick: close }, "✕")),
-        h("p", { class: "restated" }, claim.text),
+        h("p", { class: "restated" }, differing(claim.text, claim.reason)),
         h("p", { class: "soft small" }, claim.reason ? `${claim.published ? "Not backed" : "Removed"}: ${claim.reason}.` : MEANINGS[claim.verdict]),
         claim.calculation?.working && h("p", { class: "soft small" }, claim.calculation.working),
         choices.length > 1 && h("div", { class: "row quotes" }, choices),
       ),
-      citation && [origin(source, citation, excerpt), excerpt.error ? h("div", { class: "problem" }, excerpt.error) : saved(excerpt)],
+      citation && [origin(source, citation, excerpt), excerpt.error ? h("div", { class: "problem" }, excerpt.error) : saved(excerpt, claim.reason)],
     );
     pane.classList.add("open");
     announcer.textContent = `${claim.verdict}. ${citation ? `${source.title}: ${citation.quote}` : ""}`;
@@ -101,7 +101,15 @@ function origin(source, citation, { original, whole }) {
   );
 }
 
-function saved({ before, quote, after }) {
+/** The text, with whatever the reason puts in quotation marks underlined. */
+function differing(text, reason) {
+  const phrases = [...(reason ?? "").matchAll(/“([^“”]+)”/g)].map(([, phrase]) => phrase).sort((a, b) => b.length - a.length);
+  if (!phrases.length) return text;
+  const spelled = phrases.map((phrase) => phrase.replace(/[.*+?^${}()|[\]\\]/g, "\\$&").replace(/\s+/g, "\\s+"));
+  return text.split(new RegExp(`(?<!\\w)(${spelled.join("|")})(?!\\w)`)).map((part, at) => (at % 2 ? h("strong", { class: "differs" }, part) : part));
+}
+
+function saved({ before, quote, after }, reason) {
   const withHeadings = (text) => text.split(/^ *#{1,6} (.+)$/m).map((part, at) => (at % 2 ? h("strong", {}, part) : part));
-  return h("div", { class: "saved", tabindex: 0, role: "region", "aria-label": "Saved source" }, withHeadings(before), h("mark", {}, quote), withHeadings(after));
+  return h("div", { class: "saved", tabindex: 0, role: "region", "aria-label": "Saved source" }, withHeadings(before), h("mark", {}, differing(quote, reason)), withHeadings(after));
 }

@@ -60,6 +60,7 @@ def _own_world(tmp_path, monkeypatch):
         "RESEARCH_SPOTTER": "none",
         "RESEARCH_CHECKER": "none",
         "RESEARCH_MULTILINGUAL": "none",
+        "RESEARCH_MULTILINGUAL_CHECKER": "none",
         "RESEARCH_EMBEDDER": "none",
         "PORT": free_port(),
         "SEARXNG_URL": f"http://127.0.0.1:{free_port()}",

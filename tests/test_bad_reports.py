@@ -67,31 +67,23 @@ def test_a_question_with_no_evidence_is_not_found_and_nothing_is_written(report,
     assert "write" not in author.roles
 
 
-@pytest.mark.parametrize(("odds", "vote", "stands"), [(0.99, "No", True), (0.9, "Yes", False)])
-def test_the_writers_vote_saves_nothing_that_the_checker_doubts(
-    report, author, monkeypatch, odds, vote, stands
+@pytest.mark.parametrize(
+    ("sentence", "stands"),
+    [
+        ("Freight traffic peaks in autumn.", True),
+        ("Heavy bulky noisy dirty coal freight traffic peaks in autumn months.", False),
+    ],
+)
+def test_a_sentence_that_adds_to_its_quote_needs_surer_entailment(
+    report, author, monkeypatch, sentence, stands
 ):
-    class Doubtful:
-        def entail(self, *_):
-            return Entailment(odds, 0.01)
-
-    monkeypatch.setattr(Checker, "across_languages", lambda *_: Checker(Doubtful()))
-    author.replies |= {"write": ["Freight traffic peaks in autumn."], "vote": [vote]}
-    assert ("Freight traffic peaks in autumn." in report().published) is stands
-
-
-def test_a_sentence_that_adds_much_to_its_quote_fails_whatever_the_judges_say(report, author, monkeypatch):
     class Credulous:
         def entail(self, *_):
             return Entailment(0.99, 0.0)
 
     monkeypatch.setattr(Checker, "across_languages", lambda *_: Checker(Credulous()))
-    padded = "Heavy bulky noisy dirty coal freight traffic peaks in autumn months."
-    author.replies |= {"write": [padded], "revise": [padded], "vote": ["Yes"]}
-    claims = report().result["claims"]
-    assert {(c["published"], c["reason"]) for c in claims if c["text"] == padded} >= {
-        (False, "it adds too much to its quotes")
-    }
+    author.replies |= {"write": [sentence], "revise": [sentence]}
+    assert (sentence in report().published) is stands
 
 
 def test_a_paragraph_that_only_names_the_product_does_not_lead(report, author, tmp_path):

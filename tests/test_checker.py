@@ -80,9 +80,9 @@ def test_the_items_of_a_list_are_not_taken_for_clauses():
 
 def test_a_comparison_is_recomputed_from_the_numbers():
     facts = evidence(Aske="Aske was founded in 1820.", Brill="Brill was founded in 1903.")
-    assert Checker(None).infer("Aske is older than Brill.", facts).verdict == "inferred"
-    assert Checker(None).infer("Brill is older than Aske.", facts).verdict == "contradicted"
-    assert Checker(None).infer("Aske is larger than Brill.", facts) is None
+    assert Checker(None).check("Aske is older than Brill.", facts).verdict == "inferred"
+    assert Checker(None).check("Brill is older than Aske.", facts).verdict == "contradicted"
+    assert Checker(None).check("Aske is larger than Brill.", facts).verdict == "unsupported"
 
 
 def test_without_an_entailment_model_nothing_is_called_supported():
@@ -139,7 +139,7 @@ def test_in_a_report_one_statement_is_not_pieced_together_from_separate_items():
         "Rule 655 is support for parsing tables.",
         "Rule 655 marks required items and Rule 680 parses tables.",
     )
-    assert [Checker(None).check(claim, items, "report").published for claim in (stitched, listed)] == [
+    assert [Checker(None).check(claim, items).published for claim in (stitched, listed)] == [
         False,
         True,
     ]
@@ -163,27 +163,10 @@ def test_a_list_does_not_hide_a_statement_that_is_pieced_together():
     assert not is_stitched("Slots of queues are now copied, and rounding coerces negative zero.", items)
 
 
-@pytest.mark.parametrize(("odds", "passed"), [(0.99, 3), (0.977, 2), (0.9, 1)])
-def test_our_own_writer_needs_surer_entailment_than_anyone_else(odds, passed):
-    checker = Checker(SimpleNamespace(entail=lambda *_: Entailment(odds, 0.0)))
-    source = evidence(Quay="The quay was built of granite.")
-    verdicts = [
-        checker.check("The quay is granite.", source, r).published for r in ("any", "answer", "report")
-    ]
-    assert verdicts == [True] * passed + [False] * (3 - passed)
-
-
-def test_an_answer_that_narrowly_fails_does_not_shop_for_more_sentences():
-    odds = SimpleNamespace(entail=lambda premise, _: Entailment(0.99 if "Granite" in premise else 0.9, 0.0))
-    source = evidence(Quay="Masons built the old quay.\n\nIt rained.\n\nGranite is hard.")
-    finding = Checker(odds).check("Masons built the old quay of granite.", source, "answer")
-    assert (finding.published, "not surely" in finding.reason) == (False, True)
-
-
-def test_a_report_cites_the_sentence_that_a_claim_was_written_from():
+def test_a_claim_cites_the_sentences_that_it_was_written_from():
     source = evidence(
         Quay="Masons built the old granite quay.\n\nIt rained.\n\nBarges unload salted herring."
     )
     credulous = Checker(SimpleNamespace(entail=lambda *_: Entailment(0.99, 0.0)))
     claim = "Masons built the old granite quay, and barges unload salted herring."
-    assert [len(credulous.check(claim, source, rigour).evidence) for rigour in ("any", "report")] == [1, 2]
+    assert len(credulous.check(claim, source).evidence) == 2

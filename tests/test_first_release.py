@@ -4,10 +4,13 @@ import io
 import json
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from author import TOPIC
 
+from research_engine.checking.checker import Checker
+from research_engine.inference.encoders import Entailment
 from research_engine.rendering.markdown import render
 from research_engine.runs.folder import RunFolder
 
@@ -63,3 +66,19 @@ def test_a_conversation_goes_on(research, author, monkeypatch):
     assert "1984" in research("chat", "--resume", folder.name).out
     assert (folder / "turns.jsonl").read_text(encoding="utf-8").startswith(before)
     assert [research("verify", run.parent).status for run in folder.rglob("result.json")] == [0, 0]
+
+
+def test_a_stricter_checker_lists_its_doubts_apart_and_an_edited_claim_is_damage(research, monkeypatch):
+    doubting = Checker(SimpleNamespace(entail=lambda *_: Entailment(0.1, 0.0)), name="stricter")
+    monkeypatch.setattr("research_engine.cli.verify.load_checker", lambda *_, **__: doubting)
+    stored = Path("report/result.json")
+    stored.write_text(
+        stored.read_text(encoding="utf-8").replace('"unchecked"', '"supported"'), encoding="utf-8"
+    )
+    outcome = research("verify", "report", "--json")
+    found = json.loads(outcome.out)
+    assert (outcome.status, found["problems"], bool(found["doubts"])) == (0, [], True)
+    stored.write_text(
+        stored.read_text(encoding="utf-8").replace('"text": "Ingrid', '"text": "Olga'), encoding="utf-8"
+    )
+    assert research("verify", "report").status == 1

@@ -6,7 +6,7 @@ import time
 import pytest
 from conftest import finish, spawn, wait_until
 
-from research_engine.inference.catalogue import CHAT_MODELS
+from research_engine.inference.catalogue import CHAT_MODELS, ENCODERS
 
 SMALL = f"/{CHAT_MODELS['small'].repo}/resolve/main/{CHAT_MODELS['small'].file}"
 BODY = b"GGUF" + bytes(100_000)
@@ -64,8 +64,8 @@ def test_a_killed_download_leaves_nothing_that_looks_complete(hub, research, tmp
     assert (tmp_path / "models/v1/small.gguf").read_bytes() == BODY
 
 
-def test_an_encoder_without_an_onnx_file_is_listed_for_conversion(hub, research, monkeypatch):
+def test_an_encoder_that_is_refused_in_every_form_is_named_and_listed(hub, research, monkeypatch):
     monkeypatch.setenv("MODEL", "small")
     monkeypatch.delenv("RESEARCH_CHECKER")
-    assert "research models convert checker" in finish(spawn("models", "pull")).err
+    assert f"refused {ENCODERS['checker']}" in finish(spawn("models", "pull")).err
     assert research("models", "list", "--unconverted").out == "checker\n"

@@ -68,3 +68,23 @@ def test_anyones_report_gets_a_verdict_and_a_quote_for_each_cited_sentence(resea
     assert [claim["verdict"] for claim in claims] == ["unchecked", "unsupported", "unread", "uncited"]
     assert claims[0]["quotes"][0]["quote"] == "Ingrid Halvorsen designed the Velmora Bridge."
     assert (outcome.status, private.requests) == (1, [])
+
+
+def test_the_audit_ends_with_what_fails_and_can_be_saved_as_a_page(research, tmp_path):
+    (tmp_path / "rules.txt").write_text("Visitors stay up to 90 days. Dogs ride <b>free</b> on the ferry.")
+    (tmp_path / "report.md").write_text(
+        "Dogs ride free on the ferry ([source](rules.txt)). "
+        "Visitors stay at least 90 days ([source](rules.txt))."
+    )
+    outcome = research("verify", "report.md", "--html", "audit.html")
+    assert outcome.out.splitlines()[-4:] == [
+        "Cited sentences that hold: 1 of 2.",
+        "   2. Visitors stay at least 90 days.",
+        "      the source says “up to 90 days”, not “at least 90 days”",
+        "Sentences: 1 unchecked, 1 unsupported",
+    ]
+    assert (outcome.status, "the exact checks alone" in outcome.err) == (1, True)
+    page = Path("audit.html").read_text(encoding="utf-8")
+    assert "<mark>up to 90 days</mark>" in page
+    assert "<mark>at least 90 days</mark>" in page
+    assert "<b>" not in page

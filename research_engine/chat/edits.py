@@ -85,7 +85,7 @@ def _checked_again(claim: Claim, services: Services) -> Finding:
     evidence = [cited_passage(sources[citation.source - 1], citation) for citation in claim.citations]
     if claim.verdict == "quoted":
         return quotation(evidence[0])
-    return checker.infer(claim.text, evidence) or checker.check(claim.text, evidence)
+    return checker.check(claim.text, evidence)
 
 
 async def _more(piece: Piece, services: Services) -> tuple[Finding, ...]:

@@ -3,38 +3,45 @@
 import dataclasses
 import math
 from collections.abc import Callable, Sequence
-from typing import Literal
 
 from research_engine import thresholds
+from research_engine.checking.cells import Binding
 from research_engine.checking.clauses import clauses
 from research_engine.checking.comparison import recompute
+from research_engine.checking.differences import difference
 from research_engine.checking.disagreement import disagreements
 from research_engine.checking.exact import mismatch
+from research_engine.checking.figures import in_figures_of
 from research_engine.checking.stitching import are_linked, is_stitched, precedes
-from research_engine.inference.encoders import Entailer, Entailment, EntailmentModel, Similarity, load_encoder
-from research_engine.inference.store import ModelStore
+from research_engine.inference.encoders import Entailer, Entailment, Similarity
 from research_engine.records import FAILED, Document, Finding, Passage, Verdict
 from research_engine.retrieval.language import detect
 from research_engine.retrieval.pack import leans_back
 from research_engine.retrieval.passages import context, passages, sentences, with_context, wording
 from research_engine.retrieval.words import names, overlap, terms
-from research_engine.settings import Settings
 
-# Whose claim it is: anyone's; our writer's short answer, which entailment alone must also pass; or a
-# sentence of our report, which moreover may not be pieced together within a source. A report's summary
-# may cite more sentences.
-Rigour = Literal["any", "answer", "report", "summary"]
-_NEAR_MISS = "it may follow from the evidence, but not surely enough"
+UNSURE = "it may follow, but not surely, from the evidence"
 
 
 class Checker:
-    def __init__(self, entailer: Entailer | None, similarity: Similarity | None = None) -> None:
-        self._entailer = entailer
-        self._similarity = similarity
-        self.entails = entailer is not None
+    """The one test of a claim, whoever wrote it. `foreign` loads the model for other languages."""
 
-    def across_languages(self, similarity: Similarity | None) -> "Checker":
-        return Checker(self._entailer, similarity)
+    def __init__(
+        self,
+        entailer: Entailer | None,
+        similarity: Similarity | None = None,
+        foreign: Callable[[], Entailer | None] = lambda: None,
+        name: str = "none",
+    ) -> None:
+        self._entailer, self._similarity, self._foreign = entailer, similarity, foreign
+        self.entails = entailer is not None
+        self.name = name if self.entails else "none"
+        self.used_foreign = False
+
+    def across_languages(
+        self, similarity: Similarity | None, foreign: Callable[[], Entailer | None]
+    ) -> "Checker":
+        return Checker(self._entailer, similarity, foreign, self.name)
 
     def disagreements(
         self, cited: Sequence[Passage], others: Sequence[Passage]
@@ -49,8 +56,10 @@ class Checker:
         document = Document("", "", evidence)
         return self.check(claim, [s for passage in passages(document) for s in sentences(passage)])
 
-    def check(self, claim: str, evidence: Sequence[Passage], rigour: Rigour = "any") -> Finding:
-        whole = self._best_support(claim, evidence, rigour)
+    def check(self, claim: str, evidence: Sequence[Passage]) -> Finding:
+        if inferred := self._infer(claim, evidence):
+            return inferred
+        whole = self._best_support(claim, evidence)
         one_source = len({passage.document for passage in whole.evidence}) < 2
         if whole.verdict in FAILED or one_source:
             return whole
@@ -68,7 +77,21 @@ class Checker:
                 return dataclasses.replace(whole, evidence=bridged)
         return _failed(claim, "unsupported", whole.score / 2, whole.evidence, "it joins unrelated sources")
 
-    def infer(self, claim: str, evidence: Sequence[Passage]) -> Finding | None:
+    def check_quotes(self, claim: str, quotes: tuple[Passage, ...], *, unchecked: bool = False) -> Finding:
+        """Check a claim whose quotes are known. One that was `unchecked` needs only the exact checks."""
+        if not quotes:
+            return self.check(claim, quotes)
+        if unchecked:
+            problem = _inexact(claim, quotes, subjects=True)
+            return (
+                _failed(claim, "unsupported", 0, quotes, problem)
+                if problem
+                else Finding(claim, "unchecked", 0.5, quotes)
+            )
+        finding = self._infer(claim, quotes) or self._judge(claim, quotes)
+        return self.check(claim, quotes) if finding.verdict in FAILED else finding
+
+    def _infer(self, claim: str, evidence: Sequence[Passage]) -> Finding | None:
         """The verdict on a comparison that no source makes but the sources' numbers decide."""
         outcome = recompute(claim, evidence)
         if outcome is None or any(" than " in fact.quote for fact in outcome[1]):
@@ -82,26 +105,17 @@ class Checker:
             return None
         return Finding(claim, "inferred", 1.0, facts)
 
-    def _best_support(self, claim: str, evidence: Sequence[Passage], rigour: Rigour = "any") -> Finding:
+    def _best_support(self, claim: str, evidence: Sequence[Passage]) -> Finding:
         """Try the smallest sets of sentences first, so that no quote is cited that is not needed."""
-        most = thresholds.SUMMARY_SENTENCES if rigour == "summary" else thresholds.SUPPORT_SENTENCES
+        candidates = [support for support in _candidates(claim, evidence) if not is_stitched(claim, support)]
         failures = []
-        ours = rigour in ("report", "summary")
-        candidates = [  # each row is a record of its own
-            support
-            for support in _candidates(claim, evidence, most)
-            if not ((ours or sum(p.kind == "row" for p in support) > 1) and is_stitched(claim, support))
-        ]
-        foreign = self._closest_in_meaning(claim, evidence)
-        for support in [*foreign, *(_fullest(claim, candidates) if ours else candidates)]:
-            finding = self._judge(claim, support, rigour)
+        for support in [*self._closest_in_meaning(claim, evidence), *_fullest(claim, candidates)]:
+            finding = self._judge(claim, support)
             if finding.verdict not in FAILED:
                 return finding
             failures.append(finding)
-            if rigour == "answer" and finding.reason == _NEAR_MISS:
-                break  # these are its sentences; adding others until the odds tip would pass it by chance
         nothing = _failed(claim, "unsupported", 0.0, (), "no evidence sentence resembles it")
-        return max(reversed(failures), key=lambda finding: finding.score, default=nothing)
+        return max(reversed(failures), key=lambda f: (f.score, len(f.reason)), default=nothing)
 
     def _closest_in_meaning(self, claim: str, evidence: Sequence[Passage]) -> list[tuple[Passage, ...]]:
         """Shared words cannot find a sentence in another language."""
@@ -117,35 +131,50 @@ class Checker:
             return self._similarity.similarity(claim, evidence) >= thresholds.SAME_MEANING
         return len(terms(claim) & terms(evidence)) >= 2  # names and numbers survive translation
 
-    def _judge(self, claim: str, support: tuple[Passage, ...], rigour: Rigour) -> Finding:
-        texts = [with_context(passage) for passage in support]
-        shared = overlap(terms(claim), terms(" ".join(texts)))
-        if problem := mismatch(claim, texts):
+    def _judge(self, claim: str, support: tuple[Passage, ...]) -> Finding:
+        texts = _texts(claim, support)
+        english = {detect(claim), detect(" ".join(texts))} == {"en"}
+        entailer = self._entailer if english or not self.entails else self._foreign()
+        restated = in_figures_of(claim, texts)
+        shared = overlap(terms(restated), terms(" ".join(texts)))
+        if problem := _inexact(claim, support, subjects=entailer is None):
             return _failed(claim, "unsupported", shared / 4, support, problem)
-        if self._entailer is None or {detect(claim), detect(" ".join(texts))} != {"en"}:
+        if entailer is None:
             if not self._resembles(claim, " ".join(map(wording, support)), shared):
                 return _failed(
                     claim, "unsupported", shared / 2, support, "too few of its words are in the evidence"
                 )
             return Finding(claim, "unchecked", round(shared, 3), support)
-        odds = self._entailer.entail(premise(support), claim)
-        log_odds = math.log((odds.entailed + 1e-6) / (1 - odds.entailed + 1e-6))
-        margin = shared + thresholds.ENTAILMENT_WEIGHT * log_odds - thresholds.SUPPORTED
-        score = 1 / (1 + math.exp(-6 * margin))  # from 0 to 1, with the threshold at a half
-        plausible = margin >= 0 and odds.contradicted < thresholds.DOUBT
-        if plausible and odds.entailed >= thresholds.OWN_ENTAILMENT.get(rigour, 0):
+        self.used_foreign |= not english
+        odds = entailer.entail(premise(support, claim), restated)
+        added = len(terms(restated) - terms(" ".join(texts)))
+        needed = (
+            thresholds.ENTAILED + thresholds.ADDED_WORD * added if english else thresholds.FOREIGN_ENTAILED
+        )
+        lead = math.log((odds.entailed + 1e-6) / (1 - odds.entailed + 1e-6)) - needed
+        score = 1 / (1 + math.exp(-lead))  # from 0 to 1, with the threshold at a half
+        if lead >= 0:
             return Finding(claim, "supported", round(score, 3), support)
-        score = min(score, (1 - odds.contradicted) / 2)
-        if plausible and odds.entailed >= 0.5:
-            return _failed(claim, "unsupported", score, support, _NEAR_MISS)
+        words = difference(restated, " ".join(texts))
         if odds.contradicted >= thresholds.CONTRADICTED:
-            return _failed(claim, "contradicted", score, support, "the evidence says otherwise")
-        return _failed(claim, "unsupported", score, support, "it does not follow from the evidence")
+            return _failed(
+                claim, "contradicted", shared / 4, support, f"it conflicts with the evidence{words}"
+            )
+        reason = (UNSURE if odds.entailed >= 0.5 else "it does not follow from the evidence") + words
+        return _failed(claim, "unsupported", max(score, shared / 4), support, reason)
 
 
-def load_checker(settings: Settings, say: Callable[[str], None], *, download: bool = True) -> Checker:
-    store = ModelStore(settings.models_dir, say, download=download)
-    return Checker(load_encoder(EntailmentModel, settings.checker, store, say))
+def _texts(claim: str, support: Sequence[Passage]) -> list[str]:
+    return [f"{context(passage)}: {_as_used(claim, passage)}" for passage in support]
+
+
+def _inexact(claim: str, support: Sequence[Passage], *, subjects: bool) -> str | None:
+    misplaced = (Binding(claim, passage).problem() for passage in support if passage.kind == "row")
+    return next(filter(None, misplaced), None) or mismatch(claim, _texts(claim, support), subjects=subjects)
+
+
+def _as_used(claim: str, passage: Passage) -> str:
+    return Binding(claim, passage).wording() if claim and passage.kind == "row" else wording(passage)
 
 
 def _failed(
@@ -154,11 +183,12 @@ def _failed(
     return Finding(claim, verdict, round(score, 3), evidence, published=False, reason=reason)
 
 
-def premise(support: Sequence[Passage]) -> str:
+def premise(support: Sequence[Passage], claim: str = "") -> str:
     parts, previous = [], ""
     for passage in sorted(support, key=lambda p: (p.document.location, p.start)):
         heading = context(passage).strip(" ›").replace(" › ", ", ")
-        parts.append(f"{heading}: {wording(passage)}" if heading not in ("", previous) else wording(passage))
+        text = _as_used(claim, passage)
+        parts.append(f"{heading}: {text}" if heading not in ("", previous) else text)
         previous = heading
     return " ".join(parts)
 
@@ -170,8 +200,8 @@ def _fullest(claim: str, candidates: list[tuple[Passage, ...]]) -> list[tuple[Pa
     return [support for support in candidates if held[support] >= max(held.values()) - 1]
 
 
-def _candidates(claim: str, evidence: Sequence[Passage], most: int) -> list[tuple[Passage, ...]]:
-    """Sets of up to `most` sentences, each grown by whichever adds most of the claim's words."""
+def _candidates(claim: str, evidence: Sequence[Passage]) -> list[tuple[Passage, ...]]:
+    """Sets of a few sentences, each grown by whichever adds most of the claim's words."""
     wanted = terms(claim)
     required = terms(" ".join(names(claim))) | {term for term in wanted if term[0].isdigit()}
 
@@ -185,7 +215,7 @@ def _candidates(claim: str, evidence: Sequence[Passage], most: int) -> list[tupl
     for seed in seeds:
         support, missing = [seed], wanted - covers[seed]
         found.setdefault(frozenset(support), (seed,))
-        while len(support) < most:
+        while len(support) < thresholds.SUPPORT_SENTENCES:
             rest = [p for p in evidence if p not in support]
             gains = {
                 p: worth(covers[p] & missing)

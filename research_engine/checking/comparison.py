@@ -46,7 +46,7 @@ def _facts(
         for quantity in quantities(passage.quote)
         if isinstance(quantity.value, Decimal)
         and not quantity.idiom
-        and by_year == bool(re.fullmatch(r"1\d{3}|20\d\d", quantity.text))
+        and by_year == quantity.is_year
         and (by_year or quantity.unit or what)
     ]
     return sorted(facts, key=lambda fact: fact[0])[:1] if by_year else facts

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from research_engine import thresholds
-from research_engine.checking.exact import is_negated
+from research_engine.checking.qualifiers import is_negated
 from research_engine.checking.quantities import MONTHS, quantities
 from research_engine.inference.encoders import Entailer
 from research_engine.records import Passage

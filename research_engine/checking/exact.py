@@ -4,74 +4,41 @@ import itertools
 import re
 from collections.abc import Sequence
 
-from research_engine.checking.quantities import MONTHS, dates, quantities
+from research_engine.checking.figures import in_figures_of, wrong_figure
+from research_engine.checking.qualifiers import lost_qualifier
+from research_engine.checking.quantities import MONTHS, dates
 from research_engine.retrieval.language import COMMON_WORDS, detect
-from research_engine.retrieval.words import STOP_WORDS, names, stem, terms, tokens
+from research_engine.retrieval.words import STOP_WORDS, names, stem, tokens
 
-_NEGATION = re.compile(
-    r"\b(?:(?<!whether or )not(?! only| just)|no(?!\.)|never|neither|nor|none|cannot|without|"
-    r"nicht|kein\w*|nie|niemals|ohne)\b|n['’]t\b",
-    re.I,
-)
-_IMPLIED_NEGATION = re.compile(
-    r"\b(?:un(?!d|i[tovq]|til)\w{4,}|non-?\w+|i[nm](?:poss|mut|val|cap|suff|corr|act|compat|elig)\w+|\w{3,}less|"
-    r"lack\w*|fail\w*|declin\w+|refus\w+|den[iy]\w+|prevent\w*|forbid\w*|prohibit\w*|avoid\w*|except|exclud\w+|"
-    r"reject\w*|defeat\w*|ceas\w+|cancel\w*|"
-    r"absen\w+|instead|rather|only|free|nothing|little|disallow\w*|false)\b",
-    re.I,
-)
-_HEDGE = re.compile(
-    r"\b(?:may|might|could|possibly|perhaps|probably|allegedly|reportedly|supposedly|"
-    r"(?:alleg|claim|suspect|fear|speculat|believ|suggest|argu|insist|contend|assert|hop|predict)"
-    r"(?:e|es|s|ed)? that|(?:said|thought|rumou?red) to)\b"
-)
-_ANY_HEDGE = re.compile(
-    r"\b(?:may|might|can|could|would|should|possib|perhaps|probab|potential|likel|alleg|report|suppos|claim|suspect|"
-    r"fear|speculat|believ|suggest|said|say|thought|rumo|accord|allow|option|risk|able|"
-    r"argu|insist|contend|assert|hop[ei]|predict|indicat|expect)\w*",
-    re.I,
-)
 _LONE_SUBJECT = re.compile(
-    r"^(?!Once|Unless|Until|Often|First|Later)([A-Z][a-z]+)(?<!ing)(?:['’]s| (?:is|was|has|had|[a-z]+ed))\b"
+    r"^(?!Once|Unless|Until|Often|First|Later)([A-Z][a-z]+)(?<!ing)"
+    r"(?:['’]s| (?:is|was|has|had)|(?<![^aeious]s) [a-z]+ed)\b"
 )
-# An instruction's first word is no part of the name after it, as in "Use COPY" and "Open the Settings".
-_AFTER_A_VERB = re.compile(r"^[A-Z][a-z]+ (?:the |(?=\w+[A-Z_]))")
+# A sentence's first word is no part of the name after it in "Use COPY" or "Critics of Brill".
+_FIRST_WORD = re.compile(r"^[A-Z][a-z]+ (?:of |the |(?=\w+[A-Z_]))")
 _IDENTIFIER = re.compile(r"\b[A-Za-z]\w*_\w+|\b[a-z]\w+(?:\.[a-z_]\w+)+|\b\w+(?=\(\))|__\w+__")
 _ONE_WAY_VERB = re.compile(
     r"(?!married|divorced|called|named|merged|joined|bordered|played|faced|combined|connected|linked)"
     r"[a-z]{2,}ed|bought|sold|beat|led|paid|taught|wrote|built|took|gave|sent|won|hit|shot|overtook"
 )
 _SCALES = ("Celsius", "Fahrenheit")  # checked as units
-_DECIMAL_COMMA = frozenset(["de", "fr", "es", "it", "pt", "nl", "pl", "sv", "tr", "ru", "uk", "el"])
 
 
-def is_negated(text: str) -> bool:
-    return bool(_NEGATION.search(text))
-
-
-def mismatch(claim: str, evidence: Sequence[str]) -> str | None:
-    """What the claim states that the evidence does not, if anything."""
-    whole, language = " \n".join(evidence), detect(claim)
-    known = [q for text in evidence for q in quantities(text, decimal_comma=detect(text) in _DECIMAL_COMMA)]
-    for quantity in quantities(claim, decimal_comma=language in _DECIMAL_COMMA):
-        if not quantity.idiom and not any(map(quantity.is_backed_by, known)):
-            return f"the evidence does not give “{quantity.text}”"
+def mismatch(claim: str, evidence: Sequence[str], *, subjects: bool = True) -> str | None:
+    """What the claim states that the evidence does not, if anything. A capital at the start proves nothing,
+    so a lone word before the verb is taken for a name only with `subjects`, where no model reads it."""
+    whole = " \n".join(evidence)
+    if problem := wrong_figure(claim, evidence):
+        return problem
+    restated = in_figures_of(claim, evidence)
     for date in dates(claim):
         if not any(map(date.is_backed_by, dates(whole))):
             return f"the evidence does not give the date “{date.text}”"
-    if name := _unknown_name(claim, whole, language):
+    if name := _unknown_name(restated, whole, subjects):
         return f"the evidence does not name “{name}”"
     if verb := _swapped_roles(claim, whole):
         return f"the evidence has the two sides of “{verb}” the other way round"
-    if _NEGATION.search(claim) and not (_NEGATION.search(whole) or _IMPLIED_NEGATION.search(whole)):
-        return "the evidence has no such negation"
-    if not (_NEGATION.search(claim) or _IMPLIED_NEGATION.search(claim)) and _is_under(
-        _NEGATION, claim, whole
-    ):
-        return "the evidence negates it"
-    if not _is_hedged(claim, whole) and _is_under(_HEDGE, claim, whole):
-        return "the evidence is less certain"
-    return None
+    return lost_qualifier(restated, whole)
 
 
 def _swapped_roles(claim: str, evidence: str) -> str | None:
@@ -96,15 +63,8 @@ def _roles(text: str, reach: int) -> list[tuple[str, bool, set[str], set[str]]]:
     return found
 
 
-def _is_hedged(claim: str, evidence: str) -> bool:
-    """In "it may lower the risk" and "it lowers the risk", the noun that both have is no hedge."""
-    return any(
-        not (re.match("risk|option|report|claim", word) and re.search(rf"\b(?:the|an?) {word}", evidence))
-        for word in _ANY_HEDGE.findall(claim)
-    )
-
-
-def _unknown_name(claim: str, evidence: str, language: str) -> str | None:
+def _unknown_name(claim: str, evidence: str, subjects: bool) -> str | None:
+    language = detect(claim)
     for identifier in _IDENTIFIER.findall(claim):
         if not all(part.lower() in evidence.lower() for part in identifier.split(".")):
             return str(identifier)
@@ -113,9 +73,8 @@ def _unknown_name(claim: str, evidence: str, language: str) -> str | None:
     acronyms = {found.replace(".", "").lower() for found in re.findall(r"\b(?:[A-Z]\.?){2,}", evidence)}
     known |= acronyms
     same_language = language == detect(evidence)
-    # A capital at the start proves nothing, but a lone word before the verb is the subject, name or not.
-    for name in [*names(claim), *_LONE_SUBJECT.findall(claim)]:
-        name = _AFTER_A_VERB.sub("", name) if claim.startswith(name) else name
+    for name in [*names(claim), *_LONE_SUBJECT.findall(claim) * subjects]:
+        name = _FIRST_WORD.sub("", name) if claim.startswith(name) else name
         words = [w for w in name.split() if w not in (*MONTHS, *_SCALES) and not w[0].islower()]
         if language == "de" or not same_language:
             # Every German noun has a capital, and translation changes names; acronyms stay.
@@ -155,15 +114,3 @@ def _is_known(word: str, known: set[str]) -> bool:
     return any(
         word + ending in known or word.removesuffix(ending) in known for ending in endings if len(word) > 4
     )
-
-
-def _is_under(qualifier: re.Pattern[str], claim: str, evidence: str) -> bool:
-    """Whether the claim asserts words that the evidence has only right after a negation or a hedge."""
-    asserted = terms(claim)
-    for found in qualifier.finditer(evidence):
-        scope = re.split(r"[,;:.()\n]| but | and ", evidence[found.end() : found.end() + 80])[0]
-        governed = [stem(token) for token in tokens(scope) if token not in STOP_WORDS][:2]
-        elsewhere = terms(evidence.replace(found[0] + scope, " "))
-        if governed and asserted.issuperset(governed) and governed[0] not in elsewhere:
-            return True
-    return False

@@ -1,9 +1,13 @@
 """Numbers with their units, and dates, in a form that can be compared across spellings."""
 
+import dataclasses
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
+from typing import Literal
+
+Bound = Literal["at most", "at least", "about"]
 
 _SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
     sixteen seventeen eighteen nineteen""".split()
@@ -19,6 +23,7 @@ _WORDS = (
 )
 _IDIOMS = ("one", "first", "second")  # too often no number at all to be demanded of the evidence
 _SCALES = {"hundred": 2, "thousand": 3, "million": 6, "billion": 9, "trillion": 12, "bn": 9}
+_AFTER_MONEY = {"k": 3, "m": 6, "b": 9}
 _SCALES |= {
     "tausend": 3,
     "millionen": 6,
@@ -29,21 +34,40 @@ _SCALES |= {
     "万": 4,
     "亿": 8,
 }
+# The first spelling of a physical unit is Pint's name for it.
 _UNIT_SPELLINGS = """
     % percent prozent per-cent | $ dollar dollars usd | € euro euros eur | £ gbp | ¥ yen
     | km kilometre kilometres kilometer kilometers kilometern | m metre metres meter meters metern
     | cm centimetre centimetres centimeter centimeters | mm millimetre millimetres millimeter millimeters
+    | µm μm micrometres micrometers microns | nm nanometre nanometres nanometer nanometers
     | mi mile miles meilen | ft foot feet | inch inches | acre acres | ha hectare hectares hektar
     | kg kilogram kilograms kilogramm | g gram grams gramm | mg milligram milligrams | µg mcg micrograms
-    | lb lbs | ton tons tonne tonnes tonnen | l litre litres liter liters | ml millilitres milliliters
+    | lb lbs | tonne ton tons tonnes tonnen | l litre litres liter liters | ml millilitres milliliters
     | ms millisecond milliseconds | sec second seconds sekunden | min minute minutes minuten
-    | h hour hours stunde stunden | day days tag tage tagen | week weeks woche wochen
-    | month months monat monate monaten | year years jahr jahre jahren | decade decades
-    | byte bytes | bit bits | kb kilobyte kilobytes | mb megabyte megabytes | gb gigabyte gigabytes
-    | tb terabyte terabytes | °c celsius | °f fahrenheit | mph | km/h kph | watt watts | kw kilowatts
-    | mw megawatt megawatts | gw gigawatts | kwh | mwh | hz | khz | mhz | ghz | bc bce
+    | hour h hours stunde stunden | day days tag tage tagen | week weeks woche wochen
+    | month months monat monate monaten | year years jahr jahre jahren | decade decades | century centuries
+    | byte bytes | bit bits | kB kilobyte kilobytes | MB megabyte megabytes | GB gigabyte gigabytes
+    | TB terabyte terabytes | degC °c celsius | degF °f fahrenheit | mph | km/h kph | watt watts
+    | kW kilowatt kilowatts | MW megawatt megawatts | GW gigawatt gigawatts | kWh | MWh | GWh
+    | Hz hertz | kHz kilohertz | MHz megahertz | GHz gigahertz | bc bce
 """
-_UNITS = {spelling: group.split()[0] for group in _UNIT_SPELLINGS.split("|") for spelling in group.split()}
+_UNITS = {
+    spelling.lower(): group.split()[0] for group in _UNIT_SPELLINGS.split("|") for spelling in group.split()
+}
+_BOUND_SPELLINGS: dict[Bound, str] = {
+    "at most": "up to|at most|(?:no|not) more than|(?:less|fewer|lower) than|under|below|a maximum of|"
+    "as (?:many|much|high|large|big|far|long|fast) as|not exceed(?:ing)?|bis zu|höchstens|weniger als",
+    "at least": "at least|(?:no|not) (?:less|fewer) than|(?:more|greater|higher) than|over|above|"
+    "upwards of|in excess of|exceed(?:s|ed|ing)?|a minimum of|mindestens|mehr als",
+    "about": "about|around|approximately|roughly|nearly|almost|close to|some|an estimated|"
+    "just (?:over|under)|etwa|rund|fast|knapp",
+}
+_BOUND_BEFORE = re.compile(
+    rf"\b(?:{'|'.join(f'({spellings})' for spellings in _BOUND_SPELLINGS.values())}) (?:[A-Z]{{2,3}} ?)?$",
+    re.I,
+)
+_BOUND_AFTER = re.compile(r" or (?:(less|fewer|under|younger)|(more|over|above|older|longer)|(so))\b")
+_RANGE = re.compile(r" ?(?:to|[-–—]) ?")
 _MONTH_SPELLINGS = (
     "January Jan Januar|February Feb Februar|March Mar März|April Apr|May Mai|June Jun Juni|July Jul Juli|"
     "August Aug|September Sept Sep|October Oct Oktober|November Nov|December Dec Dezember"
@@ -56,18 +80,19 @@ def _any_of(words: Iterable[str]) -> str:
 
 
 _QUANTITY = re.compile(
-    rf"(?P<currency>[$€£¥])? ?(?P<minus>(?<![\w)%.,-])(?<!\d )[-−](?=\d))?"
+    rf"(?P<currency>[$€£¥])? ?(?P<minus>(?<![\w)%.,-])(?<![\d%] )[-−](?=\d))?"
     rf"(?:(?P<digits>\d{{1,3}}(?:[ \u202f\u2009']\d{{3}})+(?![\d.,]\d?)|\d+(?:[.,]\d+)*)(?:st|nd|rd|th)?"
     rf"|\b(?P<word>(?:{_any_of(_TENS)})[- ](?:{_any_of(_SMALL[1:10] + _ORDINALS[1:10])})|"
     rf"{_any_of(_WORDS)})\b)"
-    rf"(?: ?(?P<scale>{_any_of(_SCALES)})(?![a-z]))?"
+    rf"(?: ?(?P<scale>{_any_of(_SCALES)}|(?(currency)(?<=\d)[kmb]|(?!)))(?![a-z]))?"
     rf"(?:[ -]?(?:degrees |grad )?(?P<unit>{_any_of(_UNITS)})(?![a-z]))?",
     re.I,
 )
 _MONTH = _any_of(MONTHS)
 _DATE = re.compile(
     rf"(?:\b(?P<day>\d\d?)(?:st|nd|rd|th|\.)? (?:of )?)?\b(?P<month>{_MONTH})\b\.?"
-    rf"(?: (?P<late_day>\d\d?)(?:st|nd|rd|th)?\b)?(?:,? (?:of )?(?P<year>\d{{4}})\b)?"
+    rf"(?: (?P<late_day>\d\d?)(?:st|nd|rd|th)?\b)?"
+    rf"(?:,? (?:of )?(?P<year>\d{{4}})\b(?P<more>(?:(?:,|,? and) \d{{4}}\b){{0,9}}))?"
 )
 _NUMERIC_DATE = re.compile(r"\b(\d{4})-(\d\d)-(\d\d)\b|\b(\d\d?)\.(\d\d?)\.(\d{4})\b")
 
@@ -78,6 +103,18 @@ class Quantity:
     value: Decimal | str  # text for a version such as 3.11.2
     unit: str | None
     idiom: bool = False
+    power: int = 0  # of ten, for a word such as "million", which `value` includes
+    bound: Bound | None = None
+    phrase: str = ""  # the text with the words of its bound
+    start: int = 0  # of the phrase
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.phrase)
+
+    @property
+    def is_year(self) -> bool:
+        return bool(re.fullmatch(r"1\d{3}|20\d\d", self.text))
 
     def is_backed_by(self, other: "Quantity") -> bool:
         # 3.1 and 3.10 are one number but two versions, so without a unit the decimals must agree.
@@ -101,24 +138,49 @@ class Date:
 
 
 def quantities(text: str, *, decimal_comma: bool = False) -> list[Quantity]:
-    found = []
-    text = _NUMERIC_DATE.sub(lambda date: " ; ".join(filter(None, date.groups())), text)
-    for match in _QUANTITY.finditer(text.replace("per cent", "per-cent")):
-        word = (match["word"] or "").lower()
+    found: list[Quantity] = []
+    plain = _NUMERIC_DATE.sub(lambda date: re.sub(r"\D", ";", date[0]), text).replace("per cent", "per-cent")
+    for match in _QUANTITY.finditer(plain):
+        word, scale = ((match[name] or "").lower() for name in ("word", "scale"))
         value = (
             Decimal(sum(_WORDS.get(w, 0) for w in re.split("[- ]", word)))
             if word
             else _value(match["digits"], decimal_comma)
         )
+        power = _SCALES.get(scale) or _AFTER_MONEY.get(scale, 0)
         if isinstance(value, Decimal):
-            value = -value if match["minus"] else value
-            if match["scale"]:
-                value = value.scaleb(_SCALES.get(match["scale"].lower(), 0)).to_integral_value()
+            value = _scaled(-value if match["minus"] else value, power)
         unit = match["currency"] or _UNITS.get((match["unit"] or "").lower())
-        found.append(
-            Quantity(match[0].strip(), value, unit, word in _IDIOMS and not (match["scale"] or unit))
-        )
+        start, end = match.start() + match[0].startswith(" "), match.end()
+        idiom = word in _IDIOMS and not (scale or unit)
+        quantity = Quantity(text[start:end], value, unit, idiom, power, None, text[start:end], start)
+        if found and _RANGE.fullmatch(text, found[-1].end, start):
+            found[-1] = _as_start_of_range(found[-1], quantity)
+        found.append(quantity if quantity.is_year or idiom else _with_bound(quantity, text))
     return found
+
+
+def _scaled(value: Decimal, power: int) -> Decimal:
+    return value.scaleb(power).to_integral_value() if power else value
+
+
+def _as_start_of_range(first: Quantity, last: Quantity) -> Quantity:
+    """In "5 to 8 million", the five is millions too."""
+    if first.power or first.is_year or isinstance(first.value, str) or isinstance(last.value, str):
+        return first
+    value = _scaled(first.value, last.power)
+    return dataclasses.replace(first, value=value, power=last.power) if value <= last.value else first
+
+
+def _with_bound(quantity: Quantity, text: str) -> Quantity:
+    start, end = quantity.start, quantity.start + len(quantity.text)
+    words = _BOUND_BEFORE.search(text, max(0, start - 30), start) or _BOUND_AFTER.match(text, end)
+    if words is None or words.lastindex is None:
+        return quantity
+    start, end, bound = min(start, words.start()), max(end, words.end()), list(_BOUND_SPELLINGS)
+    return dataclasses.replace(
+        quantity, bound=bound[words.lastindex - 1], phrase=text[start:end], start=start
+    )
 
 
 def _value(digits: str, decimal_comma: bool) -> Decimal | str:
@@ -137,9 +199,9 @@ def dates(text: str) -> list[Date]:
         day, year = match["day"] or match["late_day"], match["year"]
         # "May" and "Jan" are other words too.
         if day or year or (len(match["month"]) > 3 and match.start() > 0):
-            found.append(
-                Date(match[0], int(year) if year else None, MONTHS[match["month"]], int(day) if day else None)
-            )
+            for each in [year, *re.findall(r"\d+", match["more"] or "")]:  # "June 30, 2019 and 2018"
+                number = MONTHS[match["month"]]
+                found.append(Date(match[0], int(each) if each else None, number, int(day) if day else None))
     for match in _NUMERIC_DATE.finditer(text):
         year, month, day = match.group(1, 2, 3) if match[1] else match.group(6, 5, 4)
         found.append(Date(match[0], int(year), int(month), int(day)))

@@ -56,6 +56,7 @@ def build() -> tuple[Parser, dict[str, Parser]]:
 
     verify = command("verify", "check a run again offline, or audit any cited Markdown report")
     verify.add_argument("target", metavar="RUN_FOLDER_OR_REPORT.md")
+    verify.add_argument("--html", type=Path, metavar="FILE", help="also write the audited report as a page")
     _json_flag(verify)
 
     search = command("search", "search the web; needs no model", "tools")
@@ -101,7 +102,7 @@ def build() -> tuple[Parser, dict[str, Parser]]:
     models.add_argument("--port", type=positive, help="for serve (default: PORT, or 8081)")
     models.add_argument("--embeddings", action="store_true", help="for serve: embed, with mean pooling")
     models.add_argument(
-        "--unconverted", action="store_true", help="for list: only encoders that await `convert`"
+        "--unconverted", action="store_true", help="for list: only encoders that the hub refused"
     )
 
     doctor = command("doctor", "try each service, and name the cure for each fault")

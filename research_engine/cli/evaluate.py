@@ -3,7 +3,7 @@
 import argparse
 import json
 
-from research_engine.checking.checker import load_checker
+from research_engine.checking.loading import load_checker
 from research_engine.cli import say
 from research_engine.cli.ask import request_from
 from research_engine.cli.terminal import run_async

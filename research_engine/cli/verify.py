@@ -4,46 +4,55 @@ import argparse
 import dataclasses
 import json
 import os
-from collections import Counter
+import textwrap
+from collections.abc import Sequence
 from pathlib import Path
 
-from research_engine.checking.checker import load_checker
+from research_engine.auditing import audit_report
+from research_engine.checking.loading import load_checker, means_used
 from research_engine.cli import printable, say
 from research_engine.cli.terminal import run_async
 from research_engine.errors import UnreadableError
 from research_engine.inference.encoders import CrossRanker, load_encoder
 from research_engine.inference.store import ModelStore
-from research_engine.recheck import audit_report, run_problems
-from research_engine.records import FAILED
+from research_engine.recheck import recheck
+from research_engine.records import Audited
+from research_engine.rendering.audited import audit_page, headline, tally
 from research_engine.retrieval.ranking import KeywordRanker
+from research_engine.runs.files import write_text
 from research_engine.runs.folder import RESULT
 from research_engine.runs.history import find_run
 from research_engine.settings import Settings
 from research_engine.sources.files import read_file
 from research_engine.threads import in_thread
 
+OPENING_CHARS = 90
+
 
 def run(args: argparse.Namespace) -> int:
     settings, path = Settings.load(), Path(os.path.expanduser(args.target))
     if os.path.isfile(path) and path.name != RESULT:
-        return run_async(_report(path, settings, args.json))
+        return run_async(_report(path, settings, args))
     folder = find_run(settings.home, str(path.parent) if os.path.isfile(path) else args.target)
     checker = load_checker(settings, say, download=False)
-    problems = list(dict.fromkeys(run_problems(folder, checker)))
+    found = recheck(folder, checker)
+    means = means_used(checker, settings)
     if args.json:
-        print(json.dumps({"ok": not problems, "problems": problems}))
-    elif problems:
-        print(*map(printable, problems), sep="\n")
+        lists = {"problems": found.problems, "doubts": found.doubts}
+        print(json.dumps({"ok": not found.problems, **lists, "checked_with": means}))
     else:
-        print(
-            "Every hash, quote and verdict holds."
-            if checker.entails
-            else "Every hash, quote and exact check holds."
-        )
-    return 1 if problems else 0
+        holds = "verdict" if checker.entails else "exact check"
+        intact = "The folder is intact." if found.doubts else f"Every hash, quote and {holds} holds."
+        print(*map(printable, found.problems or [intact]), sep="\n")
+        if found.doubts:
+            print("\nThe run had another checker. This one doubts:")
+            print(*(f"  {printable(doubt)}" for doubt in found.doubts), sep="\n")
+        say(f"Checked with {means}.")
+    _save(args.html, audit_page(folder.path.name, found.sentences, means, found.problems))
+    return 1 if found.problems else 0
 
 
-async def _report(path: Path, settings: Settings, as_json: bool) -> int:
+async def _report(path: Path, settings: Settings, args: argparse.Namespace) -> int:
     try:
         markdown = read_file(path, settings).text
     except UnreadableError as error:
@@ -51,25 +60,38 @@ async def _report(path: Path, settings: Settings, as_json: bool) -> int:
     store = ModelStore(settings.models_dir, say)
     ranker = await in_thread(load_encoder, CrossRanker, settings.ranker, store, say) or KeywordRanker()
     checker = await in_thread(load_checker, settings, say)
-    claims = []
-    async for claim in audit_report(path, markdown, settings, ranker, checker):
-        claims.append(claim)
-        if not as_json and claim.verdict != "uncited":
-            lines = [f"> {quote['quote']} ({quote['location']})" for quote in claim.quotes] + [claim.reason]
-            print(
-                f"{claim.verdict}: {printable(claim.text)}",
-                *(f"    {printable(x)}" for x in lines if x),
-                "",
-                sep="\n",
-            )
-    counts = Counter(claim.verdict for claim in claims)
-    if counts["uncited"] == len(claims):
+    sentences = []
+    async for sentence in audit_report(path, markdown, settings, ranker, checker):
+        sentences.append(sentence)
+        if not args.json and sentence.verdict != "uncited":
+            lines = [f"> {q['quote']} ({q['location']})" for q in sentence.quotes] + [sentence.reason]
+            details = (f"    {printable(line)}" for line in lines if line)
+            print(f"{sentence.verdict}: {printable(sentence.text)}", *details, "", sep="\n", flush=True)
+    if all(sentence.verdict == "uncited" for sentence in sentences):
         raise UnreadableError(
             f"{path} cites nothing. Links, footnotes and numbered references are understood."
         )
-    ok = not any(counts[verdict] for verdict in (*FAILED, "unread"))
-    if as_json:
-        print(json.dumps({"ok": ok, "claims": [dataclasses.asdict(claim) for claim in claims]}))
+    ok, means = not any(sentence.fails for sentence in sentences), means_used(checker, settings)
+    if args.json:
+        claims = [dataclasses.asdict(sentence) for sentence in sentences]
+        print(json.dumps({"ok": ok, "claims": claims, "checked_with": means}))
     else:
-        print("Sentences:", ", ".join(f"{count} {verdict}" for verdict, count in counts.most_common()))
+        _summarise(sentences)
+        say(f"Checked with {means}.")
+    _save(args.html, audit_page(path.name, sentences, means))
     return 0 if ok else 1
+
+
+def _summarise(sentences: Sequence[Audited]) -> None:
+    print(headline(sentences))
+    for number, sentence in enumerate(sentences, 1):
+        if sentence.fails:
+            opening = textwrap.shorten(printable(sentence.text), OPENING_CHARS, placeholder=" …")
+            print(f"{number:>4}. {opening}\n      {printable(sentence.reason)}")
+    print("Sentences:", tally(sentences))
+
+
+def _save(path: Path | None, page: str) -> None:
+    if path:
+        write_text(path, page)
+        say(f"Wrote {path}")

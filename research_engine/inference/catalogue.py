@@ -37,7 +37,8 @@ CHAT_MODELS = {
 ENCODERS = {
     "ranker": "cross-encoder/ms-marco-MiniLM-L6-v2",
     "spotter": "deepset/tinyroberta-squad2",
-    "checker": "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli",
+    "checker": "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli",
+    "multilingual-checker": "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7",
     "embedder": "Xenova/all-MiniLM-L6-v2",
     "multilingual": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
 }

@@ -162,22 +162,14 @@ class ModelStore:
                 return _assemble_encoder(repo, _download(repo, file, scratch), scratch)
             except ModelRefusedError:
                 continue
-        raise ModelRefusedError(
-            f"The hub has no ONNX file for {repo}. Run scripts/setup.sh, or install the `convert` extra "
-            f"and run `research models convert {name}`."
-        )
+        return self._convert_encoder(name, scratch)
 
     def _convert_encoder(self, name: str, scratch: Path) -> Path:
-        try:
-            from research_engine.inference import onnx_export
-        except ImportError as error:
-            raise UsageError(
-                f'Converting {name} needs {error.name}. Run `pip install ".[convert]"` in the clone, '
-                "or scripts/setup.sh, which does so in a throwaway environment."
-            ) from None
+        from research_engine.inference import onnx_export
+
         repo = ENCODERS.get(name, name)
         self._say(f"Downloading {repo}, to convert it to ONNX")
-        for file in ("config.json", "model.safetensors"):
+        for file in onnx_export.INPUT_FILES:
             _download(repo, file, scratch)
         return _assemble_encoder(repo, onnx_export.export(scratch), scratch)
 

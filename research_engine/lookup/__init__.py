@@ -4,13 +4,15 @@ import dataclasses
 from collections.abc import Sequence
 
 from research_engine import thresholds
-from research_engine.checking.exact import is_negated, mismatch
+from research_engine.checking.exact import mismatch
 from research_engine.checking.findings import admitted, quotation, withheld
 from research_engine.checking.prose import claims_in
+from research_engine.checking.qualifiers import is_negated
 from research_engine.checking.quantities import quantities
 from research_engine.draft import Piece
+from research_engine.gather.answers import odds_of_answering
 from research_engine.intent import Ask
-from research_engine.lookup.judging import correction, odds_of_answering, with_yes_or_no
+from research_engine.lookup.judging import correction, with_yes_or_no
 from research_engine.lookup.lists import whole_list
 from research_engine.lookup.prose import Written, reworded, verified, write_answer
 from research_engine.lookup.select import Pack, select

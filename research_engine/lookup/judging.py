@@ -2,26 +2,23 @@
 
 import dataclasses
 import re
-from collections.abc import Sequence
 
 from research_engine import prompts, thresholds
 from research_engine.checking.checker import premise
-from research_engine.checking.exact import is_negated
 from research_engine.checking.findings import quotation
 from research_engine.checking.prose import plain_line
+from research_engine.checking.qualifiers import is_negated
 from research_engine.inference.chat import Call
 from research_engine.lookup.select import Pack
 from research_engine.records import Finding, Passage
 from research_engine.rendering.phrases import phrases
 from research_engine.retrieval.language import detect
-from research_engine.retrieval.outline import glimpse
 from research_engine.retrieval.passages import with_context
 from research_engine.retrieval.words import overlap, terms
 from research_engine.services import Services
 from research_engine.threads import in_thread
 from research_engine.writer import Writer
 
-SHOWN_WORDS = 70
 _POLARITY = re.compile(r"^\W*(yes|no)\b[,.:;!—–-]\**\s*(\S?)", re.I)
 
 
@@ -29,12 +26,6 @@ def without_polarity(reply: str) -> tuple[bool | None, str]:
     """A yes or a no is no claim, so it is taken off before the rest is checked."""
     found = _POLARITY.match(reply)
     return (found[1].lower() == "yes", found[2].upper() + reply[found.end() :]) if found else (None, reply)
-
-
-async def odds_of_answering(question: str, findings: Sequence[Finding], writer: Writer) -> float | None:
-    texts = (glimpse(f.evidence[0]) if f.verdict == "quoted" else f.text for f in findings)
-    answer = " ".join(" ".join(texts).split()[:SHOWN_WORDS])
-    return await writer.judge("critique", "answers", question=question, answer=answer)
 
 
 async def with_yes_or_no(

@@ -74,5 +74,5 @@ async def reworded(quoted: Finding, pack: Pack, services: Services) -> Finding |
     asked_for = terms(f"{pack.question} {pack.mark.words if pack.mark else ''}") & terms(quote.quote)
     if not sentence or overlap(asked_for, terms(sentence)) < thresholds.SAME_WORDS:
         return None
-    finding = await in_thread(services.checker.check, sentence, shown, "answer")
+    finding = await in_thread(services.checker.check, sentence, shown)
     return finding if finding.verdict == "supported" and quote in finding.evidence else None

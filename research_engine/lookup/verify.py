@@ -13,12 +13,12 @@ from research_engine.retrieval.words import overlap, terms
 def check_and_repair(sentence: str, pack: Pack, checker: Checker) -> list[Finding]:
     """The finding on a sentence, published or not, followed by its repair."""
     evidence, asked = pack.sentences, terms(pack.question)
-    finding = checker.infer(sentence, evidence) or checker.check(sentence, evidence, "answer")
+    finding = checker.check(sentence, evidence)
     if (finding := _if_of_use(finding, pack)).published:
         return [finding]
     # Trimming would cut off the very reason that was asked for.
     trimmed = [] if pack.kind in ("why", "yesno") else clauses(sentence)
-    checked = (_if_of_use(checker.check(clause, evidence, "answer"), pack) for clause in trimmed)
+    checked = (_if_of_use(checker.check(clause, evidence), pack) for clause in trimmed)
     kept = [clause for clause in checked if clause.published and terms(clause.text) - asked]
     marked = terms(pack.mark.words) & terms(sentence) - asked if pack.mark else frozenset()
     if marked:  # the clause with the answer goes first, and the others are no answer without it

@@ -10,11 +10,11 @@ from research_engine import thresholds
 from research_engine.brief import Brief, guess_at
 from research_engine.checking.findings import quotation
 from research_engine.draft import Piece
+from research_engine.gather.answers import odds_of_answering
 from research_engine.gather.collector import Collector
 from research_engine.gather.relevance import rank
 from research_engine.gather.sources import read_around
 from research_engine.intent import Ask
-from research_engine.lookup.judging import odds_of_answering
 from research_engine.records import Passage
 from research_engine.report.closing import ADVICE
 from research_engine.report.verify import verify

@@ -5,7 +5,6 @@ import re
 from collections.abc import Sequence
 
 from research_engine import prompts, thresholds
-from research_engine.checking.checker import Rigour, premise
 from research_engine.checking.clauses import clauses, without_setting
 from research_engine.checking.findings import admitted, quotation, withheld
 from research_engine.checking.prose import report_claims, without_connective
@@ -22,7 +21,6 @@ from research_engine.retrieval.passages import sentences, with_context, wording
 from research_engine.retrieval.words import overlap, terms
 from research_engine.services import Services
 from research_engine.threads import in_thread
-from research_engine.writer import Writer
 
 QUOTATION_WORDS = 45
 REPAIR_TOKENS = 120
@@ -56,20 +54,14 @@ async def _check(
     sentence: str, evidence: Sequence[Passage], before: Finding | None, piece: Piece, services: Services
 ) -> Finding:
     checker, writer = services.checker, services.writer
-    rigour: Rigour = "summary" if piece.role in ("summary", "conclusion") else "report"
-    finding = await in_thread(
-        lambda: checker.infer(sentence, evidence) or checker.check(sentence, evidence, rigour)
-    )
-    if finding.verdict in FAILED:
-        if (bare := without_setting(sentence, writer.request.question, finding.evidence)) != sentence:
-            return await _check(bare, evidence, before, piece, services)
-    elif _is_bold(finding, piece, writer) and await _vote(finding, writer) < thresholds.VETO[rigour]:
-        finding = _refused(finding, "the chat model does not find all of it in the evidence")
-    if finding.verdict == "supported" and _added_words(finding) > thresholds.NOVEL_WORDS:
-        finding = _refused(finding, "it adds too much to its quotes")
-    if rigour == "summary" and finding.verdict == "supported" and relates_places(sentence, finding.evidence):
+    opens = piece.role in ("summary", "conclusion")
+    finding = await in_thread(checker.check, sentence, evidence)
+    bare = without_setting(sentence, writer.request.question, finding.evidence)
+    if finding.verdict in FAILED and bare != sentence:
+        return await _check(bare, evidence, before, piece, services)
+    if opens and finding.verdict == "supported" and relates_places(sentence, finding.evidence):
         return withheld(finding, "it relates things that its sources say apart")
-    if rigour == "summary" and len(sentence.split()) > thresholds.LONG_SENTENCE:
+    if opens and len(sentence.split()) > thresholds.LONG_SENTENCE:
         return withheld(finding, "it is too long to open a report")
     if not (piece.cell or _SENTENCE_END.search(sentence)):
         return withheld(finding, "it is not a sentence")
@@ -78,31 +70,6 @@ async def _check(
     if leans_back(sentence) and places.isdisjoint(map(place_of, finding.evidence)):
         return withheld(finding, "it refers to something that the report does not name")
     return finding
-
-
-def _is_bold(finding: Finding, piece: Piece, writer: Writer) -> bool:
-    """Entailment is most often fooled by a sentence that gathers several quotes, or adds words to them."""
-    if finding.verdict != "supported":
-        return False
-    added = _added_words(finding)
-    if added > thresholds.NOVEL_WORDS:  # no vote can save it
-        return False
-    if piece.role in ("summary", "conclusion"):
-        return bool(added) or len(finding.evidence) > 1
-    return added == thresholds.NOVEL_WORDS and writer.affords(REPAIR_TOKENS + thresholds.CLOSING_TOKENS)
-
-
-def _added_words(finding: Finding) -> int:
-    return len(terms(finding.text) - terms(premise(finding.evidence)))
-
-
-def _refused(finding: Finding, reason: str) -> Finding:
-    return dataclasses.replace(withheld(finding, reason), verdict="unsupported", score=finding.score / 2)
-
-
-async def _vote(finding: Finding, writer: Writer) -> float:
-    odds = await writer.judge("verify", "states", text=premise(finding.evidence), claim=finding.text)
-    return 1 if odds is None else odds
 
 
 async def _repair(

@@ -18,7 +18,8 @@ _SCRIPTS = {
 # Statistical detectors misjudge a question of six words; its little words do not.
 _COMMON = {
     "en": """the of and to in is was are were what which who when where why how does did do has have it that
-        for with by on a an as from at be can not""",
+        for with by on a an as from at be can not its this had been their
+        no more than or they he she all after""",
     "de": """der die das den dem des und ist sind war waren wurde wurden wird werden ein eine einer einem
         einen nicht mit von zu im am auf für wie wer was wann wo warum welche welcher welches welchem
         welchen hat hatte es sich in an bei aus nach viele gibt um über auch als oder""",

@@ -7,6 +7,13 @@ from collections.abc import Sequence
 from research_engine.sources.readers.tables import is_value, is_year
 
 HEADER_ROWS = 4
+SCALE = re.compile(
+    r"(?:(?:[A-Z]{0,2}[$€£]|dollars|euros|USD|EUR|GBP) )?in (?:thousands|millions|billions)"
+    r"(?: of (?:U\.S\. )?(?:dollars|euros))?"
+    r"|(?:[A-Z]{0,2}[$€£]|USD|EUR|GBP|RMB) ?['’‘]?(?:000s?|m|[mb]illions?)\b",
+    re.I,
+)
+_SCALE_WORDS = {"thousand": "thousand|000", "million": r"million|m\b", "billion": "billion"}
 _BORDER = re.compile(r"(?<!\\)\|")
 _RULE = re.compile(r"[-|: ]*-[-|: ]*")
 
@@ -16,6 +23,16 @@ def cells_of(line: str) -> list[str]:
     line = line if line.endswith("\\|") else line.removesuffix("|")
     cells = _BORDER.split(line) if "\\" in line else line.split("|")
     return [cell.strip().replace("\\|", "|") for cell in cells]
+
+
+def scale_word(stated: str) -> str:
+    """The word that follows each figure of a table which is "in thousands" or "£m"."""
+    return next((word for word, signs in _SCALE_WORDS.items() if re.search(signs, stated.lower())), "")
+
+
+def without_scale(name: str) -> str:
+    bare = re.sub(r"\([^()]*\)", lambda aside: "" if SCALE.search(aside[0]) else aside[0], name)
+    return " ".join(SCALE.sub("", bare).split())
 
 
 def is_a_header_too(header: str, line: str) -> bool:

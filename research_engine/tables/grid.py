@@ -12,7 +12,7 @@ from typing import Literal
 from research_engine.checking.quantities import MONTHS
 from research_engine.records import Document, Passage
 from research_engine.retrieval.passages import passages
-from research_engine.retrieval.rows import cells_of, column_names
+from research_engine.retrieval.rows import SCALE, cells_of, column_names, without_scale
 from research_engine.retrieval.sentences import split_sentences
 from research_engine.sources.readers.tables import MISSING, is_year
 from research_engine.tables.values import Figure, figure_in, has_decimal_commas, looks_dated
@@ -23,12 +23,6 @@ SAMPLE_ROWS = 400  # that decide a column's kind
 MOST_NAMED_ROWS = 300
 PAGE_GAP = 400  # characters of footers and captions between the parts of one table
 _TOTAL = re.compile(r"\b(?:(?:grand |sub-? ?)?total[es]?|sum|summe|gesamt\w*|insgesamt)\b", re.I)
-_SCALE = re.compile(
-    r"(?:(?:[A-Z]{0,2}[$€£]|dollars|euros|USD|EUR|GBP) )?in (?:thousands|millions|billions)"
-    r"(?: of (?:U\.S\. )?(?:dollars|euros))?"
-    r"|(?:[A-Z]{0,2}[$€£]|USD|EUR|GBP) ?(?:['’]?000s?|m|[mb]illions?)\b",
-    re.I,
-)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -151,17 +145,12 @@ def _grid(before: str, lines: Sequence[Passage]) -> Grid | None:
     sample = list(zip(*(row.cells for row in rows[:: 1 + len(rows) // SAMPLE_ROWS]), strict=True))
     kinds = tuple(_kind(name, cells) for name, cells in zip(names, sample, strict=True))
     figures = [cell for kind, cells in zip(kinds, sample, strict=True) if kind == "number" for cell in cells]
-    scale = _SCALE.findall(f"{before} {' '.join(names)} {rows[0].group}")
-    columns = _distinct(list(map(_without_scale, names)), "column")
+    scale = SCALE.findall(f"{before} {' '.join(names)} {rows[0].group}")
+    columns = _distinct(list(map(without_scale, names)), "column")
     grid = Grid(
         columns, kinds, tuple(rows), _caption(before), "".join(scale[-1:]), has_decimal_commas(figures)
     )
     return dataclasses.replace(grid, rows=tuple(_with_totals(grid)))
-
-
-def _without_scale(name: str) -> str:
-    bare = re.sub(r"\([^()]*\)", lambda aside: "" if _SCALE.search(aside[0]) else aside[0], name)
-    return " ".join(_SCALE.sub("", bare).split())
 
 
 def _kind(name: str, cells: Sequence[str]) -> Kind:

@@ -10,10 +10,11 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 
-from research_engine.checking.checker import Checker, load_checker
+from research_engine.checking.checker import Checker
+from research_engine.checking.loading import load_checker
 from research_engine.errors import ResearchError, UsageError
 from research_engine.events import Event
-from research_engine.recheck import run_problems
+from research_engine.recheck import recheck
 from research_engine.records import Depth
 from research_engine.request import checked_question
 from research_engine.sources.addresses import is_url
@@ -101,8 +102,8 @@ class _Tools:
         with _explained():
             checker = await in_thread(lambda: self._checker)
             if run:
-                problems = await in_thread(lambda: list(run_problems(self._desk.folder(run), checker)))
-                return {"ok": not problems, "problems": problems}
+                found = await in_thread(lambda: recheck(self._desk.folder(run), checker))
+                return {"ok": not found.problems, "problems": found.problems, "doubts": found.doubts}
             if not (claim and evidence):
                 raise UsageError("Give a claim with its evidence, or a run's id.")
             finding = await in_thread(checker.check_text, checked_question(claim), clean(evidence))

@@ -1,0 +1,129 @@
+"""A table's row as a claim uses it: its own cells, in the table's scale, named by row and column."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from research_engine.checking.figures import figures_in, sources_of
+from research_engine.checking.quantities import Quantity, quantities
+from research_engine.records import Passage
+from research_engine.retrieval.passages import wording
+from research_engine.retrieval.rows import SCALE, cells_of, column_names, scale_word, without_scale
+from research_engine.retrieval.words import overlap, terms
+from research_engine.sources.readers.tables import is_value, is_year
+
+NEAR_CHARS = 6000  # on each side of a row, in which its group's name and its rivals are looked for
+CAPTION_CHARS = 600
+_YEAR = re.compile(r"(?:19|20)\d\d")
+_CURRENCY = re.compile("[$€£]")
+_SAYS_NOTHING = terms("total number amount")
+
+
+@dataclass(frozen=True)
+class _Row:
+    group: str  # the lone name above it
+    cells: list[str]
+
+    @property
+    def name(self) -> str:
+        return ", ".join(filter(None, (self.group, self.cells[0])))
+
+
+class Binding:
+    """Which cells of a row hold a claim's figures."""
+
+    def __init__(self, claim: str, passage: Passage) -> None:
+        self._claim, self._passage = claim, passage
+        text, header = passage.document.text, passage.lead_in or (0, 0)
+        self._columns = column_names(text[slice(*header)])
+        self._row, self._others = _rows_around(passage)
+        self._figures = [figure for figure in figures_in(claim) if not (figure.idiom or figure.is_year)]
+        top = text[max(0, header[0] - CAPTION_CHARS) : header[1] + CAPTION_CHARS // 3]
+        self._caption = top[: top.find("\n\n", min(header[0], CAPTION_CHARS)) % (len(top) + 1)]
+        fits = len(self._row.cells) == len(self._columns)
+        self._held = self._cells_held(self._row) if fits else {}
+
+    def wording(self) -> str:
+        """Without the cells that could be taken for the claim's."""
+        if not self._held:
+            return wording(self._passage)
+        rivals = {rival for column in self._held for rival in self._rivals(column)}
+        names, cells = list(map(without_scale, self._columns)), self._row.cells
+        about = [
+            f"{names[at]}: {cell}".strip(": ")
+            for at, cell in enumerate(cells)
+            if at and cell and at not in rivals and at not in self._held
+        ]
+        subject = f"{names[0]}: {self._row.name}".strip(": ")
+        figures = (f"{subject}, {names[at]} was {cell}." for at, cell in self._held.items())
+        return " ".join([*figures, "; ".join(about)]).strip()
+
+    def problem(self) -> str | None:
+        """Whether the claim names another column or row than the one that holds its figure."""
+        said, cells = terms(self._claim) - _SAYS_NOTHING, self._row.cells
+        for at in self._held:
+            own = terms(self._columns[at]) & said
+            for rival in self._rivals(at):
+                if own < terms(self._columns[rival]) & said - terms(self._row.name):
+                    return _swap(cells[at], self._columns[at], cells[rival], self._columns[rival])
+            own = terms(self._row.name) & said
+            rivals = [
+                other
+                for other in self._others
+                if own < terms(other.name) & said - (terms(self._columns[at]) - own)
+                and overlap(terms(other.cells[0]) - _SAYS_NOTHING, said) > 0.5
+            ]
+            if rivals and not any(map(self._cells_held, rivals)):
+                best = max(rivals, key=lambda other: len(terms(other.name) & said))
+                return _swap(cells[at], self._row.name, best.cells[at], best.name)
+        return None
+
+    def _rivals(self, column: int) -> list[int]:
+        """A column of changes is no rival of the years that it compares."""
+        dated = [bool(_YEAR.search(name)) for name in self._columns]
+        return [
+            at
+            for at, cell in enumerate(self._row.cells)
+            if at and at not in self._held and _is_figure(cell) and dated[at] == dated[column]
+        ]
+
+    def _cells_held(self, row: _Row) -> dict[int, str]:
+        held = {}
+        for at, cell in enumerate(row.cells):
+            for reading in self._readings(cell, self._columns[at], row) if at and _is_figure(cell) else ():
+                if _gives(quantities(reading), self._figures):
+                    held[at] = reading
+                    break
+        return held
+
+    def _readings(self, cell: str, column: str, row: _Row) -> list[str]:
+        """A cell in the table's scale, and as it stands: a claim may name the scale apart, or need none."""
+        stated = SCALE.findall(f"{self._caption} {column} {row.name}")
+        word = scale_word(stated[-1]) if stated and not re.search("[%a-zA-Z]", cell) else ""
+        sign = _CURRENCY.findall(" ".join([*stated[-1:], cell]))[-1:]
+        return [f"{''.join(sign)}{re.sub('[()$€£ ]', '', cell)} {word}", cell] if word else [cell]
+
+
+def _gives(cell: Sequence[Quantity], figures: Sequence[Quantity]) -> bool:
+    return any(sources_of(figure, cell) for figure in figures)
+
+
+def _is_figure(cell: str) -> bool:
+    return is_value(cell) and not is_year(cell) and len(quantities(cell)) == 1
+
+
+def _swap(figure: str, name: str, other_figure: str, other_name: str) -> str:
+    return f"the source gives “{figure}” for “{name}”, and “{other_figure or 'nothing'}” for “{other_name}”"
+
+
+def _rows_around(passage: Passage) -> tuple[_Row, list[_Row]]:
+    text, top = passage.document.text, passage.lead_in[1] if passage.lead_in else passage.start
+    above = text[max(top, passage.start - NEAR_CHARS) : passage.start].split("\n")[1:-1]
+    below = text[passage.end : passage.end + NEAR_CHARS].partition("\n\n")[0].split("\n")[1:]
+    width, group, rows = len(cells_of(passage.quote)), "", []
+    for cells in map(cells_of, [*above, passage.quote, *below]):
+        if cells[0] and width > 1 and not any(cells[1:]):
+            group = without_scale(cells[0]).rstrip(":")
+        rows.append(_Row(group, cells))
+    own = rows.pop(len(above))
+    return own, [row for row in rows if len(row.cells) == width and any(map(_is_figure, row.cells[1:]))]

@@ -1,0 +1,77 @@
+"""An audited report: a summary for a glance, and a page that shows each sentence beside its quotes."""
+
+import html
+from collections import Counter
+from collections.abc import Sequence
+
+from research_engine.assets import STATIC
+from research_engine.checking.checker import UNSURE
+from research_engine.checking.differences import marked_parts
+from research_engine.records import Audited
+
+
+def tally(sentences: Sequence[Audited]) -> str:
+    counts = Counter(sentence.verdict for sentence in sentences)
+    return ", ".join(f"{count} {verdict}" for verdict, count in counts.most_common()) or "none"
+
+
+def headline(sentences: Sequence[Audited]) -> str:
+    cited = [sentence for sentence in sentences if sentence.verdict != "uncited"]
+    holding = sum(not sentence.fails for sentence in cited)
+    unsure = sum(sentence.reason.startswith(UNSURE) for sentence in cited)
+    return f"Cited sentences that hold: {holding} of {len(cited)}." + f" Close calls: {unsure}." * bool(
+        unsure
+    )
+
+
+def audit_page(title: str, sentences: Sequence[Audited], means: str, problems: Sequence[str] = ()) -> str:
+    """One file, with no script, that asks nothing of any host."""
+    style = "\n".join((STATIC / name).read_text(encoding="utf-8") for name in ("base.css", "audit.css"))
+    strip = "".join(
+        f'<a class="{s.verdict}" href="#s{number}" aria-label="Sentence {number}: {s.verdict}">{number}</a>'
+        for number, s in enumerate(sentences, 1)
+    )
+    return f"""<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy"
+  content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>Audit of {html.escape(title)}</title>
+<link rel="icon" href="data:,">
+<style>{style}</style>
+</head>
+<body>
+<main class="audit">
+<h1>Audit of {html.escape(title)}</h1>
+<p><strong>{headline(sentences)}</strong> Sentences: {tally(sentences)}.</p>
+{"".join(f'<p class="problem">{html.escape(problem)}</p>' for problem in problems)}
+<nav class="strip" aria-label="Sentences">{strip}</nav>
+<ol>{"".join(_entry(number, sentence) for number, sentence in enumerate(sentences, 1))}</ol>
+<p class="soft small">Checked with {html.escape(means)}. “Supported” means that the source says so, as judged
+by a checker that can err. It does not mean true.</p>
+</main>
+</body>
+</html>
+"""
+
+
+def _entry(number: int, sentence: Audited) -> str:
+    def marked(text: object) -> str:
+        parts = map(html.escape, marked_parts(str(text), sentence.reason))
+        return "".join(f"<mark>{part}</mark>" if at % 2 else part for at, part in enumerate(parts))
+
+    quotes = "".join(
+        f"<blockquote>{marked(quote['quote'])}<footer>{html.escape(str(quote['location']))}"
+        + f", page {quote['page']}" * bool(quote["page"])
+        + "</footer></blockquote>"
+        for quote in sentence.quotes
+    )
+    reason = html.escape(sentence.reason[:1].upper() + sentence.reason[1:])
+    return (
+        f'<li id="s{number}"><p><span class="verdict {sentence.verdict}">{sentence.verdict}</span> '
+        f"{marked(sentence.text)}</p>"
+        + f'<p class="reason">{reason}.</p>' * bool(reason)
+        + f"{quotes}</li>\n"
+    )
