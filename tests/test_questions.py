@@ -1,11 +1,15 @@
 """Questions as people ask them: `answered` means answered."""
 
+from types import SimpleNamespace
+
 import pytest
 from author import last_message
 from conftest import stored
 from samples import ANSWER, BRIDGE, QUESTION
-from servers import Server, says
+from servers import Server, leaning, says
 
+from research_engine.checking.checker import Checker
+from research_engine.inference.encoders import Entailment
 from research_engine.retrieval.parts import Part, part_in
 
 OPENED = "The Velmora Bridge opened on 12 May 1932."
@@ -182,6 +186,21 @@ def test_a_list_in_the_source_is_given_whole(asked):
     question = "In which ways can timetables be sent?"
     result = asked(question, f"list: {question}", "Timetables can be sent by post.", text=MANUAL)
     assert all(f"\n- “By {way} " in result["report"] for way in ("post", "fax", "hand"))
+
+
+@pytest.mark.parametrize(("answers", "status"), [("Yes", "answered"), ("No", "not_found")])
+def test_a_list_stands_for_a_sentence_that_failed_if_it_answers(asked, model, answers, status):
+    question, model.asides["answers"] = "In which ways can timetables be sent?", answers
+    result = asked(question, f"list: {question}", "Pigeons carry 12 of them to Rome.", text=MANUAL)
+    assert (result["status"], "By fax" in result["report"]) == (status, status == "answered")
+
+
+@pytest.mark.parametrize(("entailed", "status"), [(0.99, "answered"), (0.5, "not_found")])
+def test_entailment_outvotes_a_weak_no(asked, model, monkeypatch, entailed, status):
+    odds = SimpleNamespace(entail=lambda _, claim: Entailment(entailed if claim == QUESTION else 0.999, 0))
+    monkeypatch.setattr(Checker, "across_languages", lambda *_: Checker(odds))
+    model.asides["answers"] = lambda _: leaning(Yes=0.1, No=0.9)
+    assert asked(QUESTION, "fact", ANSWER)["status"] == status
 
 
 def test_words_that_the_source_writes_as_one_are_found(asked, model):

@@ -111,6 +111,5 @@ def _is_known(word: str, known: set[str]) -> bool:
     if word in known or stem(word) in known:
         return True
     endings = ("n", "an", "ian", "ese", "ish", "i")
-    return any(
-        word + ending in known or word.removesuffix(ending) in known for ending in endings if len(word) > 4
-    )
+    forms = ((word + end, word.removesuffix(end), word.removesuffix(end) + "a") for end in endings)
+    return len(word) > 4 and any(known.intersection(spellings) for spellings in forms)

@@ -12,8 +12,8 @@ from research_engine.checking.quantities import quantities
 from research_engine.draft import Piece
 from research_engine.gather.answers import odds_of_answering
 from research_engine.intent import Ask
-from research_engine.lookup.judging import correction, with_yes_or_no
-from research_engine.lookup.lists import whole_list
+from research_engine.lookup.judging import correction, settles, with_yes_or_no
+from research_engine.lookup.lists import list_asked_for, whole_list
 from research_engine.lookup.prose import Written, reworded, verified, write_answer
 from research_engine.lookup.select import Pack, select
 from research_engine.lookup.spot import could_pass_for_an_answer, holds_an_answer, spot
@@ -46,6 +46,8 @@ async def look_up(
     piece = await _from_prose(pack, services, earlier, drafted)
     if piece.answers:
         return [piece, *(whole_list(piece, collector.index, services.writer) if ask.kind != "yesno" else ())]
+    if ask.kind == "list" and (listed := await list_asked_for(pack, collector.index, services.writer)):
+        return listed
     return [await _from_tables(ask, after, pack, services) or await _unanswered(piece, pack, services)]
 
 
@@ -112,7 +114,8 @@ async def _from_tables(ask: Ask, grids: Sequence[Grid], pack: Pack, services: Se
         about = "; ".join(c.value for c in filtered) + ":" if filtered else caption[-CAPTION_CHARS:]
         said = f"{about} {finding.text}".strip()
         odds = await odds_of_answering(pack.searched, [dataclasses.replace(finding, text=said)], writer)
-        if (odds or 0) < thresholds.TABLE_ANSWERS["records" if filtered else "figures"]:
+        rivalled = any(s.kind == "prose" and s.score >= thresholds.CONFIDENT for s in pack.sentences)
+        if (odds or 0) < thresholds.TABLE_ANSWERS["records" if filtered and not rivalled else "figures"]:
             return None
     findings = tuple(admitted([finding], [], services.events, allow_unverified=False))
     return Piece(
@@ -186,8 +189,11 @@ async def _answers(backed: Sequence[Finding], drafted: Finding, pack: Pack, serv
     if not quoted:
         if odds is None or odds >= (thresholds.QUOTE_ANSWERS if pack.loose else thresholds.ANSWERS):
             return True
-        # The chat model also says no to an answer that surprises it, so the spotter may outvote a weak no.
-        return odds >= thresholds.WEAK_NO and await holds_an_answer(backed[0].text, pack, services.spotter)
+        # The chat model also says no to an answer that surprises it, so an encoder may outvote a weak no.
+        return odds >= thresholds.WEAK_NO and (
+            await holds_an_answer(backed[0].text, pack, services.spotter)
+            or await settles(backed[0], pack, services)
+        )
     # The writer's sentence failed. If the question's own premise is why, the quote is only related.
     nearby = [with_context(sentence) for sentence in (*pack.sentences, *pack.candidates[:5])]
     source = backed[0].evidence[0].document  # a file names its own people and things once, and far away
@@ -195,6 +201,13 @@ async def _answers(backed: Sequence[Finding], drafted: Finding, pack: Pack, serv
     if drafted.verdict == "contradicted" or mismatch(pack.question, nearby):
         return False
     spotted = bool(pack.mark and pack.mark.sure)
+    if drafted.verdict in FAILED and services.checker.entails:
+        # Its quote would give a refused answer a second way out, so that needs a clear yes.
+        settled = await settles(backed[0], pack, services)
+        if backed[0].evidence[0].kind == "row" and not settled:
+            return False
+        if odds is not None and (settled or odds < thresholds.AGREED_ANSWERS):
+            return settled and odds >= thresholds.WEAK_NO
     if odds is None:
         return (
             spotted

@@ -28,6 +28,12 @@ def without_polarity(reply: str) -> tuple[bool | None, str]:
     return (found[1].lower() == "yes", found[2].upper() + reply[found.end() :]) if found else (None, reply)
 
 
+async def settles(finding: Finding, pack: Pack, services: Services) -> bool:
+    """Given a question as its claim, the entailment model passes few texts, and those answer it."""
+    odds = await in_thread(services.checker.bearing, _words(finding), pack.question)
+    return odds.entailed >= thresholds.FIRM_YES and bool(terms(finding.text) - terms(pack.question))
+
+
 async def with_yes_or_no(
     pack: Pack, finding: Finding, said: bool | None, services: Services
 ) -> Finding | None:

@@ -2,9 +2,12 @@
 
 import itertools
 
+from research_engine import thresholds
 from research_engine.checking.findings import quotation
 from research_engine.draft import Piece
-from research_engine.records import Passage
+from research_engine.gather.answers import odds_of_answering
+from research_engine.lookup.select import Pack
+from research_engine.records import Finding, Passage
 from research_engine.rendering.phrases import phrases
 from research_engine.retrieval.index import Index
 from research_engine.retrieval.passages import sentences
@@ -16,12 +19,27 @@ LISTED_ITEMS = 40
 def whole_list(piece: Piece, index: Index, writer: Writer) -> list[Piece]:
     """The list that an answer cites an item or the opening of."""
     items = next(filter(None, (_items(quote, index) for quote in piece.cited[:2])), [])
+    return _quoted(piece.question, items, writer)
+
+
+async def list_asked_for(pack: Pack, index: Index, writer: Writer) -> list[Piece]:
+    """Where no sentence holds, the list of the best evidence, if the model takes it for the answer."""
+    best = max(pack.sentences, key=lambda sentence: sentence.score, default=None)
+    items = _items(best, index) if best and best.score >= thresholds.CONFIDENT else []
+    if not (listed := _quoted(pack.question, items, writer)):
+        return []
+    said = Finding("; ".join(finding.text for finding in listed[0].findings), "inferred", 1)
+    odds = await odds_of_answering(pack.question, [said], writer)
+    return listed if (odds or 0) >= thresholds.ANSWERS else []
+
+
+def _quoted(question: str, items: list[Passage], writer: Writer) -> list[Piece]:
     if len(items) < 2:
         return []
     if len(items) > LISTED_ITEMS:
         writer.notes.append(phrases(writer.language)["cut"].format(shown=LISTED_ITEMS, count=len(items)))
     findings = tuple(quotation(sentences(item)[0]) for item in items[:LISTED_ITEMS])
-    return [Piece(piece.question, "answer", layout="bullets", findings=findings)]
+    return [Piece(question, "answer", layout="bullets", findings=findings)]
 
 
 def _items(quote: Passage, index: Index) -> list[Passage]:

@@ -34,6 +34,9 @@ async def spot(pack: Pack, spotter: Spotter | None, index: Index, writer: Writer
         # An explanation may be there without being one run of words. A deeper run has asked already.
         if writer.request.depth == "quick" and await form_of(question, writer, unread="fact") != "fact":
             return _narrowed(dataclasses.replace(pack, kind="why"), index, writer)
+        if writer.request.files and pack.sentences[0].score >= thresholds.CONFIDENT:
+            # It is lost in a contract's long sentences. The chat model must then be sure of the answer.
+            return _narrowed(dataclasses.replace(pack, loose=True), index, writer)
         writer.events.emit("select", "nothing", "The evidence is on the subject but does not hold the answer")
         return dataclasses.replace(pack, mark=Mark("", margin=margin))
     mark = Mark(words, sentence, margin)
