@@ -64,7 +64,11 @@ class Binding:
         for at in self._held:
             own = terms(self._columns[at]) & said
             for rival in self._rivals(at):
-                if own < terms(self._columns[rival]) & said - terms(self._row.name):
+                name = terms(self._columns[rival])
+                if (
+                    own <= name
+                    and overlap(name - terms(self._columns[at]), said - terms(self._row.name)) > 0.5
+                ):
                     return _swap(cells[at], self._columns[at], cells[rival], self._columns[rival])
             own = terms(self._row.name) & said
             rivals = [

@@ -138,7 +138,8 @@ class Checker:
         restated = in_figures_of(claim, texts)
         shared = overlap(terms(restated), terms(" ".join(texts)))
         if problem := _inexact(claim, support, subjects=entailer is None):
-            return _failed(claim, "unsupported", shared / 4, support, problem)
+            telling = (p for p in support if _inexact(claim, [p], subjects=entailer is None) == problem)
+            return _failed(claim, "unsupported", shared / 4, tuple(telling)[:1] or support, problem)
         if entailer is None:
             if not self._resembles(claim, " ".join(map(wording, support)), shared):
                 return _failed(
