@@ -271,3 +271,17 @@ def test_a_query_is_stopped_when_its_time_is_up(monkeypatch):
     monkeypatch.setattr(query, "SECONDS", -1)
     with pytest.raises(PlanError, match="stopped"):
         query.ranked([(str(n), n) for n in range(2000)], "sum")
+
+
+@pytest.mark.parametrize(
+    ("top", "cell", "ending"),
+    [
+        ("| Town | Port | Amount |\n|---|---|---|", "n/a", "is 30. Rows left out for having no figure: 1."),
+        ("| Town | Port | Amount |\n|---|---|---|", "１２", "is 42."),
+        ("| Place | Place | Cost |\n|---|---|---|\n| Town | Port | Amount |", "12", "is 42."),
+    ],
+)
+def test_a_sum_takes_every_figure_or_counts_the_rows_without_one(top, cell, ending):
+    text = f"{top}\n| Osk | A | 10 |\n| Osk | B | 20 |\n| Norby | C | {cell} |"
+    (grid,) = grids_of(Document("", "", text))
+    assert calculate(grid, Plan("sum", columns=grid.columns[-1:]), "en").text.endswith(ending)

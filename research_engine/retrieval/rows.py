@@ -41,7 +41,7 @@ def is_a_header_too(header: str, line: str) -> bool:
     names = column_names(header)
     if not any(rest) or any(is_value(cell) and not is_year(cell) for cell in rest):
         return False
-    unnamed = not all(names[1:]) or len(set(names[1:])) < len(names) - 1
+    unnamed = not all(names[1:]) or len(set(names)) < len(names)
     return header.count("\n") <= HEADER_ROWS and (unnamed or first in ("", names[0]) or first[0] == "(")
 
 

@@ -20,7 +20,7 @@ FEW = 6  # figures or rows that a sentence spells out
 
 def calculate(grid: Grid, plan: Plan, language: str) -> Finding:
     statement = _Statement(grid, plan, phrases(language))
-    text = statement.text()
+    text = statement.text() + statement.left_out()
     rows, most = statement.used, LISTED_ROWS if plan.operation in ("list", "lookup") else CITED_ROWS
     shown = rows if len(rows) <= most else rows[: most if most == LISTED_ROWS else SAMPLE_ROWS]
     columns = statement.shown_columns()
@@ -64,6 +64,12 @@ class _Statement:
             return self._of_two()
         ways = {"lookup": self._lookup, "list": self._list, "count": self._count}
         return ways.get(operation, self._total if operation in ("sum", "average") else self._extreme)()
+
+    def left_out(self) -> str:
+        """Rows whose cell is empty or no figure, which would else seem to be part of the outcome."""
+        count = len(self._rows) - len({cell.row for cell in self._cells})
+        computed = self._cells and self._plan.operation not in ("lookup", "list", "count")
+        return self._say("left_out", count=f"{count:,}") if count and computed and not self._names else ""
 
     def shown_columns(self) -> list[int]:
         grid, plan = self._grid, self._plan

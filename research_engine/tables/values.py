@@ -11,6 +11,7 @@ _FIGURE = re.compile(
     r"(?P<digits>\d{1,3}(?:[ '’\u00a0\u202f]\d{3})+(?:[.,]\d+)?|\d[\d.,]*(?<=\d)(?:[eE][-+]?\d\d?)?|\.\d+)"
     r" ?\)? ?(?P<unit>%|[$€£¥₹]|[^\W\d¹²³⁰-⁹]{1,8}(?:/[a-z]{1,3})?)?\)?[ *†¹²³⁰-⁹()]*"
 )
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _POINTED = re.compile(r"(?:\d{1,3}(?:,\d{2,3})*,\d{3}|\d*)(?:\.\d+)?(?:[eE].*)?")
 _COMMAED = re.compile(r"(?:[1-9]\d{0,2}(?:\.\d{3})+|\d+)(?:,\d+)?")
 _TIME = re.compile(r"[ T]\d\d?:\d\d.*")
@@ -29,7 +30,7 @@ class Figure:
 
 def figure_in(cell: str, *, decimal_comma: bool = False) -> Figure | None:
     """Brackets make it negative, as in accounts."""
-    if not (found := _FIGURE.fullmatch(cell)):
+    if not (found := _FIGURE.fullmatch(cell if cell.isascii() else cell.translate(_FULL_WIDTH))):
         return None
     digits = re.sub("[ '’\u00a0\u202f]", "", found["digits"])
     if _COMMAED.fullmatch(digits) and (decimal_comma or not _POINTED.fullmatch(digits)):
