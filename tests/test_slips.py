@@ -25,6 +25,13 @@ ACCOUNTS = """Costs (in thousands):
 | Harbour dues | 1,301 | 1,608 | (307) |
 | Buses: |  |  |  |
 | Fuel | 77 | 81 | (4) |"""
+RESULTS = """Results (in millions, except per share data):
+
+| Item | 2031 | 2030 |
+| --- | --- | --- |
+| Revenue | $1,200 | $1,100 |
+| Net income | (45) | 30 |
+| Earnings per share | $2.50 | $2.10 |"""
 SLIPS = [  # the source, an honest sentence, a wrong one, and what the reason must say
     (FERRIES, "Aske had 56,310 cars.", "Aske had 41,870 cars.", "“41,870” for “Lorries”"),
     (FERRIES, "Brill saw 12,004 cars.", "Brill saw 56,310 cars.", "“12,004” for “Brill”"),
@@ -157,6 +164,60 @@ def test_a_quantity_in_a_larger_unit_is_the_same_and_ten_times_it_is_not(amount,
     assert mismatch(same, source) is None
     assert in_figures_of(same, source) == source[0]
     assert mismatch(tenfold, source)
+
+
+@pytest.mark.parametrize(
+    ("source", "claim"),
+    [
+        ("Take up to 4,000 mg a day.", "Take up to 4,300 mg a day."),
+        ("It needs version 3.9 or above.", "It needs version 3.8 or above."),
+        ("The dose is up to 5 μg.", "The dose is up to 5 mg."),
+        ("The laser emits 5 mW.", "The laser emits 5 MW."),
+        ("The site covers 2 km².", "The site covers 2,000 m²."),
+        ("The child must be over 2 years old.", "The child must be under 24 months old."),
+        ("The dose is .5 mg.", "The dose is 5000 mcg."),
+        ("The dose is 1/2 g.", "The dose is 2000 mg."),
+        ("The water warmed by 2 °C.", "The water warmed by 35.6 °F."),
+        ("Aske is 2 km wide. Brill is 1 km wide.", "Aske is longer than Brill."),
+        ("Aske flooded in 1955. Brill flooded in 2004.", "Aske was founded before Brill."),
+        (RESULTS, "Net income was $45 million in 2031."),
+        (RESULTS, "Earnings per share were $2.5 million in 2031."),
+        (RESULTS, "Revenue was $1,200 in 2031."),
+        (
+            "| Fund | Assets ($m) | Holdings |\n|---|---|---|\n| Aske | 250 | 40 |",
+            "Aske has 40 million holdings.",
+        ),
+    ],
+)
+def test_no_wrong_figure_is_turned_into_the_right_one(source, claim):
+    same = SimpleNamespace(
+        entail=lambda _, read: Entailment(0.0 if " than " in read or "before" in read else 0.999, 0)
+    )
+    assert not Checker(same).check_text(claim, source).published
+
+
+@pytest.mark.parametrize(
+    ("source", "claim"),
+    [
+        ("Do not take more than 8 tablets.", "Take no more than 8 tablets."),
+        ("The fine cannot exceed $5,000.", "The fine is up to $5,000."),
+        ("The drug is infused over 2 hours.", "The drug is infused in 2 hours."),
+        ("The ratio was 0.80.", "The ratio was 0.8."),
+        ("The rate is .5%.", "The rate is 0.5%."),
+        ("The trial ran in 2019–20.", "The trial ran from 2019 to 2020."),
+        ("The lease lasted three decades.", "The lease lasted 30 years."),
+        ("The option is disabled by default.", "The option is not enabled by default."),
+        (RESULTS, "Net income was a loss of $45 million in 2031."),
+        (RESULTS, "Earnings per share were $2.50 in 2031."),
+    ],
+)
+def test_a_figure_may_be_put_in_other_words(source, claim):
+    assert judging(0.999).check_text(claim, source).reason == ""
+
+
+def test_a_unit_that_the_source_lacks_is_left_for_the_model_to_see():
+    assert in_figures_of("It paid €5 million.", ["It paid 5,000,000 pounds."]) == "It paid €5,000,000."
+    assert in_figures_of("Take up to 5 mg.", ["Take up to 5 IU."]) == "Take up to 5 mg."
 
 
 def test_the_reason_names_the_words_that_differ():

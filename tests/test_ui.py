@@ -70,6 +70,15 @@ def test_ask_watch_reload_and_open_the_quote(stalled, web, page):
     )
 
 
+def test_the_words_that_differ_are_marked_in_a_sentence_and_its_quote(model, web, page):
+    model.script = [f"{ANSWER} The Velmora Bridge is 140 metres long."]
+    web.add("/bridge", "Velmora Bridge", f"{QUOTE} The Velmora Bridge is 410 metres long.")
+    ask_in(page)
+    page.get_by_role("tab", name="Audit").click()
+    page.get_by_role("button", name=re.compile("140 metres")).click()
+    expect(page.locator(".differs")).to_have_text(["140 metres", "410 metres"])
+
+
 def test_stop_then_resume_from_the_history_then_delete(stalled, page):
     ask_in(page)
     expect(page.locator(".now")).to_contain_text("tokens")

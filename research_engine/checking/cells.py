@@ -16,6 +16,9 @@ NEAR_CHARS = 6000  # on each side of a row, in which its group's name and its ri
 CAPTION_CHARS = 600
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _CURRENCY = re.compile("[$€£]")
+_SCALED = ("thousand", "illion")
+_SIGNED = re.compile(r"^(?!.*(?:tax|cost|expense)).*(?:income|profit|earnings|margin)", re.I)
+_SAYS_LOSS = re.compile(r"\b(?:los[st]|negative|deficit|minus)", re.I)
 _SAYS_NOTHING = terms("total number amount")
 
 
@@ -38,8 +41,7 @@ class Binding:
         self._columns = column_names(text[slice(*header)])
         self._row, self._others = _rows_around(passage)
         self._figures = [figure for figure in figures_in(claim) if not (figure.idiom or figure.is_year)]
-        top = text[max(0, header[0] - CAPTION_CHARS) : header[1] + CAPTION_CHARS // 3]
-        self._caption = top[: top.find("\n\n", min(header[0], CAPTION_CHARS)) % (len(top) + 1)]
+        self._scale = _scale_of_table(passage)
         fits = len(self._row.cells) == len(self._columns)
         self._held = self._cells_held(self._row) if fits else {}
 
@@ -61,7 +63,18 @@ class Binding:
     def problem(self) -> str | None:
         """Whether the claim names another column or row than the one that holds its figure."""
         said, cells = terms(self._claim) - _SAYS_NOTHING, self._row.cells
-        for at in self._held:
+        for at, cell in enumerate(cells):
+            if at and cell.startswith("(") and at not in self._held and self._is_a_lost_sign(cell):
+                return f"the source gives “{cell}”, which is a loss"
+        for at, reading in self._held.items():
+            scaled = self._readings(cells[at], self._columns[at], self._row)[0]
+            money = any(f.unit and _CURRENCY.fullmatch(f.unit) for f in self._figures)
+            if (
+                money
+                and scaled.endswith(_SCALED)
+                and not (reading.endswith(_SCALED) or SCALE.search(self._claim))
+            ):
+                return f"the source gives “{cells[at]}” in {scaled.split()[-1]}s"
             own = terms(self._columns[at]) & said
             for rival in self._rivals(at):
                 name = terms(self._columns[rival])
@@ -81,6 +94,10 @@ class Binding:
                 best = max(rivals, key=lambda other: len(terms(other.name) & said))
                 return _swap(cells[at], self._row.name, best.cells[at], best.name)
         return None
+
+    def _is_a_lost_sign(self, cell: str) -> bool:
+        sizes = [quantities(f"{cell.strip('()')} {word}") for word in (scale_word(self._scale), "")]
+        return bool(_SIGNED.search(self._row.cells[0])) and any(_gives(size, self._figures) for size in sizes)
 
     def _rivals(self, column: int) -> list[int]:
         """A column of changes is no rival of the years that it compares."""
@@ -102,10 +119,24 @@ class Binding:
 
     def _readings(self, cell: str, column: str, row: _Row) -> list[str]:
         """A cell in the table's scale, and as it stands: a claim may name the scale apart, or need none."""
-        stated = SCALE.findall(f"{self._caption} {column} {row.name}")
-        word = scale_word(stated[-1]) if stated and not re.search("[%a-zA-Z]", cell) else ""
-        sign = _CURRENCY.findall(" ".join([*stated[-1:], cell]))[-1:]
-        return [f"{''.join(sign)}{re.sub('[()$€£ ]', '', cell)} {word}", cell] if word else [cell]
+        stated = "".join([self._scale, *SCALE.findall(f"{column} {row.name}")][-1:])
+        plain = re.search("[%a-zA-Z]", cell) or re.search(r"\bper\b", f"{row.name} {column}", re.I)
+        word, sign = "" if plain else scale_word(stated), "".join(_CURRENCY.findall(f"{stated} {cell}")[-1:])
+        digits = re.sub("[()$€£ ]", "", cell)
+        if "(" not in cell:
+            return [f"{sign}{digits} {word}", cell] if word else [cell]
+        # Brackets around a cost only say that it is taken away. Around a profit they make it a loss.
+        unsigned = not _SIGNED.search(row.cells[0]) or _SAYS_LOSS.search(self._claim)
+        signs = ["-", *[""] * bool(unsigned)]
+        return [f"{sign}{minus}{digits} {scale}".strip() for scale in (word, "") for minus in signs]
+
+
+def _scale_of_table(row: Passage) -> str:
+    """From the caption, the first column, or a cell that says no more. Another column's is its own."""
+    text, (start, end) = row.document.text, row.lead_in or (row.start, row.start)
+    lines = text[start : min(end + CAPTION_CHARS // 3, row.start)].splitlines()
+    cells = (c for line in lines for at, c in enumerate(cells_of(line)) if not (at and without_scale(c)))
+    return "".join(SCALE.findall(" ".join([text[max(0, start - CAPTION_CHARS) : start], *cells]))[-1:])
 
 
 def _gives(cell: Sequence[Quantity], figures: Sequence[Quantity]) -> bool:

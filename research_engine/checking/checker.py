@@ -57,9 +57,10 @@ class Checker:
         return self.check(claim, [s for passage in passages(document) for s in sentences(passage)])
 
     def check(self, claim: str, evidence: Sequence[Passage]) -> Finding:
-        if inferred := self._infer(claim, evidence):
-            return inferred
         whole = self._best_support(claim, evidence)
+        stated = whole.published and len(whole.evidence) == 1
+        if not stated and (inferred := self._infer(claim, evidence)):
+            return inferred
         one_source = len({passage.document for passage in whole.evidence}) < 2
         if whole.verdict in FAILED or one_source:
             return whole

@@ -12,10 +12,18 @@ from research_engine.retrieval.words import names, terms
 _EARLIER, _LATER = ("older", "earlier", "before"), ("younger", "newer", "later", "after")
 _MORE = ("more", "larger", "bigger", "higher", "longer", "taller", "greater", "heavier", "deeper", "wider")
 _LESS = ("fewer", "less", "smaller", "lower", "shorter", "lighter")
+_MEASURED = {
+    "longer": "long length lasted runs",
+    "taller": "tall high height",
+    "wider": "wide width",
+    "deeper": "deep depth",
+    "heavier": "weighs weight mass",
+}
+MOST_FACTS = 20
 _COMPARISON = re.compile(
     rf"(?P<left>.+?) (?:(?P<word>{'|'.join((*_EARLIER[:2], *_LATER[:3], *_MORE, *_LESS))}) "
     r"(?P<what>\w+ )?than"
-    r"|(?:was|were) \w+ (?P<order>before|after)) (?P<right>\D.*)"
+    r"|(?:was|were) (?P<event>\w+) (?P<order>before|after)) (?P<right>\D.*)"
 )
 
 
@@ -26,6 +34,8 @@ def recompute(claim: str, evidence: Sequence[Passage]) -> tuple[bool, tuple[Pass
         return None
     word = match["word"] or match["order"]
     by_year = word in _EARLIER + _LATER
+    about = match["event"] or _MEASURED.get(word, "")
+    evidence = [passage for passage in evidence if not about or terms(about) & terms(with_context(passage))]
     sides = [_facts(match[side], match["what"] or "", evidence, by_year) for side in ("left", "right")]
     pairs = [(a, b) for a in sides[0] for b in sides[1] if a[2] != b[2] and a[1] == b[1]]
     outcomes = {a[0] < b[0] if word in _EARLIER + _LESS else a[0] > b[0] for a, b in pairs if a[0] != b[0]}
@@ -49,4 +59,4 @@ def _facts(
         and by_year == quantity.is_year
         and (by_year or quantity.unit or what)
     ]
-    return sorted(facts, key=lambda fact: fact[0])[:1] if by_year else facts
+    return sorted(facts, key=lambda fact: fact[0])[:1] if by_year else facts[:MOST_FACTS]

@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Sequence
 
-from research_engine.checking.figures import in_figures_of, wrong_figure
+from research_engine.checking.figures import in_figures_of, without_bounds, wrong_figure
 from research_engine.checking.qualifiers import lost_qualifier
 from research_engine.checking.quantities import MONTHS, dates
 from research_engine.retrieval.language import COMMON_WORDS, detect
@@ -38,7 +38,7 @@ def mismatch(claim: str, evidence: Sequence[str], *, subjects: bool = True) -> s
         return f"the evidence does not name “{name}”"
     if verb := _swapped_roles(claim, whole):
         return f"the evidence has the two sides of “{verb}” the other way round"
-    return lost_qualifier(restated, whole)
+    return lost_qualifier(without_bounds(restated), without_bounds(whole))
 
 
 def _swapped_roles(claim: str, evidence: str) -> str | None:

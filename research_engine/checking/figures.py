@@ -15,8 +15,8 @@ from research_engine.retrieval.sentences import split_sentences
 from research_engine.retrieval.words import terms
 
 _DECIMAL_COMMA = frozenset(["de", "fr", "es", "it", "pt", "nl", "pl", "sv", "tr", "ru", "uk", "el"])
-_UNCONVERTED = ("%", "$", "€", "£", "¥", "bc", None)
-_TIMES = ("day", "week", "month", "year", "decade", "century")
+_UNCONVERTED = ("%", "$", "€", "£", "¥", "bc", "degC", "degF", None)  # a rise of 2 °C is not 35.6 °F
+_TIMES = ("min", "hour", "day", "week", "month", "year", "decennium", "century")
 # A claim can keep a bound in other words, as in "the limit is 90 days".
 _KEEPS_A_BOUND = {
     "at most": re.compile(
@@ -93,10 +93,28 @@ def in_figures_of(claim: str, evidence: Sequence[str]) -> str:
     known = [figure for text in evidence for figure in figures_in(text)]
     for figure in reversed(figures_in(claim)):
         sources = [] if figure.idiom else sources_of(figure, known)
-        source = next((source for source in sources if _keeps_bound(figure, source, claim)), None)
-        if source and (figure.bound == source.bound is not None or not _is_spelled_alike(figure, source)):
-            claim = claim[: figure.start] + source.phrase + claim[figure.end :]
+        kept = (source for source in sources if _keeps_bound(figure, source, claim))
+        if source := max(kept, key=lambda source: source.unit == figure.unit, default=None):
+            claim = claim[: figure.start] + _restated(figure, source) + claim[figure.end :]
     return claim
+
+
+def _restated(figure: Quantity, source: Quantity) -> str:
+    """Only the spelling changes. A unit or a bound that the source lacks stays, for the model to see."""
+    if figure.is_backed_by(source) and figure.power == source.power:
+        return figure.phrase
+    text = source.text
+    if figure.unit and not source.unit:
+        text = figure.unit + text if figure.text.startswith(figure.unit) else f"{text} {figure.unit}"
+    loosened = figure.bound in ("at most", "at least") and _is_loosened(figure, source)
+    return text if loosened else figure.phrase.replace(figure.text, text)
+
+
+def without_bounds(text: str) -> str:
+    """The "no" of "no more than 5" negates nothing."""
+    for figure in reversed(figures_in(text)):
+        text = text[: figure.start] + figure.text + text[figure.end :]
+    return text
 
 
 def sources_of(figure: Quantity, known: Sequence[Quantity]) -> list[Quantity]:
@@ -104,34 +122,47 @@ def sources_of(figure: Quantity, known: Sequence[Quantity]) -> list[Quantity]:
     return [k for k in known if figure.is_backed_by(k)] or [k for k in known if _restates(figure, k)]
 
 
-def _is_spelled_alike(figure: Quantity, source: Quantity) -> bool:
-    return figure.is_backed_by(source) and figure.power == source.power
-
-
 def _is_alike(one: Quantity, other: Quantity) -> bool:
     return one.unit == other.unit and one.is_year == other.is_year and not other.idiom
 
 
 def _restates(figure: Quantity, source: Quantity) -> bool:
-    if isinstance(figure.value, str) or isinstance(source.value, str) or figure.is_year or source.is_year:
+    if isinstance(figure.value, str) or figure.is_year or source.is_year or source.idiom:
         return False
-    converted = figure.unit != source.unit and None not in (figure.unit, source.unit)
-    given, actual = float(figure.value), float(source.value)
-    if converted:
-        actual = _converted(actual, source.unit, figure.unit)
-    if source.idiom or not math.isfinite(actual):
+    given, actual = float(figure.value), _in_unit_of(figure, source)
+    if not math.isfinite(off := abs(given - actual)):
         return False
-    off = abs(given - actual)
-    if figure.bound in ("at most", "at least") and (given > actual) == (figure.bound == "at most"):
-        return off <= thresholds.ROUNDING * abs(actual)
+    if figure.bound in ("at most", "at least"):
+        return math.isclose(given, actual) or _is_loosened(figure, source)
     if figure.bound == "about":
-        place = 10.0 ** int(figure.value.normalize().as_tuple().exponent)
-        return off <= min(place / 2, thresholds.ROUNDING * abs(actual))
+        return off <= min(_last_place(figure.value) / 2, thresholds.ROUNDING * abs(actual))
+    converted = figure.unit != source.unit and None not in (figure.unit, source.unit)
     decimals = re.search(r"\d[.,](\d\d?)(?!\d)|\d\.(\d+)", figure.text)
     place = 10.0 ** (figure.power - (len(decimals[1] or decimals[2]) if decimals else 0))
     # Unannounced, rounding is for amounts alone, and keeps two digits: 3.1 may be a version.
     rounds = (converted or figure.power or (decimals and figure.unit)) and abs(given) >= 10 * place
     return off <= place / 2 if rounds else converted and math.isclose(given, actual, rel_tol=1e-3)
+
+
+def _is_loosened(figure: Quantity, source: Quantity) -> bool:
+    """As 157 is to "more than 150". A figure that is a limit already must stay as it is."""
+    if isinstance(figure.value, str) or isinstance(source.value, str) or source.bound not in (None, "about"):
+        return False
+    given, actual = float(figure.value), _in_unit_of(figure, source)
+    digits = [len(value.normalize().as_tuple().digits) for value in (figure.value, source.value)]
+    slack = (given - actual) * (1 if figure.bound == "at most" else -1)
+    return digits[0] < digits[1] and 0 < slack <= thresholds.ROUNDING * abs(actual)
+
+
+def _last_place(value: Decimal) -> float:
+    return 10.0 ** int(value.normalize().as_tuple().exponent)
+
+
+def _in_unit_of(figure: Quantity, source: Quantity) -> float:
+    if isinstance(source.value, str):
+        return math.nan
+    same = figure.unit == source.unit or None in (figure.unit, source.unit)
+    return float(source.value) * (1 if same else _factor(source.unit, figure.unit))
 
 
 def _keeps_bound(figure: Quantity, source: Quantity, claim: str) -> bool:
@@ -140,7 +171,7 @@ def _keeps_bound(figure: Quantity, source: Quantity, claim: str) -> bool:
         # "More than 90" misstates 90, though "at least 90" does not.
         return not (beyond and not source.bound and figure.value == source.value and _is_strict(figure))
     if figure.bound in ("at most", "at least"):
-        return _may_be_no_bound(figure) or _may_be_no_bound(source)
+        return False
     return (
         figure.bound == "about"
         or detect(claim) != "en"
@@ -159,15 +190,18 @@ def _may_be_no_bound(figure: Quantity) -> bool:
     return figure.phrase.lower().startswith(("over ", "under ")) and (small or figure.unit in _TIMES)
 
 
-def _converted(value: float, unit: str | None, wanted: str | None) -> float:
-    if unit in _UNCONVERTED or wanted in _UNCONVERTED:
+@functools.cache
+def _factor(unit: str | None, wanted: str | None) -> float:
+    if any(name is None or name.partition("*")[0] in _UNCONVERTED for name in (unit, wanted)):
         return math.nan
-    amount = _registry().Quantity(value, unit)
-    return float(amount.to(wanted).magnitude) if amount.is_compatible_with(wanted) else math.nan
+    one = _registry().Quantity(1, unit)
+    return float(one.to(wanted).magnitude) if one.is_compatible_with(wanted) else math.nan
 
 
 @functools.cache
 def _registry() -> Any:
     import pint  # it takes half a second
 
-    return pint.UnitRegistry()
+    registry = pint.UnitRegistry()
+    registry.define("decennium = 10 * year")  # its `decade` is a factor of ten
+    return registry

@@ -13,7 +13,7 @@ _IMPLIED_NEGATION = re.compile(
     r"\b(?:un(?!d|i[tovq]|til)\w{4,}|non-?\w+|i[nm](?:poss|mut|val|cap|suff|corr|act|compat|elig)\w+|\w{3,}less|"
     r"lack\w*|fail\w*|declin\w+|refus\w+|den[iy]\w+|prevent\w*|forbid\w*|prohibit\w*|avoid\w*|except|exclud\w+|"
     r"reject\w*|defeat\w*|ceas\w+|cancel\w*|"
-    r"absen\w+|instead|rather|only|free|nothing|little|disallow\w*|false)\b",
+    r"absen\w+|instead|rather|only|free|nothing|little|disallow\w*|disabl\w+|zero|false)\b",
     re.I,
 )
 _DOUBT = (
@@ -35,7 +35,7 @@ _ANY_HEDGE = re.compile(
     r"possib|perhaps|probab|potential|likel|alleg|report|suppos|claim|"
     r"suspect|fear|speculat|believ|belief|suggest|said|say|thought|think|rumo|accord|allow|option|risk|able|"
     r"argu|insist|contend|assert|hop[ei]|predict|indicat|expect|seem|appear|apparent|accus|reput|view|"
-    r"hypothes|chance|sometimes|consider|maintain|held|permit)\w*",
+    r"hypothes|chance|sometimes|consider|maintain|held|permit|entitle)\w*",
     re.I,
 )
 _ANY_PLAN = re.compile(
@@ -48,7 +48,7 @@ _CLAUSE_END = re.compile(
 )
 _PAUSE = re.compile(r", | \(| and ")
 _IN_AN_ASIDE = re.compile(
-    r"\b(?:who|which|if|when|although|though|while|because|since|unless)\b[^,.;]*$", re.I
+    r"\b(?:who|which|that|if|when|although|though|while|because|since|unless)\b[^,.;]*$", re.I
 )
 _SCOPE_CHARS = 200
 _SHOWN_WORDS = 4

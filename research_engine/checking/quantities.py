@@ -45,17 +45,23 @@ _UNIT_SPELLINGS = """
     | lb lbs | tonne ton tons tonnes tonnen | l litre litres liter liters | ml millilitres milliliters
     | ms millisecond milliseconds | sec second seconds sekunden | min minute minutes minuten
     | hour h hours stunde stunden | day days tag tage tagen | week weeks woche wochen
-    | month months monat monate monaten | year years jahr jahre jahren | decade decades | century centuries
+    | month months monat monate monaten | year years jahr jahre jahren
+    | decennium decade decades | century centuries
     | byte bytes | bit bits | kB kilobyte kilobytes | MB megabyte megabytes | GB gigabyte gigabytes
     | TB terabyte terabytes | degC °c celsius | degF °f fahrenheit | mph | km/h kph | watt watts
     | kW kilowatt kilowatts | MW megawatt megawatts | GW gigawatt gigawatts | kWh | MWh | GWh
     | Hz hertz | kHz kilohertz | MHz megahertz | GHz gigahertz | bc bce
 """
 _UNITS = {
-    spelling.lower(): group.split()[0] for group in _UNIT_SPELLINGS.split("|") for spelling in group.split()
+    spelling.casefold(): group.split()[0]
+    for group in _UNIT_SPELLINGS.split("|")
+    for spelling in group.split()
 }
+_CASED_UNITS = {"mW": "mW", "Mb": "Mbit", "Gb": "Gbit"}
+_POWERS = {"²": "**2", "³": "**3"}
 _BOUND_SPELLINGS: dict[Bound, str] = {
-    "at most": "up to|at most|(?:no|not) more than|(?:less|fewer|lower) than|under|below|a maximum of|"
+    "at most": "(?<!went )(?<!gone )(?<!goes )up to|at most|(?:no|not) more than|"
+    "(?:less|fewer|lower) than|under|below|a maximum of|"
     "as (?:many|much|high|large|big|far|long|fast) as|not exceed(?:ing)?|bis zu|höchstens|weniger als",
     "at least": "at least|(?:no|not) (?:less|fewer) than|(?:more|greater|higher) than|over|above|"
     "upwards of|in excess of|exceed(?:s|ed|ing)?|a minimum of|mindestens|mehr als",
@@ -67,6 +73,7 @@ _BOUND_BEFORE = re.compile(
     re.I,
 )
 _BOUND_AFTER = re.compile(r" or (?:(less|fewer|under|younger)|(more|over|above|older|longer)|(so))\b")
+_DENIED = re.compile(r"(?:\bnot|n['’]t|\bcannot|\bnever) (?:\w+ ){0,2}$")
 _RANGE = re.compile(r" ?(?:to|[-–—]) ?")
 _MONTH_SPELLINGS = (
     "January Jan Januar|February Feb Februar|March Mar März|April Apr|May Mai|June Jun Juni|July Jul Juli|"
@@ -81,11 +88,12 @@ def _any_of(words: Iterable[str]) -> str:
 
 _QUANTITY = re.compile(
     rf"(?P<currency>[$€£¥])? ?(?P<minus>(?<![\w)%.,-])(?<![\d%] )[-−](?=\d))?"
-    rf"(?:(?P<digits>\d{{1,3}}(?:[ \u202f\u2009']\d{{3}})+(?![\d.,]\d?)|\d+(?:[.,]\d+)*)(?:st|nd|rd|th)?"
+    rf"(?:(?P<digits>\d{{1,3}}(?:[ \u202f\u2009']\d{{3}})+(?![\d.,]\d?)|"
+    r"(?<![\d/])\d/\d(?![\d/])|(?<![\w.)])\.\d+|\d+(?:[.,]\d+)*)(?:st|nd|rd|th)?"
     rf"|\b(?P<word>(?:{_any_of(_TENS)})[- ](?:{_any_of(_SMALL[1:10] + _ORDINALS[1:10])})|"
     rf"{_any_of(_WORDS)})\b)"
     rf"(?: ?(?P<scale>{_any_of(_SCALES)}|(?(currency)(?<=\d)[kmb]|(?!)))(?![a-z]))?"
-    rf"(?:[ -]?(?:degrees |grad )?(?P<unit>{_any_of(_UNITS)})(?![a-z]))?",
+    rf"(?:[ -]?(?:degrees |grad )?(?P<unit>{_any_of(_UNITS)})(?P<power>[²³])?(?![a-z]))?",
     re.I,
 )
 _MONTH = _any_of(MONTHS)
@@ -118,7 +126,12 @@ class Quantity:
 
     def is_backed_by(self, other: "Quantity") -> bool:
         # 3.1 and 3.10 are one number but two versions, so without a unit the decimals must agree.
-        if isinstance(self.value, Decimal) and isinstance(other.value, Decimal) and not self.unit:
+        if (
+            isinstance(self.value, Decimal)
+            and isinstance(other.value, Decimal)
+            and not self.unit
+            and self.value >= 1
+        ):
             places = {len(str(value).partition(".")[2]) for value in (self.value, other.value)}
             if len(places - {0}) > 1:
                 return False
@@ -150,12 +163,19 @@ def quantities(text: str, *, decimal_comma: bool = False) -> list[Quantity]:
         power = _SCALES.get(scale) or _AFTER_MONEY.get(scale, 0)
         if isinstance(value, Decimal):
             value = _scaled(-value if match["minus"] else value, power)
-        unit = match["currency"] or _UNITS.get((match["unit"] or "").lower())
+        spelled = match["unit"] or ""
+        unit = match["currency"] or _CASED_UNITS.get(spelled) or _UNITS.get(spelled.casefold())
+        unit = unit and unit + _POWERS.get(match["power"], "")
         start, end = match.start() + match[0].startswith(" "), match.end()
         idiom = word in _IDIOMS and not (scale or unit)
         quantity = Quantity(text[start:end], value, unit, idiom, power, None, text[start:end], start)
         if found and _RANGE.fullmatch(text, found[-1].end, start):
             found[-1] = _as_start_of_range(found[-1], quantity)
+            if found[-1].is_year and re.fullmatch(r"\d\d", quantity.text):  # 2019–20
+                found.append(quantity)
+                quantity = dataclasses.replace(
+                    quantity, value=Decimal(found[-2].text[:2] + quantity.text), idiom=True
+                )
         found.append(quantity if quantity.is_year or idiom else _with_bound(quantity, text))
     return found
 
@@ -178,13 +198,15 @@ def _with_bound(quantity: Quantity, text: str) -> Quantity:
     if words is None or words.lastindex is None:
         return quantity
     start, end, bound = min(start, words.start()), max(end, words.end()), list(_BOUND_SPELLINGS)
+    if words.lastindex < 3 and (denial := _DENIED.search(text, max(0, start - 30), start)):
+        start, bound = denial.start(), bound[1::-1]  # "do not take more than"
     return dataclasses.replace(
         quantity, bound=bound[words.lastindex - 1], phrase=text[start:end], start=start
     )
 
 
 def _value(digits: str, decimal_comma: bool) -> Decimal | str:
-    digits = re.sub(r"[ \u202f\u2009']", "", digits)
+    digits = "0" * digits.startswith(".") + re.sub(r"[ \u202f\u2009']", "", digits)
     for group, point in [(".", ","), (",", ".")][:: 1 if decimal_comma else -1]:
         if group == "." and not decimal_comma and "," not in digits:
             continue
