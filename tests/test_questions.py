@@ -203,6 +203,26 @@ def test_entailment_outvotes_a_weak_no(asked, model, monkeypatch, entailed, stat
     assert asked(QUESTION, "fact", ANSWER)["status"] == status
 
 
+@pytest.mark.parametrize(
+    ("drafted", "corrected"),
+    [("The Velmora Bridge did not open in 1950.", True), ("The text does not say why.", False)],
+)
+def test_a_premise_that_the_writer_denies_is_corrected_if_a_quote_conflicts_with_it(
+    asked, monkeypatch, drafted, corrected
+):
+    conflicting = SimpleNamespace(entail=lambda *_: Entailment(0.0, 0.85))
+    monkeypatch.setattr(Checker, "across_languages", lambda *_: Checker(conflicting))
+    question = "Why did the Velmora Bridge open in 1950?"
+    answer = asked(question, f"why: {question}", drafted, text=OPENED)["answer"]
+    assert (answer == f"The source says otherwise: “{OPENED}”") is corrected
+
+
+def test_what_stands_below_a_plain_heading_is_read(asked, model):
+    text = f"{MANUAL}\nToll due date\n\nPayment must reach the office by 3 June.\n"
+    asked("What is the toll due date?", "fact", text=text)
+    assert "3 June" in model.prompts[0]
+
+
 def test_words_that_the_source_writes_as_one_are_found(asked, model):
     asked("What nightly back up protects us?", "fact", text=MANUAL)
     assert "nightly backup" in model.prompts[0]

@@ -14,6 +14,7 @@ from research_engine.records import Condition, Document, Plan
 from research_engine.retrieval.passages import passages, wording
 from research_engine.sources.readers import read_bytes
 from research_engine.tables import query
+from research_engine.tables.filters import spelled_values
 from research_engine.tables.grid import grids_of
 from research_engine.tables.query import PlanError
 from research_engine.tables.statement import calculate
@@ -212,6 +213,7 @@ def test_a_sum_shows_its_rows_and_verify_computes_it_again(figure, research):
         ("What share of the amount was in Norby?", {"operation": "share"}, "0.97%"),
         ("How much more was spent in Osk than in Norby?", {"operation": "difference"}, "1,881.00"),
         ("What was spent on berth 17?", {"operation": "sum"}, "Not found"),
+        ("How many towns have more than one mill?", {"operation": "count"}, "Not found"),
         ("What did Quarrel spend?", {"operation": "sum"}, "Not found"),
     ],
 )
@@ -285,3 +287,12 @@ def test_a_sum_takes_every_figure_or_counts_the_rows_without_one(top, cell, endi
     text = f"{top}\n| Osk | A | 10 |\n| Osk | B | 20 |\n| Norby | C | {cell} |"
     (grid,) = grids_of(Document("", "", text))
     assert calculate(grid, Plan("sum", columns=grid.columns[-1:]), "en").text.endswith(ending)
+
+
+def test_a_part_of_a_firm_s_name_is_not_taken_for_a_town():
+    text = (
+        "| Firm | Town | Jobs |\n|---|---|---|\n| Aske-Brill, Ltd. | Osk | 5 |\n| Norby Mills | Brill | 7 |"
+    )
+    (grid,) = grids_of(Document("", "", text))
+    assert spelled_values(grid, "How many jobs did Aske-Brill cut?") == []
+    assert [c.value for c in spelled_values(grid, "How many jobs went in Brill?")] == ["Brill"]

@@ -226,7 +226,11 @@ async def _unanswered(piece: Piece, pack: Pack, services: Services) -> Piece:
     agreed = any(
         finding.verdict == "supported" and not is_negated(finding.text) for finding in piece.findings
     )
-    if pack.kind in ("fact", "why") and not agreed and (corrected := await correction(pack, services)):
+    if (
+        pack.kind in ("fact", "why")
+        and not agreed
+        and (corrected := await correction(pack, piece.written, services))
+    ):
         return dataclasses.replace(piece, findings=(*piece.findings, corrected), answers=True)
     taken = {quote for finding in piece.findings for quote in finding.evidence}
     for sentence in pack.sentences[:1]:

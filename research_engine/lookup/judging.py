@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+from collections.abc import Sequence
 
 from research_engine import prompts, thresholds
 from research_engine.checking.checker import premise
@@ -86,7 +87,7 @@ async def _statement(question: str, writer: Writer) -> str:
     return said if reply.finished and own else ""
 
 
-async def correction(pack: Pack, services: Services) -> Finding | None:
+async def correction(pack: Pack, written: Sequence[str], services: Services) -> Finding | None:
     """A sentence that denies what the question takes for granted. Both models must find that it does."""
     writer = services.writer
 
@@ -95,6 +96,11 @@ async def correction(pack: Pack, services: Services) -> Finding | None:
 
     near = [s for s in pack.sentences[:3] if s.score >= thresholds.RELEVANCE_FLOOR]
     best = [s for s in near if await doubt(s, pack.question) >= thresholds.DOUBT]
+    lead = phrases(writer.language)["otherwise"]
+    if any(_denies(sentence, pack.question) for sentence in written[:1]):  # so the chat model has spoken
+        for sentence in best:
+            if await doubt(sentence, pack.question) >= thresholds.CONTRADICTED:
+                return dataclasses.replace(quotation(sentence), lead=lead)
     if not (best and (assumed := await _statement(pack.question, writer))):
         return None
     for sentence in best:
@@ -104,5 +110,12 @@ async def correction(pack: Pack, services: Services) -> Finding | None:
         if await doubt(sentence, assumed) >= thresholds.FALSE_PREMISE:
             odds = await writer.judge("verify", "polarity", text=text, question=f"Is it true that: {assumed}")
             if odds is not None and odds <= 1 - thresholds.FIRM_YES:
-                return dataclasses.replace(quotation(sentence), lead=phrases(writer.language)["otherwise"])
+                return dataclasses.replace(quotation(sentence), lead=lead)
     return None
+
+
+def _denies(drafted: str, question: str) -> bool:
+    """It opens with the question's own words, negated. "The text does not say why" has words of its own."""
+    opening = re.split("[,;:]", drafted)[0]
+    own = overlap(terms(opening) - terms("not no never"), terms(question)) >= thresholds.SAME_WORDS
+    return own and is_negated(opening) and not is_negated(question)

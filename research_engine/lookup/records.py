@@ -37,6 +37,8 @@ async def plan_records(operation: Operation, grid: Grid, question: str, services
             dataclasses.replace(bound[0], column=limited or await _pick(measures, question, services))
         )
         measure = _named(measures, asked - terms(conditions[-1].column))
+    elif "than" in tokens(question) and operation in ("count", "list"):
+        raise PlanError  # a condition that no column of figures can test
     top = linking.how_many(question) if operation in ("highest", "lowest") and not bound else 1
     plan = _grouped(Plan(operation, conditions=tuple(conditions), top=top), grid, question, about)
     _require_numbers_used(plan, grid, question.replace(bound[1], "") if bound else question)

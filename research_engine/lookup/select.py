@@ -1,6 +1,7 @@
 """Search and read for a short answer, and choose the few sentences that the writer is shown."""
 
 import dataclasses
+import itertools
 import math
 from dataclasses import dataclass
 
@@ -25,6 +26,8 @@ from research_engine.threads import in_thread
 from research_engine.writer import Writer
 
 GUESS_TOKENS = 28
+LABEL_WORDS = 6
+HEADED_ITEMS = 8
 
 
 @dataclass(frozen=True)
@@ -76,7 +79,7 @@ async def select(ask: Ask, collector: Collector, writer: Writer, *, look: bool =
     best, loose = await _by_words_and_meaning(ranking, collector, writer, plain if len(trail) < 2 else "")
     if writer.request.names_a_source and (loose or _top(best) < thresholds.OWN_WORDS):
         best = of_the_kind_asked_first(best, question, ask.typed)
-    candidates = _with_trail(best, trail)
+    candidates = _with_trail(_with_what_it_heads(best, collector.index), trail)
     usable, sentences = _without_lookalike_rows(question, candidates), []
     if _top(usable) >= (thresholds.NAMED_FLOOR if loose else thresholds.RELEVANCE_FLOOR):
         fill = _whole_paragraphs if loose else fill_pack
@@ -136,6 +139,24 @@ async def _by_words_and_meaning(
 
 def _top(best: list[Passage]) -> float:
     return best[0].score if best else -math.inf
+
+
+def _with_what_it_heads(best: list[Passage], index: Index) -> list[Passage]:
+    """A heading that was saved as a plain line matches a question well, and the answer stands below it."""
+    if not best or best[0].kind not in ("prose", "item") or len(best[0].quote.split()) > LABEL_WORDS:
+        return best
+    label = best[0]
+    if not label.quote[-1].isalnum():
+        return best
+    after = [passage for passage in index.passages_of(label.document) if passage.start >= label.end]
+    items = list(itertools.takewhile(lambda p: p.kind == "item" and _indent(p) > _indent(label), after))
+    headed = items[:HEADED_ITEMS] or after[: label.kind == "prose"]
+    below = (sentence for passage in headed for sentence in sentences_in(passage)[:2])
+    return list(dict.fromkeys([*(dataclasses.replace(s, score=label.score) for s in below), *best]))
+
+
+def _indent(passage: Passage) -> int:
+    return passage.start - passage.document.text.rfind("\n", 0, passage.start)
 
 
 def _with_trail(candidates: list[Passage], trail: list[Passage]) -> list[Passage]:

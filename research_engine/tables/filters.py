@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from research_engine.checking.quantities import MONTHS, dates
 from research_engine.records import Condition
-from research_engine.retrieval.words import STOP_WORDS, stem, terms, tokens
+from research_engine.retrieval.words import STOP_WORDS, names, stem, terms, tokens
 from research_engine.tables.grid import Grid
 from research_engine.tables.linking import PLAIN, likeness, years_in
 from research_engine.tables.query import PlanError
@@ -45,8 +45,15 @@ def spelled_values(grid: Grid, question: str) -> list[Condition]:
     """Cells that the question gives in full, the longest first and each for words of its own."""
     words = [stem(token) for token in tokens(question)]
     asked, said, found = frozenset(words), f" {' '.join(words)} ", list[tuple[int, int, Condition]]()
-    for name, counts in _texts(grid):
-        for cell in _holding(terms(question), counts):
+    holding = [(name, counts, _holding(terms(question), counts)) for name, counts in _texts(grid)]
+    # "Aske-Brill" is the firm of that name, where a cell has it, and not the town of Brill.
+    whole = [
+        name
+        for name in map(terms, names(question))
+        if any(name <= held for *_, cells in holding for held in cells.values())
+    ]
+    for name, counts, cells in holding:
+        for cell in (cell for cell, held in cells.items() if not any(held < longer for longer in whole)):
             own = [stem(token) for token in tokens(cell)]
             plain = not terms(cell) - PLAIN - terms(f"total {name}")
             at = said.find(f" {' '.join(own)} ")
