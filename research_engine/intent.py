@@ -24,6 +24,10 @@ REMARKS: tuple[Remark, ...] = get_args(Remark)
 MOST_ASKS = 3
 MESSAGE_CHARS = 1600  # its beginning and its end, which is where people put the question
 REPLY_TOKENS = 130
+BARE_WORDS = 3
+_POINTERS = frozenset(
+    "you your u ur it that this answer reply report summary more less shorter longer".split()
+)
 _QUESTION_WORDS = ("who", "when", "where", "why")
 _SEVERAL = re.compile(r"\b(?:the|those|these) (?:two|three|four|five)\b|\beach of\b", re.I)
 _OF_TWO = terms("compare comparison differ difference diff changed vs versus same two")
@@ -63,6 +67,9 @@ async def read_remark(message: str, ask: Asking) -> Remark | None:
     reply = await ask(Call(prompts.messages("route", message=_shortened(message)), 1, odds=True))
     odds = odds_among(reply, ("search", *REMARKS))
     best = max(REMARKS, key=lambda remark: odds.get(remark, 0))
+    points = part_in(message) or not _POINTERS.isdisjoint(tokens(message)) or detect(message) != "en"
+    if best in ("identity", "shorten", "expand") and not points and len(terms(message)) > BARE_WORDS:
+        return None  # it has a subject of its own, and no word for us or our answer
     # To the model, any follow-up looks a little like a wish for more.
     least = thresholds.WANTS_MORE if best == "expand" and not part_in(message) else 0
     return best if odds.get("search", 1) < thresholds.ASKS_SOMETHING and odds[best] >= least else None

@@ -212,3 +212,10 @@ def test_a_report_is_shortened_and_a_section_expanded_and_each_is_verified(
     assert "2. Velmora Bridge traffic" in missing["answer"]
     (folder,) = Path(tmp_path).glob(f"home/chats/*/{longer['run']}")
     assert research("verify", folder).status == 0
+
+
+@pytest.mark.parametrize("misread", ["shorten", "expand", "identity"])
+def test_a_message_with_a_subject_and_no_word_for_the_answer_is_a_question(chat, model, notes, misread):
+    model.asides["route"] = misread
+    (turn,) = chat(["Which engineer designed the Velmora Bridge?"], "--file", notes)
+    assert turn["answer"] == ANSWER
