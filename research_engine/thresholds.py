@@ -157,7 +157,7 @@ SUPPORT_SENTENCES = 5
 # needs, and how much more for each word that its quotes lack. The model lets plausible additions pass.
 ENTAILED = 2.0
 ADDED_WORD = 0.7
-FOREIGN_ENTAILED = 3.0  # tuned: the same for the multilingual model, where words may be a translation's
+FOREIGN_ENTAILED = 5.0  # tuned: the same for the multilingual model, where words may be a translation's
 ROUNDING = 0.1  # how far "about" or "more than" may be from the source's figure
 DOUBT = 0.3  # the odds of contradiction from which a question's premise is looked into
 ANSWER_OVERLAP = 0.75  # of the words that an answer adds to its question; below it, the quote is safer

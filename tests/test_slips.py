@@ -110,6 +110,19 @@ SLIPS = [  # the source, an honest sentence, a wrong one, and what the reason mu
         "Tolls were $9 million in 2030.",
         "“$7 million” for “2030”",
     ),
+    (
+        "A permit will replace the tag on 1 July 2031.",
+        "The tag is to give way to a permit on 1 July 2031.",
+        "A permit replaced the tag on 1 July 2031.",
+        "will replace",
+    ),
+    (
+        "The well may, in dry years, run out of water.",
+        "In dry years the well could run out of water.",
+        "In dry years the well runs out of water.",
+        "may",
+    ),
+    ("It spans more than 90 km.", "It spans over 90 km.", "It spans nearly 90 km.", "more than 90 km"),
     ("The OAPEC embargo began.", "An embargo by OAPEC began.", "An embargo by OPEC began.", "“OPEC”"),
 ]
 

@@ -26,6 +26,7 @@ _KEEPS_A_BOUND = {
         r"\b(?:min|threshold|least|exceed|surpass|top|beyond|pas[st]|must|need|requir)|\+", re.I
     ),
 }
+_LEANS_AWAY = {"at least": ("nearly", "almost", "just under"), "at most": ("just over",)}
 _NEXT_WORDS = re.compile(r"(?: [^\W\d]+){1,4}")
 _IN_A_LIST = re.compile(r",? (?:and )?")
 
@@ -170,7 +171,7 @@ def _keeps_bound(figure: Quantity, source: Quantity, claim: str) -> bool:
         beyond = figure.bound in ("at most", "at least") and not _may_be_no_bound(figure)
         # "More than 90" misstates 90, though "at least 90" does not.
         return not (beyond and not source.bound and figure.value == source.value and _is_strict(figure))
-    if figure.bound in ("at most", "at least"):
+    if figure.bound in ("at most", "at least") or figure.phrase.lower().startswith(_LEANS_AWAY[source.bound]):
         return False
     return (
         figure.bound == "about"

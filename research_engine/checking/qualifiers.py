@@ -27,15 +27,18 @@ _HEARSAY = (
 )
 _PLAN = (
     r"(?:plan(?:s|ned|ning)?|intend(?:s|ed|ing)?|expect(?:s|ed|ing)?|hop(?:e|es|ed|ing)|aim(?:s|ed|ing)?|"
-    r"propos(?:e|es|ed|ing)|scheduled|slated|projected|forecast|threaten(?:s|ed)|seek(?:s|ing)?) to"
+    r"propos(?:e|es|ed|ing)|scheduled|slated|projected|forecast|threaten(?:s|ed)|seek(?:s|ing)?) to|"
+    r"(?:planned|scheduled|slated|expected) for|(?:projected|forecast|anticipated)(?= an? )"
 )
-_HEDGE = re.compile(rf"\b(?:{_DOUBT}|{_HEARSAY}|(?P<plan>{_PLAN}))\b")
+_HEDGE = re.compile(rf"\b(?:{_DOUBT}|{_HEARSAY}|(?P<plan>{_PLAN}|will))\b")
+# A manual says "will" of what always happens, so it is a plan only against a claim about the past.
+_PAST = re.compile(r"\b(?:was|were|(?:19|20)\d\d)\b")
 _ANY_HEDGE = re.compile(
     r"\b(?:(?:may|maybe|might|can|cannot|could|would|should)\b|"
     r"possib|perhaps|probab|potential|likel|alleg|report|suppos|claim|"
     r"suspect|fear|speculat|believ|belief|suggest|said|say|thought|think|rumo|accord|allow|option|risk|able|"
     r"argu|insist|contend|assert|hop[ei]|predict|indicat|expect|seem|appear|apparent|accus|reput|view|"
-    r"hypothes|chance|sometimes|consider|maintain|held|permit|entitle)\w*",
+    r"hypothes|chance|sometimes|consider|maintain|held|permitted|entitle)\w*",
     re.I,
 )
 _ANY_PLAN = re.compile(
@@ -46,6 +49,7 @@ _ANY_PLAN = re.compile(
 _CLAUSE_END = re.compile(
     r"[;:.](?:\s|$)|[)\n]|, (?:and|so|with|who|as) |,? (?:but|while|whereas|because|although|which) "
 )
+_INSERTED = re.compile(r", [^,.]+,")  # "may, in dry years, fail"
 _PAUSE = re.compile(r", | \(| and ")
 _IN_AN_ASIDE = re.compile(
     r"\b(?:who|which|that|if|when|although|though|while|because|since|unless)\b[^,.;]*$", re.I
@@ -68,6 +72,8 @@ def lost_qualifier(claim: str, evidence: str) -> str | None:
             if governed and asserted.issuperset(governed[:2]) and governed[0] in only_there:
                 return f"the source negates it: “{_opening(found, evidence)}”"
     for found in [] if _is_hedged(claim, evidence) else _HEDGE.finditer(evidence):
+        if found[0] == "will" and not _PAST.search(claim):
+            continue
         governed, only_there = _scope(found, evidence)
         taken = asserted & only_there
         telling = any(word[0].isdigit() or word == governed[0] for word in taken)
@@ -85,7 +91,10 @@ def _scope(qualifier: re.Match[str], evidence: str) -> tuple[list[str], frozense
 
 def _rest_of_clause(qualifier: re.Match[str], evidence: str) -> str:
     """A hedge reaches past a comma, unless it stands in an aside. A negation does not."""
-    rest = _CLAUSE_END.split(evidence[qualifier.end() : qualifier.end() + _SCOPE_CHARS])[0]
+    rest = evidence[qualifier.end() : qualifier.end() + _SCOPE_CHARS]
+    if inserted := _INSERTED.match(rest):
+        return inserted[0] + _PAUSE.split(_CLAUSE_END.split(rest[inserted.end() :])[0])[0]
+    rest = _CLAUSE_END.split(rest)[0]
     aside = _IN_AN_ASIDE.search(evidence, max(0, qualifier.start() - _SCOPE_CHARS), qualifier.start())
     return _PAUSE.split(rest)[0] if aside or qualifier.re is _NEGATION else rest
 
