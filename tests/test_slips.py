@@ -123,6 +123,7 @@ SLIPS = [  # the source, an honest sentence, a wrong one, and what the reason mu
         "may",
     ),
     ("It spans more than 90 km.", "It spans over 90 km.", "It spans nearly 90 km.", "more than 90 km"),
+    ("Ferries usually leave at dawn.", "Ferries tend to leave at dawn.", "Ferries leave at dawn.", "usually"),
     ("The OAPEC embargo began.", "An embargo by OAPEC began.", "An embargo by OPEC began.", "“OPEC”"),
 ]
 

@@ -30,7 +30,17 @@ _PLAN = (
     r"propos(?:e|es|ed|ing)|scheduled|slated|projected|forecast|threaten(?:s|ed)|seek(?:s|ing)?) to|"
     r"(?:planned|scheduled|slated|expected) for|(?:projected|forecast|anticipated)(?= an? )"
 )
-_HEDGE = re.compile(rf"\b(?:{_DOUBT}|{_HEARSAY}|(?P<plan>{_PLAN}|will))\b")
+_NOT_ALWAYS = (
+    r"often|usually|normally|typically|generally|commonly|frequently|traditionally|sometimes|rarely|seldom|"
+    r"[Oo]ne of the (?:most|\w+est)"
+)
+_ANY_SHARE = re.compile(
+    rf"\b(?:{_NOT_ALWAYS}|tend\w*|most\w*|many|some|among|main\w*|common|usual|typical|normal|rare|one of)\b",
+    re.I,
+)
+_HEDGE = re.compile(
+    rf"\b(?:{_DOUBT}|{_HEARSAY}|(?P<share>(?<!more )(?<!how )(?:{_NOT_ALWAYS}))|(?P<plan>{_PLAN}|will))\b"
+)
 # A manual says "will" of what always happens, so it is a plan only against a claim about the past.
 _PAST = re.compile(r"\b(?:was|were|(?:19|20)\d\d)\b")
 _ANY_HEDGE = re.compile(
@@ -72,7 +82,7 @@ def lost_qualifier(claim: str, evidence: str) -> str | None:
             if governed and asserted.issuperset(governed[:2]) and governed[0] in only_there:
                 return f"the source negates it: “{_opening(found, evidence)}”"
     for found in [] if _is_hedged(claim, evidence) else _HEDGE.finditer(evidence):
-        if found[0] == "will" and not _PAST.search(claim):
+        if (found[0] == "will" and not _PAST.search(claim)) or (found["share"] and _ANY_SHARE.search(claim)):
             continue
         governed, only_there = _scope(found, evidence)
         taken = asserted & only_there
