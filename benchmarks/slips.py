@@ -2,7 +2,7 @@
 
     python -m benchmarks.slips DATA > pairs.jsonl
 
-Each item gives two rows: a sentence that is one slip from its evidence, and an honest rewording.
+An item has a sentence that is one slip from its evidence, and most have an honest rewording too.
 """
 
 import argparse
@@ -19,7 +19,7 @@ def pairs(data: Path) -> Iterator[dict[str, object]]:
     for item in read_lines(Path(__file__).with_suffix(".jsonl")):
         row = rows_of(item["file"])[item["line"] - 1]
         evidence = (row.get("text") or row["document"])[item["start"] : item["end"]]
-        for side in ("wrong", "honest"):
+        for side in filter(item.get, ("wrong", "honest")):
             labels = {"supported": side == "honest", "kind": item["kind"], "split": item["split"]}
             yield {"claim": item[side], "evidence": evidence, **labels}
 
