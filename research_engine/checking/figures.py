@@ -203,6 +203,6 @@ def _factor(unit: str | None, wanted: str | None) -> float:
 def _registry() -> Any:
     import pint  # it takes half a second
 
-    registry = pint.UnitRegistry()
+    registry: Any = pint.UnitRegistry()
     registry.define("decennium = 10 * year")  # its `decade` is a factor of ten
     return registry
