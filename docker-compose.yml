@@ -1,5 +1,52 @@
 name: research-engine
 
+# Each comes from the shell or from .env. Those that name a path or a port of the host are left out.
+x-settings: &settings
+  LLM_MODEL:
+  LLM_API_KEY:
+  LLM_TEMPERATURE:
+  LLM_MAX_TOKENS:
+  LLM_CONTEXT:
+  LLM_IDLE_TIMEOUT:
+  KEEP_MODEL_SECONDS:
+  MODEL_FILE:
+  MODEL:
+  RESEARCH_RANKER:
+  RESEARCH_SPOTTER:
+  RESEARCH_CHECKER:
+  RESEARCH_MULTILINGUAL:
+  RESEARCH_MULTILINGUAL_CHECKER:
+  RESEARCH_EMBEDDER:
+  EMBED_BASE_URL:
+  MAX_CHUNK_TOKENS:
+  SEMANTIC_BOUNDARY_THRESHOLD:
+  QDRANT_URL:
+  QDRANT_API_KEY:
+  RESEARCH_PERSIST_MEMORY:
+  READER_TIMEOUT:
+  READER_MEMORY_MB:
+  OCR_LANGUAGES:
+  PAGE_CACHE_HOURS:
+  PAGE_CACHE_MB:
+  RESEARCH_MODE:
+  MAX_ITERATIONS:
+  RESEARCH_SEARCH:
+  HTTP_TIMEOUT:
+  FETCH_ALLOW_HOSTS:
+  RESEARCH_MAX_URLS:
+  READ_URL_MAX_CHARS:
+  RESEARCH_EVIDENCE_TOKENS:
+  RESEARCH_ALLOW_UNVERIFIED:
+  RESEARCH_CHAT_GUARD:
+  JUDGE_BASE_URL:
+  JUDGE_MODEL:
+  JUDGE_API_KEY:
+  RESEARCH_TOKEN:
+  ALLOWED_ORIGINS:
+  UPLOAD_LIMIT_MB:
+  QUEUE_LIMIT:
+  CONCURRENT_RUNS:
+
 services:
   app:
     build: .
@@ -7,13 +54,10 @@ services:
     ports:
       - "127.0.0.1:8800:8800"
     environment:
+      <<: *settings
       # On the host by default. With `--profile model`, set DOCKER_LLM_URL=http://127.0.0.1:8081/v1.
       LLM_BASE_URL: ${DOCKER_LLM_URL:-http://host.docker.internal:8081/v1}
-      LLM_MODEL: ${LLM_MODEL:-}
-      LLM_API_KEY: ${LLM_API_KEY:-}
       SEARXNG_URL: http://searxng:8080
-      RESEARCH_TOKEN: ${RESEARCH_TOKEN:-}
-      ALLOWED_ORIGINS: ${ALLOWED_ORIGINS:-}
     extra_hosts:
       - host.docker.internal:host-gateway
     volumes:
@@ -28,9 +72,7 @@ services:
     init: true
     command: [research, models, serve]
     network_mode: service:app  # it listens on the app's loopback alone
-    environment:
-      MODEL: ${MODEL:-default}
-      LLM_API_KEY: ${LLM_API_KEY:-}
+    environment: *settings
     volumes:
       - ${DOCKER_MODELS_DIR:-models}:/models
     restart: unless-stopped

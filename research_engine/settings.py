@@ -74,6 +74,7 @@ class Settings:
         default_factory=lambda: platformdirs.user_cache_path(APP, appauthor=False) / "models"
     )
     multilingual_checker: str = "multilingual-checker"
+    keep_model_seconds: float = 300.0
 
     @classmethod
     def load(cls, **overrides: Any) -> Self:
@@ -195,6 +196,7 @@ VARIABLES: dict[str, tuple[str, Callable[[str], Any]]] = {
     "LLM_CONTEXT": ("llm_context", _or_auto(_number(int, 512))),
     "LLM_IDLE_TIMEOUT": ("llm_idle_timeout", _number(float, 0.1)),
     "LLAMA_SERVER": ("llama_server", str),
+    "KEEP_MODEL_SECONDS": ("keep_model_seconds", _number(float, 0)),
     "PORT": ("port", _number(int, 1, 65535)),
     "MODEL_FILE": ("model", str),
     "MODEL": ("model", str),

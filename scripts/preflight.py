@@ -44,7 +44,7 @@ def check_disk() -> None:
     models = Path(setting("RESEARCH_MODELS_DIR") or Path.home()).expanduser().absolute()
     if (ROOT / ".venv/installed").exists():
         return  # from here on, each download checks for itself
-    needs = [(ROOT, PACKAGES_GB), (models, 1 if setting("LLM_BASE_URL") else MODELS_GB)]
+    needs = [(ROOT, PACKAGES_GB), (models, 2 if setting("LLM_BASE_URL") else MODELS_GB)]
     for folder, gigabytes in needs:
         free = shutil.disk_usage(next(p for p in (folder, *folder.parents) if p.exists())).free / 1e9
         if free < gigabytes:
@@ -52,6 +52,12 @@ def check_disk() -> None:
                 f"Setup needs {gigabytes} GB in {folder}, which has {free:.1f} GB free. "
                 "Free some space, or set RESEARCH_MODELS_DIR to a larger disk."
             )
+    total = sum(gigabytes for _, gigabytes in needs)
+    print(
+        f"This first run installs packages and downloads models, and may need {total} GB of disk "
+        "while it does. If it is stopped, the next run goes on from there.",
+        file=sys.stderr,
+    )
 
 
 def searxng_answers(url: str) -> bool:
@@ -98,13 +104,7 @@ def settle_search(chosen: str) -> str:
     choices = CHOICES.format(why=" and Docker is not running" if ours else " at SEARXNG_URL")
     if chosen or not sys.stdin.isatty():  # a choice of SearXNG, now or remembered, is not asked about again
         raise ServiceError(choices)
-    print(
-        "No SearXNG answers. Send your searches to DuckDuckGo instead? [y/N] ",
-        end="",
-        file=sys.stderr,
-        flush=True,
-    )
-    agreed = sys.stdin.readline().strip().lower() in ("y", "yes")
+    agreed = agrees("No SearXNG answers. Send your searches to DuckDuckGo instead?")
     with ENV_FILE.open("a", encoding="utf-8") as file:
         file.write(f"\nRESEARCH_SEARCH={'duckduckgo' if agreed else 'searxng'}\n")
     print(f"Remembered as RESEARCH_SEARCH in {ENV_FILE}.", file=sys.stderr)
@@ -121,12 +121,29 @@ def wait_for_searxng() -> None:
         time.sleep(1)
 
 
-def browser_lacks_driver() -> bool:
-    """Unlike the rest, this runs in the installed environment."""
+def browser_step() -> str:
+    """What setup.sh is to install: `driver`, `chromium` with its driver, or `nothing`.
+
+    Unlike the rest, this runs in the installed environment.
+    """
     from research_engine.settings import Settings
     from research_engine.sources.browser import find_chromium
 
-    return not importlib.util.find_spec("playwright") and bool(find_chromium(Settings.load()))
+    if importlib.util.find_spec("playwright"):
+        return "nothing"
+    if find_chromium(Settings.load()):
+        return "driver"
+    asked = Path(os.environ["STATE"], "chromium-offered")
+    if asked.exists() or not sys.stdin.isatty():
+        return "nothing"
+    agreed = agrees("Some pages show their text only in a browser. Fetch Chromium for them (about 500 MB)?")
+    asked.touch()
+    return "chromium" if agreed else "nothing"
+
+
+def agrees(question: str) -> bool:
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
 def _parsed(arguments: list[str]) -> argparse.Namespace:
@@ -162,8 +179,8 @@ if __name__ == "__main__":
     try:
         if sys.argv[1:] == ["--wait-for-searxng"]:
             wait_for_searxng()
-        elif sys.argv[1:] == ["--browser-lacks-driver"]:
-            sys.exit(not browser_lacks_driver())
+        elif sys.argv[1:] == ["--browser"]:
+            print(browser_step())
         else:
             print(next_step(sys.argv[1:]))
     except ResearchError as error:

@@ -37,9 +37,10 @@ if [ "$(cat "$stamp" 2>/dev/null)" != "$wanted" ]; then
 fi
 
 # Playwright is a quarter of the install, and of use only beside a browser.
-if "$BIN/python" "$ROOT/scripts/preflight.py" --browser-lacks-driver; then
-  install_with "[browser]" ||
-    say "Playwright could not be installed, so pages that need a browser will be listed as unread."
+browser=$("$BIN/python" "$ROOT/scripts/preflight.py" --browser)
+if [ "$browser" != nothing ]; then
+  { install_with "[browser]" && { [ "$browser" = driver ] || "$BIN/playwright" install --only-shell chromium >&2; }; } ||
+    say "The browser could not be set up, so pages that need one will be listed as unread."
 fi
 
 [ -z "$extra" ] || "$BIN/research" models pull tiny >/dev/null

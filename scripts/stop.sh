@@ -14,6 +14,7 @@ for service in "$@"; do
         say "Stopped the model server."
       fi
       rm -f "$STATE/$service.pid"
+      [ "$service" != llm ] || [ ! -x "$BIN/research" ] || "$BIN/research" models stop
       ;;
     searxng)
       if [ -s "$STATE/searxng.container" ]; then

@@ -62,6 +62,7 @@ def _own_world(tmp_path, monkeypatch):
         "RESEARCH_MULTILINGUAL": "none",
         "RESEARCH_MULTILINGUAL_CHECKER": "none",
         "RESEARCH_EMBEDDER": "none",
+        "KEEP_MODEL_SECONDS": 0,
         "PORT": free_port(),
         "SEARXNG_URL": f"http://127.0.0.1:{free_port()}",
         "HF_ENDPOINT": f"http://127.0.0.1:{free_port()}",

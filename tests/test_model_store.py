@@ -1,35 +1,48 @@
 """Downloads, against a scripted hub."""
 
 import hashlib
-import time
+import shutil
+import threading
 
 import pytest
 from conftest import finish, spawn, wait_until
 
 from research_engine.inference.catalogue import CHAT_MODELS, ENCODERS
+from research_engine.inference.store import ModelStore
 
 SMALL = f"/{CHAT_MODELS['small'].repo}/resolve/main/{CHAT_MODELS['small'].file}"
-BODY = b"GGUF" + bytes(100_000)
+BODY = b"GGUF" + bytes(range(256)) * 100_000  # the hub's client writes 10 MB at a time
 
 
 @pytest.fixture
 def hub(serve, monkeypatch):
     def respond(exchange):
-        if exchange.route != SMALL:
-            return exchange.reply(b"", 403)
+        if server.status or exchange.route != SMALL:
+            return exchange.reply(b"", server.status or 403)
+        start = int(exchange.headers.get("Range", "bytes=0-").removeprefix("bytes=").rstrip("-"))
         digest = hashlib.sha256(BODY).hexdigest()
-        exchange.begin(Content_Length=str(len(BODY)), ETag=f'"{digest}"', X_Repo_Commit="0" * 40)
+        headers = {"Content_Length": str(len(BODY) - start), "ETag": f'"{digest}"', "X_Repo_Commit": "0" * 40}
+        exchange.begin(206 if start else 200, **headers)
         if exchange.command == "GET":
-            server.downloads += 1
-            exchange.wfile.write(BODY[:5000])
-            time.sleep(server.pause)
-            exchange.wfile.write(BODY[5000:])
+            server.starts.append(start)
+            exchange.wfile.write(server.body[start:-5000])
+            server.go_on.wait(server.pause)
+            exchange.wfile.write(server.body[-5000:])
         return None
 
     server = serve(respond)
-    server.downloads, server.pause = 0, 0
+    server.starts, server.pause, server.status, server.body, server.go_on = (
+        [],
+        0,
+        None,
+        BODY,
+        threading.Event(),
+    )
+    monkeypatch.setenv("HF_HOME", "hub-home")
+    monkeypatch.delenv("HF_TOKEN", raising=False)
     monkeypatch.setenv("HF_ENDPOINT", server.url)
-    return server
+    yield server
+    server.go_on.set()
 
 
 def test_a_refused_default_falls_back_step_by_step_and_a_second_run_asks_the_hub_nothing(hub):
@@ -49,19 +62,57 @@ def test_a_refused_large_model_is_an_error(hub):
 def test_three_commands_at_once_download_once(hub):
     hub.pause = 1
     outcomes = list(map(finish, [spawn("models", "pull", "small") for _ in range(3)]))
-    assert ([outcome.status for outcome in outcomes], hub.downloads) == ([0, 0, 0], 1)
+    assert ([outcome.status for outcome in outcomes], hub.starts) == ([0, 0, 0], [0])
 
 
-def test_a_killed_download_leaves_nothing_that_looks_complete(hub, research, tmp_path):
+def test_a_killed_download_does_not_look_complete_and_goes_on_from_where_it_stopped(hub, research, tmp_path):
     hub.pause = 30
     process = spawn("models", "pull", "small")
-    wait_until(lambda: hub.downloads)
+    wait_until(lambda: any(part.stat().st_size > 2e7 for part in tmp_path.glob("models/v1/*/*.part")))
     process.kill()
     finish(process)
-    assert "small        not pulled" in research("models", "list").out
+    assert ["small", "not", "pulled"] in [
+        line.split()[:3] for line in research("models", "list").out.splitlines()
+    ]
     hub.pause = 0
     assert finish(spawn("models", "pull", "small")).status == 0
     assert (tmp_path / "models/v1/small.gguf").read_bytes() == BODY
+    assert hub.starts[-1] > 2e7
+
+
+def test_a_download_that_differs_from_its_hash_is_not_kept(hub):
+    hub.body = BODY[:-1] + b"?"
+    assert "damaged" in finish(spawn("models", "pull", "small")).error
+    hub.body = BODY
+    assert finish(spawn("models", "pull", "small")).status == 0
+
+
+def test_an_expired_token_is_named_and_not_remembered_as_a_refusal(hub, monkeypatch, tmp_path):
+    hub.status = 401
+    monkeypatch.setenv("HF_TOKEN", "hf_expired")
+    assert "token" in finish(spawn("models", "pull")).error
+    assert not list(tmp_path.glob("models/v1/*.refused"))
+
+
+def test_sizes_come_before_any_download_and_so_does_a_running_ollama(hub, monkeypatch, tmp_path):
+    monkeypatch.setenv("MODEL", "small")
+    monkeypatch.delenv("RESEARCH_CHECKER")
+    ollama = spawn(60, command=[shutil.copy(shutil.which("sleep"), tmp_path / "ollama")])
+    said = finish(spawn("models", "pull")).err.splitlines()
+    ollama.kill()
+    finish(ollama)
+    assert said[0].endswith("2.0 GB (small 1.1, checker 0.87)")
+    assert "LLM_BASE_URL=http://127.0.0.1:11434/v1" in said[1]
+
+
+@pytest.mark.parametrize(("memory", "chosen"), [(16, "default"), (5, "medium"), (2, "small")])
+def test_the_default_model_fits_the_memory_unless_it_is_already_here(memory, chosen, monkeypatch, tmp_path):
+    monkeypatch.setattr("research_engine.inference.store.memory_gigabytes", lambda: memory)
+    store = ModelStore.on_disk(tmp_path)
+    assert (store.fitting("default"), store.fitting("large")) == (chosen, "large")
+    store.path("default").parent.mkdir()
+    store.path("default").touch()
+    assert store.fitting("default") == "default"
 
 
 def test_an_encoder_that_is_refused_in_every_form_is_named_and_listed(hub, research, monkeypatch):

@@ -140,6 +140,22 @@ def test_two_commands_share_one_server_that_ends_after_them(notes):
     wait_until(lambda: gone(*servers))
 
 
+def test_the_model_stays_loaded_for_the_next_command_until_it_is_stopped(research, notes, monkeypatch):
+    monkeypatch.setenv("KEEP_MODEL_SECONDS", "120")
+    first = spawn(*QUICK, "--file", notes, QUESTION)
+    assert any("Writing" in line for line in first.stderr)
+    (server,) = servers_of(first)
+    try:
+        finish(first)
+        time.sleep(1.5)
+        second = finish(spawn(*QUICK, "--file", notes, QUESTION))
+        assert_answered(second)
+        assert "Waiting for the model to load" not in second.err and not gone(server)
+    finally:
+        assert "Unloaded" in research("models", "stop").err
+    assert gone(server)
+
+
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_no_server_outlives_an_interrupted_command(notes, ending):
     client = spawn(*QUICK, "--file", notes, QUESTION)

@@ -45,6 +45,22 @@ def test_duckduckgo_is_offered_once_and_the_answer_remembered(tmp_path, answer, 
     assert f"RESEARCH_SEARCH={saved}" in (tmp_path / ".env").read_text()
 
 
+@pytest.mark.parametrize(("answer", "step"), [(b"y\n", "chromium"), (b"\n", "nothing")])
+def test_chromium_is_offered_once_where_there_is_none(tmp_path, monkeypatch, answer, step):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("STATE", str(tmp_path))
+    without_driver = "import runpy, sys; sys.modules['playwright'] = None; "
+    without_driver += "runpy.run_path(sys.argv.pop(1), None, '__main__')"
+    command = [sys.executable, "-c", without_driver, PREFLIGHT[-1]]
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, answer)
+    first, second = (finish(spawn("--browser", command=command, stdin=terminal), 30) for _ in range(2))
+    os.close(keyboard)
+    os.close(terminal)
+    assert (first.out, second.out) == (f"{step}\n", "nothing\n")
+    assert "[y/N]" in first.err and not second.err
+
+
 def test_stop_leaves_alone_a_process_that_reuses_a_recorded_id(tmp_path):
     bystander = spawn("-c", "import time; time.sleep(60)", command=[sys.executable])
     (tmp_path / "state").mkdir()

@@ -1,4 +1,7 @@
+import re
+
 import pytest
+import yaml
 from conftest import ROOT
 
 from research_engine.settings import VARIABLES, Settings
@@ -36,3 +39,19 @@ def test_a_bad_setting_is_named_in_one_line(research, monkeypatch, name, value):
 def test_every_setting_is_documented():
     manual = (ROOT / "docs/settings.md").read_text(encoding="utf-8")
     assert [name for name in VARIABLES if f"`{name}`" not in manual] == []
+
+
+def test_the_example_file_has_every_setting_at_its_default(tmp_path, monkeypatch):
+    example = re.sub("(?m)^#(?=[A-Z])", "", (ROOT / ".env.example").read_text())
+    assert set(re.findall(r"(?m)^(\w+)=", example)) == set(VARIABLES) - {"MODEL_FILE"}
+    (tmp_path / ".env").write_text(example)
+    for name in VARIABLES:
+        monkeypatch.delenv(name, raising=False)
+    assert Settings.load() == Settings()
+
+
+def test_compose_passes_on_every_setting_that_makes_sense_in_a_container():
+    services = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
+    of_the_host = {"RESEARCH_HOME", "RESEARCH_MODELS_DIR", "LLAMA_SERVER", "RESEARCH_BROWSER", "PORT"}
+    assert set(services["app"]["environment"]) == set(VARIABLES) - of_the_host
+    assert {"MODEL", "LLM_CONTEXT", "LLM_API_KEY"} <= set(services["model"]["environment"])

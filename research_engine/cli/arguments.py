@@ -96,8 +96,8 @@ def build() -> tuple[Parser, dict[str, Parser]]:
         "pairs", type=Path, metavar="PAIRS.jsonl", help="{id, claim, evidence} lines; - for stdin"
     )
 
-    models = command("models", "list, download, convert or serve models")
-    models.add_argument("action", choices=["list", "pull", "convert", "serve"])
+    models = command("models", "list, download, convert, serve or unload models; build a faster server")
+    models.add_argument("action", choices=["list", "pull", "convert", "serve", "build", "stop"])
     models.add_argument("names", nargs="*", metavar="NAME", help="default: the models that the settings name")
     models.add_argument("--port", type=positive, help="for serve (default: PORT, or 8081)")
     models.add_argument("--embeddings", action="store_true", help="for serve: embed, with mean pooling")

@@ -15,6 +15,8 @@ from research_engine.inference.chat import Call, ChatModel
 from research_engine.inference.embedders import load_embedder
 from research_engine.inference.encoders import CrossRanker, EntailmentModel, SpanSpotter
 from research_engine.inference.endpoint import open_endpoint, running_server
+from research_engine.inference.fastest import servers_at_hand
+from research_engine.inference.neighbours import neighbour_advice
 from research_engine.inference.speed import Profile, evidence_budget
 from research_engine.inference.store import ModelStore
 from research_engine.settings import Settings
@@ -61,6 +63,8 @@ async def _search(settings: Settings) -> str:
 
 async def _model(settings: Settings) -> str:
     if not await running_server(settings):
+        if advice := neighbour_advice():
+            say(advice)
         ModelStore.on_disk(settings.models_dir).chat_model(settings.model)
     async with open_endpoint(settings, say) as endpoint:
         model = ChatModel(endpoint, settings)
@@ -123,15 +127,16 @@ async def _browser(settings: Settings) -> str:
 
 
 async def _gpu(settings: Settings) -> str:
-    binary = llama.own_server(settings.llama_server)
+    binaries = servers_at_hand(settings)
     if settings.llm_base_url:
         return "up to the server at LLM_BASE_URL"
-    if used := (llama.gpus_seen_by(binary) if binary else []) or llama.gpus_seen_by_embedded():
+    if used := next(filter(None, map(llama.gpus_seen_by, binaries)), []) or llama.gpus_seen_by_embedded():
         return f"using {', '.join(used)}"
     if idle := _installed_gpu():
         raise ServiceError(
-            f"{idle} is idle: {binary or 'the built-in server'} runs on the CPU only. Install a CUDA, "
-            "ROCm or Vulkan build of llama.cpp and set LLAMA_SERVER to its llama-server, or set LLM_BASE_URL."
+            f"{idle} is idle: {next(iter(binaries), 'the built-in server')} runs on the CPU only. "
+            "Install a CUDA, ROCm or Vulkan build of llama.cpp and set LLAMA_SERVER to its llama-server, "
+            "or set LLM_BASE_URL."
         )
     return "none found; the CPU is used"
 

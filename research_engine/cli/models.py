@@ -11,8 +11,12 @@ from pathlib import Path
 from research_engine.cli import say
 from research_engine.cli.terminal import run_async
 from research_engine.errors import ModelRefusedError, ServiceError, UsageError
-from research_engine.inference.catalogue import CHAT_MODELS, ENCODERS
-from research_engine.inference.llama import Llama, own_server
+from research_engine.inference.catalogue import CHAT_MODELS, ENCODER_GIGABYTES, ENCODERS
+from research_engine.inference.fastest import fastest_server
+from research_engine.inference.llama import Llama
+from research_engine.inference.native_build import build
+from research_engine.inference.neighbours import neighbour_advice
+from research_engine.inference.shared_server import stop_idle
 from research_engine.inference.store import ModelStore
 from research_engine.settings import Settings
 
@@ -24,6 +28,11 @@ def run(args: argparse.Namespace) -> int:
         _list(store, settings, args.unconverted)
     elif args.action == "serve":
         _serve(store.chat_model(args.names[0] if args.names else settings.model), settings, args.embeddings)
+    elif args.action == "build":
+        print(build(settings.models_dir, say))
+        say("The next run times it against the built-in server, and keeps the faster.")
+    elif args.action == "stop":
+        say("Unloaded the model." if stop_idle(settings.models_dir) else "No idle model is loaded.")
     elif args.action == "convert":
         for name in args.names or _unconverted(store, settings):
             print(store.convert(name))
@@ -48,7 +57,20 @@ def _unconverted(store: ModelStore, settings: Settings) -> list[str]:
 def _pull_configured(store: ModelStore, settings: Settings) -> None:
     from research_engine.inference.endpoint import running_server
 
-    if not run_async(running_server(settings)):
+    chat = [] if run_async(running_server(settings)) else [store.fitting(settings.model)]
+    sizes = {name: spec.gigabytes for name, spec in CHAT_MODELS.items()} | ENCODER_GIGABYTES
+    missing = [
+        name
+        for name in (*chat, *_encoders(settings))
+        if name in sizes and not (store.path(name).exists() or store.was_refused(name))
+    ]
+    if missing:
+        listed = ", ".join(f"{name} {sizes[name]:g}" for name in missing)
+        total = sum(sizes[name] for name in missing)
+        say(f"To download into {settings.models_dir}: {total:.1f} GB ({listed})")
+    if set(chat) & set(missing) and (advice := neighbour_advice()):
+        say(advice)
+    if chat:
         print(store.chat_model(settings.model))
     for name in _encoders(settings):
         try:
@@ -67,7 +89,7 @@ def _list(store: ModelStore, settings: Settings, unconverted: bool) -> None:
         path = store.path(name)
         size = sum(file.stat().st_size for file in (path, *path.glob("*")) if file.is_file())
         state = f"{size / 1e6:,.0f} MB" if size else "refused" if store.was_refused(name) else "not pulled"
-        print(f"{name:<13}{state:<12}{repo}")
+        print(f"{name:<22}{state:<12}{repo}")
     print(f"\nKept in {settings.models_dir}")
 
 
@@ -78,7 +100,8 @@ def _serve(model: Path, settings: Settings, embeddings: bool) -> None:
         raise UsageError(
             f"Cannot serve on port {settings.port} ({error}). Choose another with --port."
         ) from None
-    binary, key = own_server(settings.llama_server), None if embeddings else settings.llm_api_key
+    stop_idle(settings.models_dir)
+    binary, key = fastest_server(settings, model, say), None if embeddings else settings.llm_api_key
     llama = Llama(model, settings.port, settings.llm_context, binary, key, embeddings=embeddings)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with contextlib.ExitStack() as stack:

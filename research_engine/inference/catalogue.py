@@ -8,30 +8,40 @@ from dataclasses import dataclass
 class ChatSpec:
     repo: str | None  # holds a ready GGUF file
     file: str | None
-    gigabytes: float  # of free disk, at the peak of a download or conversion
+    gigabytes: float  # of the GGUF file
     weights: str | None = None  # holds safetensors to convert if that file is refused
     fallback: str | None = None
     also: tuple[str, ...] = ()  # files beside the weights that the conversion needs
+    converting_gigabytes: float = 0  # of disk, at the peak of a conversion
+
+    @property
+    def memory_gigabytes(self) -> float:
+        """With its context, the encoders and a little for the system."""
+        return self.gigabytes + 3
 
 
 CHAT_MODELS = {
-    "default": ChatSpec("unsloth/Qwen3.5-4B-GGUF", "Qwen3.5-4B-Q4_K_M.gguf", 3, fallback="medium"),
-    "large": ChatSpec("unsloth/Qwen3.5-9B-GGUF", "Qwen3.5-9B-Q4_K_M.gguf", 6),
+    "default": ChatSpec("unsloth/Qwen3.5-4B-GGUF", "Qwen3.5-4B-Q4_K_M.gguf", 2.8, fallback="medium"),
+    "large": ChatSpec("unsloth/Qwen3.5-9B-GGUF", "Qwen3.5-9B-Q4_K_M.gguf", 5.7),
     "medium": ChatSpec(
         "ibm-granite/granite-3.3-2b-instruct-GGUF",
         "granite-3.3-2b-instruct-Q4_K_M.gguf",
-        7,
+        1.6,
         weights="ibm-granite/granite-3.3-2b-instruct",
         fallback="small",
         also=("model.safetensors.index.json",),
+        converting_gigabytes=7,
     ),
     "small": ChatSpec(
         "HuggingFaceTB/SmolLM2-1.7B-Instruct-GGUF",
         "smollm2-1.7b-instruct-q4_k_m.gguf",
-        5,
+        1.1,
         weights="HuggingFaceTB/SmolLM2-1.7B-Instruct",
+        converting_gigabytes=5,
     ),
-    "tiny": ChatSpec(None, None, 1.5, weights="HuggingFaceTB/SmolLM2-360M-Instruct"),
+    "tiny": ChatSpec(
+        None, None, 0.4, weights="HuggingFaceTB/SmolLM2-360M-Instruct", converting_gigabytes=1.5
+    ),
 }
 
 ENCODERS = {
@@ -41,6 +51,17 @@ ENCODERS = {
     "multilingual-checker": "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7",
     "embedder": "Xenova/all-MiniLM-L6-v2",
     "multilingual": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+}
+
+
+# The most that each downloads: its safetensors, where the hub has no ONNX file.
+ENCODER_GIGABYTES = {
+    "ranker": 0.09,
+    "spotter": 0.33,
+    "checker": 0.87,
+    "multilingual-checker": 0.56,
+    "embedder": 0.02,
+    "multilingual": 0.47,
 }
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from research_engine.errors import ServiceError, UsageError
-from research_engine.inference.llama import cpu_threads
+from research_engine.inference.machine import cpu_threads
 from research_engine.inference.store import ModelStore
 
 if TYPE_CHECKING:

@@ -12,7 +12,8 @@ import httpx
 
 from research_engine.connections import split_credentials, tls_context
 from research_engine.errors import OutageError, ServiceError
-from research_engine.inference.llama import DEFAULT_CONTEXT, own_server
+from research_engine.inference.fastest import fastest_server
+from research_engine.inference.llama import DEFAULT_CONTEXT
 from research_engine.inference.shared_server import Lease
 from research_engine.inference.store import ModelStore
 from research_engine.settings import Settings
@@ -43,8 +44,10 @@ async def open_endpoint(settings: Settings, say: Callable[[str], None]) -> Async
         yield await describe(url, settings.llm_api_key, settings, say)
         return
     model = await in_thread(ModelStore(settings.models_dir, say).chat_model, settings.model)
-    binary = own_server(settings.llama_server)
-    lease = await in_thread(Lease, settings.models_dir / "servers", model, settings.llm_context, binary)
+    binary = await in_thread(fastest_server, settings, model, say)
+    lease = await in_thread(
+        Lease, settings.models_dir, model, settings.llm_context, binary, settings.keep_model_seconds
+    )
     try:
         yield await describe(
             f"http://127.0.0.1:{lease.address.port}/v1", lease.address.key, settings, say, lease

@@ -2,7 +2,6 @@
 
 import ctypes
 import json
-import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -16,6 +15,8 @@ from numpy.typing import NDArray
 from rich.console import Console
 from rich.progress import track
 from safetensors import safe_open
+
+from research_engine.inference.machine import cpu_threads
 
 INPUT_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json")
 WEIGHTS = "model.safetensors"
@@ -106,7 +107,7 @@ def _pack(quantize: Callable[..., int], tensor: NDArray[np.float32], kind: Quant
         count = min(256, rows - first)
         return quantize(kind.value, tensor.ctypes.data, packed.ctypes.data, first * width, count, width, None)
 
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(cpu_threads()) as pool:
         written = sum(pool.map(pack_rows, range(0, rows, 256)))
     assert written == packed.nbytes
     return packed

@@ -1,27 +1,17 @@
-"""Run llama.cpp's server on loopback: the user's own build where it sees a GPU, else the embedded one."""
+"""Run llama.cpp's server on loopback: a `llama-server` program, or the embedded one."""
 
 import os
-import shutil
 import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
-import psutil
-
-from research_engine.errors import UsageError
+from research_engine.inference.machine import cpu_threads
 
 DEFAULT_CONTEXT = 4096
 GPU_CONTEXT = 16384
 GPU_SLOTS = 4
+CPU_BATCH = 64  # a closed stream is seen between batches
 PROMPT_CACHE_MIB = 512  # llama.cpp's default is 8 GiB
-
-
-def own_server(configured: str | None) -> str | None:
-    """The path of the user's `llama-server`, if there is one."""
-    path = shutil.which(os.path.expanduser(configured or "llama-server"))
-    if configured and not path:
-        raise UsageError(f"LLAMA_SERVER={configured} is not a program. Correct the path or unset it.")
-    return path
 
 
 def gpus_seen_by(binary: str) -> list[str]:
@@ -41,12 +31,6 @@ def gpus_seen_by_embedded() -> list[str]:
     return [d["description"] for d in xllamacpp.get_device_info() if d["type"].name.endswith("GPU")]
 
 
-def cpu_threads() -> int:
-    """Physical cores that this process may use. More threads than that only spin."""
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(allowed, psutil.cpu_count(logical=False) or allowed)
-
-
 class Llama:
     """A server that runs until `stop`, or until this process ends."""
 
@@ -64,8 +48,8 @@ class Llama:
         self._child: subprocess.Popen[bytes] | None = None
         self._embedded: object = None
         self._start: Callable[[], None]
-        if binary and gpus_seen_by(binary):
-            self._start = lambda: self._spawn(binary, model, port, context or GPU_CONTEXT, key)
+        if binary:
+            self._start = lambda: self._spawn(binary, model, port, context, key)
         else:
             self._start = lambda: self._embed(model, port, context, key)
 
@@ -82,13 +66,19 @@ class Llama:
             self._child.kill()
             self._child.wait()
 
-    def _spawn(self, binary: str, model: Path, port: int, context: int, key: str | None) -> None:
-        # With -np, the context is divided among the slots and no request can starve another.
+    def _spawn(self, binary: str, model: Path, port: int, context: int | None, key: str | None) -> None:
         command = [binary, "-m", str(model), "--host", "127.0.0.1", "--port", str(port), "--jinja"]
-        command += ["-c", str(context * GPU_SLOTS), "-np", str(GPU_SLOTS), "-ngl", "999"]
+        if gpus_seen_by(binary):  # with -np the context is divided, so that no request can starve another
+            command += ["-c", str((context or GPU_CONTEXT) * GPU_SLOTS), "-np", str(GPU_SLOTS), "-ngl", "999"]
+        else:
+            command += ["-c", str(context or DEFAULT_CONTEXT), "-np", "1", "-t", str(cpu_threads())]
+            command += ["-b", str(CPU_BATCH)] * (not self._embeddings)
         command += ["--alias", model.stem, *["--embeddings", "--pooling", "mean"] * self._embeddings]
         # As variables, so that a build which lacks an option ignores it.
-        options = {"LLAMA_ARG_CORS_ORIGINS": f"http://127.0.0.1:{port}"}
+        options = {
+            "LLAMA_ARG_CORS_ORIGINS": f"http://127.0.0.1:{port}",
+            "LLAMA_ARG_CACHE_RAM": str(PROMPT_CACHE_MIB),
+        }
         self._child = subprocess.Popen(
             command, env=os.environ | options | ({"LLAMA_API_KEY": key} if key else {})
         )
@@ -102,7 +92,7 @@ class Llama:
         params.hostnames, params.port = ["127.0.0.1"], port
         params.n_ctx = context or (GPU_CONTEXT if gpus_seen_by_embedded() else DEFAULT_CONTEXT)
         params.n_parallel = 1
-        params.n_batch = 2048 if gpus_seen_by_embedded() else 64  # a closed stream is seen between batches
+        params.n_batch = 2048 if gpus_seen_by_embedded() else CPU_BATCH
         if self._embeddings:
             params.embedding, params.n_batch = True, params.n_ubatch  # a text must fit one batch
             params.pooling_type = xllamacpp.llama_pooling_type.LLAMA_POOLING_TYPE_MEAN

@@ -1,9 +1,11 @@
-"""One model server for all of a user's commands, which ends soon after the last of them.
+"""One model server for all of a user's commands, which stays loaded for a while after the last of them.
 
 Each client leaves a lease named after its process. The server's process (this module, run with
-`python -m`) watches the leases, so it also notices a client that was killed.
+`python -m`) watches the leases, so it also notices a client that was killed. The file `keep` says how long
+the latest client wants it to stay.
 """
 
+import contextlib
 import hashlib
 import json
 import os
@@ -24,7 +26,7 @@ from filelock import FileLock
 from research_engine.inference.llama import Llama
 from research_engine.runs.files import write_text
 
-LINGER_SECONDS = 0.5
+WATCH_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -38,13 +40,19 @@ class Address:
 class Lease:
     """A claim on the shared server for one model. It starts the server if none runs."""
 
-    def __init__(self, state: Path, model: Path, context: int | None, binary: str | None) -> None:
-        folder = state / hashlib.sha256(f"{model}|{context}|{binary}".encode()).hexdigest()[:12]
+    def __init__(
+        self, models_dir: Path, model: Path, context: int | None, binary: str | None, keep_seconds: float
+    ) -> None:
+        model = model.absolute()
+        kind = f"{model}|{model.stat().st_mtime_ns}|{context}|{binary}"
+        folder = models_dir.absolute() / "servers" / hashlib.sha256(kind.encode()).hexdigest()[:12]
+        stop_idle(models_dir, but=folder.name)  # two models may not fit the memory
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.log = folder / "server.log"
         self._file = folder / f"{_identity(os.getpid())}_{secrets.token_hex(4)}.lease"
         with FileLock(folder / "lock"):
             self._file.touch()
+            write_text(folder / "keep", str(keep_seconds))
             self.address = _running(folder) or self._spawn(folder, model, context, binary)
 
     @property
@@ -70,6 +78,7 @@ class Lease:
                     str(context or 0),
                     binary or "",
                 ],
+                cwd=folder,  # it outlives the command, and must not hold that one's drive
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -80,6 +89,21 @@ class Lease:
         write_text(folder / "address.json", json.dumps(asdict(address)))
         threading.Thread(target=child.wait, daemon=True).start()
         return address
+
+
+def stop_idle(models_dir: Path, but: str = "") -> int:
+    """End each server that no command is using, and count them."""
+    ending = []
+    for folder in (path.parent for path in models_dir.glob("servers/*/address.json")):
+        with FileLock(folder / "lock"):
+            if folder.name != but and (address := _running(folder)) and not _has_clients(folder):
+                write_text(folder / "keep", "0")
+                ending.append((folder, address))
+    for folder, address in ending:
+        for _ in range(50):
+            if _is_alive(address.process) and not _has_clients(folder):
+                time.sleep(0.1)
+    return len(ending)
 
 
 def _identity(pid: int) -> str:
@@ -112,6 +136,12 @@ def _has_clients(folder: Path) -> bool:
     return False
 
 
+def _keep_seconds(folder: Path) -> float:
+    with contextlib.suppress(OSError, ValueError):
+        return float((folder / "keep").read_bytes())
+    return 0
+
+
 def _serve(folder: Path, model: Path, context: int | None, binary: str | None) -> None:
     with FileLock(folder / "lock"):  # held by the client until it has written the address
         address = Address(**json.loads((folder / "address.json").read_bytes()))
@@ -127,10 +157,15 @@ def _serve(folder: Path, model: Path, context: int | None, binary: str | None) -
             ending.set()
 
     threading.Thread(target=start, daemon=True).start()
+    used = time.monotonic()
     while True:
-        time.sleep(LINGER_SECONDS)
+        time.sleep(WATCH_SECONDS)
         with FileLock(folder / "lock"):
-            if ending.is_set() or llama.crashed or not _has_clients(folder):
+            if _has_clients(folder):
+                used, unwanted = time.monotonic(), False
+            else:
+                unwanted = time.monotonic() - used >= _keep_seconds(folder)
+            if ending.is_set() or llama.crashed or unwanted:
                 (folder / "address.json").unlink(missing_ok=True)
                 break
     llama.stop()

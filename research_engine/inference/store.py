@@ -10,6 +10,7 @@ from filelock import FileLock, Timeout
 
 from research_engine.errors import ModelRefusedError, ServiceError, StorageError, UsageError
 from research_engine.inference.catalogue import CHAT_MODELS, ENCODERS, onnx_files
+from research_engine.inference.machine import memory_gigabytes
 
 ENCODER_FILES = ("model.onnx", "tokenizer.json", "config.json")
 
@@ -36,6 +37,16 @@ class ModelStore:
     def was_refused(self, name: str) -> bool:
         return self._refusal(name).exists()
 
+    def fitting(self, name: str) -> str:
+        """The model to get for a name. `default` gives way to one that fits the memory, unless it is here."""
+        if name.lower() == "default":
+            name = "default"
+            while (spec := CHAT_MODELS[name]).fallback and not self.path(name).exists():
+                if spec.memory_gigabytes <= memory_gigabytes():
+                    break
+                name = spec.fallback
+        return name
+
     def chat_model(self, name: str, *, retry: bool = False) -> Path:
         """The GGUF file for a catalogue name, a path, or `owner/repository/file.gguf`."""
         if name.lower() in CHAT_MODELS:
@@ -47,6 +58,12 @@ class ModelStore:
                 f"MODEL={name} is neither a file nor a known model. "
                 f"Use {', '.join(CHAT_MODELS)}, the path of a GGUF file, or owner/repository/file.gguf."
             )
+        if not retry and (fitting := self.fitting(name)) != name:
+            self._say(
+                f"{memory_gigabytes():.0f} GB of memory is too little for the default model, so `{fitting}` "
+                f"is used. `research models pull default` gets it anyway; MODEL={fitting} hides this note."
+            )
+            name = fitting
         fallback = CHAT_MODELS[name].fallback if name in CHAT_MODELS else None
         try:
             return self._obtain(name, self._fetch_chat, retry=retry or fallback is None)
@@ -127,11 +144,8 @@ class ModelStore:
         if spec is None:
             owner, repo, file = name.split("/", 2)
             return _download(f"{owner}/{repo}", file, scratch)
-        free = shutil.disk_usage(scratch).free + sum(p.stat().st_size for p in scratch.rglob("*"))
-        if free < spec.gigabytes * 1e9:
-            raise OSError(f"it needs {spec.gigabytes:g} GB and {free / 1e9:.1f} GB are free")
         if spec.repo and spec.file:
-            self._say(f"Downloading {spec.repo}")
+            self._say(f"Downloading {spec.repo} ({spec.gigabytes:g} GB)")
             try:
                 return _download(spec.repo, spec.file, scratch)
             except ModelRefusedError:
@@ -140,12 +154,14 @@ class ModelStore:
         return self._convert_chat(name, scratch)
 
     def _convert_chat(self, name: str, scratch: Path) -> Path:
-        from research_engine.inference import gguf_export
+        from research_engine.inference import gguf_export, hub
 
         weights = CHAT_MODELS[name].weights
         if weights is None:
             raise UsageError(f"{name} cannot be converted. Use `research models pull {name}`.")
-        self._say(f"Downloading {weights}, to convert it to GGUF")
+        peak = CHAT_MODELS[name].converting_gigabytes
+        hub.require_space(scratch, peak * 1e9 - sum(path.stat().st_size for path in scratch.rglob("*")))
+        self._say(f"Downloading {weights}, to convert it to GGUF. That needs {peak:g} GB of disk for a while")
         for file in (*gguf_export.INPUT_FILES, *CHAT_MODELS[name].also):
             _download(weights, file, scratch)
         index = scratch / gguf_export.SHARD_INDEX
@@ -196,20 +212,6 @@ def _assemble_encoder(repo: str, onnx: Path, scratch: Path) -> Path:
 
 
 def _download(repo: str, file: str, scratch: Path) -> Path:
-    import httpx2
-    from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import EntryNotFoundError
+    from research_engine.inference.hub import download  # a run with its models on disk never loads the hub
 
-    try:
-        return Path(hf_hub_download(repo, file, local_dir=scratch))
-    except (httpx2.HTTPError, EntryNotFoundError, ConnectionError) as error:
-        response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
-        if response is not None and response.status_code in (401, 403, 404):
-            raise ModelRefusedError(
-                f"The hub refused {repo}/{file} (HTTP {response.status_code}). "
-                "Choose another model, or set MODEL to a GGUF file that you have."
-            ) from None
-        raise ServiceError(
-            f"Cannot download {repo}/{file}: the hub did not deliver it ({type(error).__name__}). "
-            "Check the network and run the command again."
-        ) from None
+    return download(repo, file, scratch)
