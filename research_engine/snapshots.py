@@ -25,6 +25,12 @@ def announce(events: Events, piece: Piece) -> None:
         )
 
 
+def time_left(events: Events, seconds: float) -> None:
+    if minutes := round(seconds / 60):
+        message = f"About {minutes} minute{'s' * (minutes > 1)} left; more if gaps need research"
+        events.emit("plan", "estimate", message, seconds=round(seconds))
+
+
 def drafted(folder: RunFolder | None, question: str, draft: Draft) -> None:
     if folder:
         _passages(folder, question, draft)

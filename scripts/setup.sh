@@ -13,7 +13,7 @@ case "${1:-}" in
 esac
 
 install_with() {
-  "$BIN/python" -m pip install --quiet --no-compile --disable-pip-version-check \
+  "$BIN/python" -m pip install --quiet --no-compile --prefer-binary --disable-pip-version-check \
     -c "$ROOT/constraints.txt" -e "$ROOT$1" >&2
 }
 

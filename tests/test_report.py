@@ -1,10 +1,12 @@
 """Standard and deep reports, against a scripted author."""
 
 import datetime
+import itertools
 import json
 import re
 import threading
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from author import PAGES, PARTS, TOLL_PAGE, TOLLS, TOPIC, brief, last_message
@@ -398,3 +400,17 @@ def test_sections_are_written_side_by_side_when_the_server_has_slots(report, aut
     author.replies["write"] = [lambda exchange: (together.wait(), author.first_fact(exchange))[1]]
     assert len(texts(report().result, "findings")) == 3
     assert not together.broken
+
+
+def test_a_terminal_gets_each_checked_section_and_the_time_left_before_the_end(report, author, monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("COLUMNS", "100")
+    clock = itertools.count(step=60)
+    monkeypatch.setattr("research_engine.report.compose.time", SimpleNamespace(monotonic=lambda: next(clock)))
+    outcome = report()
+    first = texts(outcome.result, "findings")[0][:40]
+    assert (
+        outcome.err.index(first)
+        < outcome.err.index("About 4 minutes left")
+        < outcome.err.index("Scored the draft")
+    )

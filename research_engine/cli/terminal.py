@@ -9,6 +9,7 @@ from typing import Any, TextIO, TypeVar
 
 from rich.console import Console
 from rich.live import Live
+from rich.padding import Padding
 from rich.spinner import Spinner
 from rich.text import Text
 
@@ -38,7 +39,7 @@ def run_async(work: Coroutine[Any, Any, T]) -> T:
 
 @contextlib.contextmanager
 def live_progress(file: TextIO | None = None) -> Iterator[Listener]:
-    """A line for each step. A terminal also gets a spinner with what is going on right now."""
+    """A line for each step. A terminal also gets a spinner, and each section once it is checked."""
     console = Console(file=file or sys.stderr, highlight=False)
     spinner = Spinner("dots")
     live = Live(
@@ -56,11 +57,23 @@ def live_progress(file: TextIO | None = None) -> Iterator[Listener]:
             live.start()
         if not heartbeats or (not console.is_terminal and heartbeats % 10 == 0):
             console.print(line, soft_wrap=True)
+        if console.is_terminal and event.kind == "section" and event.data["heading"]:
+            console.print(
+                Padding(_section(event), (0, 0, 1, 12), expand=False), width=min(console.width, 100)
+            )
 
     try:
         yield show
     finally:
         live.stop()
+
+
+def _section(event: Event) -> Text:
+    sentences = (
+        f"“{claim['text']}”" if claim["verdict"] == "quoted" else claim["text"]
+        for claim in event.data["claims"]
+    )
+    return Text(printable(" ".join(sentences)))
 
 
 _STYLES = {"warning": "yellow", "unread": "yellow", "read": "dim", "progress": "dim"}

@@ -1,5 +1,6 @@
 """The steps that change the draft: adding sections, researching gaps, and revising."""
 
+import time
 from collections.abc import Sequence
 
 from research_engine import snapshots, thresholds
@@ -18,6 +19,7 @@ from research_engine.threads import in_thread
 
 MOST_PASSES = 5
 GAP_PAGES = 3
+CLOSING_SECTIONS = 2  # the review, the opening and the conclusion take about as long as this many
 SECTION_TOKENS = 700  # about what one more section costs
 
 
@@ -33,8 +35,13 @@ async def planned(brief: Brief, evidence: Evidence, services: Services) -> list[
 
 async def add_sections(draft: Draft, sections: Sequence[Piece], brief: Brief, services: Services) -> None:
     """Written side by side, then verified in order, so that none repeats an earlier one."""
+    started, done = time.monotonic(), 0
     async for written in write_all(sections, brief, services.writer):
         await add(draft, written, brief, services)
+        done += 1
+        if len(sections) > 1 and done % services.writer.model.endpoint.slots == 0:
+            pace = (time.monotonic() - started) / done
+            snapshots.time_left(services.events, pace * (len(sections) - done + CLOSING_SECTIONS))
 
 
 async def add(draft: Draft, written: Piece, brief: Brief, services: Services) -> None:
