@@ -11,6 +11,7 @@ DEFAULT_CONTEXT = 4096
 GPU_CONTEXT = 16384
 GPU_SLOTS = 4
 CPU_BATCH = 64  # a closed stream is seen between batches
+SPINS = 1000  # before a waiting thread sleeps. At OpenMP's 300,000 it starves the one that it waits for
 PROMPT_CACHE_MIB = 512  # llama.cpp's default is 8 GiB
 
 
@@ -44,6 +45,7 @@ class Llama:
         *,
         embeddings: bool = False,
     ) -> None:
+        os.environ.setdefault("GOMP_SPINCOUNT", str(SPINS))  # read when either server's OpenMP loads
         self._embeddings = embeddings
         self._child: subprocess.Popen[bytes] | None = None
         self._embedded: object = None

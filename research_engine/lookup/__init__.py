@@ -16,7 +16,7 @@ from research_engine.lookup.judging import correction, settles, with_yes_or_no
 from research_engine.lookup.lists import list_asked_for, whole_list
 from research_engine.lookup.prose import Written, reworded, verified, write_answer
 from research_engine.lookup.select import Pack, select
-from research_engine.lookup.spot import could_pass_for_an_answer, holds_an_answer, spot
+from research_engine.lookup.spot import could_pass_for_an_answer, plain_answer_in, spot
 from research_engine.lookup.tables import from_tables, likely_tables
 from research_engine.records import FAILED, Finding, Passage
 from research_engine.retrieval.outline import place_of
@@ -191,7 +191,7 @@ async def _answers(backed: Sequence[Finding], drafted: Finding, pack: Pack, serv
             return True
         # The chat model also says no to an answer that surprises it, so an encoder may outvote a weak no.
         return odds >= thresholds.WEAK_NO and (
-            await holds_an_answer(backed[0].text, pack, services.spotter)
+            bool(await plain_answer_in(backed[0].text, pack, services.spotter))
             or await settles(backed[0], pack, services)
         )
     # The writer's sentence failed. If the question's own premise is why, the quote is only related.
@@ -206,6 +206,9 @@ async def _answers(backed: Sequence[Finding], drafted: Finding, pack: Pack, serv
         settled = await settles(backed[0], pack, services)
         if backed[0].evidence[0].kind == "row" and not settled:
             return False
+        if not settled and (words := await plain_answer_in(backed[0].text, pack, services.spotter)):
+            # The writer and the spotter agree, so the sentence failed for something beside its answer.
+            settled = overlap(terms(words), terms(drafted.text)) >= thresholds.SAME_WORDS
         if odds is not None and (settled or odds < thresholds.AGREED_ANSWERS):
             return settled and odds >= thresholds.WEAK_NO
     if odds is None:

@@ -52,13 +52,13 @@ async def could_pass_for_an_answer(sentence: Passage, pack: Pack, spotter: Spott
     return found is not None and found.margin >= thresholds.NO_ANSWER
 
 
-async def holds_an_answer(reply: str, pack: Pack, spotter: Spotter | None) -> bool:
-    if not (spotter and pack.kind == "fact" and detect(reply) == "en"):
-        return False
-    found = await in_thread(spotter.spot, pack.question, reply)
-    return found.margin >= thresholds.PLAIN_ANSWER and could_answer(
-        reply[found.start : found.end], pack.question
-    )
+async def plain_answer_in(text: str, pack: Pack, spotter: Spotter | None) -> str:
+    """The words that answer beyond doubt, if there are any."""
+    if not (spotter and pack.kind in ("fact", "list", "why") and detect(text) == "en"):
+        return ""
+    found = await in_thread(spotter.spot, pack.question, text)
+    words = text[found.start : found.end]
+    return words if found.margin >= thresholds.PLAIN_ANSWER and could_answer(words, pack.question) else ""
 
 
 def _narrowed(pack: Pack, index: Index, writer: Writer) -> Pack:

@@ -37,6 +37,9 @@ def _if_of_use(finding: Finding, pack: Pack) -> Finding:
         return withheld(finding, "it only repeats the question") if echo else finding
     # An answer mostly restates its question, which can carry a few loose words past the checker.
     backing = terms(" ".join(map(with_context, finding.evidence)))
+    marked = terms(pack.mark.words) - terms(pack.question) if pack.mark else frozenset()
+    if marked and marked <= point & backing:  # the answer itself is in the source's words
+        return finding
     if finding.verdict == "supported" and overlap(point, backing) < thresholds.ANSWER_OVERLAP:
         return withheld(finding, "its answer is put in words that the source does not use")
     return finding

@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 
 from research_engine import thresholds
-from research_engine.brief import Brief, guess_at
+from research_engine.brief import Brief, form_of, guess_at
 from research_engine.checking.findings import quotation
 from research_engine.draft import Piece
 from research_engine.gather.answers import odds_of_answering
@@ -34,7 +34,7 @@ _IDENTIFIER = re.compile(r"\b[A-Za-z]+(?:[A-Z_]\w+)|(?<![\w-])--?[a-z][\w-]*")
 
 
 async def guidance(ask: Ask, services: Services) -> Piece | None:
-    """None, if nothing that was read is near enough."""
+    """None, if nothing that was read is near enough, or if a look-up suits the question better."""
     collector, writer = services.collector, services.writer
     brief = Brief(ask.question, "steps" if ask.kind == "howto" else "choice")
     brief = dataclasses.replace(brief, guess=await guess_at(ask.question, writer, GUESS_TOKENS))
@@ -49,6 +49,13 @@ async def guidance(ask: Ask, services: Services) -> Piece | None:
     collector.announce(ask.question, notes, "paragraph")
     if not notes:
         return None
+    explained = code or _around_the_pasted(ask.typed or ask.question, collector.index)
+    doubtful = ask.kind == "howto" and not explained  # what a thing does is often read as how to do it
+    if doubtful and await form_of(ask.typed or ask.question, writer, unread="steps") in (
+        "fact",
+        "explanation",
+    ):
+        return None
     section = await write(
         Piece(ask.question, layout="bullets", evidence=tuple(notes)), brief, writer, named=False
     )
@@ -57,7 +64,7 @@ async def guidance(ask: Ask, services: Services) -> Piece | None:
         findings += (quotation(sentences(notes[-1])[-1]),)
     if not (published := [finding for finding in findings if finding.published]):
         return None
-    if ask.kind == "howto" and not (code or _around_the_pasted(ask.typed or ask.question, collector.index)):
+    if doubtful:
         odds = await odds_of_answering(ask.question, published, writer)
         if odds is not None and odds < thresholds.QUOTE_ANSWERS:
             return None
