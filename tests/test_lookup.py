@@ -1,12 +1,18 @@
 """Look-ups: the trail from source to source, and the spotter."""
 
+from types import SimpleNamespace
+
 import pytest
 from author import PARTS
-from samples import ANSWER
+from samples import ANSWER, QUESTION
 from servers import leaning
 
 from research_engine import engine
-from research_engine.inference.encoders import SpanSpotter, Spot
+from research_engine.checking.checker import Checker
+from research_engine.inference.encoders import Entailment, SpanSpotter, Spot
+from research_engine.lookup.select import Mark, Pack
+from research_engine.lookup.verify import check_and_repair
+from research_engine.records import Document, Finding, Passage
 
 CHAIN = {
     "song": ("Winter Oars", "Winter Oars is a song by Pia Lund."),
@@ -110,6 +116,28 @@ def test_a_quote_that_the_model_doubts_stands_only_if_the_spotter_is_sure(
     result = ask().result
     assert (result["status"], "Ingrid" in result["answer"]) == (status, status == "answered")
     assert "Olga" not in result["answer"]
+
+
+@pytest.mark.parametrize(("named", "status"), [("Ingrid Halvorsen", "answered"), ("Nils Dahl", "not_found")])
+def test_a_quote_outvotes_a_weak_no_where_the_writer_and_the_spotter_give_one_answer(
+    ask, web, model, spotter, monkeypatch, named, status
+):
+    unsure = SimpleNamespace(entail=lambda *_: Entailment(0.1, 0.0))
+    monkeypatch.setattr(Checker, "across_languages", lambda *_: Checker(unsure))
+    model.script = [f"{named} designed the Velmora Bridge in a hurry."]
+    model.asides["answers"] = lambda _: leaning(Yes=0.2, No=0.8)
+    assert ask().result["status"] == status
+
+
+def test_an_answer_in_the_marked_words_stands_though_the_rest_is_reworded():
+    text = "The Velmora Bridge was designed by Halvorsen."
+    evidence = (Passage(Document("a", "Bridge", text), 0, len(text)),)
+    checker = SimpleNamespace(check=lambda text, _: Finding(text, "supported", 0.9, evidence))
+    for words, published in (("Halvorsen", True), ("", False)):
+        pack = Pack(QUESTION, sentences=evidence, mark=Mark(words))
+        assert (
+            check_and_repair("Halvorsen drew up the Velmora Bridge.", pack, checker)[0].published == published
+        )
 
 
 def test_a_quote_does_not_answer_a_question_whose_premise_it_lacks(ask, web, model, spotter):

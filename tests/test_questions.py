@@ -171,6 +171,11 @@ def test_a_pasted_error_gets_its_cause_and_cure(asked):
     assert result["answer"] == f"{cause} Stop that process to fix it."
 
 
+def test_a_fact_that_is_misread_as_a_how_to_is_looked_up(asked, model):
+    result = asked(QUESTION, f"howto: {QUESTION}", "By an engineer.", "fact", ANSWER)
+    assert result["answer"] == ANSWER and "Note 1:" not in model.prompts[-1]
+
+
 def test_a_choice_opens_with_the_recommendation(asked, model):
     advice = "Most operators should prefer the packed format, unless they must edit timetables by hand."
     result = asked(
