@@ -145,6 +145,13 @@ def test_a_quote_does_not_answer_a_question_whose_premise_it_lacks(ask, web, mod
     assert ask(question="Who designed the Velmora Bridge in 1871?").result["status"] == "not_found"
 
 
+def test_a_hedge_that_the_question_leaves_out_is_no_false_premise(ask, web, model, spotter):
+    hedged = "The Velmora Bridge is usually painted by Ingrid Halvorsen."
+    web.add("/bridge", "Velmora Bridge", hedged)
+    model.script = ["The Velmora Bridge is painted by Ingrid Halvorsen."]
+    assert ask(question="Who is the Velmora Bridge painted by?").published == [hedged]
+
+
 def test_a_yes_or_no_question_is_left_to_the_writer(ask, web, model, spotter):
     spotter.margin = -15.0
     assert ask(question="Was the Velmora Bridge designed by Ingrid Halvorsen?").published == [ANSWER]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from research_engine.checking.figures import in_figures_of, without_bounds, wrong_figure
-from research_engine.checking.qualifiers import lost_qualifier
+from research_engine.checking.qualifiers import lost_hedge, lost_negation
 from research_engine.checking.quantities import MONTHS, dates
 from research_engine.retrieval.language import COMMON_WORDS, detect
 from research_engine.retrieval.words import STOP_WORDS, names, stem, tokens
@@ -27,6 +27,13 @@ _SCALES = ("Celsius", "Fahrenheit")  # checked as units
 def mismatch(claim: str, evidence: Sequence[str], *, subjects: bool = True) -> str | None:
     """What the claim states that the evidence does not, if anything. A capital at the start proves nothing,
     so a lone word before the verb is taken for a name only with `subjects`, where no model reads it."""
+    return false_premise(claim, evidence, subjects=subjects) or lost_hedge(
+        without_bounds(in_figures_of(claim, evidence)), without_bounds(" \n".join(evidence))
+    )
+
+
+def false_premise(claim: str, evidence: Sequence[str], *, subjects: bool = True) -> str | None:
+    """The same but for hedges, which a question need not repeat: a quote that answers it keeps them."""
     whole = " \n".join(evidence)
     if problem := wrong_figure(claim, evidence):
         return problem
@@ -38,7 +45,7 @@ def mismatch(claim: str, evidence: Sequence[str], *, subjects: bool = True) -> s
         return f"the evidence does not name “{name}”"
     if verb := _swapped_roles(claim, whole):
         return f"the evidence has the two sides of “{verb}” the other way round"
-    return lost_qualifier(without_bounds(restated), without_bounds(whole))
+    return lost_negation(without_bounds(restated), without_bounds(whole))
 
 
 def _swapped_roles(claim: str, evidence: str) -> str | None:

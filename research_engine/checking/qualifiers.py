@@ -72,7 +72,7 @@ def is_negated(text: str) -> bool:
     return bool(_NEGATION.search(text))
 
 
-def lost_qualifier(claim: str, evidence: str) -> str | None:
+def lost_negation(claim: str, evidence: str) -> str | None:
     if is_negated(claim) and not (is_negated(evidence) or _IMPLIED_NEGATION.search(evidence)):
         return "the evidence has no such negation"
     asserted = terms(claim)
@@ -81,6 +81,11 @@ def lost_qualifier(claim: str, evidence: str) -> str | None:
             governed, only_there = _scope(found, evidence)
             if governed and asserted.issuperset(governed[:2]) and governed[0] in only_there:
                 return f"the source negates it: “{_opening(found, evidence)}”"
+    return None
+
+
+def lost_hedge(claim: str, evidence: str) -> str | None:
+    asserted = terms(claim)
     for found in [] if _is_hedged(claim, evidence) else _HEDGE.finditer(evidence):
         if (found[0] == "will" and not _PAST.search(claim)) or (found["share"] and _ANY_SHARE.search(claim)):
             continue

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 
 from research_engine import thresholds
-from research_engine.checking.exact import mismatch
+from research_engine.checking.exact import false_premise
 from research_engine.checking.findings import admitted, quotation, withheld
 from research_engine.checking.prose import claims_in
 from research_engine.checking.qualifiers import is_negated
@@ -198,7 +198,7 @@ async def _answers(backed: Sequence[Finding], drafted: Finding, pack: Pack, serv
     nearby = [with_context(sentence) for sentence in (*pack.sentences, *pack.candidates[:5])]
     source = backed[0].evidence[0].document  # a file names its own people and things once, and far away
     nearby += [name for name in names(pack.question) if source.local and name.lower() in source.text.lower()]
-    if drafted.verdict == "contradicted" or mismatch(pack.question, nearby):
+    if drafted.verdict == "contradicted" or false_premise(pack.question, nearby):
         return False
     spotted = bool(pack.mark and pack.mark.sure)
     if drafted.verdict in FAILED and services.checker.entails:
@@ -208,7 +208,7 @@ async def _answers(backed: Sequence[Finding], drafted: Finding, pack: Pack, serv
             return False
         if not settled and (words := await plain_answer_in(backed[0].text, pack, services.spotter)):
             # The writer and the spotter agree, so the sentence failed for something beside its answer.
-            settled = overlap(terms(words), terms(drafted.text)) >= thresholds.SAME_WORDS
+            settled = overlap(terms(words), terms(drafted.text)) >= thresholds.SAME_POINT
         if odds is not None and (settled or odds < thresholds.AGREED_ANSWERS):
             return settled and odds >= thresholds.WEAK_NO
     if odds is None:

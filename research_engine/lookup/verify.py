@@ -24,6 +24,8 @@ def check_and_repair(sentence: str, pack: Pack, checker: Checker) -> list[Findin
     if marked:  # the clause with the answer goes first, and the others are no answer without it
         kept.sort(key=lambda clause: -overlap(marked, terms(clause.text)))
         kept = kept if kept and overlap(marked, terms(kept[0].text)) >= 0.5 else []
+    if finding.verdict == "supported" and len(finding.evidence) == 1 and terms(sentence) - asked and not kept:
+        return [finding, quotation(finding.evidence[0])]  # it was only too freely worded
     best = None if kept else _best_quote(pack, terms(sentence) - asked)
     return [finding, *kept, *([quotation(best)] if best else [])]
 
