@@ -126,7 +126,7 @@ def _faithful(read: list[Ask], message: str, before: str, wish: str) -> tuple[As
     if terms(message).isdisjoint(_OF_TWO) and detect(message) == "en":
         read = [ask for ask in read if ask.kind != "versions"]
     if _has_a_subject(message, wish):
-        read = [Ask(ask.question, "why") if ask.kind == "overview" else ask for ask in read]
+        read = [Ask(a.question, _kind("why", a.question)) if a.kind == "overview" else a for a in read]
     kind = read[0].kind if read else "fact"
     as_typed = (Ask(message, _kind(kind, message)),)
     if not read or (kind in ("overview", "versions") and len(read) == 1) or detect(message) != "en":

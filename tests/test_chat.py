@@ -219,3 +219,9 @@ def test_a_message_with_a_subject_and_no_word_for_the_answer_is_a_question(chat,
     model.asides["route"] = misread
     (turn,) = chat(["Which engineer designed the Velmora Bridge?"], "--file", notes)
     assert turn["answer"] == ANSWER
+
+
+def test_words_picked_out_of_the_last_answer_are_a_question_and_no_insult(chat, reading, sources):
+    reading["what? Halvorsen?!"] = "insult"
+    turns = chat(["what? Halvorsen?!", QUESTION, "what? Halvorsen?!", "You useless idiot."], *sources)
+    assert [turn["route"] == "refused_rude" for turn in turns] == [True, False, False, True]

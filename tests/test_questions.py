@@ -335,3 +335,8 @@ def test_two_contracts_are_compared_clause_by_clause(ask, model, research, tmp_p
     assert result["answer"].startswith("old.md: “The tenant pays a rent of 900") and "950" in result["answer"]
     assert "| not found | “No pets are allowed.” [2] |" in result["report"]
     assert "three months" not in result["report"] and research("verify", result["folder"]).status == 0
+
+
+def test_a_yes_or_no_question_that_is_misread_as_an_overview_still_gets_its_yes(asked):
+    question = "Was the Velmora Bridge designed by Ingrid Halvorsen?"
+    assert asked(question, f"overview: {question}", f"Yes. {ANSWER}")["answer"] == f"Yes. {ANSWER}"

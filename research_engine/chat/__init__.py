@@ -68,6 +68,7 @@ class _Turn:
             if has_sources(conversation):
                 raise
             remark = None
+        remark = None if remark in ("insult", "identity") and self._echoes_the_answer() else remark
         self._path += ["guard"] if guarded else []
         if guarded and remark == "insult":
             return self._fixed("refused_rude", "rude")
@@ -179,6 +180,12 @@ class _Turn:
         return " ".join(
             [*dict.fromkeys(_closed(turn.question[-RECENT_CHARS:]) for turn in asked), said]
         ).strip()
+
+    def _echoes_the_answer(self) -> bool:
+        """Words picked out of the last answer, as in "what? a fine?!", ask about them, in any tone."""
+        said = [turn.answer.removesuffix(turn.remark) for turn in self._earlier[-1:] if turn.question]
+        own = terms(self._message)
+        return bool(own) and own <= terms(" ".join(said))
 
     def _is_rewritten(self, asks: Sequence[Ask]) -> bool:
         """Whether a question has taken words from what was said before."""
