@@ -164,3 +164,20 @@ def test_the_real_spotter_finds_an_answer_and_knows_when_there_is_none(store):
     found = spotter.spot("When did the bridge open?", text)
     assert text[found.start : found.end] == "1932" and found.margin > 0
     assert spotter.spot("Who paid for the tunnel?", text).margin < 0
+
+
+def test_the_number_of_things_asked_for_is_no_premise_that_a_quote_must_state(ask, web, model):
+    listed = "The Velmora Bridge carries vehicles such as trams or buses."
+    question = "What are two vehicles that the Velmora Bridge carries?"
+    web.add("/bridge", "Velmora Bridge", listed)
+    model.asides["intent"] = f"list: {question}"
+    model.script = ["Two vehicles that the Velmora Bridge carries are trams and buses."]
+    assert ask(question=question).published == [listed]
+
+
+def test_a_quote_in_place_of_a_freely_worded_answer_is_judged_by_that_answer(ask, web, model, monkeypatch):
+    sure = SimpleNamespace(entail=lambda _, claim: Entailment(0.0 if claim == QUESTION else 0.99999, 0.0))
+    monkeypatch.setattr(Checker, "across_languages", lambda *_: Checker(sure))
+    model.script = ["The Velmora Bridge was designed, drawn and planned by Halvorsen.", "?"]
+    model.asides["answers"] = lambda message: "Yes" if "drawn" in message else "No"
+    assert [claim["verdict"] for claim in ask().result["claims"] if claim["published"]] == ["quoted"]

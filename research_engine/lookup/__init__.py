@@ -1,6 +1,7 @@
 """A short answer, from a table or from prose. What is backed but does not answer is not published."""
 
 import dataclasses
+import re
 from collections.abc import Sequence
 
 from research_engine import thresholds
@@ -28,6 +29,7 @@ from research_engine.threads import in_thread
 
 CAPTION_CHARS = 120
 NO_ANSWER = "it does not answer the question"
+_HOW_MANY_WANTED = re.compile(r"\b(?:two|three|four|five) ")  # a source lists things without counting them
 
 
 async def look_up(
@@ -175,6 +177,8 @@ async def _judged(findings: list[Finding], written: Written, pack: Pack, service
 
 
 async def _answers(backed: Sequence[Finding], drafted: Finding, pack: Pack, services: Services) -> bool:
+    if drafted.verdict == "supported" and backed[0].evidence == drafted.evidence and not drafted.published:
+        backed = [drafted]  # its quote is shown in its place, but it says the matter more plainly
     odds = await odds_of_answering(pack.question, backed, services.writer)
     quoted = {finding.verdict for finding in backed} == {"quoted"}
     services.events.emit(
@@ -198,7 +202,8 @@ async def _answers(backed: Sequence[Finding], drafted: Finding, pack: Pack, serv
     nearby = [with_context(sentence) for sentence in (*pack.sentences, *pack.candidates[:5])]
     source = backed[0].evidence[0].document  # a file names its own people and things once, and far away
     nearby += [name for name in names(pack.question) if source.local and name.lower() in source.text.lower()]
-    if drafted.verdict == "contradicted" or false_premise(pack.question, nearby):
+    assumed = _HOW_MANY_WANTED.sub("", pack.question, count=1) if pack.kind == "list" else pack.question
+    if drafted.verdict == "contradicted" or false_premise(assumed, nearby):
         return False
     spotted = bool(pack.mark and pack.mark.sure)
     if drafted.verdict in FAILED and services.checker.entails:
