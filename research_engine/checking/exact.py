@@ -24,16 +24,12 @@ _ONE_WAY_VERB = re.compile(
 _SCALES = ("Celsius", "Fahrenheit")  # checked as units
 
 
-def mismatch(claim: str, evidence: Sequence[str], *, subjects: bool = True) -> str | None:
+def mismatch(
+    claim: str, evidence: Sequence[str], *, subjects: bool = True, hedges: bool = True
+) -> str | None:
     """What the claim states that the evidence does not, if anything. A capital at the start proves nothing,
-    so a lone word before the verb is taken for a name only with `subjects`, where no model reads it."""
-    return false_premise(claim, evidence, subjects=subjects) or lost_hedge(
-        without_bounds(in_figures_of(claim, evidence)), without_bounds(" \n".join(evidence))
-    )
-
-
-def false_premise(claim: str, evidence: Sequence[str], *, subjects: bool = True) -> str | None:
-    """The same but for hedges, which a question need not repeat: a quote that answers it keeps them."""
+    so a lone word before the verb is taken for a name only with `subjects`, where no model reads it.
+    A question need not repeat `hedges`: a quote that answers it keeps them."""
     whole = " \n".join(evidence)
     if problem := wrong_figure(claim, evidence):
         return problem
@@ -45,7 +41,8 @@ def false_premise(claim: str, evidence: Sequence[str], *, subjects: bool = True)
         return f"the evidence does not name “{name}”"
     if verb := _swapped_roles(claim, whole):
         return f"the evidence has the two sides of “{verb}” the other way round"
-    return lost_negation(without_bounds(restated), without_bounds(whole))
+    said, source = without_bounds(restated), without_bounds(whole)
+    return lost_negation(said, source) or (lost_hedge(said, source) if hedges else None)
 
 
 def _swapped_roles(claim: str, evidence: str) -> str | None:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from research_engine import thresholds
-from research_engine.checking.exact import false_premise
+from research_engine.checking.exact import mismatch
 from research_engine.checking.findings import admitted, quotation, withheld
 from research_engine.checking.prose import claims_in
 from research_engine.checking.qualifiers import is_negated
@@ -203,7 +203,7 @@ async def _answers(backed: Sequence[Finding], drafted: Finding, pack: Pack, serv
     source = backed[0].evidence[0].document  # a file names its own people and things once, and far away
     nearby += [name for name in names(pack.question) if source.local and name.lower() in source.text.lower()]
     assumed = _HOW_MANY_WANTED.sub("", pack.question, count=1) if pack.kind == "list" else pack.question
-    if drafted.verdict == "contradicted" or false_premise(assumed, nearby):
+    if drafted.verdict == "contradicted" or mismatch(assumed, nearby, hedges=False):
         return False
     spotted = bool(pack.mark and pack.mark.sure)
     if drafted.verdict in FAILED and services.checker.entails:
