@@ -8,7 +8,7 @@ import pytest
 from conftest import wait_until
 from samples import ANSWER, BRIDGE, ENGINEER
 
-from research_engine.library import absence, sync
+from research_engine.library.reading import Stamps
 
 
 @pytest.fixture
@@ -36,9 +36,9 @@ def test_an_unmounted_drive_keeps_its_documents_with_a_warning(research, folder,
 
 @pytest.mark.parametrize("is_a_drive", [True, False])
 def test_an_emptied_subfolder_is_told_from_a_drive_below_the_root(research, folder, monkeypatch, is_a_drive):
-    real = absence.device_mark
+    real = Stamps.of
     monkeypatch.setattr(
-        sync, "device_mark", lambda path: "@0" if is_a_drive and "people" in path else real(path)
+        Stamps, "of", lambda self, path: real(self, path) + "0" * (is_a_drive and "people" in path)
     )
     research("ingest", folder)
     (folder / "people/ingrid.txt").unlink()

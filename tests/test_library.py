@@ -91,7 +91,7 @@ def test_a_folder_is_read_once_for_all_questions_but_joins_no_library(
     ask, research, model, folder, monkeypatch
 ):
     assert ask("--data-dir", folder).published == [ANSWER]
-    monkeypatch.setattr("research_engine.library.sync.local_document", None)
+    monkeypatch.setattr("research_engine.library.reading.local_document", None)
     assert ask("--data-dir", folder).published == [ANSWER]
     assert json.loads(research("library", "--json").out) == []
     assert research("ingest", folder).out.startswith("2 added")
@@ -106,7 +106,7 @@ def test_a_kill_during_ingest_loses_nothing_that_was_stored(research, found, fol
     for number in range(600):
         (folder / f"n{number}.txt").write_text(f"Report {number}. {BRIDGE * 150}")
     shelves, process = Shelves(tmp_path / "home"), spawn("ingest", folder)
-    wait_until(lambda: shelves.entries(DOCUMENTS))
+    wait_until(lambda: len(shelves.entries(DOCUMENTS)) > 1)
     assert found("Karsten") == ["engineer.md"]  # while the other process writes
     process.kill()
     finish(process)

@@ -43,7 +43,7 @@ async def reply(engine: Engine, conversation: Conversation, message: str, say: C
         return Turn(
             route="small_talk", path=[], answer=phrases("en")["chat_empty"], message=one_line(message)
         )
-    with conversation.folder.locked():
+    with conversation.locked():
         turn = await _Turn(engine, conversation, checked_question(message), say).take()
         conversation.add(turn)
     return turn

@@ -1,20 +1,25 @@
 """A stored conversation: what it is about, its turns, and a run folder for each turn that searched."""
 
+import contextlib
 import dataclasses
 import json
+import os
 import re
 import shutil
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Self
 
 from pydantic import TypeAdapter
 
-from research_engine.errors import NotFoundError, UnreadableError
+from research_engine.errors import ConflictError, NotFoundError, StorageError, UnreadableError
 from research_engine.events import now
 from research_engine.records import Claim, Request, Source
-from research_engine.runs.files import append_line, read_lines, write_text
+from research_engine.request import settle_sources
+from research_engine.runs.files import append_line, read_lines, write_text, writing
 from research_engine.runs.folder import RunFolder, new_id, storable
+from research_engine.runs.history import deleted_folders
 
 CHAT_FORMAT = 3
 OPENING = "conversation.json"
@@ -52,39 +57,59 @@ class Opening:
     format: int = CHAT_FORMAT
 
 
+_BUSY = "A message of the conversation is still being answered. Wait for it or stop it."
 _OPENING, _TURN = TypeAdapter(Opening), TypeAdapter(Turn)
 
 
 class Conversation:
     def __init__(self, path: Path) -> None:
         self.folder = RunFolder(path)  # for its lock
-        try:
-            stored = json.loads((path / OPENING).read_bytes())
-            if stored["format"] > CHAT_FORMAT:
-                raise UnreadableError(f"{path} was written by a newer version. Upgrade research-engine.")
-            self.opening = _OPENING.validate_python(stored)
-        except (OSError, ValueError, KeyError, TypeError):
-            raise UnreadableError(
-                f"{path / OPENING} is damaged. Restore it, or start a new conversation."
-            ) from None
+        self.opening = _read_opening(path)
         self.id, self.request = self.opening.id, self.opening.request
-        self.report = RunFolder(Path(self.opening.report)) if self.opening.report else None
+        self.report = _report_at(Path(self.opening.report), self.folder.path) if self.opening.report else None
 
     @classmethod
     def begin(cls, home: Path, request: Request, report: RunFolder | None = None) -> Self:
         """A password in a URL is used for as long as this object lives, and never stored."""
         opening = Opening(new_id(), now(), storable(request), str(report.path) if report else None)
         path = home / "chats" / opening.id
-        write_text(path / OPENING, json.dumps(_OPENING.dump_python(opening), indent=2, default=str) + "\n")
+        _write_opening(path, opening)
         conversation = cls(path)
         conversation.request = request
         return conversation
 
     @classmethod
     def reopen(cls, home: Path, name: str) -> Self:
-        if not (re.fullmatch(r"[\w-]{1,64}", name, re.A) and (home / "chats" / name / OPENING).is_file()):
+        path = home / "chats" / name
+        is_stored = re.fullmatch(r"[\w-]{1,64}", name, re.A) and (path / OPENING).is_file()
+        if not is_stored or (conversation := cls(path)).is_deleted:
             raise NotFoundError("There is no conversation with that id. `research chat --list` shows them.")
-        return cls(home / "chats" / name)
+        return conversation
+
+    @property
+    def is_deleted(self) -> bool:
+        return not os.path.exists(self.folder.path / OPENING) or bool(self.report and self.report.is_deleted)
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        with contextlib.ExitStack() as held:
+            try:
+                held.enter_context(self.folder.locked())
+            except ConflictError:
+                raise ConflictError(_BUSY) from None
+            if self.is_deleted:
+                raise NotFoundError("The conversation has been deleted. Start a new one.")
+            yield
+
+    def add_files(self, files: Sequence[Path]) -> None:
+        """For later turns, all or none. It is refused while a message is being answered."""
+        added = settle_sources(Request("", files=tuple(files)), default_folder=False).files
+        with self.locked():
+            stored = _read_opening(self.folder.path)  # another process may have added some
+            together = tuple(dict.fromkeys([*stored.request.files, *added]))
+            opening = dataclasses.replace(stored, request=dataclasses.replace(stored.request, files=together))
+            _write_opening(self.folder.path, opening)
+        self.opening, self.request = opening, dataclasses.replace(self.request, files=together)
 
     def turns(self) -> list[Turn]:
         try:
@@ -99,9 +124,76 @@ class Conversation:
         return RunFolder(self.folder.path / run_id)
 
     def delete(self) -> None:
-        with self.folder.locked():
-            (self.folder.path / OPENING).unlink()
+        with self.locked(), writing(self.folder.path):
+            (self.folder.path / OPENING).unlink()  # from here it is no conversation, whatever is left
         shutil.rmtree(self.folder.path, ignore_errors=True)
+        _require_gone(self.folder.path)
+
+
+def _report_at(stored: Path, conversation: Path) -> RunFolder:
+    """A home that was moved has taken its runs along."""
+    moved = conversation.parent.with_name("runs") / stored.name
+    return RunFolder(moved if not os.path.exists(stored) and os.path.exists(moved) else stored)
+
+
+def _read_opening(path: Path) -> Opening:
+    try:
+        stored = json.loads((path / OPENING).read_bytes())
+        if stored["format"] > CHAT_FORMAT:
+            raise UnreadableError(f"{path} was written by a newer version. Upgrade research-engine.")
+        return _OPENING.validate_python(stored)
+    except (OSError, ValueError, KeyError, TypeError):
+        raise UnreadableError(
+            f"{path / OPENING} is damaged. Restore it, or start a new conversation."
+        ) from None
+
+
+def _write_opening(path: Path, opening: Opening) -> None:
+    write_text(path / OPENING, json.dumps(_OPENING.dump_python(opening), indent=2, default=str) + "\n")
+
+
+def delete_run(home: Path, folder: RunFolder) -> None:
+    """With its follow-ups, all or none. It is refused while any of them is working."""
+    with contextlib.ExitStack() as held:
+        held.enter_context(folder.locked())
+        for conversation in _readable(home):
+            if (
+                conversation.report
+                and _is_the_same(conversation.report, folder)
+                and not conversation.is_deleted
+            ):
+                held.enter_context(conversation.locked())
+        folder.mark_deleted()
+    _clear_away(home, folder)
+
+
+def _is_the_same(report: RunFolder, folder: RunFolder) -> bool:
+    return report.path.resolve() == folder.path.resolve()
+
+
+def _clear_away(home: Path, folder: RunFolder) -> None:
+    """Also what earlier deletes left. A run goes last, since its mark is what hides its follow-ups."""
+    deleted = [conversation for conversation in _readable(home) if conversation.is_deleted]
+    for conversation in deleted:
+        shutil.rmtree(conversation.folder.path, ignore_errors=True)
+    left = {c.report.path.resolve(): c.folder.path for c in deleted if c.report and c.folder.path.exists()}
+    for path in dict.fromkeys([folder.path, *deleted_folders(home)]):
+        if path.resolve() not in left:
+            shutil.rmtree(path, ignore_errors=True)
+    _require_gone(left.get(folder.path.resolve(), folder.path))
+
+
+def _require_gone(path: Path) -> None:
+    if os.path.exists(path):
+        raise StorageError(
+            f"It is deleted, but some files in {path} could not be removed. Remove that folder."
+        )
+
+
+def _readable(home: Path) -> Iterator[Conversation]:
+    for file in home.glob(f"chats/*/{OPENING}"):
+        with contextlib.suppress(UnreadableError):
+            yield Conversation(file.parent)
 
 
 @dataclass(frozen=True)
@@ -119,10 +211,14 @@ def conversations(home: Path) -> list[Listed]:
     for file in home.glob(f"chats/*/{OPENING}"):
         if turns := read_lines(file.with_name(TURNS)):
             try:
-                opening = Conversation(file.parent).opening
+                conversation = Conversation(file.parent)
             except UnreadableError:
                 found.append(Listed(file.parent.name, "", "(damaged)", len(turns), None))
                 continue
-            report = opening.report and Path(opening.report).name
-            found.append(Listed(opening.id, opening.started, turns[0].get("message", ""), len(turns), report))
+            if not conversation.is_deleted:
+                title, report = (
+                    turns[0].get("message", ""),
+                    conversation.report.path.name if conversation.report else None,
+                )
+                found.append(Listed(conversation.id, conversation.opening.started, title, len(turns), report))
     return sorted(found, key=lambda listed: listed.started, reverse=True)

@@ -168,12 +168,12 @@ def _library(command: Callable[..., Parser]) -> None:
     ingest.add_argument("--no-embed", action="store_true", help="stop once keyword search works")
     _json_flag(ingest)
 
-    library = command("library", "list, search, collect or remove the library's documents")
+    library = command("library", "list, search, collect, remove or index again the library's documents")
     library.add_argument(
         "action",
         nargs="?",
         default="list",
-        choices=["list", "search", "remove", "collections", "collect", "uncollect"],
+        choices=["list", "search", "remove", "reindex", "collections", "collect", "uncollect"],
     )
     library.add_argument(
         "words", nargs="*", metavar="WORD", help="the query; ids or paths; or a collection and those"

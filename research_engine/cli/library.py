@@ -15,7 +15,7 @@ from research_engine.library import collected
 from research_engine.library.library import DOCUMENTS, Library
 from research_engine.library.memory import MEMORIES
 from research_engine.library.shelves import Scope
-from research_engine.library.sync import Progress, sync
+from research_engine.library.sync import Changes, Progress, sync
 from research_engine.settings import Settings
 from research_engine.sources.files import existing
 
@@ -24,6 +24,10 @@ def run(args: argparse.Namespace) -> int:
     with contextlib.closing(Library(Settings.load())) as library:
         if args.command == "ingest":
             return _ingest(library, args.paths, args.collections, embed=not args.no_embed, as_json=args.json)
+        if args.action == "reindex":
+            if args.words or args.collections or args.memory:
+                raise UsageError("`research library reindex` takes the whole library. Leave out the rest.")
+            return _reindex(library, args.json)
         if args.action in ("collect", "uncollect", "collections"):
             return _collections(library, args.action, args.words, args.json)
         scope = MEMORIES if args.memory else collected.scope_of(args.collections, library.shelves.database)
@@ -52,25 +56,12 @@ def _ingest(library: Library, paths: list[Path], names: list[str], *, embed: boo
         collected.collect(name, roots, library.shelves.database)
     if not (roots or library.shelves.entries(MEMORIES)):
         raise UsageError("Name a file or a folder: research ingest PATH…")
-    library.shelves.set_roots(roots, kept=True)
+    library.shelves.add_roots(roots)
     with _bar("Reading") as progress:
         changes = sync(library.shelves, roots, "documents", library.settings, progress)
-    for line in [
-        *changes.warnings,
-        *changes.notes,
-        *(f"Could not read {u.location}: {u.reason}" for u in changes.unread),
-    ]:
-        say(line)
-    if changes.not_read:
-        say(changes.not_read)
-    counts = {name: value for name, value in vars(changes).items() if isinstance(value, int)}
-    summary = ", ".join(
-        f"{count:,} {name}" for name, count in (counts | {"unread": len(changes.unread)}).items()
-    )
-    if not as_json:
-        print(f"{summary}.", flush=True)
+    _tell(changes, as_json)
     status = 1 if changes.unread and not (changes.added or changes.changed or changes.unchanged) else 0
-    if not any(counts.values()) and not (changes.unread or changes.warnings) and paths:
+    if paths and not (any(_counts(changes).values()) or changes.warnings):
         raise UsageError("There is no document there. `research ingest --help` lists the formats.")
     try:
         if embed:
@@ -84,6 +75,39 @@ def _ingest(library: Library, paths: list[Path], names: list[str], *, embed: boo
     if as_json:
         print(json.dumps(dataclasses.asdict(changes)))
     return status
+
+
+def _reindex(library: Library, as_json: bool) -> int:
+    with contextlib.ExitStack() as shown:
+        bars: dict[str, Progress] = {}
+
+        def progress(phase: str, done: int, total: int) -> None:
+            if phase not in bars:
+                shown.close()
+                bars[phase] = shown.enter_context(_bar(phase))
+            bars[phase](done, total)
+
+        changes = library.reindex(progress)
+    _tell(changes, as_json)
+    if as_json:
+        print(json.dumps(dataclasses.asdict(changes)))
+    is_served = library.settings.embed_base_url or library.settings.qdrant_url
+    return ServiceError.exit_status if changes.warnings and is_served else 0
+
+
+def _counts(changes: Changes) -> dict[str, int]:
+    counts = {name: value for name, value in vars(changes).items() if isinstance(value, int)}
+    return counts | {"unread": len(changes.unread)}
+
+
+def _tell(changes: Changes, as_json: bool) -> None:
+    unread = (f"Could not read {u.location}: {u.reason}" for u in changes.unread)
+    for line in filter(None, [*changes.warnings, *changes.notes, *unread, changes.not_read]):
+        say(line)
+    if not as_json:
+        print(
+            ", ".join(f"{count:,} {name}" for name, count in _counts(changes).items()), end=".\n", flush=True
+        )
 
 
 def _collections(library: Library, action: str, words: list[str], as_json: bool) -> int:

@@ -1,61 +1,74 @@
 """Tell a deleted file from one whose drive is not there."""
 
+import functools
 import os
-import re
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from research_engine.library.shelves import Entry
 
 
-def device_mark(path: Path | str) -> str:
-    """For a file's stamp: the drive that it lies on."""
+def device_of(path: Path) -> str:
+    """The drive that it lies on, as a stamp has it; empty if it is not there."""
     try:
-        return f"@{os.stat(path).st_dev}"
+        return str(os.stat(path).st_dev)
     except OSError:
         return ""
 
 
 def deleted_and_away(
     known: Mapping[str, Entry], found: Collection[str], roots: Sequence[Path]
-) -> tuple[list[Entry], dict[Path, int]]:
+) -> tuple[list[Entry], Counter[Path]]:
     """The entries whose files were deleted; and how many are out of reach below each folder."""
     # A drive may have another number each time that it is mounted, so its other files vouch for it.
-    at_hand = {_device(entry) for place, entry in known.items() if place in found} - {""}
-    deleted, away = [], dict[Path, int]()
+    at_hand = {_device(entry) for place, entry in known.items() if place in found}
+    deleted, away, given, is_empty = [], Counter[Path](), set(roots), functools.cache(_is_empty)
+
+    def is_deleted(entry: Entry, folder: Path) -> bool:
+        """`folder` is the nearest above it that exists. If that is empty, it may be a mount point."""
+        file, empty = Path(entry.location), is_empty(folder)
+        is_a_root = folder in given or (file in given and folder == file.parent)
+        if empty is None or (given.isdisjoint(folder.parents) and (empty or not is_a_root)):
+            return False  # all of its root is gone
+        return (device in at_hand or device == device_of(folder)) if (device := _device(entry)) else not empty
+
     for place, entry in known.items():
-        if place in found or (state := _state(place)) == "there":  # a hidden file may have been named
+        if place in found or os.path.exists(place):  # a hidden file may have been named
             continue
-        above = next(folder for folder in Path(place).parents if os.path.exists(folder))
-        if state == "missing" and _is_deleted(entry, above, roots, at_hand):
+        above = _nearest_folder(place)
+        if _is_missing(place) and is_deleted(entry, above):
             deleted.append(entry)
         else:
-            away[above] = away.get(above, 0) + 1
+            away[above] += 1
     return deleted, away
 
 
+def was_deleted(place: str) -> bool:
+    """Of a file whose drive was not noted: its own folder must be there, and hold something."""
+    return _is_missing(place) and _is_empty(Path(place).parent) is False
+
+
 def _device(entry: Entry) -> str:
-    return found[0] if (found := re.search(r"@\d+$", entry.stamp)) else ""
+    return entry.stamp.partition("@")[2]
 
 
-def _state(place: str) -> str:
+def _nearest_folder(place: str) -> Path:
+    """On Windows, not even the drive's letter may be there."""
+    return next(filter(os.path.exists, Path(place).parents), Path(Path(place).anchor))
+
+
+def _is_missing(place: str) -> bool:
     try:
         os.stat(place)
-    except (FileNotFoundError, NotADirectoryError):
-        return "missing"
-    except OSError:
-        return "unknown"
-    return "there"
+    except OSError as error:
+        return isinstance(error, FileNotFoundError | NotADirectoryError)
+    return False
 
 
-def _is_deleted(entry: Entry, folder: Path, roots: Sequence[Path], at_hand: set[str]) -> bool:
-    """`folder` is the nearest above it that exists. If that is empty, it may be a mount point."""
+def _is_empty(folder: Path) -> bool | None:
+    """None if it cannot be listed."""
     try:
-        is_empty = all(name.startswith(".") for name in os.listdir(folder))
+        return all(name.startswith(".") for name in os.listdir(folder))
     except OSError:
-        return False
-    file = Path(entry.location)
-    homes = (root.parent if root == file else root for root in roots if file.is_relative_to(root))
-    if not any(folder.is_relative_to(home) and not (folder == home and is_empty) for home in homes):
-        return False  # all of its root is gone
-    return _device(entry) in (*at_hand, device_mark(folder)) if _device(entry) else not is_empty
+        return None

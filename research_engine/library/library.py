@@ -1,18 +1,22 @@
 """The library as its users see it: ingest, search, remove."""
 
 import contextlib
+import functools
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from research_engine.errors import ServiceError, UsageError
+from research_engine.errors import ResearchError, ServiceError, UsageError
 from research_engine.inference.embedders import load_embedder
+from research_engine.inference.encoders import CrossRanker, Ranker, load_encoder
+from research_engine.inference.store import ModelStore
 from research_engine.library.keywords import best_chunks
 from research_engine.library.meaning import Meaning
+from research_engine.library.reindexing import cut_again, read_again
 from research_engine.library.shelves import Entry, Hit, Scope, Shelves
-from research_engine.library.sync import Progress
+from research_engine.library.sync import Changes, Progress
 from research_engine.library.vectors import SqliteVectors, VectorStore
 from research_engine.settings import Settings
 
@@ -32,6 +36,7 @@ class Library:
         self.settings = settings
         self.shelves = Shelves(settings.home)
         self._meaning: Meaning | None = None
+        self._ranker: Ranker | None = None
         self._loading = threading.Lock()
 
     def close(self) -> None:
@@ -39,12 +44,43 @@ class Library:
             self._meaning.store.close()
         self._meaning = None
 
-    def meaning(self, say: Callable[[str], None] | None = None) -> Meaning | None:
+    def meaning(self, say: Callable[[str], None] | None = None, *, afresh: bool = False) -> Meaning | None:
         """None if the embedder is switched off. It is downloaded only if there is someone to `say` so to."""
         with self._loading:
-            if self._meaning is None and (embedder := load_embedder(self.settings, say)):
-                self._meaning = Meaning(self.shelves, embedder, self._vector_store(), self.settings)
+            if (afresh or self._meaning is None) and (embedder := load_embedder(self.settings, say)):
+                store = self._meaning.store if self._meaning else self._vector_store()
+                self._meaning = Meaning(self.shelves, embedder, store, self.settings)
             return self._meaning
+
+    def ranker(self, say: Callable[[str], None]) -> Ranker | None:
+        """None if it is not installed."""
+        with self._loading:
+            if self._ranker is None:
+                store = ModelStore.on_disk(self.settings.models_dir)
+                self._ranker = load_encoder(CrossRanker, self.settings.ranker, store, say)
+            return self._ranker
+
+    def reindex(self, progress: Callable[[str, int, int], None]) -> Changes:
+        """Read, cut and embed every document again. An exception from `progress` stops it, with no loss.
+
+        If the embedder cannot be loaded, documents that have vectors keep their cut, with a warning.
+        """
+        reading, embedding = (functools.partial(progress, phase) for phase in ("Reading", "Embedding"))
+        changes, alike = read_again(self.shelves, self.shelves.entries(DOCUMENTS), self.settings, reading)
+        entries, say = self.shelves.entries(DOCUMENTS), changes.notes.append
+        try:
+            meaning = self.meaning(say, afresh=True)  # its server may have another model by now
+        except ServiceError as error:
+            changes.warnings.append(f"Nothing was embedded. {error}")
+            meaning, entries = None, [entry for entry in entries if not entry.embedded]
+        if meaning:
+            meaning.catch_up(DOCUMENTS, embedding, say, again=True)
+            meaning.catch_up(Scope("agent_memories"), embedding, say, again=True)
+        else:
+            cut_again(self.shelves, entries, self.settings, reading)
+        done = {entry.location for entry in entries}
+        self.shelves.store([record for record in alike if record.location in done])
+        return changes
 
     def embed(self, scopes: Sequence[Scope], progress: Progress, say: Callable[[str], None]) -> None:
         if meaning := self.meaning(say):
@@ -85,26 +121,22 @@ class Library:
 
     def find(self, names: Sequence[str], scope: Scope) -> list[Entry]:
         """The entries with these ids or locations, or under these folders."""
-        entries, found = self.shelves.entries(scope), list[Entry]()
-        for name in names:
-            path = Path(name).expanduser().resolve()
-            named = [
-                e for e in entries if name in (str(e.id), e.location) or Path(e.location).is_relative_to(path)
-            ]
-            if not (name and named):
+        known: defaultdict[str | Path, list[Entry]] = defaultdict(list)
+        for entry in self.shelves.entries(scope):
+            path = Path(entry.location)
+            for key in list[str | Path]([str(entry.id), entry.location, path, *path.parents]):
+                known[key].append(entry)
+        found: list[Entry] = []
+        for name in dict.fromkeys(names):
+            if not (name and (named := known[name] + known[Path(name).expanduser().resolve()])):
                 raise UsageError(f"{name} is not in the library. `research library list` shows what is.")
             found += named
         return list(dict.fromkeys(found))
 
     def remove(self, entries: Sequence[Entry]) -> None:
-        """The files themselves stay. A root with nothing left in the library is forgotten."""
-        self.shelves.set_left_out((e.location for e in entries if e.collection == "documents"), out=True)
+        """All or none. The files themselves stay."""
         self.shelves.remove(entries)
-        emptied = (
-            root for root in self.shelves.roots() if not self.shelves.entries(Scope("documents", (root,)))
-        )
-        self.shelves.set_roots(list(emptied), kept=False)
-        with contextlib.suppress(ServiceError):  # then the next ingest does it
+        with contextlib.suppress(ResearchError):  # then the next ingest does it
             if any(entry.embedded for entry in entries) and (meaning := self.meaning()):
                 meaning.forget_dropped()
 

@@ -1,18 +1,20 @@
 """Search by meaning: embed the stored documents, and find the chunks nearest to a query."""
 
 import contextlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
-from filelock import BaseFileLock, FileLock, Timeout
+from filelock import FileLock, Timeout
 
 from research_engine import thresholds
 from research_engine.errors import ServiceError, UnreadableError
 from research_engine.inference.embedders import Embedder
 from research_engine.library.chunks import Chunk
 from research_engine.library.embedding import embedded, semantic_chunks
+from research_engine.library.reading import cut
 from research_engine.library.shelves import Entry, Scope, Shelves
 from research_engine.library.vectors import VectorStore
+from research_engine.runs.files import writing
 from research_engine.settings import Settings
 
 
@@ -32,35 +34,50 @@ class Meaning:
         return [chunk for chunk, cosine in found if cosine >= thresholds.NEAR_FLOOR]
 
     def catch_up(
-        self, scope: Scope, progress: Callable[[int, int], None], say: Callable[[str], None]
+        self,
+        scope: Scope,
+        progress: Callable[[int, int], None],
+        say: Callable[[str], None],
+        *,
+        again: bool = False,
     ) -> None:
-        """Embed the documents that lack vectors, each on its own, so that a stop loses little."""
-        with self._lock(-1):
+        """Embed the documents that lack vectors, or cut and embed all `again`. A stop loses at most one."""
+        with self._turn(-1):
             self._adopt(say)
-            self._embed_waiting(scope, progress)
+            self._embed_all(scope, progress, again=again)
 
     def top_up(self, scope: Scope, wait_seconds: float) -> None:
         """The same, but it waits for no long ingest, and discards no other embedder's vectors."""
-        with contextlib.suppress(Timeout), self._lock(wait_seconds):
-            if self._stored_maker() in (None, self._maker):
+        with self._turn(wait_seconds) as is_ours:
+            if is_ours and self._stored_maker() in (None, self._maker):
                 self._adopt(lambda _: None)
-                self._embed_waiting(scope, lambda *_: None)
+                self._embed_all(scope, lambda *_: None, again=False)
 
-    def _lock(self, wait_seconds: float) -> BaseFileLock:
-        return FileLock(f"{self._shelves.database.path}.embedding", timeout=wait_seconds)
+    @contextlib.contextmanager
+    def _turn(self, wait_seconds: float) -> Iterator[bool]:
+        """One process embeds at a time. False if the wait was in vain."""
+        lock = FileLock(f"{self._shelves.database.path}.embedding")
+        with writing(self._shelves.database.path), contextlib.suppress(Timeout):
+            lock.acquire(wait_seconds)
+        try:
+            yield lock.is_locked
+        finally:
+            lock.release()
 
-    def _embed_waiting(self, scope: Scope, progress: Callable[[int, int], None]) -> None:
+    def _embed_all(self, scope: Scope, progress: Callable[[int, int], None], *, again: bool) -> None:
         self.forget_dropped()
-        waiting = [entry for entry in self._shelves.entries(scope) if not (entry.embedded or entry.error)]
+        waiting = [e for e in self._shelves.entries(scope) if not e.error and (again or not e.embedded)]
         for number, entry in enumerate(waiting):
             progress(number, len(waiting))
             with contextlib.suppress(UnreadableError):  # removed meanwhile
-                self._embed(entry)
+                self._embed(entry, self._chunks(entry, again=again))
 
     def forget_dropped(self) -> None:
         with self._shelves.database.reading() as db:
-            if dropped := db.execute("SELECT document FROM dropped").fetchall():
-                self.store.drop([row[0] for row in dropped])
+            dropped = db.execute("SELECT document FROM dropped").fetchall()
+        if dropped:
+            self.store.drop([row[0] for row in dropped])
+            with self._shelves.database.writing() as db:
                 db.executemany("DELETE FROM dropped WHERE document = ?", dropped)
 
     def _stored_maker(self) -> str | None:
@@ -82,12 +99,15 @@ class Meaning:
             with self._shelves.database.writing() as db:
                 db.execute("INSERT INTO state VALUES ('vectors', ?)", (self._maker,))
 
-    def _embed(self, entry: Entry) -> None:
-        by_meaning = self._settings.embed_base_url and entry.collection != "agent_memories"
-        if by_meaning:
-            wanted = semantic_chunks(self._shelves.document(entry.location), self._embedder, self._settings)
-        else:
-            wanted = list(self._shelves.chunks(entry.id).values())
+    def _chunks(self, entry: Entry, *, again: bool) -> list[Chunk]:
+        """A memory's chunks are its claims, so they are never cut anew."""
+        if entry.collection != "agent_memories" and self._settings.embed_base_url:
+            return semantic_chunks(self._shelves.document(entry.location), self._embedder, self._settings)
+        if entry.collection != "agent_memories" and again:
+            return cut(self._shelves.document(entry.location), self._settings)
+        return list(self._shelves.chunks(entry.id).values())
+
+    def _embed(self, entry: Entry, wanted: Sequence[Chunk]) -> None:
         pairs = list(embedded(wanted, self._embedder))
         if ids := self._shelves.recut(entry.id, [chunk for chunk, _ in pairs]):
             self.store.put(entry.id, ids, np.stack([vector for _, vector in pairs]))

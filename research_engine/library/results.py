@@ -5,8 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from research_engine import thresholds
-from research_engine.inference.encoders import CrossRanker, load_encoder
-from research_engine.inference.store import ModelStore
 from research_engine.library.library import Library
 from research_engine.library.shelves import Scope
 from research_engine.retrieval.multilingual import LanguageRanker
@@ -26,13 +24,11 @@ class LibraryResult:
 def ranked_results(
     library: Library, query: str, scope: Scope, limit: int, say: Callable[[str], None]
 ) -> list[LibraryResult]:
-    settings = library.settings
     matches = library.search(query, scope, max(limit, thresholds.KEYWORD_CANDIDATES))
     if matches.warning:
         say(matches.warning)
-    store = ModelStore.on_disk(settings.models_dir)
     scores: list[float | None] = [None] * len(matches.hits)
-    if matches.hits and (ranker := load_encoder(CrossRanker, settings.ranker, store, say)):
+    if matches.hits and (ranker := library.ranker(say)):
         texts = [hit.chunk.with_heading for hit in matches.hits]
         scores = [round(score, 2) for score in LanguageRanker(ranker, None).rank(query, texts)]
     read = functools.cache(

@@ -26,6 +26,9 @@ _DOCUMENT = TypeAdapter(Document)
 _COLLECTED = """location IN (SELECT d.location FROM collected c JOIN documents d
     ON d.location = c.path OR (d.location > c.first AND d.location < c.last)
     WHERE c.name IN (SELECT value FROM json_each(?)))"""
+_UNDER = """location IN (SELECT d.location FROM json_each(CAST(? AS TEXT)) p CROSS JOIN documents d
+    ON d.location >= CAST(json_extract(p.value, '$[0]') AS BLOB)
+    AND d.location < CAST(json_extract(p.value, '$[1]') AS BLOB))"""
 _SAME = "location = ? AND (collection = 'agent_memories') = ?"  # a source may be stored and remembered
 
 
@@ -33,6 +36,15 @@ def bounds(path: Path) -> tuple[bytes, bytes, bytes]:
     """The path, and the two between which all that lies under it is sorted."""
     inside = os.fsencode(os.path.join(path, ""))
     return os.fsencode(path), inside, inside[:-1] + bytes([inside[-1] + 1])
+
+
+def _ranges(paths: Iterable[Path]) -> bytes:
+    """As one value, since a statement takes only so many. A name's bytes need not be UTF-8."""
+    ranges = []
+    for path in paths:
+        own, first, last = map(os.fsdecode, bounds(path))
+        ranges += [(own, own + "\x01"), (first, last)]
+    return os.fsencode(json.dumps(ranges, ensure_ascii=False))
 
 
 @dataclass(frozen=True)
@@ -47,9 +59,8 @@ class Scope:
         tests, values = ["collection = ?" if self.collection else "collection != ?"], list[str | bytes]()
         values.append(self.collection or "agent_memories")
         if self.paths:
-            tests.append(" OR ".join(["location = ? OR (location > ? AND location < ?)"] * len(self.paths)))
-        for path in self.paths:
-            values += bounds(path)
+            tests.append(_UNDER)
+            values.append(_ranges(self.paths))
         if self.named:
             tests.append(_COLLECTED)
             values.append(json.dumps(self.named))
@@ -98,7 +109,13 @@ class Shelves:
         self.database = Database(home / "library.sqlite3")
 
     def entries(self, scope: Scope) -> list[Entry]:
-        condition, values = scope.condition()
+        return self._entries(*scope.condition())
+
+    def entry(self, id: int) -> Entry | None:
+        """Of any collection."""
+        return next(iter(self._entries("id = ?", [str(id)])), None)  # as text, an id of any size is taken
+
+    def _entries(self, condition: str, values: Sequence[str | bytes]) -> list[Entry]:
         names = ", ".join(f.name for f in dataclasses.fields(Entry))
         with self.database.reading() as db:
             rows = db.execute(f"SELECT {names} FROM documents WHERE {condition} ORDER BY location", values)
@@ -144,36 +161,50 @@ class Shelves:
             exists = db.execute("SELECT 1 FROM documents WHERE id = ?", (document,)).fetchone()
             if exists and list(_chunks(db, document).values()) != list(chunks):
                 db.execute("DELETE FROM chunks WHERE document = ?", (document,))
+                db.execute("UPDATE documents SET embedded = 0 WHERE id = ?", (document,))
                 _add_chunks(db, document, chunks)
             return list(_chunks(db, document))
 
-    def remove(self, entries: Sequence[Entry]) -> None:
+    def drop(self, entries: Sequence[Entry]) -> None:
+        """Those whose files are gone."""
         if entries:
             with self.database.writing() as db:
                 db.executemany("DELETE FROM documents WHERE id = ?", [(entry.id,) for entry in entries])
 
-    def left_out(self) -> set[str]:
-        """Files that the user took out of the library, which only an `ingest` brings back."""
-        with self.database.reading() as db:
-            return {os.fsdecode(row[0]) for row in db.execute("SELECT location FROM left_out")}
+    def remove(self, entries: Sequence[Entry]) -> None:
+        """At the user's word: they stay out until an `ingest`, and a root with nothing left is forgotten."""
+        files = [(os.fsencode(entry.location),) for entry in entries if entry.collection == "documents"]
+        above = {path for (file,) in files for path in (Path(os.fsdecode(file)) / "_").parents}
+        with self.database.writing() as db:
+            db.executemany("INSERT OR IGNORE INTO left_out VALUES (?)", files)
+            db.executemany(  # not by id, which a file that was read again meanwhile has changed
+                f"DELETE FROM documents WHERE {_SAME}",
+                [(os.fsencode(entry.location), entry.collection == "agent_memories") for entry in entries],
+            )
+            db.executemany(
+                "DELETE FROM roots WHERE path = :own AND NOT EXISTS (SELECT 1 FROM documents WHERE "
+                "collection = 'documents' AND (location = :own OR (location > :first AND location < :last)))",
+                [dict(zip(("own", "first", "last"), bounds(path), strict=True)) for path in above],
+            )
 
-    def set_left_out(self, locations: Iterable[str], *, out: bool) -> None:
-        change = (
-            "INSERT OR IGNORE INTO left_out VALUES (?)" if out else "DELETE FROM left_out WHERE location = ?"
-        )
+    def left_out(self, locations: Iterable[str]) -> set[str]:
+        """Those of them that the user removed."""
+        with self.database.reading() as db:
+            return {location for location in locations if _is_left_out(db, os.fsencode(location))}
+
+    def let_in(self, locations: Iterable[str]) -> None:
         if rows := [(os.fsencode(location),) for location in locations]:
             with self.database.writing() as db:
-                db.executemany(change, rows)
+                db.executemany("DELETE FROM left_out WHERE location = ?", rows)
 
     def roots(self) -> list[Path]:
         """The paths that were given to `ingest`."""
         with self.database.reading() as db:
             return [Path(os.fsdecode(row[0])) for row in db.execute("SELECT path FROM roots ORDER BY path")]
 
-    def set_roots(self, paths: Iterable[Path], *, kept: bool) -> None:
-        change = "INSERT OR IGNORE INTO roots VALUES (?)" if kept else "DELETE FROM roots WHERE path = ?"
+    def add_roots(self, paths: Iterable[Path]) -> None:
         with self.database.writing() as db:
-            db.executemany(change, [(os.fsencode(path),) for path in paths])
+            db.executemany("INSERT OR IGNORE INTO roots VALUES (?)", [(os.fsencode(p),) for p in paths])
 
     def openings(self, documents: Sequence[int]) -> list[int]:
         with self.database.reading() as db:
@@ -193,12 +224,18 @@ class Shelves:
             return {row[0]: Hit(row[1], os.fsdecode(row[2]), row[3], Chunk(*row[4:])) for row in rows}
 
 
+def _is_left_out(db: sqlite3.Connection, location: bytes) -> bool:
+    return db.execute("SELECT 1 FROM left_out WHERE location = ?", (location,)).fetchone() is not None
+
+
 def _store(db: sqlite3.Connection, record: Record) -> None:
     location, document = os.fsencode(record.location), record.document
     same = (location, record.collection == "agent_memories")
+    if record.collection == "documents" and _is_left_out(db, location):
+        return  # it was removed while it was being read
     if not (document or record.error):
-        change = f"UPDATE documents SET stamp = ?, collection = ? WHERE {_SAME}"
-        db.execute(change, (record.stamp, record.collection, *same))
+        change = f"UPDATE documents SET stamp = ?, sha256 = ?, collection = ? WHERE {_SAME}"
+        db.execute(change, (record.stamp, record.sha256, record.collection, *same))
         return
     db.execute(f"DELETE FROM documents WHERE {_SAME}", same)
     row = {

@@ -1,32 +1,27 @@
 """Bring the stored files up to date: skip the unchanged, replace the changed, drop the deleted."""
 
 import collections
+import contextlib
 import dataclasses
-import hashlib
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from research_engine.errors import UnreadableError
-from research_engine.library.absence import deleted_and_away, device_mark
-from research_engine.library.chunks import USUAL_TOKENS, chunks_of
+from research_engine.library.absence import deleted_and_away
+from research_engine.library.reading import Stamps, read_all
 from research_engine.library.shelves import Collection, Entry, Record, Scope, Shelves
 from research_engine.records import Unread
 from research_engine.settings import Settings
-from research_engine.sources import readers
-from research_engine.sources.files import documents_in, file_bytes, local_document, stamp_of
-from research_engine.sources.guard import READERS
+from research_engine.sources.files import documents_in
 from research_engine.sources.readers import ocr
 from research_engine.sources.readers.bundle import counted, kind_of
 from research_engine.sources.readers.formats import NO_TEXT, reader_named_by
-from research_engine.threads import started
 
 COMMIT_SECONDS = 0.5
-AHEAD_FILES = 64
-AHEAD_BYTES = 8_000_000
+_KEPT = "!"  # before a stamp: the file as it is now could not be read, and the text is an earlier one
+_NAMED_KEPT = 5
 
 Progress = Callable[[int, int], None]
 
@@ -49,7 +44,9 @@ class Changes:
         )
 
     def count(self, record: Record, earlier: Entry | None) -> None:
-        if _is_only_a_picture(record):
+        if _keeps_its_text(record, earlier):
+            self.unread.append(Unread(record.location, f"{record.error}; the library keeps its earlier text"))
+        elif _is_only_a_picture(record):
             kind = f"{kind_of(Path(record.location))} " + (
                 "with no text" if record.error == NO_TEXT else "(OCR needs Tesseract)"
             )
@@ -71,6 +68,41 @@ def _is_only_a_picture(record: Record) -> bool:
     return record.error in (NO_TEXT, ocr.PICTURE) and reader_named_by(Path(record.location)) == "picture"
 
 
+def _keeps_its_text(record: Record, earlier: Entry | None) -> bool:
+    """A fault may pass, so only a file that was emptied loses its text. A folder's cache is no loss."""
+    if not (record.error and earlier and earlier.collection == "documents" and not earlier.error):
+        return False
+    return record.error != NO_TEXT or record.sha256 == earlier.sha256
+
+
+def outcome(record: Record, earlier: Entry | None) -> Record | None:
+    """What to store for a file that was read."""
+    if earlier and _keeps_its_text(record, earlier):
+        opened = bool(record.sha256)
+        return Record(record.location, "documents", _KEPT + record.stamp, earlier.sha256) if opened else None
+    if earlier and record.error and (earlier.error, earlier.collection) == (record.error, record.collection):
+        return dataclasses.replace(record, error=None)
+    return record
+
+
+@contextlib.contextmanager
+def batches(shelves: Shelves) -> Iterator[Callable[[Record], None]]:
+    """What is read is committed twice a second, so a kill loses only the files in hand."""
+    batch, committed = list[Record](), time.monotonic()
+
+    def store(record: Record) -> None:
+        nonlocal batch, committed
+        batch.append(record)
+        if time.monotonic() - committed > COMMIT_SECONDS:
+            shelves.store(batch)
+            batch, committed = [], time.monotonic()
+
+    try:
+        yield store
+    finally:
+        shelves.store(batch)
+
+
 def sync(
     shelves: Shelves,
     roots: Sequence[Path],
@@ -80,99 +112,58 @@ def sync(
     *,
     asked: bool = True,
 ) -> Changes:
-    """What is read is committed twice a second, so a kill loses only the files in hand.
-
-    Unless a user `asked` for it, what they removed stays out, and what could not be read is not tried again.
-    """
+    """Unless a user `asked` for it, what they removed stays out, and no reader is tried again."""
     known = {entry.location: entry for entry in shelves.entries(Scope(paths=tuple(roots)))} if roots else {}
-    stamps = dict(_stamps(filter(os.path.exists, roots), settings, others := collections.Counter[str]()))
-    left_out = shelves.left_out() & stamps.keys() if collection == "documents" else set()
+    stamps = _stamps(roots, settings, others := collections.Counter[str]())
+    left_out = shelves.left_out(stamps) if collection == "documents" else set()
+    gone, away = deleted_and_away(known, stamps, roots)
     if asked:
-        shelves.set_left_out(left_out, out=False)
+        shelves.let_in(left_out)
     else:
         stamps = {location: stamp for location, stamp in stamps.items() if location not in left_out}
-    gone, away = deleted_and_away(known, stamps, roots)
-    shelves.remove(gone)
-    changes, waiting = Changes(removed=len(gone), passed_over=dict(others)), []
+    shelves.drop(gone)
+    changes, waiting, kept = Changes(removed=len(gone), passed_over=dict(others)), [], []
     changes.warnings += (
         f"{count:,} of the library's files under {folder} cannot be found. They stay, since their "
-        "drive may not "
-        "be mounted; if they are gone for good, remove them from the library."
+        "drive may not be mounted; if they are gone for good, remove them from the library."
         for folder, count in away.items()
     )
+    curable = asked and (collection == "documents" or bool(settings.file_password))
     for location, stamp in stamps.items():
         entry = known.get(location)
-        in_library = entry is not None and entry.collection == "documents"
-        record = Record(location, "documents" if in_library else collection, stamp)
-        curable = asked and (collection == "documents" or settings.file_password)
-        retry = entry and entry.error and entry.error != NO_TEXT and curable
-        if entry and (entry.stamp, entry.collection) == (stamp, record.collection) and not retry:
-            changes.count(dataclasses.replace(record, error=entry.error), entry)
-        else:
+        record = Record(
+            location, "documents" if entry and entry.collection == "documents" else collection, stamp
+        )
+        if entry is None or _is_due(record, entry, curable):
             waiting.append(record)
-    batch: list[Record] = []
-    committed = time.monotonic()
-    try:
-        for number, record in enumerate(_read_all(waiting, known, settings), 1):
-            changes.count(record, known.get(record.location))
-            batch.append(record)
-            if time.monotonic() - committed > COMMIT_SECONDS:
-                shelves.store(batch)
-                batch, committed = [], time.monotonic()
+        elif entry.stamp.startswith(_KEPT):
+            kept.append(location)
+        else:
+            changes.count(dataclasses.replace(record, error=entry.error), entry)
+    with batches(shelves) as store:
+        for number, read in enumerate(read_all(waiting, known, settings), 1):
+            changes.count(read, entry := known.get(read.location))
+            kept += [read.location] * _keeps_its_text(read, entry)
+            if stored := outcome(read, entry):
+                store(stored)
             progress(number, len(waiting))
-    finally:
-        shelves.store(batch)
+    if kept:
+        named = ", ".join(kept[:_NAMED_KEPT]) + ", …" * (len(kept) > _NAMED_KEPT)
+        changes.warnings.append(
+            f"{len(kept):,} of the library's files cannot be read now, and keep their text: {named}."
+        )
     return changes
 
 
-def _stamps(
-    roots: Iterable[Path], settings: Settings, others: collections.Counter[str]
-) -> Iterator[tuple[str, str]]:
-    """Each file's location and stamp: how it would be read, a `|`, and the signs of a change."""
-    way = f"v{readers.VERSION} {_chunk_tokens(settings)}"
-    limits = f"{settings.reader_timeout} {settings.reader_memory_mb}"
-    tesseract = ocr.find_tesseract(settings.ocr_languages)
-    for root in roots:
-        for location in map(str, documents_in(root, others) if root.is_dir() else [root]):
-            may_be_scanned = reader_named_by(Path(location)) in ("pdf", "picture", "archive", "mail")
-            scanned = f" {tesseract.languages}" if tesseract and may_be_scanned else ""
-            yield location, f"{way}{scanned}|{stamp_of(location)} {limits}{device_mark(location)}"
+def _is_due(record: Record, entry: Entry, curable: bool) -> bool:
+    """A file that did not even open is always tried again, which costs little."""
+    if (entry.stamp.removeprefix(_KEPT), entry.collection) != (record.stamp, record.collection):
+        return True
+    failed = entry.stamp.startswith(_KEPT) or entry.error not in (None, NO_TEXT)
+    return failed and (curable or not entry.sha256)
 
 
-def _chunk_tokens(settings: Settings) -> int:
-    return min(settings.max_chunk_tokens, USUAL_TOKENS)
-
-
-def _read_all(waiting: Sequence[Record], known: dict[str, Entry], settings: Settings) -> Iterator[Record]:
-    """In order, with enough read ahead to keep the readers busy while we index, in bounded memory."""
-    ahead: collections.deque[tuple[Future[Record], int]] = collections.deque()
-    for record in waiting:
-        ahead.append((started(_read, record, known.get(record.location), settings), _size(record)))
-        while len(ahead) > AHEAD_FILES or (len(ahead) > READERS and sum(n for _, n in ahead) > AHEAD_BYTES):
-            yield ahead.popleft()[0].result()
-    yield from (future.result() for future, _ in ahead)
-
-
-def _size(record: Record) -> int:
-    try:
-        return os.path.getsize(record.location)
-    except OSError:
-        return 0
-
-
-def _read(record: Record, earlier: Entry | None, settings: Settings) -> Record:
-    """With neither a document nor an error if the content is as stored."""
-    try:
-        body = file_bytes(Path(record.location))
-        way = record.stamp.partition("|")[0]
-        record = dataclasses.replace(record, sha256=hashlib.sha256(body).hexdigest())
-        if (
-            earlier
-            and not earlier.error
-            and (earlier.sha256, earlier.stamp.partition("|")[0]) == (record.sha256, way)
-        ):
-            return record
-        document = local_document(body, Path(record.location), settings)
-    except UnreadableError as error:
-        return dataclasses.replace(record, error=str(error))
-    return dataclasses.replace(record, document=document, chunks=chunks_of(document, _chunk_tokens(settings)))
+def _stamps(roots: Sequence[Path], settings: Settings, others: collections.Counter[str]) -> dict[str, str]:
+    stamps, there = Stamps(settings), filter(os.path.exists, roots)
+    files = (file for root in there for file in (documents_in(root, others) if root.is_dir() else [root]))
+    return {location: stamps.of(location) for location in map(str, files)}

@@ -9,7 +9,7 @@ from pathlib import Path
 from watchfiles import awatch
 
 from research_engine.errors import ResearchError
-from research_engine.library.absence import device_mark
+from research_engine.library.absence import device_of
 from research_engine.library.library import DOCUMENTS, Library
 from research_engine.library.sync import sync
 from research_engine.sources.files import stamp_of
@@ -43,7 +43,7 @@ class Watcher:
                 self._embedding.cancel()
 
     def _roots(self) -> dict[Path, str]:
-        return {root: device_mark(root) for root in self._library().shelves.roots()}
+        return {root: device_of(root) for root in self._library().shelves.roots()}
 
     async def _watch(self, roots: dict[Path, str]) -> None:
         """Until the roots are others, or a sweep is due."""

@@ -17,10 +17,17 @@ from filelock import FileLock, Timeout
 from pydantic import TypeAdapter
 
 from research_engine.connections import split_credentials
-from research_engine.errors import ConflictError, StorageError, UnreadableError, UsageError
+from research_engine.errors import ConflictError, NotFoundError, StorageError, UnreadableError, UsageError
 from research_engine.events import Event, now
 from research_engine.records import RESULT_FORMAT, Document, PrintedPage, Request, Result, Source
-from research_engine.runs.files import append_line, storage_error, write_bytes, write_json, write_text
+from research_engine.runs.files import (
+    append_line,
+    storage_error,
+    write_bytes,
+    write_json,
+    write_text,
+    writing,
+)
 
 RUN_FORMAT = 1  # of the events and the numbered files
 REQUEST_FORMAT = 2
@@ -37,6 +44,7 @@ AUDIT = "05_grounding_audit.json"
 SOURCES = "sources"
 WORK = "work"
 LOCK = ".lock"
+DELETED = ".deleted-request.json"
 _OURS = (REQUEST, RESULT, EVENTS, JOURNAL, CHUNKS, DRAFT, EVALUATION, REPORT, SUMMARY, AUDIT, SOURCES, WORK)
 
 _ONE_LOOK = threading.Lock()  # or two looks at once would take each other for a run
@@ -72,6 +80,8 @@ class RunFolder:
             raise UsageError(
                 f"{taken[0]} is not from a run and would be replaced. Give --out another folder."
             )
+        with writing(self.path):
+            self.path.mkdir(parents=True, exist_ok=True)
         with self.locked():
             for path in reversed(taken):
                 if path.is_dir() and not path.is_symlink():
@@ -86,8 +96,9 @@ class RunFolder:
     @contextmanager
     def locked(self) -> Iterator[None]:
         lock = FileLock(self.path / LOCK, timeout=0.3)  # long enough to outlast a look by `is_alive`
+        if not os.path.isdir(self.path):  # taking the lock would make it again
+            raise NotFoundError(f"{self.path} is not there. It may have been deleted.")
         try:
-            self.path.mkdir(parents=True, exist_ok=True)
             lock.acquire()
         except Timeout:
             raise ConflictError(f"A run is still working in {self.path}. Wait for it or stop it.") from None
@@ -132,8 +143,18 @@ class RunFolder:
 
     def delete(self) -> None:
         with self.locked():
-            (self.path / REQUEST).unlink()  # from here it is no run, whatever is left
+            self.mark_deleted()
         shutil.rmtree(self.path, ignore_errors=True)
+
+    def mark_deleted(self) -> None:
+        """One step, after which it is no run and has no follow-ups, whatever is left on disk."""
+        with writing(self.path):
+            if not self.is_deleted:
+                (self.path / REQUEST).replace(self.path / DELETED)
+
+    @property
+    def is_deleted(self) -> bool:
+        return os.path.exists(self.path / DELETED)
 
     def log(self, event: Event) -> None:
         self.append(EVENTS, dataclasses.asdict(event))

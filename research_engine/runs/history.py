@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from research_engine.errors import NotFoundError, UnreadableError
-from research_engine.runs.folder import REQUEST, RESULT, RunFolder
+from research_engine.runs.folder import DELETED, REQUEST, RESULT, RunFolder
 
 _STATUS = re.compile(rb'\n  "status": "(\w+)",')
 _FINISHED = ("answered", "partial", "not_found")
@@ -28,13 +28,18 @@ def run_folders(home: Path) -> list[RunFolder]:
     return [RunFolder(Path(place)) for place in _places(home)]
 
 
-def _places(home: Path) -> list[str]:
+def deleted_folders(home: Path) -> list[Path]:
+    """What a delete that was cut short has left."""
+    return list(map(Path, _places(home, DELETED)))
+
+
+def _places(home: Path, holding: str = REQUEST) -> list[str]:
     """As strings, since a thousand `Path`s cost more than reading their runs."""
     root = glob.escape(str(home.absolute()))
     found = (
         place for pattern in ("runs/*", "batches/*/*") for place in glob.glob(os.path.join(root, pattern))
     )
-    return [place for place in found if os.path.isfile(os.path.join(place, REQUEST))]
+    return [place for place in found if os.path.isfile(os.path.join(place, holding))]
 
 
 def history(home: Path) -> list[Entry]:

@@ -1,0 +1,86 @@
+"""Read files for the library, and stamp each so that it is read again only after a change."""
+
+import collections
+import dataclasses
+import hashlib
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Future
+from pathlib import Path
+
+from research_engine.errors import UnreadableError
+from research_engine.library.chunks import USUAL_TOKENS, Chunk, chunks_of
+from research_engine.library.shelves import Entry, Record
+from research_engine.records import Document
+from research_engine.settings import Settings
+from research_engine.sources import readers
+from research_engine.sources.files import file_bytes, local_document
+from research_engine.sources.guard import READERS
+from research_engine.sources.readers import ocr
+from research_engine.sources.readers.formats import reader_named_by
+from research_engine.threads import started
+
+AHEAD_FILES = 64
+AHEAD_BYTES = 8_000_000
+
+
+class Stamps:
+    """A stamp is how a file would be read, a `|`, the signs of a change, an `@`, and its drive."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._way = f"v{readers.VERSION} {_chunk_tokens(settings)}"
+        self._limits = f"{settings.reader_timeout} {settings.reader_memory_mb}"
+        self._tesseract = ocr.find_tesseract(settings.ocr_languages)
+
+    def of(self, location: str) -> str:
+        way = self._way
+        if self._tesseract and reader_named_by(Path(location)) in ("pdf", "picture", "archive", "mail"):
+            way += f" {self._tesseract.languages}"
+        try:
+            file = os.stat(location)
+        except OSError:
+            return f"{way}|unknown {self._limits}"
+        return f"{way}|{file.st_size} {file.st_mtime_ns} {file.st_ctime_ns} {self._limits}@{file.st_dev}"
+
+
+def cut(document: Document, settings: Settings) -> list[Chunk]:
+    return chunks_of(document, _chunk_tokens(settings))
+
+
+def _chunk_tokens(settings: Settings) -> int:
+    return min(settings.max_chunk_tokens, USUAL_TOKENS)
+
+
+def read_all(waiting: Sequence[Record], known: Mapping[str, Entry], settings: Settings) -> Iterator[Record]:
+    """In order, with enough read ahead to keep the readers busy while we index, in bounded memory."""
+    ahead: collections.deque[tuple[Future[Record], int]] = collections.deque()
+    for record in waiting:
+        ahead.append((started(_read, record, known.get(record.location), settings), _size(record)))
+        while len(ahead) > AHEAD_FILES or (len(ahead) > READERS and sum(n for _, n in ahead) > AHEAD_BYTES):
+            yield ahead.popleft()[0].result()
+    yield from (future.result() for future, _ in ahead)
+
+
+def _size(record: Record) -> int:
+    try:
+        return os.path.getsize(record.location)
+    except OSError:
+        return 0
+
+
+def _read(record: Record, earlier: Entry | None, settings: Settings) -> Record:
+    """With no document or error if the content is as stored, and with no hash if it did not open."""
+    try:
+        body = file_bytes(Path(record.location))
+        way = record.stamp.partition("|")[0]
+        record = dataclasses.replace(record, sha256=hashlib.sha256(body).hexdigest())
+        if (
+            earlier
+            and not earlier.error
+            and (earlier.sha256, earlier.stamp.partition("|")[0]) == (record.sha256, way)
+        ):
+            return record
+        document = local_document(body, Path(record.location), settings)
+    except UnreadableError as error:
+        return dataclasses.replace(record, error=str(error))
+    return dataclasses.replace(record, document=document, chunks=cut(document, settings))

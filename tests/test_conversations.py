@@ -1,0 +1,70 @@
+"""Conversations as they are stored: their files, and deleting them with their run."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from samples import ANSWER, QUESTION
+
+from research_engine.chat import reply
+from research_engine.chat.conversation import Conversation, delete_run
+from research_engine.engine import Engine
+from research_engine.errors import ConflictError, NotFoundError, UnreadableError
+from research_engine.records import Request
+from research_engine.runs.folder import RunFolder
+from research_engine.settings import Settings
+
+NOTHING = Request("?", web=False)
+
+
+@pytest.fixture
+def home(tmp_path):
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def run(ask, model, notes):
+    return RunFolder(Path(ask("--file", notes).result["folder"]))
+
+
+async def said(conversation, message=QUESTION):
+    async with Engine(Settings.load()) as engine:
+        return await reply(engine, conversation, message, lambda _: None)
+
+
+def test_a_run_goes_with_its_follow_ups_unless_one_of_them_is_working(home, run):
+    namesake = RunFolder(Path(shutil.copytree(run.path, home / "batches/old" / run.path.name)))
+    first, second, other = (Conversation.begin(home, NOTHING, report) for report in (run, run, namesake))
+    for working in (run, first, second):
+        with working.locked(), pytest.raises(ConflictError):
+            delete_run(home, run)
+        assert run.result().answer == ANSWER and len(list(home.glob("chats/*/conversation.json"))) == 3
+    delete_run(home, run)
+    assert (run.path.exists(), list(home.glob("chats/*"))) == (False, [other.folder.path])
+
+
+def test_a_home_that_was_moved_keeps_its_follow_ups_with_their_run(home, run):
+    name = Conversation.begin(home, NOTHING, run).id
+    home = home.rename(home.with_name("moved"))
+    report = Conversation.reopen(home, name).report
+    assert report.result().answer == ANSWER
+    delete_run(home, report)
+    assert not list(home.glob("chats/*"))
+
+
+async def test_a_message_does_not_bring_a_deleted_conversation_back(home):
+    (conversation := Conversation.begin(home, NOTHING)).delete()
+    with pytest.raises(NotFoundError):
+        await said(conversation)
+    assert not conversation.folder.path.exists()
+
+
+async def test_files_are_added_for_later_turns_all_or_none(home, model, notes):
+    conversation = Conversation.begin(home, NOTHING)
+    with pytest.raises(UnreadableError):
+        conversation.add_files([notes, Path("missing.txt")])
+    assert "no sources" in (await said(conversation)).answer
+    conversation.add_files([notes, Path(notes.name)])
+    reopened = Conversation.reopen(home, conversation.id)
+    assert reopened.request.files == conversation.request.files == (notes,)
+    assert (await said(reopened)).answer == ANSWER
