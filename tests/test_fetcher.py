@@ -50,6 +50,25 @@ async def test_a_private_address_is_fetched_only_if_allowed_or_typed(serve):
     )
 
 
+@pytest.mark.parametrize("scope", ["", "; Domain=localhost"])
+async def test_a_cookie_goes_back_to_its_host_and_to_no_other(serve, scope):
+    def respond(x):
+        cookies = {"/": "own=1", "/on": f"more=1{scope}"}
+        onward = {"/": "/on", "/on": f"http://{elsewhere}/"}
+        if x.route in onward:
+            return x.reply("", 302, Location=onward[x.route], Set_Cookie=cookies[x.route])
+        return x.reply("back")
+
+    site = serve(respond)
+    other = serve(lambda x: x.reply("", 302, Location=f"{site.url}/back", Set_Cookie="foreign=1"))
+    elsewhere = f"localhost:{other.server_port}"  # a cookie knows its host by name, whatever the port
+    assert (
+        await fetch(site.url, Settings(fetch_allow_hosts=frozenset([site.host, elsewhere])))
+    ).body == b"back"
+    assert [request.headers["Cookie"] for request in other.requests] == [None]
+    assert site.requests[-1].headers["Cookie"] == ("own=1" if scope else "own=1; more=1")
+
+
 @pytest.mark.parametrize("typed", [True, False])
 async def test_every_hop_of_a_redirect_is_checked(serve, typed):
     private = serve(lambda exchange: exchange.reply("secret"))

@@ -1,16 +1,18 @@
 import asyncio
+import contextlib
 import dataclasses
 import itertools
+import sqlite3
 import string
 import threading
 import time
 
 import pytest
 from conftest import need
-from samples import ANSWER, BRIDGE
+from samples import ANSWER, BRIDGE, pdf, scanned, zipped
 
 from research_engine.errors import UnreadableError
-from research_engine.records import Document
+from research_engine.records import Document, Lead
 from research_engine.settings import Settings
 from research_engine.sources.browser import find_chromium
 from research_engine.sources.pages import AT_ONCE_PER_HOST, Pages
@@ -91,10 +93,87 @@ async def test_the_cache_gives_no_private_page_to_a_request_that_may_not_fetch_i
         await pages().read(site.url)
 
 
-async def test_a_damaged_cache_costs_only_a_fetch(serve, tmp_path):
-    (tmp_path / "home/cache").mkdir(parents=True)
-    (tmp_path / "home/cache/pages-v1.sqlite3").write_text("rubbish" * 200)
-    assert "Halvorsen" in (await pages().read(serve(lambda x: x.reply(BRIDGE)).url, typed=True)).text
+def change_cache(tmp_path, script):
+    with contextlib.closing(sqlite3.connect(tmp_path / "home/cache/pages-v2.sqlite3")) as db:
+        db.executescript(script)
+
+
+@pytest.mark.parametrize("kept", [0, 4096], ids=["all", "all but its schema"])
+async def test_a_damaged_cache_costs_only_fetches_and_then_works_again(serve, tmp_path, kept):
+    site, path = serve(lambda x: x.reply(BRIDGE)), tmp_path / "home/cache/pages-v2.sqlite3"
+    await pages().read(site.url, typed=True)
+    path.write_bytes(path.read_bytes()[:kept].ljust(path.stat().st_size, b"?"))
+    for _ in range(2):
+        assert "Halvorsen" in (await pages().read(site.url, typed=True)).text
+    assert len(site.requests) == 2
+
+
+@pytest.mark.parametrize(
+    "damage", ["document = '{'", "document = 7", "allowances = NULL", "stored = 1e18", "max_age = NULL"]
+)
+async def test_a_damaged_entry_is_only_a_miss(serve, tmp_path, damage):
+    site = serve(lambda x: x.reply(BRIDGE))
+    location = (await pages().read(site.url, typed=True)).location
+    change_cache(
+        tmp_path, f"UPDATE pages SET {damage}, pdf = 7; INSERT INTO pauses VALUES ('{site.host}', 1e18)"
+    )
+    assert pages().original(location) is None
+    for _ in range(2):
+        assert "Halvorsen" in (await pages().read(site.url, typed=True)).text
+    assert len(site.requests) == 2
+
+
+async def test_an_entry_is_replaced_whole_or_not_at_all(serve, tmp_path):
+    replies = [("First.", "public"), ("Second.", "public"), ("Third.", "no-store"), ("Fourth.", "public")]
+    site = serve(lambda x: x.reply((reply := replies.pop(0))[0], Cache_Control=reply[1]))
+
+    async def read(*, fresh):
+        return (await pages().read_lead(Lead(site.url), typed=True, found=False, fresh=fresh)).text.strip()
+
+    await read(fresh=False)
+    change_cache(tmp_path, "CREATE TRIGGER t AFTER INSERT ON pages BEGIN SELECT raise(FAIL, 'full'); END")
+    assert [await read(fresh=True), await read(fresh=False)] == ["Second.", "First."]
+    change_cache(tmp_path, "DROP TRIGGER t")
+    assert [await read(fresh=True), await read(fresh=False)] == ["Third.", "Fourth."]
+
+
+@pytest.mark.parametrize(
+    ("name", "member", "requests"),
+    [
+        ("a.pdf", pdf(BRIDGE, password="x"), 2),
+        ("a.pdf", scanned(BRIDGE), 2),
+        ("a.zip", zipped({"b.txt": BRIDGE, "c.png": b"\x89PNG"}), 2),
+        ("OCR password.pdf", b"damaged", 1),
+    ],
+    ids=["locked", "scanned", "nested", "damaged"],
+)
+async def test_a_page_is_not_cached_if_another_set_up_would_read_more(serve, name, member, requests):
+    site = serve(lambda x: x.reply(zipped({"a.txt": BRIDGE, name: member}), kind="application/zip"))
+    for _ in range(2):
+        assert name in (await pages(ocr_languages="none").read(site.url, typed=True)).notes[0]
+    assert len(site.requests) == requests
+
+
+@pytest.mark.parametrize("link", ["http://[", "../" * 100_000], ids=["malformed", "endless"])
+async def test_a_link_that_is_no_address_costs_only_what_it_leads_to(serve, link):
+    heads = {
+        "/paper": f'name=citation_pdf_url content="{link}"',
+        "/moved": f'http-equiv=refresh content="0;{link}"',
+    }
+    site = serve(lambda x: x.reply(f"<meta {heads[x.route]}><p>{BRIDGE}"))
+    assert "no valid address" in (await pages().read(f"{site.url}/paper", typed=True)).notes[0]
+    with pytest.raises(UnreadableError, match="no valid address"):
+        await pages().read(f"{site.url}/moved", typed=True)
+
+
+async def test_a_robots_txt_that_gives_many_agents_many_rules_binds_us_by_ours(serve):
+    agents = "".join(f"User-agent: a{n}\n" for n in range(12_000)) + "user agent RESEARCH-engine # us\n"
+    rules = "".join(f"Disallow: /{n}\n" for n in range(12_000)) + "User-agent: other\nDisallow: /open"
+    site = serve(lambda x: x.reply(agents + rules if x.route == "/robots.txt" else BRIDGE))
+    reader = Pages(dataclasses.replace(Settings.load(), fetch_allow_hosts=frozenset([site.host])))
+    assert "Halvorsen" in (await reader.read_lead(Lead(f"{site.url}/open"))).text
+    with pytest.raises(UnreadableError, match="robots"):
+        await reader.read_lead(Lead(f"{site.url}/7"))
 
 
 async def test_a_host_gets_few_requests_at_once(serve):

@@ -12,6 +12,7 @@ import rispy
 from PIL import Image
 from samples import ANSWER, BRIDGE, pdf, placed_pdf
 
+from research_engine.errors import UnreadableError
 from research_engine.records import Document, Source, Venue
 from research_engine.rendering import references
 from research_engine.rendering.excerpts import excerpt
@@ -185,3 +186,9 @@ def test_an_obsidian_note_reads_as_it_is_shown(research, tmp_path):
     document = json.loads(research("read", "Velmora Bridge.md", "--json").out)
     assert document["title"] == "Velmora Bridge"
     assert document["text"] == "- aliases: Span\n\nWarning: It sways.\n\nSee Ek › Life.\n"
+
+
+def test_a_page_that_cannot_be_drawn_is_unreadable_whatever_the_fault(monkeypatch):
+    monkeypatch.setattr(Image.Image, "save", lambda *_, **__: 1 / 0)
+    with pytest.raises(UnreadableError, match="cannot be drawn"):
+        print_pages(pdf(BRIDGE), [1], None, lambda: None)

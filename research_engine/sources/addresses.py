@@ -1,10 +1,14 @@
 """Which addresses may be fetched, and when two URLs are the same page. No I/O here."""
 
+import contextlib
 import ipaddress
 import re
 import socket
-from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
+from urllib.parse import parse_qsl, unquote, urlencode, urljoin, urlsplit
 
+from research_engine.errors import UnreadableError
+
+LONGEST_LINK = 65_536  # as httpx has it
 _TRACKING = re.compile(
     r"utm_\w+|(fb|g|d|y|ms|tw)cl?k?id|[gw]braid|mc_[ce]id|igshid|_hs\w+|_ga|ref_src|srsltid"
 )
@@ -62,6 +66,14 @@ def is_url(location: str) -> bool:
         return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
     except ValueError:
         return False
+
+
+def linked(base: str, link: str) -> str:
+    """Where a link on a page leads."""
+    with contextlib.suppress(ValueError):
+        if len(link) <= LONGEST_LINK:
+            return urljoin(base, link)
+    raise UnreadableError("the page names no valid address for it")
 
 
 def site_of(location: str) -> str:

@@ -23,6 +23,7 @@ from research_engine.threads import in_thread
 
 MAX_PAGE_BYTES = 20_000_000
 MAX_REDIRECTS = 8
+MOST_COOKIES, COOKIE_CHARS = 50, 4096  # of one reply, as RFC 6265 asks at least
 _TOO_LARGE = f"larger than the limit of {MAX_PAGE_BYTES // 10**6} MB; save it and use --file"
 _MEANINGS = {
     401: "; it needs a login",
@@ -96,14 +97,13 @@ async def _follow(url: str, settings: Settings, typed: bool) -> Download:
         )
         headers |= {"Cookie": asked.headers["Cookie"]} if "Cookie" in asked.headers else {}
         visited.add(_host_port(target))
-        proxy = _proxy_for(target)
+        proxy = await in_thread(_proxy_for, target)  # on Windows it may resolve names
         addresses = await _checked_addresses(target, allowed, proxied=proxy is not None)
         # A bare transport shares no connection between hosts on one address.
         async with httpx.AsyncHTTPTransport(verify=tls_context(), proxy=proxy) as transport:
             response = await _send(transport, target, headers, addresses)
             if response.has_redirect_location:
-                response.request = asked
-                cookies.extract_cookies(response)
+                _keep_cookies(cookies, asked, response)
                 target = target.join(response.headers["location"]).copy_with(userinfo=b"")
                 continue
             if not response.is_success:
@@ -116,6 +116,13 @@ async def _follow(url: str, settings: Settings, typed: bool) -> Download:
                 allowed & visited,
             )
     raise UnreadableError(f"more than {MAX_REDIRECTS} redirects")
+
+
+def _keep_cookies(cookies: httpx.Cookies, asked: httpx.Request, response: httpx.Response) -> None:
+    """For the host that was asked for, rather than the address that answered."""
+    given = [(name, value) for name, value in response.headers.raw if name.lower() == b"set-cookie"]
+    kept = [(name, value) for name, value in given[:MOST_COOKIES] if len(value) <= COOKIE_CHARS]
+    cookies.extract_cookies(httpx.Response(response.status_code, headers=kept, request=asked))
 
 
 def _refusal(response: httpx.Response, settings: Settings) -> UnreadableError:

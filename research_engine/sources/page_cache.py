@@ -5,6 +5,7 @@ import re
 import sqlite3
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 from pydantic import TypeAdapter
 
@@ -39,23 +40,28 @@ class PageCache:
     def get(self, url: str, allowed: frozenset[str]) -> Document | None:
         """A page from a private host is given only to a request that may fetch it."""
         with self._database() as db:
-            query = "SELECT allowances, document FROM pages WHERE url = ? AND stored + min(max_age, ?) > ?"
-            row = db.execute(query, (_key(url), self._lifetime, time.time())).fetchone()
+            row = db.execute(
+                """SELECT allowances, document FROM pages
+                WHERE url = ? AND typeof(allowances) = 'text'
+                AND ? BETWEEN stored AND stored + min(max_age, ?)""",
+                (_key(url), time.time(), self._lifetime),
+            ).fetchone()
             if row and set(row[0].split()) <= allowed:
                 return _DOCUMENT.validate_json(row[1])
         return None
 
     def put(self, url: str, download: Download, document: Document) -> None:
+        """In one transaction. What was kept of the page goes, even if this version may not be kept."""
         stated = re.search(r"\bmax-age=(\d{1,9})", download.cache_control)
         max_age = min(self._lifetime, int(stated[1])) if stated else self._lifetime
-        if not max_age or re.search("no-store|no-cache", download.cache_control):
-            return
+        may_keep = max_age and not re.search("no-store|no-cache", download.cache_control)
         with self._database() as db:
             stored, hosts = _DOCUMENT.dump_json(document), " ".join(download.allowances)
             pdf = download.body if document.pages else b""
-            if (size := len(stored) + len(pdf)) <= self._bytes:
+            db.execute("DELETE FROM pages WHERE url = ?", (_key(url),))
+            if may_keep and (size := len(stored) + len(pdf)) <= self._bytes:
                 row = (_key(url), size, time.time(), max_age, hosts, stored, document.location, pdf)
-                db.execute("REPLACE INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+                db.execute("INSERT INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
             db.execute(
                 """DELETE FROM pages WHERE stored + max_age < ? OR rowid IN (
                     SELECT rowid
@@ -67,7 +73,8 @@ class PageCache:
     def original(self, location: str) -> bytes | None:
         with self._database() as db:
             for (pdf,) in db.execute(
-                "SELECT pdf FROM pages WHERE location = ? ORDER BY stored DESC", (location,)
+                "SELECT pdf FROM pages WHERE location = ? AND typeof(pdf) = 'blob' ORDER BY stored DESC",
+                (location,),
             ):
                 return bytes(pdf)
         return None
@@ -79,21 +86,35 @@ class PageCache:
 
     def pause_left(self, host: str) -> float:
         with self._database() as db:
-            for (until,) in db.execute("SELECT until FROM pauses WHERE host = ?", (host,)):
-                return max(0.0, float(until) - time.time())
+            query = "SELECT until - :now FROM pauses WHERE host = :host AND until - :now BETWEEN 0 AND :most"
+            for (left,) in db.execute(query, {"now": time.time(), "host": host, "most": LONGEST_PAUSE}):
+                return float(left)
         return 0.0
 
     @contextlib.contextmanager
     def _database(self) -> Iterator[sqlite3.Connection]:
+        """A transaction that ends in silence if it fails. A damaged file goes, so that the next one works."""
         try:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            db = sqlite3.connect(self._path)
-        except (OSError, sqlite3.Error):
-            db = sqlite3.connect(":memory:")
-        with contextlib.closing(db), contextlib.suppress(sqlite3.Error, ValueError), db:
-            try:
-                db.executescript(_SCHEMA)
-            except sqlite3.DatabaseError as error:
-                if error.sqlite_errorname in ("SQLITE_NOTADB", "SQLITE_CORRUPT"):
-                    self._path.unlink(missing_ok=True)
-            yield db
+            db = self._opened(self._path)
+        except (OSError, sqlite3.Error, ValueError) as error:
+            self._discard_if_damaged(error)
+            db = self._opened(Path(":memory:"))
+        try:
+            with contextlib.closing(db), db:
+                yield db
+        except (sqlite3.Error, ValueError) as error:
+            self._discard_if_damaged(error)
+
+    @staticmethod
+    def _opened(path: Path) -> sqlite3.Connection:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with contextlib.ExitStack() as failing:
+            db = failing.enter_context(contextlib.closing(sqlite3.connect(path)))
+            db.executescript(_SCHEMA)
+            failing.pop_all()
+        return db
+
+    def _discard_if_damaged(self, error: Exception) -> None:
+        if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT")):
+            with contextlib.suppress(OSError):
+                self._path.unlink()

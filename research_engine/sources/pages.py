@@ -2,23 +2,23 @@
 
 import asyncio
 import dataclasses
-import re
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import urlsplit
 
 from research_engine.connections import split_credentials
 from research_engine.errors import MovedError, ServiceError, UnreadableError
 from research_engine.records import Document, Lead
 from research_engine.settings import Settings
-from research_engine.sources.addresses import is_url
+from research_engine.sources.addresses import is_url, linked
 from research_engine.sources.browser import render
 from research_engine.sources.fetcher import BusyError, Download, allowed_hosts, fetch
 from research_engine.sources.guard import read_guarded
 from research_engine.sources.page_cache import PageCache
 from research_engine.sources.papers import with_full_text
 from research_engine.sources.readers.formats import NO_TEXT
+from research_engine.sources.readers.shortfalls import NoTextError, SetupNote
 from research_engine.sources.robots import Robots
 from research_engine.sources.walls import is_missing, is_placeholder, is_thin, wall_kind
 from research_engine.threads import in_thread
@@ -27,7 +27,6 @@ AT_ONCE_PER_HOST = 2
 SECONDS_BETWEEN = 0.5  # the starts of two requests to one host; a fifth of it for the user's own
 ORIGINALS_BYTES = 100_000_000
 MOST_REFRESHES = 3
-_NOT_FOR_GOOD = re.compile("scripts were not run|OCR|password")  # another set-up would read more
 
 
 class Pages:
@@ -93,8 +92,8 @@ class Pages:
             download = dataclasses.replace(download, allowances=allowed)  # its scripts may reach any of them
             document = await self._rendered(download, document)
         if document is None:
-            raise UnreadableError(NO_TEXT)
-        if cacheable and not any(map(_NOT_FOR_GOOD.search, document.notes)):
+            raise NoTextError(NO_TEXT)
+        if cacheable and not any(isinstance(note, SetupNote) for note in document.notes):
             await in_thread(self._cache.put, url, download, document)
         return document
 
@@ -109,7 +108,7 @@ class Pages:
                 return download, await self._document(download, download.body)
             except MovedError as moved:
                 earlier = download.allowances
-                download = await self._download(urljoin(download.url, moved.args[0]), settings)
+                download = await self._download(linked(download.url, moved.args[0]), settings)
                 download = dataclasses.replace(download, allowances=download.allowances | earlier)
         raise UnreadableError(f"more than {MOST_REFRESHES} pages lead on to each other")
 
@@ -139,10 +138,8 @@ class Pages:
             document = await in_thread(
                 read_guarded, body, download.url, self._settings, download.content_type
             )
-        except UnreadableError as error:
-            if str(error) == NO_TEXT:
-                return None
-            raise
+        except NoTextError:
+            return None
         if not document.pages and is_missing(document):
             raise UnreadableError("the site says that there is no such page")
         if not document.pages and (wall := wall_kind(document)):
@@ -157,6 +154,8 @@ class Pages:
         except ServiceError as error:
             if thin is None or is_placeholder(thin.text):
                 raise UnreadableError(f"a script writes its text, and {error}") from None
-            return dataclasses.replace(thin, notes=(f"its scripts were not run: {error}",))
+            return dataclasses.replace(
+                thin, notes=(*thin.notes, SetupNote(f"its scripts were not run: {error}"))
+            )
         document = await self._document(download, html)
         return None if document and is_thin(document.text) and is_placeholder(document.text) else document

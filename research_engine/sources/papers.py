@@ -2,10 +2,10 @@
 
 import dataclasses
 from collections.abc import Awaitable, Callable
-from urllib.parse import urljoin
 
 from research_engine.errors import UnreadableError
 from research_engine.records import Document, Lead
+from research_engine.sources.addresses import linked
 
 FULL_TEXT_CHARS = 12_000  # a landing page has less
 
@@ -15,11 +15,11 @@ async def with_full_text(
 ) -> Document:
     """`page` is what the lead's own address gave. A publisher may refuse it while the PDF is open."""
     landing = page if isinstance(page, Document) else None
-    link = urljoin(landing.location, landing.full_text) if landing and landing.full_text else lead.full_text
+    link = (landing and landing.full_text) or lead.full_text
     paper = None
     if link and not (landing and (landing.pages or len(landing.text) > FULL_TEXT_CHARS)):
         try:
-            if not (paper := await read(link)).pages:
+            if not (paper := await read(linked((landing or lead).location, link))).pages:
                 raise UnreadableError("the site sent a page in its place, as a paywall does")
         except UnreadableError as error:
             note, paper = f"only its landing page was read, not its PDF: {error}", None

@@ -1,6 +1,7 @@
 """What a site's robots.txt allows us, as RFC 9309 reads it."""
 
 import asyncio
+import re
 import time
 from collections.abc import Awaitable, Callable
 from urllib.parse import urlsplit
@@ -10,10 +11,12 @@ from protego import Protego
 from research_engine.connections import PRODUCT
 from research_engine.errors import UnreadableError
 from research_engine.sources.fetcher import Download, StatusError
+from research_engine.threads import in_thread
 
 KEPT_SECONDS = 3600
 MOST_BYTES = 500_000
 LONGEST_DELAY = 5.0  # of a Crawl-delay; we read a few pages for a person who waits
+_AGENT = re.compile(r"\s*+user[-\s]*+agent[\s:]++([^#]*)", re.I)
 
 
 class Robots:
@@ -27,7 +30,7 @@ class Robots:
         async with self._asking.setdefault(origin, asyncio.Lock()):
             if origin not in self._rules or time.monotonic() - self._rules[origin][0] > KEPT_SECONDS:
                 self._rules[origin] = time.monotonic(), await self._read(origin)
-        if not self._rules[origin][1].can_fetch(url, PRODUCT):
+        if not await in_thread(self._rules[origin][1].can_fetch, url, PRODUCT):
             raise UnreadableError(
                 "the site's robots.txt rules it out; name its address to read it all the same"
             )
@@ -44,7 +47,18 @@ class Robots:
             if error.status >= 500 or error.status == 429:
                 raise
             body = b""
-        return Protego.parse(body[:MOST_BYTES].decode("utf-8-sig", "replace"))
+        return await in_thread(_parsed, body[:MOST_BYTES].decode("utf-8-sig", "replace"))
+
+
+def _parsed(text: str) -> Protego:
+    """Protego gives every rule to each agent of its group, so those that cannot be us lose their names."""
+    lines = text.splitlines()
+    for at, line in enumerate(lines):
+        if agent := _AGENT.match(line):
+            name = agent[1].strip().lower()
+            name = name if name == "*" else name.replace("*", "")
+            lines[at] = f"User-agent: {name if name == '*' or PRODUCT.startswith(name) else ''}"
+    return Protego.parse("\n".join(lines))
 
 
 def _origin(url: str) -> str:

@@ -124,7 +124,7 @@ class SearXNG:
             raise self._error(_CURES.get(code, f"failed ({code}). Read its log."), kind)
         try:
             body = response.json()
-        except ValueError:
+        except (ValueError, RecursionError):
             body = None
         if not (isinstance(body, dict) and isinstance(body.get("results"), list)):
             raise self._error(

@@ -14,7 +14,7 @@ from research_engine.settings import Settings
 from research_engine.sources.guard import read_guarded
 from research_engine.sources.readers.text import one_line
 
-_PARAGRAPH = re.compile(r"<p\b[^>]*>(.{0,3000}?)</p>", re.S)
+_PARAGRAPH = re.compile(r"<p\b[^<>]*+>((?:(?!<p\b).){0,3000}?)</p>", re.S)
 
 
 class ZimArchive:

@@ -8,7 +8,8 @@ from research_engine.errors import UnreadableError
 from research_engine.records import Place
 from research_engine.sources.readers.extract import Extract, joined
 from research_engine.sources.readers.file import File
-from research_engine.sources.readers.formats import NO_TEXT, extract_of, reader_named_by
+from research_engine.sources.readers.formats import extract_of, reader_named_by
+from research_engine.sources.readers.shortfalls import NoTextError, SetupError, SetupNote
 from research_engine.sources.readers.text import one_line
 
 MOST_NOTES = 10
@@ -23,6 +24,11 @@ def kind_of(name: PurePath) -> str:
     return one_line(name.suffix.lower())[:12] or "without a suffix"
 
 
+def _kind(notes: list[str]) -> type[str]:
+    """Of a note that stands for these."""
+    return SetupNote if any(isinstance(note, SetupNote) for note in notes) else str
+
+
 class Bundle:
     def __init__(self, file: File) -> None:
         self._file = file
@@ -32,7 +38,7 @@ class Bundle:
 
     def add(self, place: str, part: Extract) -> None:
         self._parts.append((place, part))
-        self._notes += (f"{place}: {note}" for note in part.notes)
+        self._notes += (type(note)(f"{place}: {note}") for note in part.notes)
 
     def add_file(self, place: str, name: str, body: Callable[[], bytes], content_type: str = "") -> None:
         """One that cannot be read costs only itself."""
@@ -41,11 +47,11 @@ class Bundle:
             return
         try:
             part = extract_of(self._file.holding(name, body(), content_type))
+        except NoTextError:
+            self._passed_over[kind_of(PurePath(name))] += 1
         except UnreadableError as error:
-            if str(error) == NO_TEXT:
-                self._passed_over[kind_of(PurePath(name))] += 1
-            else:
-                self._notes.append(f"{one_line(place)} was not read: {error}")
+            kind = SetupNote if isinstance(error, SetupError) else str
+            self._notes.append(kind(f"{one_line(place)} was not read: {error}"))
         else:
             self._parts.append((one_line(place), Extract(f"# {one_line(name)}\n")))
             self.add(one_line(place), part)
@@ -53,10 +59,11 @@ class Bundle:
 
     def whole(self) -> Extract:
         notes = list(dict.fromkeys(self._notes))
-        notes[MOST_NOTES:] = [f"and {len(notes) - MOST_NOTES:,} more such notes"] * (len(notes) > MOST_NOTES)
+        if more := notes[MOST_NOTES:]:
+            notes[MOST_NOTES:] = [_kind(more)(f"and {len(more):,} more such notes")]
         notes += [f"files in it that were not read: {counted(self._passed_over)}"] * bool(self._passed_over)
         if notes and not self._parts:
-            raise UnreadableError(notes[0])
+            raise (SetupError if _kind(notes) is SetupNote else UnreadableError)(notes[0])
         text, starts = joined(f"{part.text.rstrip()}\n\n" for _, part in self._parts)
         places = []
         for start, (name, part) in zip(starts, self._parts, strict=True):

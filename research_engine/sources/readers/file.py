@@ -13,6 +13,7 @@ from typing import Any
 from research_engine.decoding import decode
 from research_engine.errors import UnreadableError
 from research_engine.sources.readers.ocr import Tesseract
+from research_engine.sources.readers.shortfalls import SetupError
 
 MAX_FILE_BYTES = 200_000_000
 MAX_UNPACKED_BYTES = 1_000_000_000
@@ -53,8 +54,8 @@ class File:
         return self.name.suffix.lower()
 
     @property
-    def locked(self) -> UnreadableError:
-        return UnreadableError(WRONG_PASSWORD if self.password else LOCKED)
+    def locked(self) -> SetupError:
+        return SetupError(WRONG_PASSWORD if self.password else LOCKED)
 
     @functools.cached_property
     def text(self) -> str:

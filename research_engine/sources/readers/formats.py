@@ -12,6 +12,7 @@ from pathlib import PurePath
 from research_engine.errors import UnreadableError
 from research_engine.sources.readers.extract import Extract
 from research_engine.sources.readers.file import UNSUPPORTED, File
+from research_engine.sources.readers.shortfalls import NoTextError
 
 NO_TEXT = "it holds no text"
 _CODE = """py pyi r jl m c h cc cpp hpp cxx cs java kt scala go rs swift js mjs jsx ts tsx vue php rb pl lua
@@ -71,7 +72,7 @@ def extract_of(file: File) -> Extract:
         why = f"{type(error).__name__}: {str(error)[:100]}"
         raise UnreadableError(f"a damaged file ({why}); get it again, or save it afresh") from None
     if not re.search(r"\w", extract.text):
-        raise UnreadableError(NO_TEXT)
+        raise NoTextError(NO_TEXT)
     return dataclasses.replace(extract, notes=(*extract.notes, *sorted(file.notes)))
 
 

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from dataclasses import dataclass
 
-from research_engine.errors import UnreadableError
+from research_engine.sources.readers.shortfalls import SetupError
 
 MOST_PIXELS = 25_000_000  # that it is given; a larger picture is scaled down
 CURE = "install Tesseract for OCR (Debian: apt install tesseract-ocr)"
@@ -27,7 +27,7 @@ class Tesseract:
         )
         if done.returncode:
             why = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-            raise UnreadableError(f"Tesseract failed ({why}); check that OCR_LANGUAGES are installed")
+            raise SetupError(f"Tesseract failed ({why}); check that OCR_LANGUAGES are installed")
         return done.stdout.decode(errors="replace")
 
 

@@ -22,6 +22,7 @@ from research_engine.sources.readers.pdf_layout import (
 )
 from research_engine.sources.readers.pdf_marks import filled_in, strokes
 from research_engine.sources.readers.pdf_words import Run, runs_of
+from research_engine.sources.readers.shortfalls import SetupError, SetupNote
 from research_engine.sources.readers.text import REFERENCES, clean
 
 _FILE_NAME = re.compile(r"^untitled|^microsoft |\.\w{3,4}$|^\(?anonymous\)?$", re.I)
@@ -42,9 +43,9 @@ def read(file: File) -> Extract:
         locked = getattr(error, "err_code", None) == pypdfium2.raw.FPDF_ERR_PASSWORD
         raise file.locked if locked else UnreadableError("a damaged PDF; get it again") from None
     if not any(pages):
-        raise UnreadableError(
-            f"a scanned PDF; {ocr.CURE}" if scans and not tesseract else "a PDF with no text"
-        )
+        if scans and not tesseract:
+            raise SetupError(f"a scanned PDF; {ocr.CURE}")
+        raise UnreadableError("a PDF with no text")
     blocks, parts = _laid_out(pages)
     text, starts = joined(parts)
     first_page = text[: starts[1] if len(starts) > 1 else None]
@@ -61,7 +62,7 @@ def read(file: File) -> Extract:
         authors=() if _FILE_NAME.search(stated["Author"]) else authors_in(stated["Author"]),
         year=year_in(dated[1] if dated else stated["CreationDate"]),
         doi=doi_in(f"{stated['Subject']} {stated['Keywords']}") or doi_in(first_page),
-        notes=(f"{_page_numbers(scans)} {how}",) if scans else (),
+        notes=(SetupNote(f"{_page_numbers(scans)} {how}"),) if scans else (),
     )
 
 

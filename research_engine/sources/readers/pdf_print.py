@@ -23,7 +23,7 @@ def print_pages(
             for number in (number for number in numbers if number <= len(pdf)):
                 pages.append(_printed(pdf[number - 1], number))
                 alive()
-    except pypdfium2.PdfiumError:
+    except Exception:  # noqa: BLE001 - a page of no size or no end makes PDFium or Pillow raise anything
         raise UnreadableError("its pages cannot be drawn") from None
     return pages
 

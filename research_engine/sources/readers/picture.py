@@ -10,6 +10,7 @@ from research_engine.errors import UnreadableError
 from research_engine.sources.readers import ocr
 from research_engine.sources.readers.extract import Extract, joined
 from research_engine.sources.readers.file import File
+from research_engine.sources.readers.shortfalls import SetupError, SetupNote
 from research_engine.sources.readers.text import one_line
 
 MOST_PIXELS = 120_000_000
@@ -18,7 +19,7 @@ ICON_PIXELS = 64 * 64
 
 def read(file: File) -> Extract:
     if not file.tesseract:
-        raise UnreadableError(ocr.PICTURE)
+        raise SetupError(ocr.PICTURE)
     too_large = UnreadableError(f"larger than the limit of {MOST_PIXELS // 10**6} megapixels; scale it down")
     pages = []
     try:
@@ -31,7 +32,9 @@ def read(file: File) -> Extract:
     except Image.DecompressionBombError:
         raise too_large from None
     text, starts = joined(pages)
-    return Extract(text, pages=starts if pages[1:] else (), notes=("it was read by OCR, which can misread",))
+    return Extract(
+        text, pages=starts if pages[1:] else (), notes=(SetupNote("it was read by OCR, which can misread"),)
+    )
 
 
 def _words(frame: Image.Image, tesseract: ocr.Tesseract) -> str:
