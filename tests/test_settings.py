@@ -80,7 +80,7 @@ def test_a_field_is_named_after_its_variable():
 
 
 def test_the_manual_lists_just_the_settings_that_there_are():
-    rows = re.findall(r"(?m)^\|([^|]*)", (ROOT / "docs/settings.md").read_text(encoding="utf-8"))
+    rows = re.findall(r"(?m)^\| (`[^|]*)", (ROOT / "docs/settings.md").read_text(encoding="utf-8"))
     assert sorted(re.findall(r"`(\w+)`", " ".join(rows))) == sorted(VARIABLES)
 
 

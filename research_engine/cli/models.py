@@ -12,6 +12,7 @@ from research_engine.cli import say
 from research_engine.cli.terminal import run_async
 from research_engine.errors import ModelRefusedError, ServiceError, UsageError
 from research_engine.inference.catalogue import CHAT_MODELS, ENCODER_GIGABYTES, ENCODERS
+from research_engine.inference.embedders import SERVER_TOKENS
 from research_engine.inference.fastest import fastest_server
 from research_engine.inference.llama import Llama
 from research_engine.inference.native_build import build
@@ -102,7 +103,9 @@ def _serve(model: Path, settings: Settings, embeddings: bool) -> None:
         ) from None
     stop_idle(settings.models_dir)
     binary, key = fastest_server(settings, model, say), None if embeddings else settings.llm_api_key
-    llama = Llama(model, settings.port, settings.llm_context, binary, key, embeddings=embeddings)
+    # With room for a chunk whose tokens were underestimated.
+    embeds = max(min(settings.max_chunk_tokens * 3 // 2, SERVER_TOKENS), 512) if embeddings else 0
+    llama = Llama(model, settings.port, settings.llm_context, binary, key, embeds)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with contextlib.ExitStack() as stack:
         stack.callback(llama.stop)

@@ -41,10 +41,13 @@ async def open_judge(engine: Engine, say: Callable[[str], None]) -> AsyncIterato
     settings = engine.settings
     if settings.judge_base_url:
         settings = dataclasses.replace(
-            settings, llm_base_url=settings.judge_base_url, llm_api_key=settings.judge_api_key, llm_model=None
+            settings, llm_base_url=settings.judge_base_url, llm_api_key=None, llm_model=None
         )
     settings = dataclasses.replace(
-        settings, llm_model=settings.judge_model or settings.llm_model, llm_temperature=0
+        settings,
+        llm_model=settings.judge_model or settings.llm_model,
+        llm_api_key=settings.judge_api_key or settings.llm_api_key,
+        llm_temperature=0,
     )
     async with open_endpoint(settings, say) as endpoint:
         judge = ChatModel(endpoint, settings)

@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from research_engine.inference.machine import cpu_threads
@@ -44,33 +44,27 @@ def gpus_seen_by_embedded() -> list[str]:
     return [d["description"] for d in xllamacpp.get_device_info() if d["type"].name.endswith("GPU")]
 
 
+@dataclass
 class Llama:
     """A server that runs until `stop`, or until this process ends."""
 
-    def __init__(
-        self,
-        model: Path,
-        port: int,
-        context: int | None,
-        binary: str | None,
-        key: str | None = None,
-        *,
-        embeddings: bool = False,
-        openings: Path | None = None,
-    ) -> None:
-        os.environ.setdefault("GOMP_SPINCOUNT", str(SPINS))  # read when either server's OpenMP loads
-        self._embeddings, self._openings = embeddings, openings
-        self._child: subprocess.Popen[bytes] | None = None
-        self._embedded: object = None
-        self._start: Callable[[], None]
-        if binary:
-            self._start = lambda: self._spawn(binary, model, port, context, key)
-        else:
-            self._start = lambda: self._embed(model, port, context, key)
+    model: Path
+    port: int
+    context: int | None
+    binary: str | None  # None for the embedded one
+    key: str | None = field(default=None, repr=False)
+    embeds: int = 0  # for an embedding server: the tokens of its longest text, which must fit one batch
+    openings: Path | None = None
+    _child: subprocess.Popen[bytes] | None = field(default=None, init=False)
+    _embedded: object = field(default=None, init=False)
 
     def start(self) -> None:
         """Blocks while the embedded server loads its model."""
-        self._start()
+        os.environ.setdefault("GOMP_SPINCOUNT", str(SPINS))  # read when either server's OpenMP loads
+        if self.binary:
+            self._spawn(self.binary)
+        else:
+            self._embed()
 
     @property
     def crashed(self) -> bool:
@@ -81,50 +75,56 @@ class Llama:
             self._child.kill()
             self._child.wait()
 
-    def _spawn(self, binary: str, model: Path, port: int, context: int | None, key: str | None) -> None:
-        command = [binary, "-m", str(model), "--host", "127.0.0.1", "--port", str(port), "--jinja"]
+    @property
+    def _origin(self) -> str:
+        return f"http://127.0.0.1:{self.port}"
+
+    def _context(self, *, gpu: bool) -> int:
+        return self.context or max(GPU_CONTEXT if gpu else DEFAULT_CONTEXT, self.embeds)
+
+    def _spawn(self, binary: str) -> None:
+        command = [binary, "-m", str(self.model), "--host", "127.0.0.1", "--port", str(self.port), "--jinja"]
         if gpus_seen_by(binary):  # with -np the context is divided, so that no request can starve another
-            command += ["-c", str((context or GPU_CONTEXT) * GPU_SLOTS), "-np", str(GPU_SLOTS), "-ngl", "999"]
+            command += ["-c", str(self._context(gpu=True) * GPU_SLOTS), "-np", str(GPU_SLOTS), "-ngl", "999"]
         else:
-            command += ["-c", str(context or DEFAULT_CONTEXT), "-np", "1", "-t", str(cpu_threads())]
-            command += ["-b", str(CPU_BATCH)] * (not self._embeddings)
-            drafts = not self._embeddings and _can_step_back(model)
+            command += ["-c", str(self._context(gpu=False)), "-np", "1", "-t", str(cpu_threads())]
+            command += ["-b", str(CPU_BATCH)] * (not self.embeds)
+            drafts = not self.embeds and _can_step_back(self.model)
             if drafts and "--spec-ngram-simple-size-n" in _printed(binary, "--help"):
                 command += ["--spec-type", "ngram-simple", "--spec-ngram-simple-size-n", str(DRAFT_AFTER)]
                 command += ["--spec-ngram-simple-size-m", str(DRAFT_TOKENS)]
-        command += ["--alias", model.stem, *["--embeddings", "--pooling", "mean"] * self._embeddings]
-        command += ["--slot-save-path", str(self._openings)] if self._openings else []
+        command += ["--alias", self.model.stem]
+        if self.embeds:
+            command += ["--embeddings", "--pooling", "mean", "-b", str(self.embeds), "-ub", str(self.embeds)]
+        command += ["--slot-save-path", str(self.openings)] if self.openings else []
         # As variables, so that a build which lacks an option ignores it.
-        options = {
-            "LLAMA_ARG_CORS_ORIGINS": f"http://127.0.0.1:{port}",
-            "LLAMA_ARG_CACHE_RAM": str(PROMPT_CACHE_MIB),
-        }
+        options = {"LLAMA_ARG_CORS_ORIGINS": self._origin, "LLAMA_ARG_CACHE_RAM": str(PROMPT_CACHE_MIB)}
         self._child = subprocess.Popen(
-            command, env=os.environ | options | ({"LLAMA_API_KEY": key} if key else {})
+            command, env=os.environ | options | ({"LLAMA_API_KEY": self.key} if self.key else {})
         )
 
-    def _embed(self, model: Path, port: int, context: int | None, key: str | None) -> None:
+    def _embed(self) -> None:
         import xllamacpp
 
-        params = xllamacpp.CommonParams()
-        params.model.path = str(model)
-        params.model_alias = {model.stem}
-        params.hostnames, params.port = ["127.0.0.1"], port
-        params.n_ctx = context or (GPU_CONTEXT if gpus_seen_by_embedded() else DEFAULT_CONTEXT)
+        params, gpu = xllamacpp.CommonParams(), bool(gpus_seen_by_embedded())
+        params.model.path = str(self.model)
+        params.model_alias = {self.model.stem}
+        params.hostnames, params.port = ["127.0.0.1"], self.port
+        params.n_ctx = self._context(gpu=gpu)
         params.n_parallel = 1
-        params.n_batch = 2048 if gpus_seen_by_embedded() else CPU_BATCH
-        if self._embeddings:
-            params.embedding, params.n_batch = True, params.n_ubatch  # a text must fit one batch
+        params.n_batch = 2048 if gpu else CPU_BATCH
+        if self.embeds:
+            params.embedding, params.n_batch, params.n_ubatch = True, self.embeds, self.embeds
             params.pooling_type = xllamacpp.llama_pooling_type.LLAMA_POOLING_TYPE_MEAN
-        elif _can_step_back(model) and not gpus_seen_by_embedded():
+        elif _can_step_back(self.model) and not gpu:
             drafts = params.speculative
             drafts.types = [xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE]
             drafts.ngram_simple.size_n, drafts.ngram_simple.size_m = DRAFT_AFTER, DRAFT_TOKENS
         params.use_jinja = True
         params.cpuparams.n_threads = params.cpuparams_batch.n_threads = cpu_threads()
         params.cache_ram_mib = PROMPT_CACHE_MIB
-        params.slot_save_path = f"{self._openings}{os.sep}" if self._openings else ""
-        params.api_keys = [key] if key else []
-        params.cors_origins, params.cors_origins_explicit = f"http://127.0.0.1:{port}", True
+        params.slot_save_path = f"{self.openings}{os.sep}" if self.openings else ""
+        params.api_keys = [self.key] if self.key else []
+        params.cors_origins, params.cors_origins_explicit = self._origin, True
         params.cors_credentials = params.ui = False
         self._embedded = xllamacpp.Server(params)

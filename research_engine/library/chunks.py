@@ -5,12 +5,14 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
+from research_engine.errors import ResearchError
 from research_engine.inference.chat_text import estimate_tokens
+from research_engine.inference.embedders import USUAL_TOKENS, local_window
+from research_engine.inference.store import ModelStore
 from research_engine.records import Document, Passage
 from research_engine.retrieval.passages import context, passages, sentences, wording
 from research_engine.retrieval.substance import is_reference
-
-USUAL_TOKENS = 256  # what small embedders take; longer chunks also blur keyword matches
+from research_engine.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,17 @@ class Chunk:
     @property
     def with_heading(self) -> str:
         return f"{self.heading}: {self.text}"
+
+
+def chunk_tokens(settings: Settings) -> int:
+    """The limit for `chunks_of`. It loads no model and asks no server, whose chunks are cut again later."""
+    if settings.embed_base_url or settings.embedder.lower() == "none":
+        return settings.max_chunk_tokens
+    try:
+        window = local_window(ModelStore.on_disk(settings.models_dir).encoder(settings.embedder))
+    except ResearchError:  # embedding fetches it, or says what is wrong
+        window = USUAL_TOKENS
+    return min(settings.max_chunk_tokens, window)
 
 
 def chunks_of(document: Document, limit: int) -> list[Chunk]:

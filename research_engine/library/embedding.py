@@ -3,7 +3,8 @@
 import itertools
 from collections.abc import Iterator, Sequence
 
-from research_engine.inference.embedders import Embedder, TooLongError, Vectors
+from research_engine.inference.chat_text import estimate_tokens
+from research_engine.inference.embedders import USUAL_TOKENS, Embedder, TooLongError, Vectors
 from research_engine.library.chunks import Chunk, halves, merged, pieces
 from research_engine.records import Document
 from research_engine.settings import Settings
@@ -13,7 +14,8 @@ BATCH = 16
 
 def semantic_chunks(document: Document, embedder: Embedder, settings: Settings) -> list[Chunk]:
     """A chunk ends where the next sentence is further away than `SEMANTIC_BOUNDARY_THRESHOLD`."""
-    limit = min(settings.max_chunk_tokens, embedder.max_tokens)
+    short = estimate_tokens(document.text) <= USUAL_TOKENS  # not worth trying how much a server reads
+    limit = min(settings.max_chunk_tokens, USUAL_TOKENS if short else embedder.max_tokens)
     sentences = list(pieces(document, limit, by_sentence=True))
     bare = embedded([Chunk(s.start, s.end, "", s.text) for s in sentences], embedder)
     cuts = frozenset(

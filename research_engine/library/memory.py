@@ -10,7 +10,8 @@ import hashlib
 from collections.abc import Iterable
 
 from research_engine.errors import UnreadableError
-from research_engine.library.chunks import USUAL_TOKENS, Chunk, chunks_of
+from research_engine.inference.embedders import USUAL_TOKENS
+from research_engine.library.chunks import Chunk, chunks_of
 from research_engine.library.library import Library
 from research_engine.library.shelves import Record, Scope, Shelves
 from research_engine.records import FAILED, TOLD, Document, Finding

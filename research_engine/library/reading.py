@@ -9,7 +9,7 @@ from concurrent.futures import Future
 from pathlib import Path
 
 from research_engine.errors import UnreadableError
-from research_engine.library.chunks import USUAL_TOKENS, Chunk, chunks_of
+from research_engine.library.chunks import Chunk, chunk_tokens, chunks_of
 from research_engine.library.shelves import Entry, Record
 from research_engine.records import Document
 from research_engine.settings import Settings
@@ -28,7 +28,7 @@ class Stamps:
     """A stamp is how a file would be read, a `|`, the signs of a change, an `@`, and its drive."""
 
     def __init__(self, settings: Settings) -> None:
-        self._way = f"v{readers.VERSION} {_chunk_tokens(settings)}"
+        self._way = f"v{readers.VERSION} {chunk_tokens(settings)}"
         self._limits = f"{settings.reader_timeout} {settings.reader_memory_mb}"
         self._tesseract = ocr.find_tesseract(settings.ocr_languages)
 
@@ -44,11 +44,7 @@ class Stamps:
 
 
 def cut(document: Document, settings: Settings) -> list[Chunk]:
-    return chunks_of(document, _chunk_tokens(settings))
-
-
-def _chunk_tokens(settings: Settings) -> int:
-    return min(settings.max_chunk_tokens, USUAL_TOKENS)
+    return chunks_of(document, chunk_tokens(settings))
 
 
 def read_all(waiting: Sequence[Record], known: Mapping[str, Entry], settings: Settings) -> Iterator[Record]:
