@@ -1,16 +1,16 @@
-"""Many questions on one engine. Each has its own run folder, so a second pass skips or resumes it."""
+"""Many questions on one engine. Each has its own run folder, so a second pass can skip or resume it."""
 
 import asyncio
 import dataclasses
 import functools
 import hashlib
-import os
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
 from research_engine.engine import Engine, Job
+from research_engine.engine.inputs import Inputs
 from research_engine.errors import ContextOverflowError, OutageError, ServiceError, UnreadableError
 from research_engine.events import Listener
 from research_engine.records import Request, Result
@@ -19,6 +19,7 @@ from research_engine.runs.folder import REQUEST, RunFolder
 from research_engine.settings import Settings
 from research_engine.sources.searcher import Found, Query, Searcher
 from research_engine.sources.web import web_searcher
+from research_engine.threads import in_thread
 
 SEARCH_PAUSE = 1.0  # seconds between searches; engines block a SearXNG that asks faster
 OUTAGE_WAITS = (1, 2, 4, 8, 15, 30, *[60] * 29)  # half an hour in all
@@ -57,19 +58,45 @@ async def run_batch(
     """The requests are as typed, so that `--since 30d` is the same question tomorrow."""
     settled = list(map(settle, requests))
     async with Engine(settings, _PatientSearcher(web_searcher(settings), say)) as engine:
+        inputs = functools.cache(functools.partial(Inputs, engine))  # the questions share their sources
         for number, (typed, request) in enumerate(zip(requests, settled, strict=True), 1):
             say(f"Question {number} of {len(requests)}")
             key = dataclasses.replace(request, since=typed.since).key
-            folder = out / hashlib.sha256(key.encode("ascii", "backslashreplace")).hexdigest()[:12]
-            yield await _outlasting(functools.partial(_run_one, engine, request, folder, listener), say)
+            folder = RunFolder(out / hashlib.sha256(key.encode("ascii", "backslashreplace")).hexdigest()[:12])
+            today = await in_thread(inputs, dataclasses.replace(request, question=""))
+            work = functools.partial(_run_one, engine, request, folder, today, listener, say)
+            yield await _outlasting(work, say)
 
 
-async def _run_one(engine: Engine, request: Request, folder: Path, listener: Listener) -> Result:
+def _is_of_use(folder: RunFolder, today: Inputs, say: Callable[[str], None]) -> bool:
+    """Whether a run is stored there that can be given or resumed. Nothing is given from disk in silence."""
+    if not folder.has(REQUEST):
+        return False
+    try:
+        stored, finished = folder.started(), folder.finished_result()
+    except UnreadableError:
+        say(f"The run in {folder.path} cannot be read, so it is asked afresh.")
+        return False
+    if changed := today.changed_since(stored):
+        say(f"Changed since {stored.started[:10]}: {', '.join(changed)}. It is asked afresh.")
+    elif finished:
+        say(f"This is the stored result of {stored.started[:10]}. To ask afresh, delete {folder.place}.")
+    return not changed
+
+
+async def _run_one(
+    engine: Engine,
+    request: Request,
+    folder: RunFolder,
+    today: Inputs,
+    listener: Listener,
+    say: Callable[[str], None],
+) -> Result:
     job = Job(engine)
     try:
-        if os.path.exists(folder / REQUEST):
-            return await job.resume(RunFolder(folder), listener)
-        return await job.start(request, folder, listener)
+        if _is_of_use(folder.latest, today, say):
+            return await job.resume(folder, listener)
+        return await job.start(request, folder.path, listener, inputs=today.digests)
     except OutageError:
         await engine.release_models()  # a server of ours that died is then started again
         raise

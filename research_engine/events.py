@@ -4,7 +4,10 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any, Literal
+
+from research_engine.records import Status
 
 Stage = Literal[
     "start",
@@ -57,10 +60,11 @@ def now() -> str:
 
 class Events:
     def __init__(self, run: str, listeners: Iterable[Listener], last_seq: int = 0) -> None:
-        self._run = run
+        self.run = run
         self._listeners = list(listeners)
         self._seq = last_seq
         self._last_progress = 0.0
+        self._closed = False
 
     def progress(self, stage: Stage, message: str) -> None:
         """A sign of life, which is dropped if the last one was under a second ago."""
@@ -72,7 +76,19 @@ class Events:
         self.emit("start", "queued", f"Waiting for the model: number {place} in the queue", place=place)
 
     def emit(self, stage: Stage, kind: str, message: str, **data: Any) -> None:
+        if not self._closed:
+            self._send(stage, kind, {"message": message, **data})
+
+    def close(self) -> None:
+        """Only `finish` is heard from here on, though a thread of a stopped run may still speak."""
+        self._closed = True
+
+    def finish(self, status: Status, error: str | None, folder: Path) -> None:
+        message = {"failed": f"Failed: {error}", "cancelled": "Stopped"}.get(status, f"Saved in {folder}")
+        self._send("finalize", "finished", {"message": message, "status": status, "error": error})
+
+    def _send(self, stage: Stage, kind: str, data: dict[str, Any]) -> None:
         self._seq += 1
-        event = Event(self._seq, now(), self._run, stage, AGENTS[stage], kind, {"message": message, **data})
+        event = Event(self._seq, now(), self.run, stage, AGENTS[stage], kind, data)
         for listener in self._listeners:
             listener(event)

@@ -31,6 +31,7 @@ Operation = Literal[
 ]
 
 FAILED: tuple[Verdict, ...] = ("unsupported", "contradicted")
+FINISHED: tuple[Status, ...] = ("answered", "partial", "not_found")  # any other run can be resumed
 RESULT_FORMAT = 4
 TOLD = "told:"  # begins the location of something that the user told the chat
 _LINE_END = "\n"
@@ -427,6 +428,10 @@ class Result:
     title: str = ""
     checker: str = ""
     changes: Changes | None = None
+
+    @property
+    def is_finished(self) -> bool:
+        return self.status in FINISHED
 
     @property
     def cited_sources(self) -> list[Source]:

@@ -1,13 +1,15 @@
-"""The numbered files of the run folder, each written as its stage ends, and the live view of a section."""
+"""What the run folder's files hold, as each stage ends, and the live view of a section."""
 
 import dataclasses
+import json
+from collections.abc import Mapping, Sequence
 
 from research_engine.draft import Draft, Piece
 from research_engine.events import Events, now
-from research_engine.records import Evaluation, Result
+from research_engine.records import Document, Evaluation, PrintedPage, Result
 from research_engine.rendering.markdown import escape
 from research_engine.runs import folder as files
-from research_engine.runs.folder import RunFolder
+from research_engine.runs.folder import Content, RunFolder
 
 _NO_CRITIQUE = Evaluation(None, None, [], [], [], "No critique was made: the run was quick, or ended early.")
 
@@ -33,8 +35,8 @@ def time_left(events: Events, seconds: float) -> None:
 
 def drafted(folder: RunFolder | None, question: str, draft: Draft) -> None:
     if folder:
-        _passages(folder, question, draft)
-        _draft(folder, question, draft)
+        folder.write(files.CHUNKS, _passages(question, draft))
+        folder.write(files.DRAFT, _draft(question, draft))
 
 
 def evaluation(folder: RunFolder | None, draft: Draft) -> None:
@@ -42,13 +44,8 @@ def evaluation(folder: RunFolder | None, draft: Draft) -> None:
         folder.write(files.EVALUATION, dataclasses.asdict(draft.evaluation or _NO_CRITIQUE))
 
 
-def closing(folder: RunFolder, result: Result, draft: Draft) -> None:
-    """The last files, and any that belong to a stage that was never reached."""
-    _passages(folder, result.question, draft)
-    if not (draft.revised and (folder.path / files.DRAFT).exists()):
-        _draft(folder, result.question, draft)
-    folder.write(files.EVALUATION, dataclasses.asdict(result.evaluation or _NO_CRITIQUE))
-    folder.write(files.AUDIT, dataclasses.asdict(result.audit))
+def closing(folder: RunFolder, result: Result, draft: Draft) -> dict[str, Content]:
+    """The last numbered files, and any that belong to a stage that was never reached."""
     summary = {
         "query": result.question,
         "status": result.status,
@@ -63,10 +60,39 @@ def closing(folder: RunFolder, result: Result, draft: Draft) -> None:
         "grounding_score": result.audit.grounding_score,
         "timestamp": now(),
     }
-    folder.write(files.SUMMARY, summary)
+    contents: dict[str, Content] = {
+        files.CHUNKS: _passages(result.question, draft),
+        files.EVALUATION: dataclasses.asdict(result.evaluation or _NO_CRITIQUE),
+        files.SUMMARY: summary,
+        files.AUDIT: dataclasses.asdict(result.audit),
+    }
+    if not (draft.revised and folder.has(files.DRAFT)):
+        contents[files.DRAFT] = _draft(result.question, draft)
+    return contents
 
 
-def _passages(folder: RunFolder, question: str, draft: Draft) -> None:
+def sources(
+    result: Result, documents: Sequence[Document], printed: Mapping[Document, Sequence[PrintedPage]]
+) -> dict[str, Content]:
+    contents: dict[str, Content] = {}
+    for source, document in zip(result.sources, documents, strict=True):
+        contents[source.text_file] = document.text
+        if document.pages or document.places:
+            places = list(map(vars, document.places))
+            contents[files.layout_file(source)] = {"pages": document.pages, "places": places}
+        for page in printed.get(document, ()):
+            name = files.page_file(source.id, page.number)
+            layout = {
+                "format": files.RUN_FORMAT,
+                "width": page.width,
+                "height": page.height,
+                "words": page.words,
+            }
+            contents |= {f"{name}.webp": page.picture, f"{name}.json": json.dumps(layout)}
+    return contents
+
+
+def _passages(question: str, draft: Draft) -> Content:
     chosen = {passage for piece in draft.pieces for passage in piece.evidence}
     ranked = [
         {
@@ -79,12 +105,12 @@ def _passages(folder: RunFolder, question: str, draft: Draft) -> None:
         for piece in draft.pieces
         for sentence in dict.fromkeys([*piece.candidates, *piece.evidence])
     ]
-    folder.write(files.CHUNKS, {"query": question, "passages": ranked})
+    return {"query": question, "passages": ranked}
 
 
-def _draft(folder: RunFolder, question: str, draft: Draft) -> None:
+def _draft(question: str, draft: Draft) -> str:
     blocks = [f"# {escape(question)}", "*The writer's draft, before any check.*"]
     for piece in draft.pieces:
         if piece.written:
             blocks += [f"## {escape(piece.heading or piece.question)}", escape(" ".join(piece.written))]
-    folder.write(files.DRAFT, "\n\n".join(blocks) + "\n")
+    return "\n\n".join(blocks) + "\n"

@@ -2,9 +2,9 @@
 
 import asyncio
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -13,6 +13,20 @@ T = TypeVar("T")
 async def in_thread(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Like `asyncio.to_thread`, but a cancelled run does not have to wait for the work to end."""
     return await asyncio.wrap_future(started(work, *args, **kwargs))
+
+
+async def to_the_end(work: Coroutine[Any, Any, T]) -> T:
+    """For a write that must not be left half done: a cancellation is raised only once the work is over."""
+    task, cancelled = asyncio.create_task(work), None
+    while not task.done():
+        try:
+            await asyncio.wait([task])
+        except asyncio.CancelledError as stop:
+            cancelled = stop
+    outcome = task.result()
+    if cancelled:
+        raise cancelled
+    return outcome
 
 
 def started(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> Future[T]:

@@ -4,12 +4,13 @@ import shutil
 from pathlib import Path
 
 import pytest
-from samples import ANSWER, QUESTION
+from samples import ANSWER, BRIDGE, QUESTION
+from servers import fails
 
 from research_engine.chat import reply
 from research_engine.chat.conversation import Conversation, delete_run
 from research_engine.engine import Engine
-from research_engine.errors import ConflictError, NotFoundError, UnreadableError
+from research_engine.errors import ConflictError, NotFoundError, ServiceError, UnreadableError
 from research_engine.records import Request
 from research_engine.runs.folder import RunFolder
 from research_engine.settings import Settings
@@ -68,3 +69,23 @@ async def test_files_are_added_for_later_turns_all_or_none(home, model, notes):
     reopened = Conversation.reopen(home, conversation.id)
     assert reopened.request.files == conversation.request.files == (notes,)
     assert (await said(reopened)).answer == ANSWER
+
+
+async def test_turns_store_their_file_once_and_each_stands_alone(home, model, notes, tmp_path):
+    conversation = Conversation.begin(home, Request("?", files=(notes,), web=False))
+    async with Engine(Settings.load()) as engine:
+        turns = [await reply(engine, conversation, QUESTION, lambda _: None) for _ in range(4)]
+        model.script = [fails(400, "down")]
+        with pytest.raises(ServiceError):
+            await reply(engine, conversation, QUESTION, lambda _: None)
+    files = (file for file in conversation.folder.path.rglob("*") if file.is_file())
+    assert len({file.stat().st_ino for file in files if BRIDGE.encode() in file.read_bytes()}) == 1
+    moved = RunFolder(conversation.run_folder(turns[2].run).path.rename(tmp_path / "moved"))
+    conversation.delete()
+    assert moved.source_text(moved.result().sources[0]).strip() == BRIDGE
+
+
+async def test_an_edited_source_is_not_handed_on_to_later_turns(home, model, notes):
+    conversation = Conversation.begin(home, Request("?", files=(notes,), web=False))
+    (conversation.run_folder((await said(conversation)).run).path / "sources/1.txt").write_text("Edited.")
+    assert conversation.run_folder((await said(conversation)).run).text("sources/1.txt").strip() == BRIDGE

@@ -1,7 +1,9 @@
 """Resuming, listing, following and batches."""
 
+import asyncio
 import errno
 import json
+import os
 import re
 import sys
 import threading
@@ -10,10 +12,17 @@ from pathlib import Path
 
 import pytest
 from author import PARTS, TOLLS, TOPIC, brief
-from conftest import ROOT, finish, spawn, wait_until
+from conftest import ROOT, finish, spawn, stored, wait_until
 from samples import ANSWER, BRIDGE, QUESTION
+from servers import fails
 
 import research_engine
+from research_engine.engine import Engine, Job
+from research_engine.records import Request
+from research_engine.request import settle
+from research_engine.runs.folder import RunFolder
+from research_engine.runs.history import history
+from research_engine.settings import Settings
 
 # Dies as by `kill -9`, at the first event of a stage once its kind of work is under way.
 KILLED_AT = """
@@ -94,15 +103,12 @@ def test_a_run_resumes_after_losing_the_model_server(report, research, author, m
 
 
 def test_on_a_full_disk_the_answer_is_printed_and_the_run_resumes(research, model, notes, monkeypatch):
-    write = Path.write_bytes
-
-    def full(path, data):
+    def full(_):
         if model.calls:
             raise OSError(errno.ENOSPC, "No space left on device")
-        return write(path, data)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Path, "write_bytes", full)
+        patch.setattr("os.fsync", full)
         outcome = research("ask", "--depth", "quick", "--file", notes, "--out", "run", QUESTION)
     assert outcome.status == 1
     assert ANSWER in outcome.out
@@ -176,9 +182,120 @@ def test_resuming_reads_a_named_file_again_once_it_is_mended(ask, research, mode
     assert research("resume", "run", "--json").published == [ANSWER]
 
 
-def test_a_resume_that_cannot_start_leaves_the_saved_result(report, research, author, model):
-    author.replies["summary"] = [lambda _: None]
+def last_event(research, run):
+    return json.loads(research("tail", run, "--json").out.splitlines()[-1])
+
+
+def test_a_resume_that_cannot_start_leaves_the_saved_result_and_tells_today_s_cause(
+    report, research, author, model
+):
+    author.replies["summary"] = [fails(400, "yesterday's cause")]
     saved = report().result
     model.stop()
-    assert research("resume", saved["id"]).status == 4
+    resumed = research("resume", saved["id"])
     assert json.loads(Path(saved["folder"], "result.json").read_bytes()) == saved
+    event, cause = last_event(research, saved["id"]), resumed.error.removeprefix("research: ")
+    assert (resumed.status, event["kind"]) == (4, "finished")
+    assert event["data"] == {"message": f"Failed: {cause}", "status": "failed", "error": cause}
+    assert "yesterday" in saved["report"] and "yesterday" not in resumed.out
+
+
+async def stopped_at(step, work):
+    """Stop a job at its event of this number. False if it has none."""
+    heard = []
+
+    def listen(event):
+        heard.append(event)
+        if len(heard) == step:
+            task.cancel()
+
+    await asyncio.wait([task := asyncio.create_task(work(listen))])
+    return task.cancelled() and heard[-1].data
+
+
+async def test_stop_resume_and_stop_again_never_shrinks_the_saved_report(author, tmp_path):
+    folder, extents, heard = RunFolder(tmp_path / "run"), [], []
+    async with Engine(Settings.load()) as engine:
+        await Job(engine).start(settle(Request(TOPIC)), None, heard.append)
+        late = next(event.seq for event in heard if event.kind == "evaluation")
+        await stopped_at(late, lambda listen: Job(engine).start(settle(Request(TOPIC)), folder.path, listen))
+        saved = folder.result()
+        for step in range(1, late - 8, 3):
+            told = await stopped_at(step, lambda listen: Job(engine).resume(folder, listen))
+            assert told == {"message": "Stopped", "status": "cancelled", "error": None}
+            extents.append(len(folder.result().report))
+        assert saved.sections and min(extents) >= len(saved.report)
+        assert (await Job(engine).resume(folder, heard.append)).status == "answered"
+
+
+def test_an_earlier_run_stays_in_out_until_the_new_one_has_finished(ask, research, model, notes):
+    earlier = ask("--file", notes, "--out", "run").result
+    Path("run/work").mkdir()
+    model.script = [fails(400, "down"), "It opened on 12 May 1932."]
+    failed = ask("--file", notes, "--out", "run", question="When did the Velmora Bridge open?").result
+    assert (failed["status"], stored(earlier, "result.json")) == ("failed", earlier)
+    assert (research("verify", "run").status, last_event(research, "run")["run"]) == (0, failed["id"])
+    resumed = research("resume", "run", "--json").result
+    assert (resumed["id"], resumed["folder"]) == (failed["id"], earlier["folder"])
+    assert stored(resumed, "request.json")["id"] == last_event(research, "run")["run"] == failed["id"]
+    assert [name for name in os.listdir("run") if name[0] in ".wj" and name != ".lock"] == []
+
+
+def test_a_result_that_is_cut_off_anywhere_is_listed_as_damaged(ask, model, notes, tmp_path):
+    file = Path(ask("--file", notes).result["folder"], "result.json")
+    whole = file.read_bytes()
+    for end in [0, *(line.end() for line in re.finditer(b"\n", whole[:-1])), len(whole) - 2]:
+        file.write_bytes(whole[:end])
+        assert [(e.status, e.question) for e in history(tmp_path / "home")] == [("damaged", QUESTION)]
+
+
+def test_a_batch_says_which_lines_it_skips(research, model, notes):
+    Path("q.txt").write_text(f"# of lanes?\n{json.dumps({'question': f'#1: {QUESTION}'})}")
+    outcome = research("ask", "--batch", "q.txt", "--depth", "quick", "--file", notes)
+    assert "line 1: skipped" in outcome.err and json.loads(outcome.out)["question"].startswith("#1")
+    Path("q.txt").write_text('{"question": ["a"]}')
+    assert "line 1" in research("ask", "--batch", "q.txt").error
+
+
+@pytest.mark.parametrize("is_of_the_first_release", [False, True])
+@pytest.mark.parametrize("source", ["--file docs/bridge.txt", "--data-dir docs", "--library"])
+def test_a_batch_is_asked_afresh_once_its_sources_have_changed(
+    research, model, source, is_of_the_first_release
+):
+    def batch():
+        research("ingest", "docs")
+        return research("ask", "--batch", "q.txt", "--depth", "quick", *source.split())
+
+    Path("docs").mkdir()
+    Path("docs/bridge.txt").write_text(BRIDGE)
+    Path("q.txt").write_text(QUESTION)
+    first = batch().result
+    if is_of_the_first_release:
+        started = {name: value for name, value in stored(first, "request.json").items() if name != "inputs"}
+        Path(first["folder"], "request.json").write_text(json.dumps(started | {"format": 1}))
+    again = batch()
+    assert again.result == first and "the stored result of" in again.err
+    Path("docs/bridge.txt").write_text(BRIDGE.replace("Ingrid", "Olga"))
+    model.script = [answer := ANSWER.replace("Ingrid", "Olga")]
+    assert batch().published == [answer]
+
+
+def test_a_batch_is_asked_afresh_after_a_change_of_model_or_damage(research, model, notes, monkeypatch):
+    def batch():
+        return research("ask", "--batch", "q.txt", "--depth", "quick", "--file", notes)
+
+    Path("q.txt").write_text(QUESTION)
+    first = batch().result
+    monkeypatch.setenv("HTTP_TIMEOUT", "5")
+    assert batch().result == first
+    monkeypatch.setenv("LLM_MODEL", "another")
+    assert ": LLM_MODEL. It is asked afresh" in batch().err
+    Path(first["folder"], "result.json").write_text("{")
+    assert (batch().published, len(model.calls)) == ([ANSWER], 3)
+
+
+def test_an_export_goes_through_a_link_and_keeps_the_old_file_s_mode(ask, research, model, notes):
+    (old := Path("old.md")).touch(0o600)
+    Path("link.md").symlink_to(old)
+    research("export", ask("--file", notes).result["id"], "--out", "link.md")
+    assert (ANSWER in old.read_text(), old.stat().st_mode & 0o777) == (True, 0o600)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+import shutil
 from collections.abc import Callable, Sequence
 
 from research_engine.answering import answer_each
@@ -26,7 +27,7 @@ from research_engine.runs.folder import RunFolder, new_id
 from research_engine.services import Services
 from research_engine.sources.addresses import is_url
 from research_engine.sources.readers.text import one_line
-from research_engine.threads import in_thread
+from research_engine.threads import in_thread, to_the_end
 
 RECENT_CHARS = 200  # of a question and of an answer, so that no conversation outgrows the context
 _SOURCE = re.compile(r"\bsource \[?(\d{1,3})\]?|(?<![\w\])])\[(\d{1,3})\]", re.I)
@@ -44,17 +45,23 @@ async def reply(engine: Engine, conversation: Conversation, message: str, say: C
             route="small_talk", path=[], answer=phrases("en")["chat_empty"], message=one_line(message)
         )
     with conversation.locked():
-        turn = await _Turn(engine, conversation, checked_question(message), say).take()
+        message, earlier = checked_question(message), await in_thread(conversation.turns)
+        turn = await _Turn(engine, conversation, earlier, message, say).take()
         conversation.add(turn)
     return turn
 
 
 class _Turn:
     def __init__(
-        self, engine: Engine, conversation: Conversation, message: str, say: Callable[[str], None]
+        self,
+        engine: Engine,
+        conversation: Conversation,
+        earlier: list[Turn],
+        message: str,
+        say: Callable[[str], None],
     ) -> None:
         self._engine, self._conversation, self._message, self._say = engine, conversation, message, say
-        self._earlier = conversation.turns()
+        self._earlier = earlier
         self._words = phrases(detect(message))
         self._usage = Usage()
         self._path: list[Agent] = []
@@ -121,7 +128,7 @@ class _Turn:
     async def _noted(self) -> Turn:
         if not self._conversation.request.memory:
             return self._fixed("small_talk", "not_kept")
-        await in_thread(keep_told, self._engine.library, self._message)
+        await in_thread(lambda: keep_told(self._engine.library, self._message))
         return self._fixed("small_talk", "kept")
 
     async def _edited(self, edit: Edit) -> Turn:
@@ -159,8 +166,13 @@ class _Turn:
                 setattr(draft.usage, name, getattr(draft.usage, name) + spent)
             await flow(draft, services)
 
-        job, folder = Job(self._engine, flow=counted), self._conversation.run_folder(run_id).path
-        return await job.start(request, folder, lambda event: self._say(event.data["message"]), run_id)
+        job = Job(self._engine, flow=counted, pool=self._conversation.pool)
+        folder = self._conversation.run_folder(run_id).path
+        try:
+            return await job.start(request, folder, lambda event: self._say(event.data["message"]), run_id)
+        except BaseException:  # no turn will lead to it, and its journal holds the sources once more
+            await to_the_end(in_thread(shutil.rmtree, folder, ignore_errors=True))
+            raise
 
     async def _ask(self, call: Call) -> Reply:
         reply = await (await self._engine.models(self._say)).writer.complete(call)

@@ -24,6 +24,7 @@ from research_engine.runs.history import deleted_folders
 CHAT_FORMAT = 3
 OPENING = "conversation.json"
 TURNS = "turns.jsonl"
+POOL = "sources"
 
 Route = Literal["answer", "small_talk", "refused_rude", "refused_irrelevant"]
 Agent = Literal["rewriter", "guard", "planner", "retriever", "relevance", "answerer"]
@@ -64,6 +65,7 @@ _OPENING, _TURN = TypeAdapter(Opening), TypeAdapter(Turn)
 class Conversation:
     def __init__(self, path: Path) -> None:
         self.folder = RunFolder(path)  # for its lock
+        self.pool = self.folder.path / POOL  # what its turns' sources are links to
         self.opening = _read_opening(path)
         self.id, self.request = self.opening.id, self.opening.request
         self.report = _report_at(Path(self.opening.report), self.folder.path) if self.opening.report else None
@@ -116,6 +118,11 @@ class Conversation:
             return list(map(_TURN.validate_python, read_lines(self.folder.path / TURNS)))
         except ValueError:
             raise UnreadableError(f"{self.folder.path / TURNS} is damaged. Restore it.") from None
+
+    @property
+    def has_turns(self) -> bool:
+        """Even damaged ones."""
+        return os.path.exists(self.folder.path / TURNS)
 
     def add(self, turn: Turn) -> None:
         append_line(self.folder.path / TURNS, dataclasses.asdict(turn))

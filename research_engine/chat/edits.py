@@ -80,8 +80,9 @@ def _checked_again(claim: Claim, services: Services) -> Finding:
     sources, checker = services.collector.reading.numbered, services.checker
     if stored := claim.calculation:
         source = sources[claim.citations[0].source - 1]
-        grid = next(g for g in services.collector.grids() if g.document is source and g.start == stored.table)
-        return calculate(grid, stored.plan, services.writer.language)
+        for grid in services.collector.grids():
+            if grid.document is source and grid.start == stored.table:
+                return calculate(grid, stored.plan, services.writer.language)
     evidence = [cited_passage(sources[citation.source - 1], citation) for citation in claim.citations]
     if claim.verdict == "quoted":
         return quotation(evidence[0])

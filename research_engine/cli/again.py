@@ -7,7 +7,8 @@ import json
 
 from research_engine.changes import asked_again
 from research_engine.cli import CHANGED, printable
-from research_engine.cli.terminal import live_progress, run_async
+from research_engine.cli.ask import run_progress
+from research_engine.cli.terminal import run_async
 from research_engine.engine import Engine, Job
 from research_engine.errors import ServiceError
 from research_engine.records import Changes, Request, Result
@@ -39,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
 
 async def _ask(settings: Settings, request: Request, *, quiet: bool) -> Result:
     async with Engine(settings) as engine:
-        with contextlib.nullcontext(lambda _: None) if quiet else live_progress() as show:
+        with contextlib.nullcontext(lambda _: None) if quiet else run_progress() as show:
             return await Job(engine).start(request, None, show)
 
 

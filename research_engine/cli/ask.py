@@ -1,15 +1,18 @@
 """`research ask` and `research resume`."""
 
 import argparse
+import contextlib
 import dataclasses
 import json
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 from research_engine.cli import CANCELLED, NOT_FOUND, say
 from research_engine.cli.plan import approved, as_text, read_plan
 from research_engine.cli.terminal import live_progress, print_result, run_async
 from research_engine.errors import UnreadableError, UsageError
+from research_engine.events import Listener
 from research_engine.records import ReportPlan, Request
 from research_engine.request import MAX_QUESTION_CHARS, checked_question, settle
 from research_engine.runs.folder import RunFolder
@@ -67,17 +70,27 @@ def _prompt() -> str:
 def _batch_questions(path: Path) -> list[str]:
     questions = []
     for number, line in read_lines(path):
+        if line.startswith("#"):
+            say(f'{path}, line {number}: skipped as a comment. To ask it, write {{"question": "# …"}}.')
+            continue
         try:
-            if not line.startswith("#"):
-                questions.append(
-                    checked_question(json.loads(line)["question"] if line.startswith("{") else line)
-                )
-        except (ValueError, KeyError, TypeError, UsageError) as error:
+            question = json.loads(line)["question"] if line.startswith("{") else line
+            if not isinstance(question, str):
+                raise ValueError
+            questions.append(checked_question(question))
+        except (ValueError, KeyError, RecursionError, UsageError) as error:
             why = error if isinstance(error, UsageError) else 'Write a question, or JSON with a "question".'
             raise UnreadableError(f"{path}, line {number}: {why}") from None
     if not questions:
         raise UnreadableError(f"{path} holds no question. Write one a line.")
     return questions
+
+
+@contextlib.contextmanager
+def run_progress() -> Iterator[Listener]:
+    """Without the last event of a run that is cut short, since the command's own last line says the same."""
+    with live_progress() as show:
+        yield lambda event: None if event.data.get("status") in ("failed", "cancelled") else show(event)
 
 
 async def _ask(args: argparse.Namespace, settings: Settings, work: Request | RunFolder) -> int:
@@ -86,13 +99,13 @@ async def _ask(args: argparse.Namespace, settings: Settings, work: Request | Run
     async with Engine(settings) as engine:
         job = Job(engine)
         try:
-            with live_progress() as show:
+            with run_progress() as show:
                 result = await (
                     job.start(work, args.out, show) if isinstance(work, Request) else job.resume(work, show)
                 )
         finally:
             if job.result:
-                stopped = job.result.status in ("failed", "cancelled")
+                stopped = not job.result.is_finished
                 if args.json or job.result.sections or not stopped:
                     print_result(job.result, as_json=args.json)
                 if stopped and job.result.sources:

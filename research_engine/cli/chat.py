@@ -83,10 +83,11 @@ async def _converse(conversation: Conversation, settings: Settings, *, as_json: 
                 else:
                     _print(turn, as_json=as_json)
     finally:
-        if conversation.turns():
+        if conversation.has_turns:
             say(f"To go on later: research chat --resume {conversation.id}")
         else:
-            conversation.delete()
+            with contextlib.suppress(ResearchError):  # it is listed nowhere, and another may be using it
+                conversation.delete()
     return status
 
 

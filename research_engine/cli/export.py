@@ -5,8 +5,9 @@ import sys
 
 from research_engine.cli import say
 from research_engine.cli.terminal import run_async
-from research_engine.errors import StorageError, UsageError
+from research_engine.errors import UsageError
 from research_engine.rendering.exports import ALIASES, MEDIA_TYPES, export, file_name
+from research_engine.runs.files import write_output
 from research_engine.runs.history import find_run
 from research_engine.settings import Settings
 
@@ -26,9 +27,6 @@ def run(args: argparse.Namespace) -> int:
         sys.stdout.buffer.write(content)
         return 0
     out = out / file_name(folder.path.name, suffix) if out.is_dir() else out
-    try:
-        out.write_bytes(content)
-    except OSError as error:
-        raise StorageError(f"Cannot write {out}: {error.strerror}. Give --out another path.") from None
+    write_output(out, content)
     say(f"Wrote {out}")
     return 0

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from research_engine.errors import NotFoundError, UnreadableError
+from research_engine.records import FINISHED
 from research_engine.runs.folder import DELETED, REQUEST, RESULT, RunFolder
 
 _STATUS = re.compile(rb'\n  "status": "(\w+)",')
-_FINISHED = ("answered", "partial", "not_found")
+_END = b"\n}\n"  # which stands nowhere else in an indented file
 _HEAD_BYTES = 2000
 
 
@@ -71,7 +72,7 @@ def latest_repeat(home: Path, folder: RunFolder) -> RunFolder:
         repeat = RunFolder(Path(entry.folder))
         if (
             entry.question == question
-            and entry.status in _FINISHED
+            and entry.status in FINISHED
             and repeat.started().request.earlier in line
         ):
             line.add(entry.folder)
@@ -107,7 +108,7 @@ def entry_of(folder: str) -> Entry:
             run["request"]["question"],
             folder,
         )
-    except (OSError, ValueError, KeyError, TypeError, UnreadableError):
+    except (OSError, ValueError, KeyError, TypeError):
         return Entry(os.path.basename(folder), "", "damaged", "", folder)
 
 
@@ -115,6 +116,10 @@ def _status(folder: str) -> str:
     try:
         with open(os.path.join(folder, RESULT), "rb", buffering=0) as file:
             stated = _STATUS.search(file.read(_HEAD_BYTES))
+            if stated and file.seek(-len(_END), os.SEEK_END) and file.read() == _END:
+                return stated[1].decode()
+        return RunFolder(Path(folder)).result().status
     except FileNotFoundError:
         return "interrupted"
-    return stated[1].decode() if stated else RunFolder(Path(folder)).result().status
+    except (OSError, UnreadableError):
+        return "damaged"

@@ -11,6 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 from research_engine.records import Document
 from research_engine.runs.files import read_lines
 from research_engine.runs.folder import JOURNAL, RunFolder
+from research_engine.threads import in_thread, to_the_end
 
 JOURNAL_FORMAT = 3  # format 1 has the same keys, from a flow that made other model calls
 
@@ -24,6 +25,7 @@ class Journal:
         self._folder = folder
         lines = read_lines(folder.path / JOURNAL) if folder else []
         lines = [line for line in lines if line.get("format") in range(1, JOURNAL_FORMAT + 1)]
+        lines = [line for line in lines if {"key", "value"} <= line.keys()]
         self._entries = {line["key"]: line["value"] for line in lines}
         self._earlier = [line["value"] for line in lines if line["format"] == 1]
         self._asked: Counter[str] = Counter()
@@ -55,5 +57,8 @@ class Journal:
         value = await work()
         if self._folder and keep(value):
             entry: dict[str, Any] = {"format": JOURNAL_FORMAT, "key": key, "value": shape.dump_python(value)}
-            self._folder.append(JOURNAL, entry)
+            if isinstance(value, Document):  # it may be large
+                await to_the_end(in_thread(self._folder.append, JOURNAL, entry))
+            else:
+                self._folder.append(JOURNAL, entry)
         return value

@@ -20,7 +20,7 @@ class Tail:
         """The whole lines since the last call. Torn ones are skipped."""
         self.ended = not self._folder.is_alive()  # asked first, so that the last events are still read
         events = []
-        with contextlib.suppress(OSError), (self._folder.path / EVENTS).open("rb") as file:
+        with contextlib.suppress(OSError), self._file().open("rb") as file:
             file.seek(self.offset)
             for line in file.read().split(b"\n")[:-1]:
                 self.offset += len(line) + 1
@@ -28,10 +28,14 @@ class Tail:
                     events.append(Event(**json.loads(line)))
         return events
 
+    def _file(self) -> Path:
+        """A run takes its events along when it replaces an earlier one."""
+        return (self._folder if self._folder.path.exists() else RunFolder(self._folder.place)).located(EVENTS)
+
 
 def follow(folder: RunFolder) -> Iterator[Event]:
     """Every event so far, then each new one until the run is no longer alive."""
-    tail = Tail(folder)
+    tail = Tail(folder.latest)
     while not tail.ended:
         yield from tail.read()
         time.sleep(0.2 * (not tail.ended))

@@ -1,23 +1,20 @@
-"""Where the parts are put together: an engine holds the models, a job is one run."""
+"""Where the parts are put together: an engine holds the models, and gives a run its services."""
 
 import asyncio
 import dataclasses
 import functools
 import tempfile
-import time
-from collections.abc import Awaitable, Callable
+import threading
+from collections.abc import Callable
 from contextlib import AsyncExitStack
-from datetime import datetime
 from pathlib import Path
 from typing import Self
 
-from research_engine import pipeline, snapshots
 from research_engine.checking.checker import Checker
 from research_engine.checking.loading import load_checker, load_foreign
 from research_engine.draft import Draft
-from research_engine.errors import ResearchError, StorageError, UsageError
+from research_engine.errors import ResearchError, UsageError
 from research_engine.events import Events, Listener
-from research_engine.finalize import finalize
 from research_engine.gather.collector import Collector
 from research_engine.gather.meaning import Nearness
 from research_engine.gather.reader import Reader
@@ -41,17 +38,15 @@ from research_engine.library.library import DOCUMENTS, Library
 from research_engine.library.memory import MEMORIES, remember
 from research_engine.library.searchers import LibrarySearcher
 from research_engine.library.shelves import Scope
-from research_engine.originals import cited_pages
 from research_engine.planning import propose
-from research_engine.records import Document, PrintedPage, ReportPlan, Request, Result
+from research_engine.records import ReportPlan, Request
 from research_engine.request import require_plannable
 from research_engine.retrieval.language import detect
 from research_engine.retrieval.likeness import WordSimilarity
 from research_engine.retrieval.multilingual import LanguageRanker
 from research_engine.retrieval.ranking import KeywordRanker
 from research_engine.retrieval.zim import ZimSearcher
-from research_engine.runs.files import read_lines
-from research_engine.runs.folder import EVENTS, RESULT, RUN_FORMAT, RunFolder, new_id
+from research_engine.runs.folder import RunFolder
 from research_engine.runs.journal import Journal
 from research_engine.services import Services
 from research_engine.settings import Settings
@@ -61,9 +56,6 @@ from research_engine.sources.web import web_searcher
 from research_engine.sources.zim import ZimArchive
 from research_engine.threads import in_thread
 from research_engine.writer import Writer
-
-Flow = Callable[[Draft, Services], Awaitable[None]]
-Wait = Callable[[Callable[[int], None]], Awaitable[None]]  # for a turn, being told each place in the queue
 
 
 @dataclasses.dataclass(frozen=True)
@@ -93,6 +85,7 @@ class Engine:
         self._loading = asyncio.Lock()
         self._models: Models | None = None
         self._library: Library | None = None
+        self._opening = threading.Lock()
         self._nearness: Nearness | None = None
         self._foreign_entailer: Entailer | None = None
         self._tried_foreign: set[bool] = set()
@@ -117,9 +110,10 @@ class Engine:
 
     @property
     def library(self) -> Library:
-        if self._library is None:
-            self._library = Library(self.settings)
-        return self._library
+        """Opening it may wait for another process, so the first use belongs in a thread."""
+        with self._opening:
+            self._library = self._library or Library(self.settings)
+            return self._library
 
     async def models(self, say: Callable[[str], None]) -> Models:
         async with self._loading:
@@ -140,9 +134,9 @@ class Engine:
         def say(message: str) -> None:  # downloads speak from another thread
             loop.call_soon_threadsafe(events.emit, "start", "notice", message)
 
-        searchers = self._searchers(request, functools.partial(events.progress, "ingest"))
+        searchers = await in_thread(self._searchers, request, functools.partial(events.progress, "ingest"))
         models = await self.models(say)
-        reading, journal = draft.reading, Journal(folder)
+        reading, journal = draft.reading, await in_thread(Journal, folder)
         reading.notes += models.notes
         foreign = {detect(request.question), request.language or "en"} != {"en"}
         multilingual = await self.similarity(settings.multilingual, say) if foreign else None
@@ -177,7 +171,7 @@ class Engine:
     async def keep_in_memory(self, draft: Draft, events: Events) -> None:
         """The answer is there already, so a fault here is only a note."""
         try:
-            await in_thread(remember, self.library.shelves, draft.findings)
+            await in_thread(lambda: remember(self.library.shelves, draft.findings))
             await in_thread(self.library.top_up, MEMORIES, 0)
         except ResearchError as error:
             events.emit("finalize", "warning", f"The memory is incomplete. {error}")
@@ -236,65 +230,3 @@ class Engine:
             notes.append("The entailment model is not installed, so claims had the exact checks alone.")
         profile = Profile(settings.home, endpoint)
         return Models(writer, profile, ranker or KeywordRanker(), checker, spotter, tuple(notes))
-
-
-class Job:
-    """One run. However it ends, it saves what it has, and `result` says how it went."""
-
-    def __init__(self, engine: Engine, wait: Wait | None = None, flow: Flow = pipeline.research) -> None:
-        self.result: Result | None = None
-        self._engine, self._wait, self._flow = engine, wait, flow
-
-    async def start(self, request: Request, out: Path | None, listener: Listener, run_id: str = "") -> Result:
-        """Run a settled request."""
-        run_id = run_id or new_id()
-        folder = RunFolder(out or self._engine.settings.home / "runs" / run_id)
-        with folder.begin(run_id, request):
-            return await self._run(folder, request, listener)
-
-    async def resume(self, folder: RunFolder, listener: Listener) -> Result:
-        with folder.locked():
-            if finished := folder.finished_result():
-                self.result = finished
-                return finished
-            request = folder.started().request
-            return await self._run(folder, request, listener)
-
-    async def _run(self, folder: RunFolder, request: Request, listener: Listener) -> Result:
-        began, stored, draft, error = time.monotonic(), folder.started(), Draft(), None
-        printed: dict[Document, list[PrintedPage]] = {}
-        last_seq = max((event.get("seq", 0) for event in read_lines(folder.path / EVENTS)), default=0)
-        events = Events(stored.id, [folder.log, listener], last_seq)
-        try:
-            events.emit("start", "resumed" if last_seq else "started", request.question, format=RUN_FORMAT)
-            if self._wait:
-                await self._wait(events.queued)
-                began = time.monotonic()
-            services = await self._engine.prepare(request, events, draft, folder)
-            (folder.path / RESULT).unlink(missing_ok=True)
-            services.writer.today = f"{datetime.fromisoformat(stored.started).astimezone():%Y-%m-%d}"
-            await self._flow(draft, services)
-            printed = await in_thread(cited_pages, draft, self._engine.pages, self._engine.settings)
-            if request.memory:
-                await self._engine.keep_in_memory(draft, events)
-        except asyncio.CancelledError:
-            draft.status = "cancelled"
-            raise
-        except BaseException as failure:
-            draft.status = "failed"
-            error = str(failure) if isinstance(failure, ResearchError) else repr(failure)
-            raise
-        finally:
-            draft.usage.seconds = round(time.monotonic() - began, 2)
-            self.result, documents = finalize(stored.id, request, draft, folder.path, error)
-            if not (folder.path / RESULT).exists():  # a resume that never got going leaves the earlier result
-                snapshots.closing(folder, self.result, draft)
-                for source, document in zip(self.result.sources, documents, strict=True):
-                    for page in printed.get(document, ()):
-                        folder.save_page(source, page)
-                folder.save(self.result, documents)
-            if folder.failure is None:
-                events.emit("finalize", "finished", f"Saved in {folder.path}", status=draft.status)
-        if folder.failure:
-            raise StorageError(f"{folder.failure} Then `research resume {folder.path}` saves the run.")
-        return self.result
