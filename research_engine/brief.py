@@ -146,12 +146,17 @@ async def form_of(
 
 async def translations(question: str, writer: Writer) -> list[str]:
     """The question in English and in the report's language, where it is in another."""
-    found = []
-    for language in dict.fromkeys(["en", writer.language]):
-        if language != detect(question):
-            messages = prompts.messages("translate", language=NAMES[language], question=question)
-            found.append(plain_line((await writer.ask("plan", Call(messages, 80))).text))
-    return [translation for translation in found if translation not in ("", question)]
+    found = [await translation(question, code, writer) for code in dict.fromkeys(["en", writer.language])]
+    return list(filter(None, found))
+
+
+async def translation(question: str, language: str, writer: Writer) -> str:
+    """Nothing, if the question is in that language already."""
+    if language == detect(question):
+        return ""
+    messages = prompts.messages("translate", language=NAMES[language], question=question)
+    translated = plain_line((await writer.ask("plan", Call(messages, 80))).text)
+    return "" if translated == question else translated
 
 
 async def _fields(message: str, writer: Writer) -> dict[str, list[str]]:

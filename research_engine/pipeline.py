@@ -33,7 +33,7 @@ async def research(draft: Draft, services: Services) -> None:
     await services.collector.reader.read_named()
     if request.plan:
         services.collector.categories = request.plan.categories or request.categories
-        await follow(draft, brief_of(request.plan), services)
+        await follow(draft, await brief_of(request.plan, writer), services)
     else:
         await answer(draft, await intent_of(writer), services)
     await conclude(draft, services)

@@ -1,7 +1,7 @@
 """A report's plan, which its asker may see and change before any search is made."""
 
 from research_engine import thresholds
-from research_engine.brief import Brief, Wish, form_of, report_brief
+from research_engine.brief import Brief, Wish, form_of, report_brief, translation
 from research_engine.draft import Piece
 from research_engine.gather.evidence import Evidence, answering
 from research_engine.gather.sources import categories_for
@@ -10,6 +10,7 @@ from research_engine.retrieval.outline import in_order, words_in
 from research_engine.retrieval.passages import with_context
 from research_engine.services import Services
 from research_engine.threads import in_thread
+from research_engine.writer import Writer
 
 
 async def propose(services: Services) -> ReportPlan:
@@ -27,9 +28,13 @@ async def propose(services: Services) -> ReportPlan:
     )
 
 
-def brief_of(plan: ReportPlan) -> Brief:
+async def brief_of(plan: ReportPlan, writer: Writer) -> Brief:
+    """The question is translated now, since the asker may have changed it."""
+    english = await translation(plan.question, "en", writer)
     wish = Wish.model_validate({name: getattr(plan, name) for name in Wish.model_fields})
-    return Brief(plan.question, plan.form, plan.sections, plan.compared, plan.searches, wish, approved=True)
+    return Brief(
+        plan.question, plan.form, plan.sections, plan.compared, plan.searches, wish, english, approved=True
+    )
 
 
 async def approved_sections(brief: Brief, evidence: Evidence, services: Services) -> list[Piece]:

@@ -45,6 +45,15 @@ def test_a_bad_plan_is_refused_with_its_cause(research, text, cause):
     assert outcome.status == 2 and cause in outcome.error
 
 
+def test_a_plan_in_another_language_is_ranked_by_its_question_in_english(research, author):
+    author.replies["translate"] = [PARTS[0]]
+    Path("plan.txt").write_text(
+        "Question: Wer hat die Bögen der Brücke entworfen?\nSection: Steel arches", "utf-8"
+    )
+    assert headings(research("ask", "--plan-file", "plan.txt", "--json").result) == ["Steel arches"]
+    assert PARTS[0] in author.prompts["guess"][0]
+
+
 def test_a_quick_answer_has_no_plan(research, author):
     assert "standard or deep" in research("ask", "--plan", "--depth", "quick", TOPIC).error
 
