@@ -25,7 +25,7 @@ _parser: Any = importlib.import_module("re._parser")
 _compiler: Any = importlib.import_module("re._compiler")
 
 PACKAGE = Path(research_engine.__file__).parent
-CHARS, GROWTH = 3000, 4  # the smaller text, and how many times the larger one is as long
+CHARS, GROWTH = 3000, 8  # the smaller text, and how many times the larger one is as long
 NOTICED_SECONDS, GIVE_UP_SECONDS = 0.001, 1.0
 _METHODS = {"search", "match", "fullmatch", "sub", "subn", "split", "findall", "finditer"}
 _ALPHABET = "a1A \n.-_,\t\"'|*#([<é中"
@@ -134,13 +134,13 @@ class Pumps:
 
 
 def growth(use: Use) -> str:
-    """The first text on which the time grows twice as fast as the length, or nothing."""
+    """The first text on which the time grows three times as fast as the length, or nothing."""
     assert use.pattern
     for (head, unit), tail in itertools.product(Pumps(use.pattern).found, ("\0", "\n\na", "")):
         if unit and _seconds(use, head + unit * (CHARS // len(unit)) + tail) > NOTICED_SECONDS:
             texts = (head + unit * (CHARS * times // len(unit)) + tail for times in (1, GROWTH))
             small, large = (min(_seconds(use, text) for _ in range(2)) for text in texts)
-            if large >= min(GIVE_UP_SECONDS, 2 * GROWTH * small):
+            if large >= min(GIVE_UP_SECONDS, 3 * GROWTH * small):
                 return f"{small * 1000:.0f} to {large * 1000:.0f} ms on {head!r} + {unit!r} * n + {tail!r}"
     return ""
 

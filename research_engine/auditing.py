@@ -25,7 +25,7 @@ async def audit_report(
     indexes: dict[Document, Index] = {}  # one each, so that two versions of a page are not taken for copies
     read: dict[str, Document | str] = {}
     pages = Pages(settings)
-    for sentence in cited_sentences(markdown):
+    for sentence in await in_thread(cited_sentences, markdown):
         for target in sentence.targets:
             if target not in read:
                 try:
@@ -55,7 +55,10 @@ async def _cited_source(target: str, beside: Path, settings: Settings, pages: Pa
         return await pages.read(target)
     if target.startswith("["):
         raise UnreadableError("the report lists no address for it")
-    path = (beside / unquote(target.partition("#")[0]).replace("\0", "")).resolve()
+    try:  # strictly, or the links that follow a loop of links would stay unresolved
+        path = (beside / unquote(target.partition("#")[0])).resolve(strict=True)
+    except (OSError, RuntimeError, ValueError):
+        raise UnreadableError("there is no such file in the report's folder") from None
     if not path.is_relative_to(beside.resolve()):
         raise UnreadableError("a file outside the report's folder is not read")
     return await in_thread(read_file, path, settings)

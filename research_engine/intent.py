@@ -15,6 +15,7 @@ from research_engine.retrieval.parts import part_in
 from research_engine.retrieval.sentences import split_sentences
 from research_engine.retrieval.words import STOP_WORDS, names, stem, terms, tokens
 from research_engine.sources.readers.text import one_line
+from research_engine.threads import in_thread
 
 Kind = Literal["fact", "yesno", "list", "why", "howto", "choice", "overview", "versions"]
 Remark = Literal["greeting", "thanks", "bye", "identity", "insult", "shorten", "expand", "note"]
@@ -92,7 +93,7 @@ async def read_intent(message: str, ask: Asking, before: str = "") -> Intent:
         for question in re.split(r"(?<=\?) (?=[A-Z][^?]*\?)", value)
         if question and label not in ("wish", "answer")
     ]
-    asks = _faithful(list(dict.fromkeys(read)), message, before, wish)
+    asks = await in_thread(_faithful, list(dict.fromkeys(read)), message, before, wish)
     if asks[0].kind == "overview" and not (wish or part_in(message)) and _FORM.search(message):
         wish = message  # the model has begun to obey it, and not written it down
     return Intent(asks, wish)
@@ -176,7 +177,8 @@ def _adds_little(question: str, known: frozenset[str], most: int) -> bool:
 def _are_apart(asks: list[Ask], message: str) -> bool:
     """Whether each has words of the message that no other has. Else the model has thought up more, or has
     torn one question apart, as in "the average for 2018 and 2019"."""
-    words = [frozenset(t for t in terms(ask.question) if _is_among(t, terms(message))) for ask in asks]
+    typed = terms(message)
+    words = [frozenset(t for t in terms(ask.question) if _is_among(t, typed)) for ask in asks]
     own = [mine.difference(*(other for other in words if other is not mine)) for mine in words]
     if len(re.findall(r"(?:^|\band |\? )(?:wh(?!ile|ich|ose)\w+|how)\b", message, re.I)) >= len(asks) and any(
         own

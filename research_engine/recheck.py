@@ -1,7 +1,8 @@
 """Check a finished run again, offline."""
 
+import functools
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from research_engine.checking.checker import Checker
@@ -17,6 +18,7 @@ from research_engine.records import (
     Result,
     Source,
 )
+from research_engine.retrieval.passages import passages
 from research_engine.retrieval.saved import cited_passage, document_of
 from research_engine.retrieval.words import tokens
 from research_engine.runs.folder import REPORT, RunFolder
@@ -38,9 +40,10 @@ def recheck(folder: RunFolder, checker: Checker) -> Recheck:
     documents = {source.id: _document(folder, source, bodies[source.id]) for source in result.sources}
     problems, doubts, sentences = list(_damage(folder, result, bodies, documents)), list[str](), []
     printed = "".join(tokens(result.report))
+    passages_of = functools.cache(lambda source: list(passages(documents[source])))
     for claim in result.claims:
         if claim.published and claim.verdict not in FAILED:
-            finding = _again(claim, documents, result.language, checker)
+            finding = _again(claim, documents, passages_of, result.language, checker)
             sentences.append(Audited.of(finding))
             if finding.verdict in FAILED:
                 judged = claim.verdict != "quoted" and not claim.calculation
@@ -69,13 +72,19 @@ def _damage(
         yield f"{REPORT} differs from the report in result.json."
 
 
-def _again(claim: Claim, documents: dict[int, Document], language: str, checker: Checker) -> Finding:
+def _again(
+    claim: Claim,
+    documents: dict[int, Document],
+    passages_of: Callable[[int], list[Passage]],
+    language: str,
+    checker: Checker,
+) -> Finding:
     cited = [citation for citation in claim.citations if citation.source in documents]
     if claim.calculation:
         evidence = tuple(Passage(documents[c.source], c.start, c.end) for c in cited)
         why = _miscalculation(claim, claim.calculation, documents, language)
     else:
-        evidence = tuple(cited_passage(documents[c.source], c) for c in cited)
+        evidence = tuple(cited_passage(documents[c.source], c, passages_of(c.source)) for c in cited)
         if claim.verdict != "quoted":
             return checker.check_quotes(claim.text, evidence, unchecked=claim.verdict == "unchecked")
         why = "these are not the source's words" * ([quotation(p).text for p in evidence] != [claim.text])
@@ -85,7 +94,10 @@ def _again(claim: Claim, documents: dict[int, Document], language: str, checker:
 
 
 def _saved(folder: RunFolder, name: str) -> bytes | None:
-    path = (folder.path / name).resolve()
+    try:
+        path = (folder.path / name).resolve(strict=True)
+    except (OSError, RuntimeError, ValueError):
+        return None
     return path.read_bytes() if path.is_relative_to(folder.path.resolve()) and path.is_file() else None
 
 

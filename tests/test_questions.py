@@ -193,6 +193,21 @@ def test_a_list_in_the_source_is_given_whole(asked):
     assert all(f"\n- “By {way} " in result["report"] for way in ("post", "fax", "hand"))
 
 
+def test_a_fact_from_one_item_comes_without_the_rest_of_its_list(asked):
+    question = "When can timetables be sent by fax?"
+    result = asked(
+        question, f"fact: {question}", "Timetables can be sent by fax during opening hours.", text=MANUAL
+    )
+    assert result["status"] == "answered" and "opening hours" in result["answer"]
+    assert "By post" not in result["report"]
+
+
+def test_an_answer_from_several_items_brings_their_list_whatever_was_asked(asked):
+    question = "How are timetables sent?"
+    written = "Timetables can be sent by post.", "Timetables can be sent by fax."
+    assert "By hand" in asked(question, f"fact: {question}", " ".join(written), text=MANUAL)["report"]
+
+
 @pytest.mark.parametrize(("answers", "status"), [("Yes", "answered"), ("No", "not_found")])
 def test_a_list_stands_for_a_sentence_that_failed_if_it_answers(asked, model, answers, status):
     question, model.asides["answers"] = "In which ways can timetables be sent?", answers

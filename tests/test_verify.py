@@ -57,6 +57,50 @@ def test_links_footnotes_and_numbered_references_are_read_alike(markdown):
     ]
 
 
+@pytest.mark.parametrize(
+    ("entry", "target"),
+    [
+        (f"Site, <{B}a.html>", f"{B}a.html"),
+        ("The rules (rules.pdf)", "rules.pdf"),
+        ("`rules(2).pdf`", "rules(2).pdf"),
+        ("[Rules](<our rules.pdf>)", "our rules.pdf"),
+    ],
+)
+def test_what_stands_around_a_reference_is_no_part_of_its_address(entry, target):
+    assert cited_sentences(f"The first fact holds [1].\n\n[1] {entry}")[0].targets == (target,)
+
+
+def test_a_range_cites_each_of_its_numbers_unless_it_is_too_long_for_a_citation():
+    few, many = cited_sentences("The first fact holds [1-90]. The second fact holds [100-999].")
+    assert (few.text, len(few.targets), many.targets) == ("The first fact holds.", 90, ("[100-999]",))
+
+
+@pytest.mark.parametrize(
+    "picture", ["![Chart]({})", "![][image1]\n\n[image1]: <{}>", "![Chart][1a]\n\n[1a]: {}"]
+)
+@pytest.mark.parametrize("kind", ["png", "svg+xml"])
+def test_an_embedded_picture_is_passed_over(research, picture, kind):
+    Path("rules.txt").write_text("Dogs ride free on the ferry.")
+    address = f"data:image/{kind};base64,{'iVBOR+w/0K' * 50_000}=="
+    Path("report.md").write_text(
+        f"Dogs ride free on the ferry ([source](rules.txt)).\n\n{picture.format(address)}"
+    )
+    claims = json.loads(research("verify", "report.md", "--json").out)["claims"]
+    assert [claim["verdict"] for claim in claims] == ["unchecked"]
+
+
+@pytest.mark.parametrize("target", ["a" * 5000, "a%00.txt", "loop", "link.txt", "loop/../link.txt"], ids=len)
+def test_a_cited_path_that_leads_to_no_file_of_the_reports_folder_is_unread(research, target):
+    Path("outside.txt").write_text("Dogs ride free on the ferry.")
+    (folder := Path("theirs")).mkdir()
+    (folder / "loop").symlink_to("loop")
+    (folder / "link.txt").symlink_to("../outside.txt")
+    (folder / "report.md").write_text(f"Dogs ride free on the ferry ([source]({target})).")
+    assert (
+        json.loads(research("verify", folder / "report.md", "--json").out)["claims"][0]["verdict"] == "unread"
+    )
+
+
 def test_anyones_report_gets_a_verdict_and_a_quote_for_each_cited_sentence(research, web, serve, tmp_path):
     private = serve(lambda exchange: exchange.reply("secret"))
     (tmp_path / "report.md").write_text(

@@ -195,13 +195,16 @@ class Toolbox:
             writer.budget * (1 if self._brief.form == "fact" else 2), writer.model.endpoint.context // 3
         )
         room = min(self._services.settings.read_url_max_chars, 4 * tokens)
-        shown: list[Passage] = []
-        for paragraph in await in_thread(self._best_first, documents):
-            if not shown or len(as_notes([*shown, paragraph])) <= room:
-                shown.append(paragraph)
-        shown.sort(key=lambda paragraph: (documents.index(paragraph.document), paragraph.start))
+        shown = await in_thread(self._fitting, documents, room)
         self.seen += shown
         return as_notes(shown) or "It holds nothing on the question."
+
+    def _fitting(self, documents: list[Document], room: int) -> list[Passage]:
+        shown: list[Passage] = []
+        for paragraph in self._best_first(documents):
+            if not shown or len(as_notes([*shown, paragraph])) <= room:
+                shown.append(paragraph)
+        return sorted(shown, key=lambda paragraph: (documents.index(paragraph.document), paragraph.start))
 
     def _best_first(self, documents: list[Document]) -> list[Passage]:
         """The paragraphs that bear on the question, and then the others in their order."""

@@ -20,6 +20,7 @@ from research_engine.retrieval.pack import leans_back
 from research_engine.retrieval.passages import context, passages, sentences, with_context, wording
 from research_engine.retrieval.words import names, overlap, terms
 
+CLAIM_CHARS = 2000  # the entailment model would not read to the end of a longer one
 UNSURE = "it may follow, but not surely, from the evidence"
 
 
@@ -57,6 +58,9 @@ class Checker:
         return self.check(claim, [s for passage in passages(document) for s in sentences(passage)])
 
     def check(self, claim: str, evidence: Sequence[Passage]) -> Finding:
+        if len(claim) > CLAIM_CHARS:
+            reason = f"it has over {CLAIM_CHARS:,} characters; check it sentence by sentence"
+            return _failed(claim, "unsupported", 0.0, (), reason)
         whole = self._best_support(claim, evidence)
         stated = whole.published and len(whole.evidence) == 1
         if not stated and (inferred := self._infer(claim, evidence)):

@@ -2,25 +2,43 @@
 
 import itertools
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from research_engine.retrieval.sentences import split_sentences
 
+LONGEST_RANGE = 100  # in a citation such as [1-4]
+_NESTED_BRACKETS = 10  # the parser reads a run of them this many times over
 _URL = r"https?://(?:[^\s<>()\[\]\"]|\([^\s<>()]*\))*(?:[^\s<>()\[\]\".,;]|\([^\s<>()]*\))"
-_REFERENCE = re.compile(r"^\s*(?:[-*] )?(?:\\?\[\^?([\w-]+)\\?\]:?|(\d+)[.)])\s+(.+(?:\n {2,}\S.*)*)", re.M)
+_EMBEDDED = re.compile(r"\bdata:[\w/+.;=-]{1,100};base64,[\w+/=%-]*")  # a picture, as an address
+_REFERENCE = re.compile(
+    r"^[^\S\n]*(?:[-*] )?(?:\\?\[\^?([\w-]+)\\?\]:?|(\d+)[.)])\s+(.+(?:\n {2,}\S.*)*)", re.M
+)
+_TARGET = re.compile(
+    r"\]\((?:<([^<>]+)>|((?:(?!\]\()[^\s<>])+?))(?: \"[^\"]*\")?\)(?!\))"
+    rf"|({_URL})"
+    r"|(?<![^\s(<`])((?:[^\s\[\]()<`]|\([^\s\[\]()<`]*\))+\.(?:pdf|txt|md|html?))\b",
+    re.I,
+)
 _LIST_HEADING = re.compile(
     r"^(?:#+ *|\*\*)?(?:\w+ )?(?:sources|references|bibliography|citations|works cited|footnotes|"
     r"quellen)\W*$",
     re.I | re.M,
 )
 _MARK = re.compile(
-    r"\[\^([\w-]+)\]|(?<![a-z_]\w)\[(\d+(?:\s*[,;–-]\s*\d+)*)\]|\[(\d+)\](?=[.,;\[]|$)|【(\d+)[^】]*】"
+    r"\[\^([\w-]+)\]|(?<![a-z_]\w)\[(\d+(?:\s*[,;–-]\s*\d+)*)\]|\[(\d+)\](?=[.,;\[]|$)|【(\d++)[^【】]*】"
 )
+_BARE_LABEL = re.compile(rf"\[?\^?\d+\]?|source|link|{_URL}", re.I)
 _SLOT = re.compile("\ue000(\\d+)\ue001")  # stands for a citation while sentences are split
-_SLOTS = "(?:[ ,;]*\\(?\ue000\\d+\ue001\\)?)+"
+_SLOTS = "(?<![ ,;])(?:[ ,;]*\\(?\ue000\\d+\ue001\\)?)+"
+# The parser's time grows by the square of a paragraph's length, so a very long one is cut at a full stop.
+_PIECE = re.compile(r".{1,10000}(?:\Z|\.\s)|.{1,10000}", re.S)
+
+Slots = list[tuple[str, ...]]  # where each citation of a paragraph points
 
 
 @dataclass(frozen=True)
@@ -31,20 +49,29 @@ class CitedSentence:
 
 def cited_sentences(markdown: str) -> list[CitedSentence]:
     """Every sentence of the prose, in order, including those that cite nothing."""
-    body, references = _split_references(re.sub("[\ue000\ue001]", "", markdown))
-    tokens, found = MarkdownIt("js-default").parse(body), []
-    for before, token in itertools.pairwise(tokens):
-        if token.type == "inline" and before.type not in ("heading_open", "th_open"):
-            targets: list[str] = []
-            text = _MARK.sub(lambda mark: _slots(mark, references, targets), _flatten(token, targets))  # noqa: B023
-            # A citation after the full stop belongs to the sentence before it.
-            text = re.sub(f'([.!?]["”]?)({_SLOTS})\\.?', r"\2\1", text)
-            for sentence in split_sentences(text):
-                cited = dict.fromkeys(targets[int(number)] for number in _SLOT.findall(sentence))
-                plain = " ".join(re.sub(_SLOTS, "", sentence).split())
-                if len(plain.split()) > 2 or len(plain) > 12:
-                    found.append(CitedSentence(plain, tuple(cited)))
-    return found
+    body, references = _split_references(_EMBEDDED.sub("#", re.sub("[\ue000\ue001]", "", markdown)))
+    return [sentence for tokens in _paragraphs(body) for sentence in _sentences(tokens, references)]
+
+
+def _paragraphs(markdown: str) -> Iterator[list[Token]]:
+    parser, links = MarkdownIt("js-default", {"maxNesting": _NESTED_BRACKETS}), dict[str, Any]()
+    blocks = MarkdownIt("js-default").disable("inline").parse(markdown, links)
+    for before, block in itertools.pairwise(blocks):
+        if block.type == "inline" and before.type not in ("heading_open", "th_open"):
+            pieces = (parser.parseInline(piece, links)[0] for piece in _PIECE.findall(block.content))
+            yield [token for piece in pieces for token in piece.children or ()]
+
+
+def _sentences(tokens: list[Token], references: dict[str, str]) -> Iterator[CitedSentence]:
+    slots: Slots = []
+    text = _MARK.sub(lambda mark: _slot(_targets(mark, references), slots), _flatten(tokens, slots))
+    # A citation after the full stop belongs to the sentence before it.
+    text = re.sub(f'([.!?]["”]?)({_SLOTS})\\.?', r"\2\1", text)
+    for sentence in split_sentences(text):
+        cited = dict.fromkeys(target for number in _SLOT.findall(sentence) for target in slots[int(number)])
+        plain = " ".join(re.sub(_SLOTS, "", sentence).split())
+        if len(plain.split()) > 2 or len(plain) > 12:
+            yield CitedSentence(plain, tuple(cited))
 
 
 def _split_references(markdown: str) -> tuple[str, dict[str, str]]:
@@ -54,62 +81,54 @@ def _split_references(markdown: str) -> tuple[str, dict[str, str]]:
     references: dict[str, str] = {}
 
     def take(entry: re.Match[str]) -> str:
-        link = re.search(
-            rf"\]\(<?((?<=<)[^<>]+|[^\s<>]+?)>?(?: \"[^\"]*\")?\)(?!\))|({_URL})|"
-            r"(?<![^\s(<`])([^\s\[\]]+\.(?:pdf|txt|md|html?))\b",
-            entry[3],
-            re.I,
-        )
-        # Outside a list of sources, "1. …" is prose unless it is little more than its link.
-        prose = (
-            entry[2]
-            and entry.start() < list_start
-            and (headings or not entry[3].rstrip(">.)").endswith(link[0].rstrip(")") if link else "\0"))
-        )
-        if link is None or prose:
+        if not (link := _TARGET.search(entry[3])):
             return entry[0]
-        references[entry[1] or entry[2]] = link[1] or link[2] or link[3]
+        # Outside a list of sources, "1. …" is prose unless it is little more than its link.
+        ends_with_it = entry[3].rstrip(">.)").endswith(link[0].rstrip(")"))
+        if entry[2] and entry.start() < list_start and (headings or not ends_with_it):
+            return entry[0]
+        references[entry[1] or entry[2]] = next(filter(None, link.groups()))
         return ""
 
     marked = _REFERENCE.sub(take, markdown)
-    if headings:
-        start = list(_LIST_HEADING.finditer(marked))[-1]
+    for start in list(_LIST_HEADING.finditer(marked))[-1:]:
         following = re.search("^#", marked[start.end() :], re.M)
         marked = marked[: start.start()] + (marked[start.end() + following.start() :] if following else "")
     # Named links such as [text][label] are left for the Markdown parser.
-    named = "".join(
-        f"\n[{label}]: <{target}>"
-        for label, target in references.items()
-        if f"][{label}]" in marked and not label.isdigit()
+    used = set(re.findall(r"\]\[([\w-]+)(?=\])", marked))
+    named = (
+        f"\n[{label}]: <{to}>" for label, to in references.items() if label in used and not label.isdigit()
     )
-    return f"{marked}\n{named}", references
+    return f"{marked}\n{''.join(named)}", references
 
 
-def _slot(target: str, targets: list[str]) -> str:
-    targets.append(target)
-    return f"\ue000{len(targets) - 1}\ue001"
+def _slot(targets: Iterable[str], slots: Slots) -> str:
+    slots.append(tuple(targets))
+    return f"\ue000{len(slots) - 1}\ue001"
 
 
-def _slots(mark: re.Match[str], references: dict[str, str], targets: list[str]) -> str:
-    labels: list[str] = []
-    for label in re.split(r"\s*[,;]\s*", next(filter(None, mark.groups()))):
-        span = re.fullmatch(r"(\d{1,3})\s*[–-]\s*(\d{1,3})", label)
-        labels += map(str, range(int(span[1]), int(span[2]) + 1)) if span else [label]
-    return "".join(_slot(references.get(label, f"[{label}]"), targets) for label in labels)
+def _targets(mark: re.Match[str], references: dict[str, str]) -> Iterator[str]:
+    for cited in map(str.strip, re.split("[,;]", next(filter(None, mark.groups())))):
+        span = re.fullmatch(r"(\d{1,3})\s*[–-]\s*(\d{1,3})", cited)
+        numbers = range(int(span[1]), int(span[2]) + 1) if span else ()
+        for label in map(str, numbers) if span and len(numbers) <= LONGEST_RANGE else [cited]:
+            yield references.get(label, f"[{label}]")
 
 
-def _flatten(inline: Token, targets: list[str]) -> str:
+def _flatten(tokens: list[Token], slots: Slots) -> str:
     """The text, with a slot for each link. A link's words are kept only if they are part of the sentence."""
-    text, start, address = "", 0, ""
-    for child in inline.children or []:
-        if child.type == "link_open":
-            start, address = len(text), str(child.attrGet("href"))
-        elif child.type == "link_close":
-            before, label = text[:start], text[start:]
-            aside = re.search(r"(?:[(.!?]|\ue001[,;]?)\s*$", before) or re.fullmatch(
-                rf"\[?\^?\d+\]?|source|link|{_URL}", label, re.I
-            )
-            text = (before if aside else text) + ("" if address.startswith("#") else _slot(address, targets))
-        elif child.type != "image":
-            text += " " if child.type.endswith("break") else child.content
-    return re.sub(rf"\(?({_URL})\)?", lambda url: _slot(url[1], targets), text)
+    parts: list[str] = []
+    start, address, ending, aside = 0, "", "", False
+    for token in tokens:
+        if token.type == "link_open":
+            start, address = len(parts), str(token.attrGet("href"))
+            aside = ending.endswith(("(", ".", "!", "?", "\ue001", "\ue001,", "\ue001;"))
+        elif token.type == "link_close":
+            if aside or _BARE_LABEL.fullmatch("".join(parts[start:])):
+                del parts[start:]
+            if not address.startswith("#"):
+                parts.append(ending := _slot([address], slots))
+        elif token.type != "image":
+            parts.append(" " if token.type.endswith("break") else token.content)
+            ending = (ending[-1:] + parts[-1].rstrip()) if parts[-1].strip() else ending
+    return re.sub(rf"\(?({_URL})\)?", lambda url: _slot([url[1]], slots), "".join(parts))

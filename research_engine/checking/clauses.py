@@ -5,17 +5,18 @@ from collections.abc import Sequence
 
 from research_engine.records import Passage
 from research_engine.retrieval.passages import with_context
-from research_engine.retrieval.words import names, terms
+from research_engine.retrieval.words import names_in, terms
 
 _VERB = (
     r"(?:is|are|was|were|has|have|had|can|will|does|did|became|won|led|made|wrote|took|"
     r"[a-z]{2,}(?<!e)(?<!hundr)ed)\b"
 )
 _JOINT = re.compile(
-    rf";\s+|,\s+(?:and|but|while|whereas|so)\s+(?=(?:\S+\s+){{0,5}}{_VERB})|\s+(?:and|but)\s+(?={_VERB})"
-    r"|,\s+(?=(?:which|who|where)\b)|(?<!ing),\s+(?=[a-z]{3,}ing (?!and |or ))|,?\s+(?=because\b)"
+    rf";\s+|,\s+(?:and|but|while|whereas|so)\s+(?=(?:\S+\s+){{0,5}}{_VERB})|"
+    rf"(?<!\s)\s+(?:and|but)\s+(?={_VERB})"
+    r"|,\s+(?=(?:which|who|where)\b)|(?<!ing),\s+(?=[a-z]{3,}ing (?!and |or ))|(?:,|(?<!\s))\s+(?=because\b)"
 )
-_SUBJECT = re.compile(rf"(.+?)\s+{_VERB}")
+_SUBJECT = re.compile(rf"(.*?\S)\s+{_VERB}")
 _DEPENDENT = re.compile(r"(?:which|who|where|because|[a-z]+ing)\b")
 _ANNOUNCES = re.compile(r"\b(?:follow(?:ing|s)|these|(?:includ\w+|are|is|as|by|to|of|for)\.$)", re.I)
 _CONDITION = re.compile(r"(?:If|When|Unless|Although|While|Either|Neither)\b")
@@ -53,7 +54,7 @@ def _is_outside_brackets(sentence: str, position: int) -> bool:
 def without_setting(sentence: str, question: str, quotes: Sequence[Passage]) -> str:
     """A writer adds the question's subject, as in "in Fortran", where a page about it has no need to."""
     quoted = terms(" ".join(map(with_context, quotes)))
-    for name in names(f"so {question}"):
+    for name in names_in(f"so {question}", sentence):
         if not terms(name) <= quoted:
             setting = rf"(?:in|into|within) {re.escape(name)}(?![\w'’-]| \d)"
             sentence = re.sub(rf" {setting}(?=[.,;]| (?:by|to|with|using|when) | {_VERB})", "", sentence)

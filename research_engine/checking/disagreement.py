@@ -49,7 +49,7 @@ def _conflict(one: Passage, other: Passage, entailer: Entailer | None) -> bool:
 
 def _unshared_names(text: str, rival: str) -> frozenset[str]:
     named = [name for name in names(f"so {text}") if name not in MONTHS]
-    return terms(" ".join([*named, *re.findall(r"\w+_\w+", text)])) - terms(rival)
+    return terms(" ".join([*named, *re.findall(r"\b\w+_\w+", text)])) - terms(rival)
 
 
 def _numbers_differ(one: str, other: str) -> bool:

@@ -14,12 +14,12 @@ from research_engine.retrieval.words import overlap, terms
 from research_engine.sources.readers.text import clean
 
 _CITATION = re.compile(
-    r"\s*(?:(?<![\w)\]])\[\^?\d+(?:\s*[,–-]\s*\d+)*\]|(?<=\w)\[\d+\](?=[.,;\[]|$)|【[^】]*】|"
-    r"[(\[]Sources?:? [^)\]]*[)\]])(?:\[\d+\])*",
+    r"(?<!\s)\s*+(?:(?<![\w)\]])\[\^?\d+(?:\s*[,–-]\s*\d+)*\]|(?<=\w)\[\d+\](?=[.,;\[]|$)|【[^【】]*】|"
+    r"[(\[]Sources?:? [^)\]]{0,600}+[)\]])(?:\[\d+\])*",
     re.I,
 )
-_LINK = re.compile(r"!?\[([^\]]*)\]\([^)]*\)")
-_ADDRESS = re.compile(r"\s*[(<]?\b(?:https?://|www\.)[^\s)>]*[^\s)>.,;][)>]?")
+_LINK = re.compile(r"!?\[([^\[\]]*)\]\([^)]{0,2000}+\)")
+_ADDRESS = re.compile(r"(?<!\s)\s*+[(<]?\b(?:https?://|www\.)[^\s)>]*[^\s)>.,;][)>]?")
 _MARKUP = re.compile(
     r"^\s*(?:[-*•>]|\d+[.)])\s+|^\s*(?:Answer|A|The answer (?:to \w+ question )?is):\s*|\*\*(?=\w)|"
     r"(?<=[\w:.)])\*\*|`"
@@ -32,7 +32,7 @@ _PREAMBLE = re.compile(
 )
 _QUOTED = re.compile(r'^["“]([^"“”]*)["”]?$')  # a whole reply, as if it were speech
 _PLACE = re.compile(r"^.* › [^›]*?: ")  # the headings that the evidence was shown under, copied along
-_NOTE = re.compile(r" ?[(\[](?:see |refer to )?Notes? \d[^)\]]*[)\]]|\bNote(?: \d+)?\**:\** ?")
+_NOTE = re.compile(r" ?[(\[](?:see |refer to )?Notes? \d[^)\]]{0,600}+[)\]]|\bNote(?: \d+)?\**:\** ?")
 _BRACKETED = re.compile(r"(?<!\S)\[[^\W\d]+(?: [^\W\d]+)+\]")  # the writer's stand-in for what it left out
 _LABELLED = re.compile(r"((?:(?:[^\s.:,]+|vs\.) ){0,7}[^\s:,]+): ([A-Z].*)")
 _ABOUT_THE_TEXT = re.compile(

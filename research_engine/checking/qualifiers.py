@@ -115,7 +115,7 @@ def _rest_of_clause(qualifier: re.Match[str], evidence: str) -> str:
 
 
 def _opening(qualifier: re.Match[str], evidence: str) -> str:
-    before = re.findall(r"\w*$", evidence[max(0, qualifier.start() - 12) : qualifier.start()])[0]
+    before = re.split(r"\W", evidence[max(0, qualifier.start() - 12) : qualifier.start()])[-1]
     return " ".join(
         [before + qualifier[0], *_rest_of_clause(qualifier, evidence).split()[:_SHOWN_WORDS]]
     ).strip(",")

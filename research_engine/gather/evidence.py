@@ -77,7 +77,7 @@ async def choose(brief: Brief, collector: Collector, writer: Writer, words: int)
     await collector.find_by_meaning([brief.question])
     ranked = await in_thread(rank, brief, collector.index, collector.ranker, collector.embedder, writer.scale)
     if source := _source_to_follow(brief, ranked):
-        paragraphs = overview(collector.index.passages_of(source), words)
+        paragraphs = await in_thread(overview, collector.index.passages_of(source), words)
         return Evidence(tuple(paragraphs), ranked.paragraphs, in_source_order=True)
     floor = _lead(ranked.paragraphs) - thresholds.PARAGRAPH_WINDOW
     wanted = set(ranked.by_part.values())

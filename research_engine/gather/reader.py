@@ -83,10 +83,10 @@ class Reader:
         for document in documents:
             await in_thread(self.reading.index.add, document)
 
-    def put_back(self, documents: Sequence[Document]) -> None:
+    async def put_back(self, documents: Sequence[Document]) -> None:
         """As if they had not been read. A later search may lead to them again."""
         for document in documents:
-            self.reading.index.remove(document)
+            await in_thread(self.reading.index.remove, document)
             self._tried -= {key for key, found in self._redirects.items() if found == document.location}
 
     def note_unread(self, unread: Unread) -> None:

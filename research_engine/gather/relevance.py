@@ -26,7 +26,7 @@ from research_engine.retrieval.outline import (
 from research_engine.retrieval.pack import leans_back
 from research_engine.retrieval.passages import wording
 from research_engine.retrieval.ranking import Ranking
-from research_engine.retrieval.words import names
+from research_engine.retrieval.words import names, names_in
 
 K = TypeVar("K", bound=Hashable)
 
@@ -84,7 +84,8 @@ def is_relevant(score: float, odds: float) -> bool:
 def _shared_names(question: str, documents: Sequence[Document]) -> dict[Document, str]:
     """The question's names that most sources share, such as a product's, for each source that has them.
     A manual's best paragraphs take its product for granted, and would lose to any that names it."""
-    found = {name: {d for d in documents if name.lower() in d.text.lower()} for name in names(question)}
+    held = {document: names_in(question, document.text) for document in documents}
+    found = {name: {d for d in documents if name in held[d]} for name in names(question)}
     shared = [name for name in found if 2 * len(found[name]) >= len(documents)]
     return {d: "".join(f"{name} › " for name in shared if d in found[name]) for d in documents}
 

@@ -1,35 +1,30 @@
 """A short answer, from a table or from prose. What is backed but does not answer is not published."""
 
 import dataclasses
-import re
 from collections.abc import Sequence
 
 from research_engine import thresholds
-from research_engine.checking.exact import mismatch
 from research_engine.checking.findings import admitted, quotation, withheld
 from research_engine.checking.prose import claims_in
 from research_engine.checking.qualifiers import is_negated
-from research_engine.checking.quantities import quantities
 from research_engine.draft import Piece
 from research_engine.gather.answers import odds_of_answering
 from research_engine.intent import Ask
-from research_engine.lookup.judging import correction, settles, with_yes_or_no
+from research_engine.lookup.judging import answers_it, correction, with_yes_or_no
 from research_engine.lookup.lists import list_asked_for, whole_list
-from research_engine.lookup.prose import Written, reworded, verified, write_answer
+from research_engine.lookup.prose import MOST_SENTENCES, Written, reworded, verified, write_answer
 from research_engine.lookup.select import Pack, select
-from research_engine.lookup.spot import could_pass_for_an_answer, plain_answer_in, spot
+from research_engine.lookup.spot import could_pass_for_an_answer, spot
 from research_engine.lookup.tables import from_tables, likely_tables
 from research_engine.records import FAILED, Finding, Passage
 from research_engine.retrieval.outline import place_of
-from research_engine.retrieval.passages import with_context
-from research_engine.retrieval.words import names, overlap, terms
+from research_engine.retrieval.words import overlap, terms
 from research_engine.services import Services
 from research_engine.tables.grid import Grid
 from research_engine.threads import in_thread
 
 CAPTION_CHARS = 120
 NO_ANSWER = "it does not answer the question"
-_HOW_MANY_WANTED = re.compile(r"\b(?:two|three|four|five) ")  # a source lists things without counting them
 
 
 async def look_up(
@@ -47,7 +42,7 @@ async def look_up(
     pack = await spot(_without_rows_of(before, pack), services.spotter, collector.index, services.writer)
     piece = await _from_prose(pack, services, earlier, drafted)
     if piece.answers:
-        return [piece, *(whole_list(piece, collector.index, services.writer) if ask.kind != "yesno" else ())]
+        return [piece, *await whole_list(piece, ask.kind, collector.index, services.writer)]
     if ask.kind == "list" and (listed := await list_asked_for(pack, collector.index, services.writer)):
         return listed
     return [await _from_tables(ask, after, pack, services) or await _unanswered(piece, pack, services)]
@@ -78,7 +73,7 @@ async def is_settled(ask: Ask, services: Services) -> bool:
             return True
     # Its trail would crowd a report's own sources. A copy that took a named page's place must stay.
     if named.issubset(collector.index.documents):
-        collector.reader.put_back([d for d in collector.index.documents if d not in named])
+        await collector.reader.put_back([d for d in collector.index.documents if d not in named])
     return False
 
 
@@ -131,7 +126,7 @@ async def _from_prose(
     piece = Piece(pack.question, "answer", candidates=pack.candidates, evidence=pack.sentences, answers=False)
     if not pack.sentences:
         return piece
-    written = Written(tuple(claims_in(drafted or "", pack.sentences)[:3]))
+    written = Written(tuple(claims_in(drafted or "", pack.sentences)[:MOST_SENTENCES]))
     findings = await verified(written.sentences, pack, services, earlier)
     if not any(f.published and f.verdict != "quoted" for f in findings):
         written = await write_answer(pack, services)
@@ -167,66 +162,13 @@ async def _judged(findings: list[Finding], written: Written, pack: Pack, service
     first: Finding | None = backed[0]
     if pack.kind == "yesno":
         first = await with_yes_or_no(pack, backed[0], written.yes, services)
-    elif not await _answers(backed, findings[0], pack, services):
+    elif not await answers_it(backed, findings[0], pack, services):
         first = None
     elif {f.verdict for f in backed} == {"quoted"} and services.checker.entails:
         first = await reworded(backed[0], pack, services) or first
     if first is None:
         return [withheld(f, NO_ANSWER) if f in backed else f for f in findings]
     return [first if f is backed[0] else f for f in findings if f is backed[0] or f.text != first.text]
-
-
-async def _answers(backed: Sequence[Finding], drafted: Finding, pack: Pack, services: Services) -> bool:
-    if drafted.verdict == "supported" and backed[0].evidence == drafted.evidence and not drafted.published:
-        backed = [drafted]  # its quote is shown in its place, but it says the matter more plainly
-    odds = await odds_of_answering(pack.question, backed, services.writer)
-    quoted = {finding.verdict for finding in backed} == {"quoted"}
-    services.events.emit(
-        "critique",
-        "judged",
-        "Asked whether that answers the question",
-        odds=odds,
-        quoted=quoted,
-        margin=pack.mark.margin if pack.mark else None,
-        best=backed[0].evidence[0].score,
-    )
-    if not quoted:
-        if odds is None or odds >= (thresholds.QUOTE_ANSWERS if pack.loose else thresholds.ANSWERS):
-            return True
-        # The chat model also says no to an answer that surprises it, so an encoder may outvote a weak no.
-        return odds >= thresholds.WEAK_NO and (
-            bool(await plain_answer_in(backed[0].text, pack, services.spotter))
-            or await settles(backed[0], pack, services)
-        )
-    # The writer's sentence failed. If the question's own premise is why, the quote is only related.
-    nearby = [with_context(sentence) for sentence in (*pack.sentences, *pack.candidates[:5])]
-    source = backed[0].evidence[0].document  # a file names its own people and things once, and far away
-    nearby += [name for name in names(pack.question) if source.local and name.lower() in source.text.lower()]
-    assumed = _HOW_MANY_WANTED.sub("", pack.question, count=1) if pack.kind == "list" else pack.question
-    if drafted.verdict == "contradicted" or mismatch(assumed, nearby, hedges=False):
-        return False
-    spotted = bool(pack.mark and pack.mark.sure)
-    if drafted.verdict in FAILED and services.checker.entails:
-        # Its quote would give a refused answer a second way out, so that needs a clear yes.
-        settled = await settles(backed[0], pack, services)
-        if backed[0].evidence[0].kind == "row" and not settled:
-            return False
-        if not settled and (words := await plain_answer_in(backed[0].text, pack, services.spotter)):
-            # The writer and the spotter agree, so the sentence failed for something beside its answer.
-            settled = overlap(terms(words), terms(drafted.text)) >= thresholds.SAME_POINT
-        if odds is not None and (settled or odds < thresholds.AGREED_ANSWERS):
-            return settled and odds >= thresholds.WEAK_NO
-    if odds is None:
-        return (
-            spotted
-            if pack.mark and pack.mark.sentence
-            else backed[0].evidence[0].score >= thresholds.CONFIDENT
-        )
-    figures = {q.value for q in quantities(drafted.text)} - {q.value for q in quantities(pack.question)}
-    agreed = figures and figures <= {q.value for q in quantities(backed[0].text)}
-    return odds >= (
-        thresholds.ANSWERS if spotted else thresholds.AGREED_ANSWERS if agreed else thresholds.QUOTE_ANSWERS
-    )
 
 
 async def _unanswered(piece: Piece, pack: Pack, services: Services) -> Piece:

@@ -1,11 +1,13 @@
 """Plan a calculation on a table of named figures. The model names the operation. It picks a row or a
 column only where the question's own words leave doubt, since it often slips where they do not."""
 
+import functools
 import re
 from collections.abc import Sequence
 
 from research_engine import prompts, thresholds
 from research_engine.inference.chat import Call
+from research_engine.inference.encoders import Ranker
 from research_engine.inference.odds import odds_among
 from research_engine.records import Operation, Plan
 from research_engine.retrieval.words import terms
@@ -51,7 +53,7 @@ async def operation_for(question: str, writer: Writer) -> Operation | None:
 async def plan_figures(operation: Operation, grid: Grid, question: str, services: Services) -> Plan:
     asked, years = linking.words_of(question), linking.years_in(question)
     by_year = any(year_of(grid.columns[column]) for column in grid.measures)
-    if years and not by_year and not set(years) & set(linking.years_in(grid.document.text)):
+    if years and not by_year and set(years).isdisjoint(await in_thread(linking.years_in, grid.document.text)):
         raise PlanError
     choices = linking.column_choices(grid, question, asked, spanning=operation in ("sum", "average", "count"))
     if not choices:
@@ -103,44 +105,82 @@ async def _columns(
 async def _rows(
     operation: Operation, grid: Grid, question: str, columns: Sequence[str], services: Services
 ) -> tuple[str, ...]:
-    """None means all of them."""
-    names, years = list(grid.names), linking.years_in(question)
-    asked = linking.words_of(question) - terms(" ".join(c for c in columns if not year_of(c)))
-    across = len(columns) > 1 and operation != "lookup"
-    if (
-        years
-        and sum(map(bool, map(year_of, names))) > len(names) / 2
-        and not linking.spelled_out(names, asked, 1)
-    ):
-        return tuple(name for name in names if year_of(name) in years)
-    found = linking.spelled_out(names, linking.words_of(question) if operation == "share" else asked, 4)
-    found = found[:1] if across and operation != "sum" else found
-    over_rows = not across and operation in ("highest", "lowest", "count", *["average"] * (not found))
-    if over_rows and (len(found) > 1 or operation != "count" or linking.bound_in(question, "", grid)):
-        group = _of_one_group(grid, asked)
-        return linking.in_order_asked(found, question) if len(found) > 1 else group
-    left = linking.unexplained(grid, asked, [*found, *columns])
-    too_few = operation in ("sum", "ratio") and not across
-    in_doubt = len(found) == 1 and (too_few or linking.has_rivals(found[0], names, asked))
-    named = terms(" ".join(found))
-    if found and not in_doubt and not any(terms(name) & left and terms(name) >= named for name in names):
-        return linking.in_order_asked(found, question)
-    scores = await in_thread(services.collector.ranker.rank, question, names[: thresholds.RANKED_ROWS])
-    by_meaning = sorted(zip(names, scores, strict=False), key=lambda pair: -pair[1])
-    by_words = sorted(names, key=lambda name: -linking.likeness(name, asked))
-    near = {
-        *by_words[: thresholds.OFFERED_ROWS],
-        *(name for name, _ in by_meaning[: thresholds.OFFERED_ROWS]),
-    }
-    near |= {name for name in names[-1:] if grid.names[name].is_total}
-    chosen = await picked({name: name for name in names if name in near}, question, services.writer)
-    if not chosen and (left or operation == "lookup"):
-        raise PlanError
-    if chosen and all(grid.names[name].is_total for name in chosen):
-        own = (asked - linking.PLAIN - terms(" ".join(chosen))) & terms(by_words[0])
-        if own - terms(" ".join(name for name in names if name != by_words[0])):
-            raise PlanError  # the question has a word of one row alone, so the total is someone else's figure
-    return tuple(chosen[:1]) if across and operation != "sum" else linking.in_order_asked(chosen, question)
+    """No rows means all of them."""
+    rows = _Rows(operation, grid, question, columns)
+    if (plain := await in_thread(rows.spelled_out)) is not None:
+        return plain
+    offered = await in_thread(rows.offered, services.collector.ranker)
+    return await in_thread(rows.checked, await picked(offered, question, services.writer))
+
+
+class _Rows:
+    """The rows that a question means: by its words, or else by the model's pick among a few."""
+
+    def __init__(self, operation: Operation, grid: Grid, question: str, columns: Sequence[str]) -> None:
+        self._operation, self._grid, self._question, self._columns = operation, grid, question, columns
+        self._names = list(grid.names)
+        self._asked = linking.words_of(question) - terms(" ".join(c for c in columns if not year_of(c)))
+        self._across = len(columns) > 1 and operation != "lookup"
+        self._just_one = self._across and operation != "sum"
+
+    @functools.cached_property
+    def _found(self) -> list[str]:
+        words = linking.words_of(self._question) if self._operation == "share" else self._asked
+        return linking.spelled_out(self._names, words, 1 if self._just_one else 4)
+
+    @functools.cached_property
+    def _left(self) -> frozenset[str]:
+        return linking.unexplained(self._grid, self._asked, [*self._found, *self._columns])
+
+    @functools.cached_property
+    def _by_words(self) -> list[str]:
+        return sorted(self._names, key=lambda name: -linking.likeness(name, self._asked))
+
+    def spelled_out(self) -> tuple[str, ...] | None:
+        """None, where the words leave doubt."""
+        operation, question, names, asked = self._operation, self._question, self._names, self._asked
+        years, found = linking.years_in(question), self._found
+        by_year = years and sum(map(bool, map(year_of, names))) > len(names) / 2
+        if by_year and not linking.spelled_out(names, asked, 1):
+            return tuple(name for name in names if year_of(name) in years)
+        over_rows = not self._across and operation in (
+            "highest",
+            "lowest",
+            "count",
+            *["average"] * (not found),
+        )
+        if over_rows and (
+            len(found) > 1 or operation != "count" or linking.bound_in(question, "", self._grid)
+        ):
+            return (
+                linking.in_order_asked(found, question)
+                if len(found) > 1
+                else _of_one_group(self._grid, asked)
+            )
+        too_few = operation in ("sum", "ratio") and not self._across
+        in_doubt = len(found) == 1 and (too_few or linking.has_rivals(found[0], names, asked))
+        named = terms(" ".join(found))
+        if found and not in_doubt and not any(own & self._left and own >= named for own in map(terms, names)):
+            return linking.in_order_asked(found, question)
+        return None
+
+    def offered(self, ranker: Ranker) -> dict[str, str]:
+        names = self._names
+        scores = ranker.rank(self._question, names[: thresholds.RANKED_ROWS])
+        by_meaning = [name for name, _ in sorted(zip(names, scores, strict=False), key=lambda pair: -pair[1])]
+        near = {*self._by_words[: thresholds.OFFERED_ROWS], *by_meaning[: thresholds.OFFERED_ROWS]}
+        near |= {name for name in names[-1:] if self._grid.names[name].is_total}
+        return {name: name for name in names if name in near}
+
+    def checked(self, chosen: Sequence[str]) -> tuple[str, ...]:
+        if not chosen and (self._left or self._operation == "lookup"):
+            raise PlanError
+        if chosen and all(self._grid.names[name].is_total for name in chosen):
+            best, *others = self._by_words
+            own = (self._asked - linking.PLAIN - terms(" ".join(chosen))) & terms(best)
+            if own - terms(" ".join(others)):
+                raise PlanError  # the question has a word of one row alone, so the total is someone else's
+        return tuple(chosen[:1]) if self._just_one else linking.in_order_asked(chosen, self._question)
 
 
 def _of_one_group(grid: Grid, asked: frozenset[str]) -> tuple[str, ...]:
@@ -168,7 +208,8 @@ async def picked(shown: dict[str, str], question: str, writer: Writer) -> list[s
     listed = "; ".join(name.replace(";", ",") for name in shown.values())
     reply = await writer.ask("plan", Call(prompts.messages("pick", names=listed, question=question), 40))
     said = [name for line in reply.text.partition("\n\n")[0].splitlines() for name in line.split("; ")]
-    return list(dict.fromkeys(filter(None, (linking.closest(name, shown) for name in said))))
+    meant = [await in_thread(linking.closest, name, shown) for name in said]
+    return list(dict.fromkeys(filter(None, meant)))
 
 
 def _year_before(column: str, grid: Grid) -> str:

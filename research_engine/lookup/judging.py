@@ -6,20 +6,25 @@ from collections.abc import Sequence
 
 from research_engine import prompts, thresholds
 from research_engine.checking.checker import premise
+from research_engine.checking.exact import mismatch
 from research_engine.checking.findings import quotation
 from research_engine.checking.prose import plain_line
 from research_engine.checking.qualifiers import is_negated
+from research_engine.checking.quantities import quantities
+from research_engine.gather.answers import odds_of_answering
 from research_engine.inference.chat import Call
 from research_engine.lookup.select import Pack
-from research_engine.records import Finding, Passage
+from research_engine.lookup.spot import plain_answer_in
+from research_engine.records import FAILED, Finding, Passage
 from research_engine.rendering.phrases import phrases
 from research_engine.retrieval.language import detect
 from research_engine.retrieval.passages import with_context
-from research_engine.retrieval.words import overlap, terms
+from research_engine.retrieval.words import names_in, overlap, terms
 from research_engine.services import Services
 from research_engine.threads import in_thread
 from research_engine.writer import Writer
 
+_HOW_MANY_WANTED = re.compile(r"\b(?:two|three|four|five) ")  # a source lists things without counting them
 _POLARITY = re.compile(r"^\W*(yes|no)\b[,.:;!—–-]\**\s*(\S?)", re.I)
 
 
@@ -29,7 +34,61 @@ def without_polarity(reply: str) -> tuple[bool | None, str]:
     return (found[1].lower() == "yes", found[2].upper() + reply[found.end() :]) if found else (None, reply)
 
 
-async def settles(finding: Finding, pack: Pack, services: Services) -> bool:
+async def answers_it(backed: Sequence[Finding], drafted: Finding, pack: Pack, services: Services) -> bool:
+    if drafted.verdict == "supported" and backed[0].evidence == drafted.evidence and not drafted.published:
+        backed = [drafted]  # its quote is shown in its place, but it says the matter more plainly
+    odds = await odds_of_answering(pack.question, backed, services.writer)
+    quoted = {finding.verdict for finding in backed} == {"quoted"}
+    services.events.emit(
+        "critique",
+        "judged",
+        "Asked whether that answers the question",
+        odds=odds,
+        quoted=quoted,
+        margin=pack.mark.margin if pack.mark else None,
+        best=backed[0].evidence[0].score,
+    )
+    if not quoted:
+        if odds is None or odds >= (thresholds.QUOTE_ANSWERS if pack.loose else thresholds.ANSWERS):
+            return True
+        # The chat model also says no to an answer that surprises it, so an encoder may outvote a weak no.
+        return odds >= thresholds.WEAK_NO and (
+            bool(await plain_answer_in(backed[0].text, pack, services.spotter))
+            or await _settles(backed[0], pack, services)
+        )
+    # The writer's sentence failed. If the question's own premise is why, the quote is only related.
+    nearby = [with_context(sentence) for sentence in (*pack.sentences, *pack.candidates[:5])]
+    source = backed[0].evidence[0].document  # a file names its own people and things once, and far away
+    nearby += await in_thread(names_in, pack.question, source.text) if source.local else []
+    assumed = _HOW_MANY_WANTED.sub("", pack.question, count=1) if pack.kind == "list" else pack.question
+    unbacked = await in_thread(mismatch, assumed, nearby, hedges=False)
+    if drafted.verdict == "contradicted" or unbacked:
+        return False
+    spotted = bool(pack.mark and pack.mark.sure)
+    if drafted.verdict in FAILED and services.checker.entails:
+        # Its quote would give a refused answer a second way out, so that needs a clear yes.
+        settled = await _settles(backed[0], pack, services)
+        if backed[0].evidence[0].kind == "row" and not settled:
+            return False
+        if not settled and (words := await plain_answer_in(backed[0].text, pack, services.spotter)):
+            # The writer and the spotter agree, so the sentence failed for something beside its answer.
+            settled = overlap(terms(words), terms(drafted.text)) >= thresholds.SAME_POINT
+        if odds is not None and (settled or odds < thresholds.AGREED_ANSWERS):
+            return settled and odds >= thresholds.WEAK_NO
+    if odds is None:
+        return (
+            spotted
+            if pack.mark and pack.mark.sentence
+            else backed[0].evidence[0].score >= thresholds.CONFIDENT
+        )
+    figures = {q.value for q in quantities(drafted.text)} - {q.value for q in quantities(pack.question)}
+    agreed = figures and figures <= {q.value for q in quantities(backed[0].text)}
+    return odds >= (
+        thresholds.ANSWERS if spotted else thresholds.AGREED_ANSWERS if agreed else thresholds.QUOTE_ANSWERS
+    )
+
+
+async def _settles(finding: Finding, pack: Pack, services: Services) -> bool:
     """Given a question as its claim, the entailment model passes few texts, and those answer it."""
     odds = await in_thread(services.checker.bearing, _words(finding), pack.question)
     return odds.entailed >= thresholds.FIRM_YES and bool(terms(finding.text) - terms(pack.question))

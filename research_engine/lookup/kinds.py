@@ -11,7 +11,7 @@ from research_engine.retrieval.words import terms
 _WHEN = re.compile(r"^(?:by |until |since )?when|\b(?:what|which) (?:date|day|month|year)\b", re.I)
 _HOW_MANY = re.compile(r"\bhow many ((?:\S+ ?){1,3})", re.I)
 _YEAR = re.compile(r"\b(?:in|since|until|by|from) [12]\d{3}\b", re.I)
-_COUNT = re.compile(r"(?<![\w–-])(\d[\d,]*) ((?:[a-z]+\b ?){1,2})")
+_COUNT = re.compile(r"(?<![\w–-])(\d[\d,]{0,30}) ((?:[a-z]+\b ?){1,2})")
 
 
 def of_the_kind_asked_first(best: list[Passage], question: str, typed: str) -> list[Passage]:

@@ -6,26 +6,32 @@ from research_engine import thresholds
 from research_engine.checking.findings import quotation
 from research_engine.draft import Piece
 from research_engine.gather.answers import odds_of_answering
+from research_engine.intent import Kind
 from research_engine.lookup.select import Pack
 from research_engine.records import Finding, Passage
 from research_engine.rendering.phrases import phrases
 from research_engine.retrieval.index import Index
 from research_engine.retrieval.passages import sentences
+from research_engine.threads import in_thread
 from research_engine.writer import Writer
 
 LISTED_ITEMS = 40
 
 
-def whole_list(piece: Piece, index: Index, writer: Writer) -> list[Piece]:
-    """The list that an answer cites an item or the opening of."""
-    items = next(filter(None, (_items(quote, index) for quote in piece.cited[:2])), [])
-    return _quoted(piece.question, items, writer)
+async def whole_list(piece: Piece, kind: Kind, index: Index, writer: Writer) -> list[Piece]:
+    """The list that an answer cites. Where one item of it answers, and no list was asked for, that is all."""
+    for quote in piece.cited[:2] if kind != "yesno" else ():
+        if items := await in_thread(_items, quote, index):
+            own = [cited for cited in piece.cited if cited.document is quote.document]
+            used = sum(any(item.start <= cited.start < item.end for cited in own) for item in items)
+            return _quoted(piece.question, items, writer) if kind == "list" or used != 1 else []
+    return []
 
 
 async def list_asked_for(pack: Pack, index: Index, writer: Writer) -> list[Piece]:
     """Where no sentence holds, the list of the best evidence, if the model takes it for the answer."""
     best = max(pack.sentences, key=lambda sentence: sentence.score, default=None)
-    items = _items(best, index) if best and best.score >= thresholds.CONFIDENT else []
+    items = await in_thread(_items, best, index) if best and best.score >= thresholds.CONFIDENT else []
     if not (listed := _quoted(pack.question, items, writer)):
         return []
     said = Finding("; ".join(finding.text for finding in listed[0].findings), "inferred", 1)

@@ -67,22 +67,20 @@ async def _conditions(grid: Grid, question: str, services: Services) -> list[Con
     spelled = " ".join(condition.value for condition in conditions)
     conditions += [c for c in await in_thread(filters.periods, grid, question) if c.value not in spelled]
     named = terms(" ".join(names(question)))
-    columns = " ".join(name for name in grid.columns if terms(name) <= terms(question))
+    asked = terms(question)
+    columns = " ".join(name for name in grid.columns if terms(name) <= asked)
     plain = linking.PLAIN | terms(f"total list every single {spelled} {columns}")
-    left = frozenset(term for term in terms(question) - plain if term.isalpha())
+    left = frozenset(term for term in asked - plain if term.isalpha())
     found = await in_thread(filters.mentions, grid, left)
-    unknown = [
-        word
-        for word in tokens(question)
-        if stem(word) in left - set(found) - named - terms(" ".join(grid.columns))
-    ]
+    unexplained = left - set(found) - named - terms(" ".join(grid.columns))
+    unknown = [word for word in tokens(question) if stem(word) in unexplained]
     found |= await in_thread(filters.mentions, grid, await _synonyms(unknown, grid, services))
     doubts = 0
     for word in sorted(found, key=lambda word: (word not in named, found[word].rows)):
         mention = found[word]
         condition = Condition(mention.column, "=", mention.word)
-        rows = set(selected(grid, Plan("count", conditions=tuple(conditions))))
-        fewer = rows.intersection(selected(grid, Plan("count", conditions=(condition,))))
+        rows = set(await in_thread(selected, grid, Plan("count", conditions=tuple(conditions))))
+        fewer = rows.intersection(await in_thread(selected, grid, Plan("count", conditions=(condition,))))
         if word in named:
             condition = dataclasses.replace(condition, value=_as_typed(word, question))
         elif fewer and fewer < rows and (doubts := doubts + 1) <= DOUBTS:
@@ -102,8 +100,10 @@ async def _conditions(grid: Grid, question: str, services: Services) -> list[Con
 
 
 async def _synonyms(words: Sequence[str], grid: Grid, services: Services) -> frozenset[str]:
-    nearest = await services.collector.nearest_words(words, filters.category_words(grid)) if words else []
-    return frozenset(map(stem, nearest))
+    if not words:
+        return frozenset()
+    known = await in_thread(filters.category_words, grid)
+    return frozenset(map(stem, await services.collector.nearest_words(words, known)))
 
 
 def _shown(mention: filters.Mention) -> dict[str, str]:
@@ -154,7 +154,7 @@ async def _looked_up(
         if not (measure and "total" in terms(question)):
             raise PlanError
         return dataclasses.replace(plan, operation="sum", columns=(measure,))
-    rows = selected(grid, plan)
+    rows = await in_thread(selected, grid, plan)
     filled = [name for name in free if any(row.cells[grid.columns.index(name)] for row in rows[:100])]
     texts = [name for name in filled if grid.kinds[grid.columns.index(name)] == "text"]
     figures = [name for name in filled if grid.columns.index(name) in grid.measures]
@@ -179,7 +179,7 @@ async def _counts_rows(plan: Plan, grid: Grid, question: str, writer: Writer) ->
     counted = terms(" ".join(found[1] for found in _COUNTED.finditer(question)))
     if counted & terms(" ".join(kinds)) and plan.operation != "sum":
         return True
-    row = wording(next(iter(selected(grid, plan)), grid.rows[0]).passage)[:300]
+    row = wording(next(iter(await in_thread(selected, grid, plan)), grid.rows[0]).passage)[:300]
     values = {"row": row, "question": question, "column": grid.columns[grid.measures[-1]]}
     reply = await writer.ask("plan", Call(prompts.messages("tally", **values), 1, odds=True))
     return odds_among(reply, ("count", "add")).get("count", plan.operation == "count") >= 0.5

@@ -108,9 +108,7 @@ def _whole_paragraphs(best: list[Passage], index: Index, budget: int) -> list[Pa
         whole = (s for passage in index.passages_of(index.documents[0]) for s in sentences_in(passage))
         return list(dict.fromkeys([*best, *(dataclasses.replace(s, score=best[-1].score) for s in whole)]))
     for sentence in (s for s in best if s.score >= best[0].score - thresholds.LOOSE_WINDOW):
-        around = next(
-            (p for p in index.passages_near(sentence) if p.start <= sentence.start < p.end), sentence
-        )
+        around = index.passage_around(sentence)
         more = [dataclasses.replace(s, score=sentence.score) for s in (sentence, *sentences_in(around))]
         if not shown or estimate_tokens(render_pack([*shown, *more])) <= budget:
             shown = list(dict.fromkeys([*shown, *more]))
@@ -148,9 +146,9 @@ def _with_what_it_heads(best: list[Passage], index: Index) -> list[Passage]:
     label = best[0]
     if not label.quote[-1].isalnum():
         return best
-    after = [passage for passage in index.passages_of(label.document) if passage.start >= label.end]
+    after = index.after(label, HEADED_ITEMS)
     items = list(itertools.takewhile(lambda p: p.kind == "item" and _indent(p) > _indent(label), after))
-    headed = items[:HEADED_ITEMS] or after[: label.kind == "prose"]
+    headed = items or after[: label.kind == "prose"]
     below = (sentence for passage in headed for sentence in sentences_in(passage)[:2])
     return list(dict.fromkeys([*(dataclasses.replace(s, score=label.score) for s in below), *best]))
 

@@ -78,8 +78,7 @@ def _best_mark(spotter: Spotter, pack: Pack, index: Index) -> tuple[float, str, 
     """The margin, the words and their sentence, from the whole passages that the best sentences stand in."""
     scores: dict[Passage, float] = {}
     for sentence in pack.sentences:
-        around = (p for p in index.passages_near(sentence) if p.start <= sentence.start < p.end)
-        scores.setdefault(next(around, sentence), sentence.score)
+        scores.setdefault(index.passage_around(sentence), sentence.score)
     marks = []
     for passage, score in list(scores.items())[: thresholds.SPOTTED_PASSAGES]:
         lead_in = passage.document.text[slice(*passage.lead_in)] + " " if passage.lead_in else ""

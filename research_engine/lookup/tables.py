@@ -73,7 +73,7 @@ async def from_tables(ask: Ask, grids: Sequence[Grid], services: Services) -> tu
         # A name that the plan leaves out must be the whole source's, or the figure is someone else's.
         others = (left & named) - terms(grid.document.text[:OPENING_CHARS].partition("\n|")[0])
         of_all = all(grid.names[row].is_total for row in plan.rows)
-        if not (others and (of_all or _is_narrower(others, grids))):
+        if not (others and (of_all or await in_thread(_is_narrower, others, grids))):
             outcomes.append((finding, left))
     best = min(outcomes, key=lambda outcome: len(outcome[1]), default=None)
     return (best[0], False) if best else None

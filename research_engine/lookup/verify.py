@@ -49,14 +49,8 @@ def _if_of_use(finding: Finding, pack: Pack) -> Finding:
 
 def _best_quote(pack: Pack, point: frozenset[str]) -> Passage | None:
     """What a sentence adds to the question is its point; a quote must hold at least half of that."""
-    asked, prose = (
-        terms(pack.question),
-        [
-            p
-            for p in (*pack.sentences, *pack.candidates[:5])
-            if p.kind in ("prose", "item") or (p.kind == "row" and p in pack.sentences)
-        ],
-    )
+    asked, near = terms(pack.question), (*pack.sentences, *pack.candidates[:5])
+    prose = [p for p in near if p.kind in ("prose", "item") or (p.kind == "row" and p in pack.sentences)]
     holders = [passage for passage in prose if overlap(point, terms(wording(passage))) >= 0.5]
     if pack.mark and (marked := terms(pack.mark.words) & point):  # the writer and the spotter agree
         agreed = [passage for passage in prose if marked <= terms(wording(passage))]

@@ -2,7 +2,7 @@
 
 import dataclasses
 import difflib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from research_engine import thresholds
 from research_engine.checking.findings import quotation
@@ -19,6 +19,7 @@ from research_engine.retrieval.words import terms, tokens
 
 SHOWN = 40
 RIVALS = 4  # sentences of the other document that one is held against
+STRETCH = 500  # of the sentences that differ, how far one may have moved and still be paired
 ALIKE = 0.45  # difflib's ratio of two sentences' words, from which one is a version of the other
 
 Pair = tuple[Passage | None, Passage | None]
@@ -62,14 +63,7 @@ def _by_words(document: Document, collector: Collector) -> dict[str, Passage]:
 
 
 def _paired(ones: Sequence[Passage], others: Sequence[Passage]) -> list[Pair]:
-    keywords, fits = Keywords(), list[tuple[float, int, int]]()
-    keywords.add((at, wording(other)) for at, other in enumerate(others))
-    for at, one in enumerate(ones):
-        for rival in keywords.search(wording(one), RIVALS, range(len(others))):
-            ratio = difflib.SequenceMatcher(None, tokens(one.quote), tokens(others[rival].quote)).ratio()
-            fits.append(
-                (ratio + 0.15 * (bool(one.headings) and _topic(one) == _topic(others[rival])), at, rival)
-            )
+    fits = [(_likeness(ones[at], others[rival]), at, rival) for at, rival in _rivals(ones, others)]
     partner: dict[int, int] = {}
     taken: set[int] = set()
     for fit, at, rival in sorted(fits, reverse=True):
@@ -78,6 +72,21 @@ def _paired(ones: Sequence[Passage], others: Sequence[Passage]) -> list[Pair]:
             taken.add(rival)
     pairs: list[Pair] = [(one, others[partner[at]] if at in partner else None) for at, one in enumerate(ones)]
     return pairs + [(None, other) for at, other in enumerate(others) if at not in taken]
+
+
+def _rivals(ones: Sequence[Passage], others: Sequence[Passage]) -> Iterator[tuple[int, int]]:
+    """A search takes time by the sentences searched, so each stretch is held against its counterpart."""
+    for first in range(0, len(ones), STRETCH):
+        start, end = (len(others) * at // len(ones) for at in (first, first + STRETCH))
+        near, keywords = range(max(0, start - STRETCH), min(end + STRETCH, len(others))), Keywords()
+        keywords.add((at, wording(others[at])) for at in near)
+        for at, one in enumerate(ones[first : first + STRETCH], first):
+            yield from ((at, rival) for rival in keywords.search(wording(one), RIVALS, near))
+
+
+def _likeness(one: Passage, other: Passage) -> float:
+    ratio = difflib.SequenceMatcher(None, tokens(one.quote), tokens(other.quote)).ratio()
+    return ratio + 0.15 * (bool(one.headings) and _topic(one) == _topic(other))
 
 
 def _weightiest_first(pairs: Sequence[Pair], question: str, collector: Collector) -> list[Pair]:

@@ -30,6 +30,7 @@ GUESS_TOKENS = 60
 SEARCHED_SOURCES = 3
 RANKED = 16
 PASTED_WORDS = 5  # in a row, that a source has too
+_QUOTED = re.compile(r'["“`](.[^\n"“”`]*)["”`]')
 _IDENTIFIER = re.compile(r"\b[A-Za-z]+(?:[A-Z_]\w+)|(?<![\w-])--?[a-z][\w-]*")
 
 
@@ -45,12 +46,14 @@ async def guidance(ask: Ask, services: Services) -> Piece | None:
     ranked = await in_thread(
         rank, brief, collector.index, collector.ranker, await collector.meaning(), writer.scale
     )
-    notes, code = await in_thread(_chosen, ask, brief, ranked.paragraphs, collector)
+    pasted = await in_thread(_around_the_pasted, ask.typed or ask.question, collector.index)
+    notes, code = (
+        (pasted, []) if pasted else await in_thread(_chosen, ask, brief, ranked.paragraphs, collector)
+    )
     collector.announce(ask.question, notes, "paragraph")
     if not notes:
         return None
-    explained = code or _around_the_pasted(ask.typed or ask.question, collector.index)
-    doubtful = ask.kind == "howto" and not explained  # what a thing does is often read as how to do it
+    doubtful = ask.kind == "howto" and not (code or pasted)  # what a thing does is often read as how to do it
     if doubtful and await form_of(ask.typed or ask.question, writer, unread="steps") in (
         "fact",
         "explanation",
@@ -78,8 +81,6 @@ def _chosen(
     ask: Ask, brief: Brief, paragraphs: Sequence[Passage], collector: Collector
 ) -> tuple[list[Passage], list[Passage]]:
     """The paragraphs to write from, and the code that goes with them."""
-    if explained := _around_the_pasted(ask.typed or ask.question, collector.index):
-        return explained, []
     best = list(paragraphs[:RANKED])
     fits = dict(zip(best, collector.ranker.rank(ask.question, list(map(with_context, best))), strict=True))
     if max(fits.values(), default=thresholds.TOPIC_FLOOR) < thresholds.RELEVANCE_FLOOR:
@@ -100,7 +101,7 @@ def _chosen(
 
 def _around_the_pasted(message: str, index: Index) -> list[Passage]:
     """Where a source shows an error message that was pasted, what it says next is the cause and the cure."""
-    pasted = tokens(max(re.findall(r'["“`](.+?)["”`]', message), key=len, default=message))
+    pasted = tokens(max(_QUOTED.findall(message), key=len, default=message))
     for passage in index.search(message, RANKED // 2):
         run = difflib.SequenceMatcher(
             None, pasted, tokens(passage.quote), autojunk=False

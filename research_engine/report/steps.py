@@ -8,6 +8,7 @@ from research_engine.draft import Piece
 from research_engine.retrieval.language import detect
 from research_engine.retrieval.words import terms
 
+_VERB = re.compile(r"\b(?:to|can|must|should|first|then) ([a-z]+)\b(?<!ing)(?<!ion)(?<![^s]s)")
 _CLAUSE_OPENING = re.compile(
     r"(?:^|, |\b(?:must|should) )(?:(?:\w+ly|[Ff]irst|[Tt]hen|[Aa]lso),? )?([A-Za-z]+) "
 )
@@ -17,10 +18,8 @@ def laid_out(section: Piece) -> Piece:
     """Background is not numbered as if it were something to do."""
     if section.layout != "steps" or detect(section.text) != "en":
         return section
-    sources = " ".join(document.text for document in {paragraph.document for paragraph in section.evidence})
-    verbs = set(
-        re.findall(r"\b(?:to|can|must|should|first|then) ([a-z]+)\b(?<!ing)(?<!ion)(?<![^s]s)", sources)
-    )
+    sources = {paragraph.document for paragraph in section.evidence}
+    verbs = {verb[1] for source in sources for verb in _VERB.finditer(source.text)}
     steps = [
         any(word.lower() in verbs and terms(word) for f in step for word in _CLAUSE_OPENING.findall(f.text))
         for step in (list(findings) for _, findings in itertools.groupby(section.prose, section.source_of))

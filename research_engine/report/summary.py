@@ -29,7 +29,7 @@ async def summarise(draft: Draft, brief: Brief, services: Services) -> None:
     first = len(draft.pieces)
     for source in sources:
         passages = await in_thread(_asked_for, brief.question, source, services)
-        if table := _as_a_table(source, passages, services):
+        if table := await in_thread(_as_a_table, source, passages, services):
             draft.pieces.append(table)
             continue
         paragraphs = await in_thread(weightiest, passages, words // len(sources)) if passages else []

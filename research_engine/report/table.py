@@ -137,7 +137,7 @@ async def _row(
         return Call(messages, writer.room_for(CELL_TOKENS * len(criteria)))
 
     reply = await writer.write("synthesize", item, paragraphs, call)
-    parts = re.split(rf"(?im)^[\W\d]*({'|'.join(map(re.escape, criteria))})s?\W*?[:：]\**", reply.text)
+    parts = re.split(rf"(?im)^[\W\d]{{0,40}}({'|'.join(map(re.escape, criteria))})s?\W*?[:：]\**", reply.text)
     texts = {label.lower(): text for label, text in zip(parts[1::2], parts[2::2], strict=True)}
     return {
         criterion: tuple(

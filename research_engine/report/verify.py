@@ -47,7 +47,7 @@ async def verify(piece: Piece, earlier: Sequence[Piece], services: Services) -> 
     used = {other.heading for other in earlier}
     fresh = (heading for heading in source_headings(piece) if heading not in used)
     heading = next(fresh, None) if piece.heading and piece.heading in used else piece.heading
-    return laid_out(dataclasses.replace(piece, findings=tuple(findings), heading=heading))
+    return await in_thread(laid_out, dataclasses.replace(piece, findings=tuple(findings), heading=heading))
 
 
 async def _check(

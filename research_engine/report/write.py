@@ -32,10 +32,8 @@ async def write_all(sections: Sequence[Piece], brief: Brief, writer: Writer) -> 
     for first in range(0, len(sections), slots):
         batch = (write(section, brief, writer) for section in sections[first : first + slots])
         for written in await asyncio.gather(*batch, return_exceptions=True):
-            if isinstance(
-                written, BaseException
-            ):  # raised only now, so that the other calls end and are kept
-                raise written
+            if isinstance(written, BaseException):
+                raise written  # only now, so that the other calls end and are kept
             yield written
 
 

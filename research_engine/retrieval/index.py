@@ -83,24 +83,27 @@ class Index:
 
     def passages_near(self, sentence: Passage) -> list[Passage]:
         """The passage that holds a sentence, and those on either side of it."""
-        rows = self._rows[sentence.document]
-        after = bisect.bisect_right(
-            self._passages, sentence.start, rows.start, rows.stop, key=lambda p: p.start
-        )
+        rows, after = self._rows[sentence.document], self._row_after(sentence)
         return self._passages[max(after - 2, rows.start) : min(after + 1, rows.stop)]
 
+    def passage_around(self, sentence: Passage) -> Passage:
+        return next((p for p in self.passages_near(sentence) if p.start <= sentence.start < p.end), sentence)
+
     def commands_after(self, paragraph: Passage) -> list[Passage]:
-        return commands_in(paragraph, self._after(paragraph, _COMMANDS))
+        return commands_in(paragraph, self.after(paragraph, _COMMANDS))
 
     def definitions_after(self, paragraph: Passage) -> list[Passage]:
-        return definitions_in(paragraph, self._after(paragraph, _DEFINITIONS))
+        return definitions_in(paragraph, self.after(paragraph, _DEFINITIONS))
 
-    def _after(self, paragraph: Passage, most: int) -> list[Passage]:
-        rows = self._rows[paragraph.document]
-        after = bisect.bisect_right(
-            self._passages, paragraph.start, rows.start, rows.stop, key=lambda p: p.start
+    def after(self, passage: Passage, most: int) -> list[Passage]:
+        first = self._row_after(passage)
+        return self._passages[first : min(first + most, self._rows[passage.document].stop)]
+
+    def _row_after(self, passage: Passage) -> int:
+        rows = self._rows[passage.document]
+        return bisect.bisect_right(
+            self._passages, passage.start, rows.start, rows.stop, key=lambda p: p.start
         )
-        return self._passages[after : min(after + most, rows.stop)]
 
     def search(self, query: str, limit: int, within: Document | None = None) -> list[Passage]:
         """The best passages by BM25."""

@@ -22,7 +22,8 @@ _SHORT_ITEM_WORDS = 10  # which says little without its lead-in
 _NUMBERING = re.compile(r"^(?:(?:Chapter|Section|Part|Appendix) \w+\.|[A-Z]?\d*(?:\.\d+)+\.?|\d+\.)\s+")
 _ASIDE = re.compile(r"(?:notes?|tip|important|warning|caution)$", re.I)
 _VERSION_NOTE = re.compile(r"(?:(?:New|Changed|Added) in|Deprecated since) version \d")
-_ENTRY = re.compile(r"\w\(|[a-z]\.[a-z_]+\.\w|_\w+ \(")  # a function, class or setting, in a reference
+# A function, class or setting, in a reference.
+_ENTRY = re.compile(r"\w\(|[a-z]\.[a-z_]+\.\w|\b[^\W_]*_\w+ \(")
 _BACK_MATTER = re.compile(
     r"(?:references|see also|footnotes|external links|further reading|bibliography|contents|"
     r"table of contents|acknowledge?ments)$",
@@ -130,8 +131,10 @@ def overview(passages: Sequence[Passage], words: int) -> list[Passage]:
     sections = main_sections([passage for passage in passages if states_something(passage)])
     chosen: list[Passage] = []
     for number, section in enumerate(sections):
-        share = max(thresholds.SECTION_EVIDENCE_WORDS, (words - words_in(chosen)) // (len(sections) - number))
-        room, leads = min(share, words - words_in(chosen)), []
+        if (left := words - words_in(chosen)) <= 0:
+            break
+        share = max(thresholds.SECTION_EVIDENCE_WORDS, left // (len(sections) - number))
+        room, leads = min(share, left), []
         for passage in _by_prominence(section):
             if room > 0:
                 leads.append(passage)
@@ -182,4 +185,5 @@ def in_order(best_first: Sequence[Passage]) -> list[Passage]:
 
 def interleaved(lists: Iterable[Sequence[T]]) -> Iterator[T]:
     """The first of each, then the second of each, and so on."""
-    return (item for row in itertools.zip_longest(*lists) for item in row if item is not None)
+    numbered = (entry for items in lists for entry in enumerate(items))
+    return (item for _, item in sorted(numbered, key=lambda entry: entry[0]))

@@ -1,5 +1,6 @@
 """A numbered part of a source, such as section 2 or page 5: as a message names it, and where it is."""
 
+import bisect
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -55,11 +56,7 @@ def _in_digits(number: str) -> str:
 def passages_in(part: Part, passages: Sequence[Passage], sections: Sequence[list[Passage]]) -> list[Passage]:
     """By the source's own numbers, in its headings or else paragraphs. With none, its `sections` count."""
     if part.unit in ("page", "slide"):
-        return [
-            p
-            for p in passages
-            if str(part) in (f"page {p.document.page_at(p.start)}", p.document.place_at(p.start))
-        ]
+        return [p for p in passages if str(part) in (f"page {p.document.page_at(p.start)}", _place_name(p))]
     numbered = False
     for own_unit in (True, False):
         headed = [(p, [n for h in p.headings if (n := _number(h, part.unit, own_unit))]) for p in passages]
@@ -68,7 +65,7 @@ def passages_in(part: Part, passages: Sequence[Passage], sections: Sequence[list
             return found
     current, found = "", []
     for passage in passages:
-        line = passage.document.text.rfind("\n", 0, passage.start) + 1
+        line = passage.document.text.rfind("\n", max(0, passage.start - 8), passage.start) + 1
         opening = passage.document.text[line : line + 40].lstrip(" *") if passage.start - line < 8 else ""
         current = _number(opening, part.unit, own_unit=False) or current
         if _is_within(current, part):
@@ -79,6 +76,13 @@ def passages_in(part: Part, passages: Sequence[Passage], sections: Sequence[list
         return found
     place = None if numbered and part.number != "last" else part.among(len(sections))
     return found if place is None else sections[place]
+
+
+def _place_name(passage: Passage) -> str:
+    """Without the row, which `Document.place_at` would count up to for each passage."""
+    places = passage.document.places
+    after = bisect.bisect_right(places, passage.start, key=lambda place: place.start)
+    return places[after - 1].name if after else ""
 
 
 def _number(opening: str, unit: str, own_unit: bool) -> str:

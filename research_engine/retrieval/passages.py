@@ -51,16 +51,16 @@ def passages(document: Document) -> Iterator[Passage]:
             lead_in = None
             continue
         if block.kind == "row" and following.kind == "rule" and text[following.start] == "|":
-            header = (block.start, min(block.end, block.start + _HEADER_CHARS))
+            header = _header(block.start, block)
             continue
         header = header if block.kind == "row" else None
         if header and following.kind == "row" and following is not block:
             line, below = text[block.start : block.end], blocks[index - 1].kind == "rule"
             if (below or blocks[index - 1].end == header[1]) and is_a_header_too(text[slice(*header)], line):
-                header = (header[0], block.end)
+                header = _header(header[0], block)
                 continue
             if line.startswith("|  |") and names_years(line):
-                header = (block.start, block.end)
+                header = _header(block.start, block)
                 continue
         path = (*(name for _, name in headings), *(term for _, term in parents))
         introduced = header if block.kind == "row" else lead_in if block.kind != "prose" else None
@@ -104,6 +104,11 @@ def wording(passage: Passage) -> str:
 
 def with_context(passage: Passage) -> str:
     return f"{context(passage)}: {wording(passage)}"
+
+
+def _header(start: int, last: _Block) -> Span:
+    """It is read again with each row, so it has a limit."""
+    return start, min(last.end, start + _HEADER_CHARS)
 
 
 def _is_term(text: str, block: _Block) -> bool:

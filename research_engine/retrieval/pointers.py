@@ -2,14 +2,14 @@
 
 import re
 
-_PART = r"(?:(?:Table|Section|Chapter|Figure|Fig\.|Appendix|Example|Listing) [A-Z]?\d[\d.]*)"
-_ASIDE = re.compile(rf" ?[(\[](?:[Ss]ee |refer to )?(?:also )?{_PART}[^)\]]*[)\]]")
+_PART = r"(?:(?:Table|Section|Chapter|Figure|Fig\.|Appendix|Example|Listing) [A-Z]?\d[\d.]*+)"
+_ASIDE = re.compile(rf" ?[(\[](?:[Ss]ee |refer to )?(?:also )?{_PART}[^)\]]{{0,600}}+[)\]]")
 _POINTS = re.compile(
     r"^\W*(?:(?:For|To) [^,]+,? )?(?:[Pp]lease )?(?i:see|refer to) "
     r"|^(?:This|The following) (?:sections?|chapter|article) "
     rf"|^{_PART}|\b(?:described|documented|discussed|detailed|listed|shown|found|given|appears?) in {_PART}"
 )
-_POINTS_AHEAD = re.compile(r"\b(?:these|this|follow(?:s|ing)|[Ee]xample)\b.*:$", re.S)
+_POINTS_AHEAD = re.compile(r"\b(?:these|this|follow(?:s|ing)|[Ee]xample)\b")
 
 
 def without_references(text: str) -> str:
@@ -27,4 +27,4 @@ def is_aside(sentence: str) -> bool:
 
 def points_ahead(sentence: str) -> bool:
     """Whether it announces a list or an example, and says little without it."""
-    return bool(_POINTS_AHEAD.search(sentence))
+    return sentence.endswith(":") and bool(_POINTS_AHEAD.search(sentence))

@@ -140,8 +140,11 @@ def subject(title: str) -> str:
 
 def is_named(document: Document, text: str) -> bool:
     """Whether the text holds the document's subject, allowing for a word such as "team" after a name."""
-    name, words = tokens(subject(document.title)), f" {' '.join(tokens(text))} "
-    bare = tokens(re.sub(r"(?: [a-z]+)+$", "", subject(document.title)))
+    parts, words = subject(document.title).split(" "), f" {' '.join(tokens(text))} "
+    name = tokens(" ".join(parts))
+    while parts[1:] and re.fullmatch("[a-z]+", parts[-1]):
+        parts.pop()
+    bare = tokens(" ".join(parts))
     return any(
         len(form := " ".join(n)) > 2 and f" {form} " in words for n in (name, bare if len(bare) > 1 else name)
     )

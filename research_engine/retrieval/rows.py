@@ -15,7 +15,7 @@ SCALE = re.compile(
 )
 _SCALE_WORDS = {"thousand": "thousand|000", "million": r"million|m\b", "billion": "billion"}
 _BORDER = re.compile(r"(?<!\\)\|")
-_RULE = re.compile(r"[-|: ]*-[-|: ]*")
+_RULE = re.compile(r"[|: ]*-[-|: ]*")
 
 
 def cells_of(line: str) -> list[str]:
@@ -67,4 +67,7 @@ def _spread(names: Sequence[str]) -> list[str]:
     width = len(names) // max(len(places), 1)
     if places and width * len(places) == len(names) and all(at // width == n for n, at in enumerate(places)):
         return [names[at] for at in places for _ in range(width)]
-    return [next((names[at] for at in reversed(places) if at <= column), "") for column in range(len(names))]
+    spread = [""]
+    for name in names:
+        spread.append(name or spread[-1])
+    return spread[1:]

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+from collections.abc import Iterable
 
 from research_engine.records import Citation, Document, Passage, Place, Source
 from research_engine.retrieval.passages import passages, sentences
@@ -29,10 +30,10 @@ def document_of(folder: RunFolder, source: Source, text: str) -> Document:
     )
 
 
-def cited_passage(document: Document, citation: Citation) -> Passage:
-    """The cited sentence with its headings and lead-in, as the saved text gives them."""
+def cited_passage(document: Document, citation: Citation, known: Iterable[Passage] | None = None) -> Passage:
+    """The cited sentence with its headings and lead-in, from the document's passages if they are `known`."""
     start, end, text = citation.start, citation.end, document.text
-    around = next((p for p in passages(document) if p.start <= start < p.end), None)
+    around = next((p for p in known or passages(document) if p.start <= start < p.end), None)
     spans = {(s.start, s.end): s for s in sentences(around)} if around else {}
     passage = spans.get((start, end)) or Passage(document, start, end)
     if citation.lead_in.startswith("|") and (top := text.rfind(citation.lead_in, 0, start)) >= 0:

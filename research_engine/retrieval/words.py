@@ -11,6 +11,7 @@ _TOKEN = re.compile(rf"[{CJK}]+|\d+(?:[.,]\d+)*|[^\W\d_{CJK}]+")
 _IS_CJK = re.compile(f"[{CJK}]")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _WORD = re.compile(r"[^\W_](?:[\w&-]|['’](?!s\b)|\.(?=\w))*")
+_LONGEST_WORD = 100  # the stemmer's time grows by the square of a word's length
 _NAME_JOINERS = frozenset(["of", "the", "de", "la", "le", "von", "van", "der", "du", "del", "da", "di", "al"])
 
 STOP_WORDS = frozenset(
@@ -46,8 +47,12 @@ def tokens(text: str) -> list[str]:
     ]
 
 
-@functools.lru_cache(maxsize=100_000)
 def stem(word: str) -> str:
+    return _stem(word) if len(word) <= _LONGEST_WORD else word
+
+
+@functools.lru_cache(maxsize=100_000)
+def _stem(word: str) -> str:
     return str(snowballstemmer.stemmer("english").stemWord(word))  # a stemmer is not thread-safe
 
 
@@ -74,12 +79,16 @@ def names(sentence: str) -> list[str]:
             runs[-1].append(word)
         elif runs[-1]:
             runs.append([])
-    found = []
+    found, first_word = [], len(re.split(r"\w", sentence, maxsplit=1)[0])
     for run in runs:
         while run and not run[-1][0][0].isupper():
             run.pop()
-        if len(run) > 1 or (
-            run and (re.search(r"\w", sentence[: run[0].start()]) or not run[0][0][1:].islower())
-        ):
+        if len(run) > 1 or (run and (run[0].start() > first_word or not run[0][0][1:].islower())):
             found.append(sentence[run[0].start() : run[-1].end()])
     return list(dict.fromkeys(found))
+
+
+def names_in(sentence: str, text: str) -> list[str]:
+    """The sentence's names that the text has too, in any case."""
+    lowered = text.lower()
+    return [name for name in names(sentence) if name.lower() in lowered]

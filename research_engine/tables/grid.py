@@ -21,6 +21,7 @@ Kind = Literal["number", "date", "text"]
 
 SAMPLE_ROWS = 400  # that decide a column's kind
 MOST_NAMED_ROWS = 300
+MOST_COLUMNS = 1000
 PAGE_GAP = 400  # characters of footers and captions between the parts of one table
 _TOTAL = re.compile(r"\b(?:(?:grand |sub-? ?)?total[es]?|sum|summe|gesamt\w*|insgesamt)\b", re.I)
 
@@ -133,7 +134,9 @@ def _names(row: Passage) -> tuple[str, ...]:
 
 
 def _grid(before: str, lines: Sequence[Passage]) -> Grid | None:
-    names, rows, group = _names(lines[0]), list[Row](), ""
+    names, rows, group = _names(lines[0])[:MOST_COLUMNS], list[Row](), ""
+    if len(names) * len(lines) > 10 * sum(line.end - line.start for line in lines):
+        return None  # its rows lack nearly all their cells, and filling them up would take far more room
     for line in lines:
         cells = (cells_of(line.quote) + [""] * len(names))[: len(names)]
         if cells[0] and not any(cells[1:]) and len(names) > 1:

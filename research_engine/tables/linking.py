@@ -2,11 +2,13 @@
 
 import difflib
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 
 from research_engine.checking.quantities import MONTHS, quantities
 from research_engine.records import Condition
+from research_engine.retrieval.rows import scale_word
 from research_engine.retrieval.words import terms
 from research_engine.tables.grid import Grid
 from research_engine.tables.statement import year_of
@@ -15,7 +17,7 @@ SAME_NAME = 0.6  # difflib's ratio, from which the model meant a name
 _YEAR = re.compile(r"(?<![\d.$])(?:19|20)\d\d(?!\d)|\bFY? ?\d\d\b")
 _ASIDE = re.compile(r"\([^()]*\)|[¹²³⁰-⁹]")
 _DERIVED = re.compile(r"%|percent|change|increase|variance", re.I)
-_SCALES = {"thousand|000": 3, r"million|m\b": 6, "billion": 9}
+_SCALES = {"thousand": 3, "million": 6, "billion": 9}
 _BOUNDS = {
     ">": "above over more greater exceed exceeded exceeds exceeding higher larger positive",
     "<": "below under less fewer lower smaller negative",
@@ -32,7 +34,7 @@ PLAIN = terms(
 
 
 def years_in(question: str) -> list[int]:
-    return list(dict.fromkeys(year_of(year) for year in _YEAR.findall(question)))
+    return list(dict.fromkeys(year_of(year[0]) for year in _YEAR.finditer(question)))
 
 
 def words_of(question: str) -> frozenset[str]:
@@ -58,9 +60,10 @@ def spelled_out(names: Sequence[str], asked: frozenset[str], most: int) -> list[
 
 def in_order_asked(names: Sequence[str], question: str) -> tuple[str, ...]:
     words = [terms(word) for word in question.split()]
+    holders = Counter(term for name in set(names) for term in terms(name))
 
     def place(name: str) -> int:
-        own = terms(name).difference(*(terms(other) for other in names if other != name))
+        own = {term for term in terms(name) if holders[term] == 1}
         return next((at for at, word in enumerate(words) if word & own), len(words))
 
     return tuple(sorted(names, key=place))
@@ -68,9 +71,9 @@ def in_order_asked(names: Sequence[str], question: str) -> tuple[str, ...]:
 
 def has_rivals(name: str, names: Sequence[str], asked: frozenset[str]) -> bool:
     """Whether another name fits as well, or has words of the question that this one lacks."""
-    shared = terms(name) & asked
+    shared, fit = terms(name) & asked, likeness(name, asked)
     return any(
-        likeness(other, asked) >= likeness(name, asked) or (terms(other) & asked) - PLAIN > shared
+        likeness(other, asked) >= fit or (terms(other) & asked) - PLAIN > shared
         for other in names
         if other != name
     )
@@ -94,21 +97,22 @@ def column_choices(grid: Grid, question: str, asked: frozenset[str], *, spanning
 def _best(names: Sequence[str], asked: frozenset[str]) -> list[str]:
     """An amount goes before a change or a percentage that stands beside it."""
     shared = {name: (len(terms(name) & asked - PLAIN), not _DERIVED.search(name)) for name in names}
-    return [name for name in names if shared[name] == max(shared.values())]
+    best = max(shared.values(), default=None)
+    return [name for name in names if shared[name] == best]
 
 
 def bound_in(question: str, column: str, grid: Grid) -> tuple[Condition, str] | None:
     """As in "over 5 million", in the table's own scale; and the words that give the number."""
     bare = _YEAR.sub("", question)
     for quantity in quantities(bare):
-        before = re.findall(r"\w+", bare[: bare.index(quantity.text)].lower())[::-1][:4]
+        before = re.findall(r"\w+", bare[: bare.index(quantity.text)][-200:].lower())[::-1][:4]
         test = next((t for word in before for t, cues in _BOUNDS.items() if word in cues.split()), None)
         if (
             test
             and isinstance(quantity.value, Decimal)
             and (digits := re.search(r"\d[\d,.]*(?<=\d)", quantity.text))
         ):
-            scaled = quantity.text[digits.end() :].strip().lower() in ("thousand", "million", "billion")
+            scaled = quantity.text[digits.end() :].strip().lower() in _SCALES
             return Condition(
                 column, test, _in_scale(quantity.value, digits[0], grid) if scaled else digits[0]
             ), quantity.text
@@ -117,7 +121,7 @@ def bound_in(question: str, column: str, grid: Grid) -> tuple[Condition, str] | 
 
 def _in_scale(value: Decimal, digits: str, grid: Grid) -> str:
     """A table that states no scale has the question's, unless its figures are that large as they stand."""
-    if stated := next((power for sign, power in _SCALES.items() if re.search(sign, grid.unit.lower())), 0):
+    if stated := _SCALES.get(scale_word(grid.unit)):
         return f"{value.scaleb(-stated).normalize():,f}"
     known = (grid.figure(row.cells[column]) for row in grid.rows[:400] for column in grid.measures)
     return f"{value:,f}" if any(figure and 10 * figure.value >= value for figure in known) else digits

@@ -175,8 +175,9 @@ class _Statement:
         best = self._leading(order) if extreme else order[: plan.top if plan.top > 1 else FEW * 2]
         if not best:
             raise PlanError
-        said = [f"{key} ({self._figure(value, self._cells, computed=True)})" for key, value in order]
-        self.working = "; ".join(said[:CITED_ROWS]) + "; …" * (len(said) > CITED_ROWS)
+        shown = order[: max(CITED_ROWS, len(best))]
+        said = [f"{key} ({self._figure(value, self._cells, computed=True)})" for key, value in shown]
+        self.working = "; ".join(said[:CITED_ROWS]) + "; …" * (len(order) > CITED_ROWS)
         more = [self._say("more", count=len(order) - len(best))] * (not extreme and len(order) > len(best))
         what = self._say(
             f"{function}_per", what=self._what(), rows=self._of_rows(), per=plan.period or plan.per

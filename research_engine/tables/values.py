@@ -1,6 +1,7 @@
 """What a cell holds: a figure with its unit, or a date. A column decides how its cells are read."""
 
 import datetime
+import math
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -38,6 +39,8 @@ def figure_in(cell: str, *, decimal_comma: bool = False) -> Figure | None:
     elif not _POINTED.fullmatch(digits):
         return None
     value, unit = float(digits.replace(",", "")), found["unit"] or ""
+    if not math.isfinite(value):
+        return None
     negative = bool(f"{found['open']}{found['inner']}".strip("+ "))
     currency, unit = (unit, "") if unit in "$€£¥₹" and unit else (found["currency"] or "", unit)
     return Figure(-value if negative else value, len(digits.partition(".")[2]), currency, unit)
