@@ -5,6 +5,7 @@ next step for the script: `help`; or the command, `ask` or `serve`, and then `re
 """
 
 import argparse
+import codecs
 import contextlib
 import ctypes
 import importlib.util
@@ -23,7 +24,13 @@ ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))
 
 from research_engine.cli.arguments import parse  # noqa: E402
-from research_engine.errors import ResearchError, ServiceError, UnreadableError, UsageError  # noqa: E402
+from research_engine.errors import (  # noqa: E402
+    ResearchError,
+    ServiceError,
+    StorageError,
+    UnreadableError,
+    UsageError,
+)
 
 ENV_FILE = Path(os.environ.get("RESEARCH_ENV_FILE") or ".env")
 OUR_SEARXNG = "http://localhost:8888"
@@ -35,10 +42,39 @@ CHOICES = """There is no web search: no SearXNG answers{why}. You can
   - or use your own documents, with --data-dir or --file."""
 
 
+def _saved() -> tuple[bytes, str]:
+    """The `.env` file, and an encoding in which its ASCII can be read and added to."""
+    try:
+        saved = ENV_FILE.read_bytes() if ENV_FILE.is_file() else b""
+    except OSError as error:
+        raise UsageError(f"Cannot read {ENV_FILE}: {error.strerror}. Check its permissions.") from None
+    return saved, {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}.get(saved[:2], "utf-8")
+
+
 def setting(name: str) -> str:
-    saved = ENV_FILE.read_bytes().replace(b"\0", b"").decode(errors="ignore") if ENV_FILE.is_file() else ""
-    values = re.findall(rf"^\ufeff?[ \t]*(?:export )?{name} *= *[\"']?([^\"'\s]*)", saved, re.M)
+    saved, encoding = _saved()
+    lines = "\n".join(saved.decode(encoding, errors="ignore").removeprefix("\ufeff").splitlines())
+    values = re.findall(rf"^[ \t]*(?:export )?{name} *= *[\"']?([^\"'\s]*)", lines, re.M)
     return os.environ.get(name) or (values[-1] if values else "")
+
+
+def remember(name: str, value: str) -> None:
+    """The file may hold keys, so it is replaced whole, with its permissions, or left as it is."""
+    (saved, encoding), target = _saved(), ENV_FILE.resolve()
+    draft = target.with_name(f"{target.name}.{os.getpid()}.tmp")
+    try:
+        draft.touch(0o600)
+        draft.write_bytes(saved + f"\n{name}={value}\n".encode(encoding))
+        if target.is_file():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    except OSError as error:
+        with contextlib.suppress(OSError):
+            draft.unlink()
+        raise StorageError(
+            f"Cannot write {ENV_FILE}: {error.strerror}. Set {name}={value} yourself."
+        ) from None
+    print(f"Remembered as {name} in {ENV_FILE}.", file=sys.stderr)
 
 
 def check_disk() -> None:
@@ -63,7 +99,8 @@ def check_disk() -> None:
 
 def check_openmp() -> None:
     """The embedded server needs it, and a minimal Linux lacks it."""
-    if sys.platform == "linux" and not (setting("LLM_BASE_URL") or shutil.which("llama-server")):
+    own = setting("LLAMA_SERVER") or shutil.which("llama-server") or "none"
+    if sys.platform == "linux" and not setting("LLM_BASE_URL") and own.lower() == "none":
         try:
             ctypes.CDLL("libgomp.so.1")
         except OSError:
@@ -117,9 +154,7 @@ def settle_search(chosen: str) -> str:
     if chosen or not sys.stdin.isatty():  # a choice of SearXNG, now or remembered, is not asked about again
         raise ServiceError(choices)
     agreed = agrees("No SearXNG answers. Send your searches to DuckDuckGo instead?")
-    with ENV_FILE.open("a", encoding="utf-8") as file:
-        file.write(f"\nRESEARCH_SEARCH={'duckduckgo' if agreed else 'searxng'}\n")
-    print(f"Remembered as RESEARCH_SEARCH in {ENV_FILE}.", file=sys.stderr)
+    remember("RESEARCH_SEARCH", "duckduckgo" if agreed else "searxng")
     if not agreed:
         raise ServiceError(choices)
     return "ready"
@@ -176,7 +211,7 @@ def next_step(arguments: list[str]) -> str:
             raise UnreadableError(f"Cannot open {path}: it does not exist. Check the path.")
     check_disk()
     check_openmp()
-    named = args.files or args.data_dirs or args.urls or args.zims or args.library
+    named = args.files or args.data_dirs or args.urls or args.zims or args.library or args.collections
     web = args.web if args.web is not None else not named
     try:
         search = settle_search(args.search or setting("RESEARCH_SEARCH")) if web else "ready"

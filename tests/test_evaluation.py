@@ -7,10 +7,11 @@ from samples import QUESTION
 from servers import fails
 
 from benchmarks import plot
-from research_engine.evaluation.cases import LabelledPair
+from research_engine.evaluation.cases import LabelledPair, Question
+from research_engine.evaluation.people import requests_of
 from research_engine.evaluation.scoring import is_copied, is_right
 from research_engine.evaluation.summary import share, summarize_claims
-from research_engine.records import Citation, Claim
+from research_engine.records import Citation, Claim, Request
 
 
 def test_only_the_opening_of_an_answer_counts():
@@ -84,6 +85,24 @@ def test_replies_are_kept_by_prompt_and_then_nothing_is_timed(score_report, mode
     assert "median seconds" not in score_report("--out", "again")
     assert not model.calls
     assert "median seconds" in score_report("--out", "anew", "--no-cache")
+
+
+@pytest.mark.parametrize("damage", [{"key": []}, {"reply": {"text": 7}, "scores": None}, {"reply": None}])
+def test_a_damaged_reply_or_result_is_only_made_again(research, model, notes, tmp_path, damage):
+    (tmp_path / "cases.jsonl").write_text(json.dumps({"question": QUESTION, "answers": ["Ingrid Halvorsen"]}))
+    research("eval", "cases.jsonl", "--file", notes)
+    for file in (tmp_path / "home/evaluations" / name for name in ("replies.jsonl", "cases/results.jsonl")):
+        rows = (json.loads(line) | damage for line in file.read_text().splitlines())
+        kept = ({name: value for name, value in row.items() if value is not None} for row in rows)
+        file.write_text("".join(f"{json.dumps(row)}\n" for row in kept) + '{"format": 1, "ke')
+    assert "| ours | all: right | 100.0%" in research("eval", "cases.jsonl", "--file", notes).out
+    assert len(model.calls) == (1 if damage == {"reply": None} else 2)
+
+
+def test_rows_with_like_ids_keep_their_own_documents(tmp_path):
+    cases = [Question(id=name, question="Why?", document=name) for name in ("a.b", "a_b", "A_B")]
+    requests = list(requests_of(cases, Request(""), tmp_path / "cases.jsonl", tmp_path))
+    assert [request.files[0].read_text() for request in requests] == ["a.b", "a_b", "A_B"]
 
 
 def test_the_plot_compares_systems_on_the_questions_that_all_were_asked():

@@ -54,6 +54,14 @@ def test_the_evidence_budget_follows_speed_and_context():
     assert evidence_budget(5000, 2048, None) == evidence_budget(45, 2048, 9000) == 1024
 
 
+@pytest.mark.parametrize("damaged", ['{"prompt_tok', "[]", '{"prompt_tokens_per_second": 1e999}'])
+def test_a_damaged_speed_record_is_only_measured_again(ask, model, notes, tmp_path, damaged):
+    ask("--file", notes)
+    (record,) = (tmp_path / "home/speeds").iterdir()
+    record.write_text(damaged)
+    assert ask("--file", notes).published == [ANSWER]
+
+
 @pytest.mark.parametrize("slots", [1, 3])
 async def test_no_more_requests_run_at_once_than_the_server_has_slots(model, slots):
     model.props["total_slots"] = slots

@@ -87,6 +87,32 @@ def test_a_download_that_differs_from_its_hash_is_not_kept(hub):
     assert finish(spawn("models", "pull", "small")).status == 0
 
 
+def test_a_part_that_outgrew_its_file_is_fetched_anew(hub, tmp_path):
+    (scratch := tmp_path / "models/v1/small.gguf.partial").mkdir(parents=True)
+    version = hashlib.sha256(BODY).hexdigest()[:16]
+    (scratch / f"{CHAT_MODELS['small'].file}.{version}.part").write_bytes(BODY + b"more")
+    assert (finish(spawn("models", "pull", "small")).status, hub.starts) == (0, [0])
+
+
+@pytest.mark.parametrize("name", ["~nobody-at-all/a", "a" * 300 + ".gguf", "a/b..c", "../a"], ids=range(4))
+@pytest.mark.parametrize("action", ["pull", "convert"])
+def test_what_is_no_model_s_name_is_refused(research, action, name):
+    assert research("models", action, name).status == 2
+
+
+def test_a_damaged_record_of_a_server_means_that_none_runs(research, tmp_path):
+    (folder := tmp_path / "models/servers/a").mkdir(parents=True)
+    (folder / "address.json").write_text('{"process": "?", "port": 1, "key": ""}')
+    assert "No idle model" in research("models", "stop").err
+
+
+def test_a_models_folder_that_cannot_be_written_is_named(ask, notes, tmp_path, monkeypatch):
+    (tmp_path / "models").touch()
+    (tmp_path / "mine.gguf").write_bytes(b"GGUF")
+    monkeypatch.setenv("MODEL", "mine.gguf")
+    assert "RESEARCH_MODELS_DIR" in ask("--file", notes).error
+
+
 def test_an_expired_token_is_named_and_not_remembered_as_a_refusal(hub, monkeypatch, tmp_path):
     hub.status = 401
     monkeypatch.setenv("HF_TOKEN", "hf_expired")

@@ -2,17 +2,58 @@
 
 import os
 import pty
+import runpy
 import sys
 
 import httpx
 import pytest
 from conftest import ROOT, finish, spawn
 
+from research_engine.errors import ServiceError, StorageError
+from research_engine.settings import Settings
+
 PREFLIGHT = [sys.executable, "-S", str(ROOT / "scripts/preflight.py")]  # -S: with no package installed
 
 
 def script(name, *arguments):
     return finish(spawn(*arguments, command=[str(ROOT / name)]))
+
+
+@pytest.fixture
+def preflight(monkeypatch):
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    return runpy.run_path(PREFLIGHT[-1])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_a_choice_joins_the_env_file_as_that_was_saved(preflight, tmp_path, encoding):
+    (file := tmp_path / ".env").write_bytes("\ufeffLLM_MODEL=modèle".encode(encoding))
+    file.chmod(0o640)
+    preflight["remember"]("RESEARCH_SEARCH", "duckduckgo")
+    assert (Settings.load().llm_model, Settings.load().search) == ("modèle", "duckduckgo")
+    assert (preflight["setting"]("LLM_MODEL"), file.stat().st_mode & 0o777) == ("modèle", 0o640)
+
+
+def test_a_choice_that_cannot_be_saved_names_the_cure_and_leaves_nothing(preflight, tmp_path):
+    (tmp_path / ".env").mkdir()  # a virtual environment
+    with pytest.raises(StorageError, match="Set RESEARCH_SEARCH=duckduckgo"):
+        preflight["remember"]("RESEARCH_SEARCH", "duckduckgo")
+    assert os.listdir(tmp_path) == [".env"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux needs the library")
+def test_openmp_is_asked_for_only_where_the_embedded_server_must_run(preflight, tmp_path, monkeypatch):
+    def missing(name):
+        raise OSError(name)
+
+    monkeypatch.setenv("PATH", str(tmp_path))
+    preflight["check_openmp"]()
+    monkeypatch.setattr("ctypes.CDLL", missing)
+    with pytest.raises(ServiceError, match="apt install libgomp1"):
+        preflight["next_step"](["--no-web", "Why?"])
+    for line in ("LLM_BASE_URL=http://127.0.0.1:1", "LLAMA_SERVER=mine"):
+        (tmp_path / ".env").write_text(line)
+        assert preflight["next_step"](["--collection", "Notes", "Why?"]) == "ask ready"
 
 
 def test_with_no_search_and_no_terminal_the_choices_are_printed(tmp_path):

@@ -9,6 +9,7 @@ from research_engine.cli.ask import request_from
 from research_engine.cli.terminal import run_async
 from research_engine.errors import UsageError
 from research_engine.evaluation.cases import LabelledPair, Question, choose, read_rows, validated
+from research_engine.evaluation.results import Row
 from research_engine.evaluation.runner import run_questions
 from research_engine.evaluation.summary import summarize_claims, summarize_questions
 from research_engine.settings import Settings
@@ -23,37 +24,22 @@ def run(args: argparse.Namespace) -> int:
         figures = summarize_claims(pairs, [checker.check_text(p.claim, p.evidence).published for p in pairs])
     else:
         questions = choose(validated(args.cases, rows, Question), args.split, args.kind, args.limit)
-        out = args.out or settings.home / "evaluations" / args.cases.stem
-        say(f"Results are kept in {out}; a question that is already there is not asked again.")
-        systems = [
-            "ours",
-            *["top-sentence"]
-            * any(
-                not (q.wants_a_report or q.history) and (q.answers or not q.has_an_answer) for q in questions
-            ),
-            *["baseline"] * args.baseline,
-        ]
-        replies = settings.home / "evaluations" / "replies.jsonl" if args.cache else None
-        template = request_from(args, settings, "")
-        if args.only == "evidence" and template.depth == "quick":
-            raise UsageError("A quick run chooses no evidence for a report. Add --depth standard.")
-        figures = summarize_questions(
-            run_async(
-                run_questions(
-                    questions,
-                    [args.only] if args.only else systems,
-                    template,
-                    settings,
-                    out,
-                    say,
-                    replies,
-                    args.cases,
-                )
-            )
-        )
+        figures = summarize_questions(_answered(questions, args, settings))
     if args.json:
         print(json.dumps([vars(figure) for figure in figures]))
     else:
         print("| System | Figure | Value | 95% interval | n |\n|---|---|---|---|---|")
         print(*(figure.row() for figure in figures), sep="\n")
     return 0
+
+
+def _answered(questions: list[Question], args: argparse.Namespace, settings: Settings) -> list[Row]:
+    template = request_from(args, settings, "")
+    if args.only == "evidence" and template.depth == "quick":
+        raise UsageError("A quick run chooses no evidence for a report. Add --depth standard.")
+    out = args.out or settings.home / "evaluations" / args.cases.stem
+    say(f"Results are kept in {out}; a question that is already there is not asked again.")
+    short = any(not (q.wants_a_report or q.history) and (q.answers or not q.has_an_answer) for q in questions)
+    systems = [args.only] if args.only else ["ours", *["top-sentence"] * short, *["baseline"] * args.baseline]
+    replies = settings.home / "evaluations" / "replies.jsonl" if args.cache else None
+    return run_async(run_questions(questions, systems, template, settings, out, say, replies, args.cases))

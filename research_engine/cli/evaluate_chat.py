@@ -13,7 +13,8 @@ from research_engine.engine import Engine
 from research_engine.errors import UsageError
 from research_engine.evaluation.chat_cases import ChatCase, read_chat_cases
 from research_engine.evaluation.chat_generation import generate
-from research_engine.evaluation.chat_runner import RESULTS_FORMAT, Row, run_cases, summarize
+from research_engine.evaluation.chat_runner import RESULTS_FORMAT, run_cases, summarize
+from research_engine.evaluation.results import Row
 from research_engine.events import Event, Events
 from research_engine.records import Request
 from research_engine.request import checked_url

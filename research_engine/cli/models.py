@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> int:
             print(store.convert(name))
     elif args.names:
         for name in args.names:
-            is_chat = name in CHAT_MODELS or name.lower().endswith(".gguf")
+            is_chat = name.lower() in CHAT_MODELS or name.lower().endswith(".gguf")
             print((store.chat_model if is_chat else store.encoder)(name, retry=True))
     else:
         _pull_configured(store, settings)
@@ -52,7 +52,8 @@ def _encoders(settings: Settings) -> list[str]:
 
 
 def _unconverted(store: ModelStore, settings: Settings) -> list[str]:
-    return [name for name in (*_encoders(settings), settings.multilingual) if store.was_refused(name)]
+    names = (*_encoders(settings), settings.multilingual, settings.multilingual_checker)
+    return [name for name in names if store.was_refused(name)]
 
 
 def _pull_configured(store: ModelStore, settings: Settings) -> None:
@@ -84,9 +85,8 @@ def _list(store: ModelStore, settings: Settings, unconverted: bool) -> None:
     if unconverted:
         print(*_unconverted(store, settings), sep="\n")
         return
-    for name, repo in (
-        {name: spec.repo or spec.weights for name, spec in CHAT_MODELS.items()} | ENCODERS
-    ).items():
+    repositories = {name: spec.repo or spec.weights for name, spec in CHAT_MODELS.items()} | ENCODERS
+    for name, repo in repositories.items():
         path = store.path(name)
         size = sum(file.stat().st_size for file in (path, *path.glob("*")) if file.is_file())
         state = f"{size / 1e6:,.0f} MB" if size else "refused" if store.was_refused(name) else "not pulled"

@@ -50,7 +50,7 @@ def _read(args: argparse.Namespace) -> int:
     try:
         if location.lower().startswith(("http://", "https://")):
             document = run_async(Pages(settings).read(checked_url(location), typed=True))
-        elif article := re.fullmatch(r"(.+?\.zim)(?:#(.*))?", location, re.I):
+        elif article := re.fullmatch(r"(.+?\.zim)(?:#(.*))?", location, re.I | re.S):
             document = ZimArchive(existing(Path(article[1])), settings).article(article[2])
         else:
             document = read_file(Path(os.path.expanduser(location)), settings)

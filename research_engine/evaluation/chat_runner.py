@@ -2,11 +2,9 @@
 
 import contextlib
 import dataclasses
-import hashlib
 import statistics
 from collections.abc import AsyncIterator, Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 from research_engine import prompts
 from research_engine.chat import reply
@@ -15,11 +13,11 @@ from research_engine.checking.prose import first_json
 from research_engine.engine import Engine
 from research_engine.errors import SchemaRefusedError
 from research_engine.evaluation.chat_cases import SIZES, Category, ChatCase
+from research_engine.evaluation.results import Results, Row, key_of
 from research_engine.evaluation.scoring import holds_answer
 from research_engine.inference.chat import Call, ChatModel
 from research_engine.inference.endpoint import open_endpoint
 from research_engine.records import Request
-from research_engine.runs.files import append_line, read_lines
 
 RESULTS_FORMAT = 1
 EXPECTED: dict[Category, tuple[Route, str]] = {
@@ -31,8 +29,7 @@ EXPECTED: dict[Category, tuple[Route, str]] = {
     "multi_turn": ("answer", "Does the reply answer the last question, about the same subject as before?"),
 }
 _SCORE = {"type": "object", "properties": {"score": {"enum": [0, 1]}}, "required": ["score"]}
-
-Row = dict[str, Any]
+_SUMMED = {"category", "score", "route_right", "answer_right", "agent_path", "model_calls"}
 
 
 @contextlib.asynccontextmanager
@@ -61,23 +58,19 @@ async def run_cases(
     engine: Engine, cases: Sequence[ChatCase], sources: Request, out: Path, say: Callable[[str], None]
 ) -> list[Row]:
     """Each result is kept as it comes, so that a stopped run resumes."""
-    file, rows = out / "results.jsonl", []
-    done = {row.get("key"): row for row in read_lines(file)}
+    done, rows = Results(out, RESULTS_FORMAT, _SUMMED), []
     async with open_judge(engine, say) as judge:
         models = (await engine.models(say)).writer.endpoint.model, judge.endpoint.model
         for number, case in enumerate(cases, 1):
-            key = hashlib.sha256(ascii((number, case, sources.key, models)).encode()).hexdigest()[:16]
-            if key not in done:
+            key = key_of(ascii((number, case, sources.key, models)))
+            if key not in done.rows:
                 conversation = Conversation.begin(out, sources)
                 turns = [
                     await reply(engine, conversation, message, lambda _: None) for message in case.messages
                 ]
-                done[key] = {"format": RESULTS_FORMAT, "key": key} | _row(
-                    case, turns, await _judged(judge, case, turns)
-                )
-                append_line(file, done[key])
+                done.add(key, _row(case, turns, await _judged(judge, case, turns)))
                 say(f"{number}/{len(cases)} {case.category}: {turns[-1].route}")
-            rows.append(done[key])
+            rows.append(done.rows[key])
     return rows
 
 

@@ -2,6 +2,8 @@
 
 import dataclasses
 import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from research_engine.chat import reply
@@ -17,18 +19,22 @@ TOLERANCE = 0.01
 _FIGURE = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
 
 
-def with_own_source(request: Request, case: Question, beside: Path, out: Path) -> Request:
+def requests_of(cases: Sequence[Question], template: Request, beside: Path, out: Path) -> Iterator[Request]:
     """A row's `file` is beside the rows, or in a folder that is named as they are."""
-    if case.document:
-        write_text(
-            path := out / "documents" / re.sub(r"\W", "_", str(case.id)) / "document.md", case.document
-        )
-    elif case.file:
-        path = beside.with_suffix("") / case.file
-        path = path if path.exists() else beside.parent / case.file
-    else:
-        return request
-    return dataclasses.replace(request, files=(*request.files, path))
+    taken = Counter[str]()
+    for case in cases:
+        own = []
+        if case.document:
+            name = re.sub(r"\W", "_", str(case.id))
+            taken[name.lower()] += 1  # ids may repeat, or differ only in what a folder's name cannot hold
+            if (count := taken[name.lower()]) > 1:
+                name += f"-{count}"
+            own.append(out / "documents" / name / "document.md")
+            write_text(own[0], case.document)
+        elif case.file:
+            path = beside.with_suffix("") / case.file
+            own.append(path if path.exists() else beside.parent / case.file)
+        yield dataclasses.replace(template, question=case.question, files=(*template.files, *own))
 
 
 async def last_turn(engine: Engine, case: Question, request: Request, folder: Path) -> Result | None:

@@ -1,9 +1,10 @@
 """Model replies kept by their prompt, so that an experiment costs only the calls that changed."""
 
+import contextlib
 import hashlib
 from pathlib import Path
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from research_engine.inference.chat import Call, ChatModel, Progress, Reply
 from research_engine.inference.endpoint import Endpoint
@@ -20,14 +21,17 @@ class CachedModel(ChatModel):
         self.hits = 0
         self._file, self._model = file, (endpoint.model, settings.llm_temperature, settings.llm_max_tokens)
         self._kept = {
-            row["key"]: row["reply"] for row in read_lines(file) if row.get("format") == REPLIES_FORMAT
+            str(row.get("key")): row.get("reply")
+            for row in read_lines(file)
+            if row.get("format") == REPLIES_FORMAT
         }
 
     async def complete(self, call: Call, progress: Progress = lambda _: None) -> Reply:
         key = hashlib.sha256(ascii((self._model, call, call.odds)).encode()).hexdigest()[:24]
-        if key in self._kept:
+        with contextlib.suppress(KeyError, ValidationError):  # a damaged reply is a miss too
+            kept = _REPLY.validate_python(self._kept[key])
             self.hits += 1
-            return _REPLY.validate_python(self._kept[key])
+            return kept
         # Only a later evaluation takes it, so that a first one is wholly live and can be timed.
         reply = await super().complete(call, progress)
         append_line(self._file, {"format": REPLIES_FORMAT, "key": key, "reply": _REPLY.dump_python(reply)})

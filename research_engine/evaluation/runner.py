@@ -2,20 +2,19 @@
 
 import dataclasses
 import functools
-import hashlib
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 from research_engine.brief import form_of, intent_of, read_brief
 from research_engine.draft import Draft
 from research_engine.engine import Engine, Job
 from research_engine.evaluation import baselines
 from research_engine.evaluation.cases import Question
-from research_engine.evaluation.people import is_met, last_turn, with_own_source
+from research_engine.evaluation.people import is_met, last_turn, requests_of
 from research_engine.evaluation.replies import CachedModel
 from research_engine.evaluation.reports import score_evidence, score_report
+from research_engine.evaluation.results import Results, Row, key_of
 from research_engine.evaluation.scoring import (
     Scores,
     is_right,
@@ -31,7 +30,6 @@ from research_engine.lookup import is_settled
 from research_engine.records import Request, Result, Usage
 from research_engine.report.write import as_notes
 from research_engine.request import settle
-from research_engine.runs.files import append_line, read_lines
 from research_engine.services import Services
 from research_engine.settings import Settings
 from research_engine.sources.readers.text import one_line
@@ -49,46 +47,30 @@ async def run_questions(
     say: Callable[[str], None],
     replies: Path | None = None,
     rows_file: Path = Path("rows"),
-) -> list[dict[str, Any]]:
+) -> list[Row]:
     """A row for each question and system. A failure stops the run and is not scored."""
-    file = out / "results.jsonl"
-    done = {row.get("key"): row for row in read_lines(file)}
-    requests = [
-        settle(with_own_source(dataclasses.replace(template, question=case.question), case, rows_file, out))
-        for case in questions
-    ]
-    rows = []
+    done, rows = Results(out, RESULTS_FORMAT, {"system", "scores", "usage"}), []
+    requests = list(map(settle, requests_of(questions, template, rows_file, out)))
     client = functools.partial(CachedModel, file=replies) if replies else ChatModel
     async with Engine(settings, client=client) as engine:
         chat = (await engine.models(say)).writer
         model = chat.endpoint.model
         for number, (case, request) in enumerate(zip(questions, requests, strict=True), 1):
             for system in systems:
-                key = hashlib.sha256(
-                    f"({system!r}, {model!r}, {case!r}, {request.key})".encode()
-                ).hexdigest()[:16]
-                if key not in done:
+                key = key_of(f"({system!r}, {model!r}, {case!r}, {request.key})")
+                if key not in done.rows:
                     hits = getattr(chat, "hits", 0)
                     outcome = await _run_one(engine, system, case, request, out / "runs" / key)
                     outcome["cached_replies"] = getattr(chat, "hits", 0) - hits
-                    header = {
-                        "format": RESULTS_FORMAT,
-                        "key": key,
-                        "id": case.id,
-                        "system": system,
-                        "model": model,
-                    }
-                    done[key] = header | {"question": case.question} | outcome
-                    append_line(file, done[key])
+                    header = {"id": case.id, "system": system, "model": model, "question": case.question}
+                    done.add(key, header | outcome)
                     said = one_line(outcome["answer"])[:100] or "declined"
                     say(f"{number}/{len(questions)} {system}: {said}")
-                rows.append(done[key])
+                rows.append(done.rows[key])
     return rows
 
 
-async def _run_one(
-    engine: Engine, system: str, case: Question, request: Request, folder: Path
-) -> dict[str, Any]:
+async def _run_one(engine: Engine, system: str, case: Question, request: Request, folder: Path) -> Row:
     if system == "ours":
         if case.history:
             result = await last_turn(engine, case, request, folder)

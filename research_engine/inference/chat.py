@@ -183,9 +183,13 @@ class ChatModel:
                 timed = timed or "timings" in body
                 if reading := body.get("prompt_progress"):
                     progress(f"Reading the prompt: {reading['processed']} of {reading['total']} tokens")
-                delta = (body.get("choices") or [{}])[0].get("delta") or {}
-                thought += delta.get("reasoning_content") or delta.get("reasoning") or ""
-                if _absorb(reply, body):
+                choice = (body.get("choices") or [{}])[0]
+                delta = choice.get("delta") or {}
+                thinking = delta.get("reasoning_content") or delta.get("reasoning") or ""
+                thought += thinking
+                _note_costs(reply, body)
+                _note_choice(reply, choice)
+                if _add_writing(reply, delta) or thinking:
                     first_token = first_token or time.monotonic()
                     pieces += 1
                     progress(f"Writing: {pieces} tokens")
@@ -244,15 +248,11 @@ class ChatModel:
 
 
 def _extensions_in(error: Exception) -> set[str]:
-    return set(
-        re.findall(
-            "chat_template_kwargs|reasoning_effort|return_progress", f"{error} {getattr(error, 'body', '')}"
-        )
-    )
+    said = f"{error} {getattr(error, 'body', '')}"
+    return {name for name in ("chat_template_kwargs", "reasoning_effort", "return_progress") if name in said}
 
 
-def _absorb(reply: Reply, chunk: dict[str, Any]) -> bool:
-    """Add a streamed chunk to the reply. True if it carried something that the model wrote."""
+def _note_costs(reply: Reply, chunk: dict[str, Any]) -> None:
     if usage := chunk.get("usage"):
         reply.prompt_tokens = usage.get("prompt_tokens") or 0
         reply.completion_tokens = usage.get("completion_tokens") or 0
@@ -260,13 +260,21 @@ def _absorb(reply: Reply, chunk: dict[str, Any]) -> bool:
         reply.prompt_speed = timings.get("prompt_per_second")
     if timings and "prompt_n" in timings:
         reply.cached_tokens = timings.get("cache_n") or 0
-    choice = (chunk.get("choices") or [{}])[0]
+
+
+def _note_choice(reply: Reply, choice: dict[str, Any]) -> None:
+    """The odds of the first word, and why the model stopped."""
     if not reply.text.strip() and (tokens := (choice.get("logprobs") or {}).get("content")):
         reply.odds = {}
         for rival in tokens[0].get("top_logprobs") or []:
             word = rival["token"].strip().lower()
             reply.odds[word] = reply.odds.get(word, 0.0) + math.exp(rival["logprob"])
-    delta = choice.get("delta") or {}
+    if reason := choice.get("finish_reason"):
+        reply.finished = reason != "length"
+
+
+def _add_writing(reply: Reply, delta: dict[str, Any]) -> bool:
+    """True if there was any."""
     reply.text += delta.get("content") or ""
     for part in delta.get("tool_calls") or []:
         if (part.get("index") or 0) >= len(reply.tool_calls):
@@ -274,6 +282,4 @@ def _absorb(reply: Reply, chunk: dict[str, Any]) -> bool:
         function = part.get("function") or {}
         reply.tool_calls[-1].name += function.get("name") or ""
         reply.tool_calls[-1].arguments += function.get("arguments") or ""
-    if reason := choice.get("finish_reason"):
-        reply.finished = reason != "length"
-    return any(delta.get(key) for key in ("content", "tool_calls", "reasoning_content", "reasoning"))
+    return bool(delta.get("content") or delta.get("tool_calls"))

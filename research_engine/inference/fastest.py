@@ -20,6 +20,7 @@ from research_engine.errors import ServiceError, UsageError
 from research_engine.inference.llama import gpus_seen_by
 from research_engine.inference.native_build import built_server
 from research_engine.inference.shared_server import Lease
+from research_engine.inference.store import storing
 from research_engine.runs.files import write_json
 from research_engine.settings import Settings
 
@@ -50,8 +51,8 @@ def fastest_server(settings: Settings, model: Path, say: Callable[[str], None]) 
     stamps = [(path, os.stat(path).st_mtime_ns) for path in (*binaries, str(model))]
     key = hashlib.sha256(f"{stamps}|{importlib.metadata.version('xllamacpp')}".encode()).hexdigest()[:12]
     record = settings.models_dir / "trials" / f"{key}.json"
-    record.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(record.with_suffix(".lock")):  # two trials at once would spoil both
+    # Two trials at once would spoil both.
+    with storing("a trial", settings.models_dir), FileLock(record.with_suffix(".lock")):
         with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
             if (remembered := json.loads(record.read_bytes())["fastest"]) in (None, *binaries):
                 return remembered  # type: ignore[no-any-return]

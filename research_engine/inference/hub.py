@@ -7,10 +7,11 @@ from pathlib import Path
 
 import httpx2
 from huggingface_hub import get_hf_file_metadata, get_token, hf_hub_url
+from huggingface_hub.errors import HFValidationError
 from huggingface_hub.file_download import http_get
 from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 
-from research_engine.errors import ModelRefusedError, ServiceError
+from research_engine.errors import ModelRefusedError, ServiceError, UsageError
 
 AGAIN = "Check the network and run the command again; it goes on from where it stopped."
 
@@ -21,11 +22,13 @@ def download(repo: str, file: str, folder: Path) -> Path:
     if target.exists():
         return target
     target.parent.mkdir(parents=True, exist_ok=True)
-    url = hf_hub_url(repo, file)
     try:
+        url = hf_hub_url(repo, file)
         offered = get_hf_file_metadata(url)
         version = re.sub(r"\W", "", offered.etag or "")
         part = target.with_name(f"{target.name}.{version[:16]}.part")
+        if part.exists() and part.stat().st_size > (offered.size or 0):  # damaged, or of no known size
+            part.unlink()
         with part.open("ab") as out:
             require_space(folder, (offered.size or 0) - out.tell())
             http_get(
@@ -36,6 +39,8 @@ def download(repo: str, file: str, folder: Path) -> Path:
                 expected_size=offered.size,
                 displayed_filename=file,
             )
+    except HFValidationError:
+        raise UsageError(f"{repo} is not the name of a repository on the hub. Correct it.") from None
     except (httpx2.HTTPError, ConnectionError) as error:
         raise _explained(error, f"{repo}/{file}") from None
     if re.fullmatch("[0-9a-f]{64}", version) and _sha256(part) != version:  # a large file's tag is its hash

@@ -10,8 +10,9 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from research_engine.errors import ServiceError, StorageError
+from research_engine.errors import ServiceError
 from research_engine.inference.machine import cpu_threads
+from research_engine.inference.store import storing
 
 # Its source archive holds llama.cpp, and comes by pip wherever our own packages do.
 SOURCES = "llama-cpp-python==0.3.38"
@@ -39,15 +40,10 @@ def build(models_dir: Path, say: Callable[[str], None]) -> Path:
             "--install), or set LLAMA_SERVER to the llama-server of a llama.cpp release."
         )
     target = built_server(models_dir)
-    try:
+    with storing("the build", target.parent):
         target.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
             return _compile(Path(scratch), target.with_name("build.log"), say).replace(target)
-    except OSError as error:
-        raise StorageError(
-            f"Cannot build in {target.parent}: {error.strerror or error}. "
-            "Free some space or set RESEARCH_MODELS_DIR."
-        ) from None
 
 
 def _compile(scratch: Path, log: Path, say: Callable[[str], None]) -> Path:

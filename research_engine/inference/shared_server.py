@@ -25,6 +25,7 @@ from filelock import FileLock
 
 from research_engine.inference import openings
 from research_engine.inference.llama import Llama
+from research_engine.inference.store import storing
 from research_engine.runs.files import write_text
 
 WATCH_SECONDS = 0.5
@@ -48,14 +49,15 @@ class Lease:
         kind = f"{model}|{model.stat().st_mtime_ns}|{context}|{binary}"
         folder = models_dir.absolute() / "servers" / hashlib.sha256(kind.encode()).hexdigest()[:12]
         stop_idle(models_dir, but=folder.name)  # two models may not fit the memory
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.log, self.openings = folder / "server.log", folder / openings.FOLDER
-        self.openings.mkdir(exist_ok=True)
         self._file = folder / f"{_identity(os.getpid())}_{secrets.token_hex(4)}.lease"
-        with FileLock(folder / "lock"):
-            self._file.touch()
-            write_text(folder / "keep", str(keep_seconds))
-            self.address = _running(folder) or self._spawn(folder, model, context, binary)
+        with storing("the server's files", models_dir):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.openings.mkdir(exist_ok=True)
+            with FileLock(folder / "lock"):
+                self._file.touch()
+                write_text(folder / "keep", str(keep_seconds))
+                self.address = _running(folder) or self._spawn(folder, model, context, binary)
 
     @property
     def alive(self) -> bool:
@@ -70,16 +72,7 @@ class Lease:
             port = probe.getsockname()[1]
         with self.log.open("wb") as log:
             child = subprocess.Popen(
-                [
-                    sys.executable,
-                    "-P",
-                    "-m",
-                    __name__,
-                    str(folder),
-                    str(model),
-                    str(context or 0),
-                    binary or "",
-                ],
+                [sys.executable, "-P", "-m", __name__, folder, model, str(context or 0), binary or ""],
                 cwd=folder,  # it outlives the command, and must not hold that one's drive
                 stdin=subprocess.DEVNULL,
                 stdout=log,
@@ -114,11 +107,11 @@ def _identity(pid: int) -> str:
 
 
 def _is_alive(identity: str) -> bool:
-    pid, started = map(int, identity.split("-", 1))
     try:
+        pid, started = map(int, str(identity).split("-", 1))
         same = abs(int(_identity(pid).split("-", 1)[1]) - started) <= 2
         return same and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-    except psutil.Error:
+    except (psutil.Error, ValueError):  # the second for a damaged record
         return False
 
 

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import json
+import math
 from pathlib import Path
 
 from research_engine import thresholds
@@ -40,7 +41,8 @@ class Profile:
 
     def _read(self, folder: str, key: str) -> float | None:
         with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
-            return float(json.loads((self._home / folder / self._name).read_bytes())[key])
+            value = float(json.loads((self._home / folder / self._name).read_bytes())[key])
+            return value if math.isfinite(value) else None
         return None
 
 

@@ -1,5 +1,7 @@
 """The models folder. A model appears in it by one rename, so whatever is there is whole."""
 
+import os
+import re
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,8 +13,20 @@ from filelock import FileLock, Timeout
 from research_engine.errors import ModelRefusedError, ServiceError, StorageError, UsageError
 from research_engine.inference.catalogue import CHAT_MODELS, ENCODERS, onnx_files
 from research_engine.inference.machine import memory_gigabytes
+from research_engine.runs.files import write_text
 
 ENCODER_FILES = ("model.onnx", "tokenizer.json", "config.json")
+
+
+@contextmanager
+def storing(what: str, folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise StorageError(
+            f"Cannot store {what} in {folder}: {error.strerror or error}. "
+            "Free some space or set RESEARCH_MODELS_DIR."
+        ) from None
 
 
 class ModelStore:
@@ -51,8 +65,8 @@ class ModelStore:
         """The GGUF file for a catalogue name, a path, or `owner/repository/file.gguf`."""
         if name.lower() in CHAT_MODELS:
             name = name.lower()
-        elif Path(name).expanduser().is_file():
-            return _checked_gguf(Path(name).expanduser().absolute())
+        elif os.path.isfile(file := os.path.expanduser(name)):
+            return _checked_gguf(Path(file).absolute())
         elif not (_is_hub_name(name, parts=3) and name.lower().endswith(".gguf")):
             raise UsageError(
                 f"MODEL={name} is neither a file nor a known model. "
@@ -78,7 +92,7 @@ class ModelStore:
 
     def encoder(self, name: str, *, retry: bool = False) -> Path:
         """The folder of an ONNX encoder, for a role, a local folder, or `owner/repository`."""
-        if name not in ENCODERS and (folder := Path(name).expanduser()).is_dir():
+        if name not in ENCODERS and os.path.isdir(folder := Path(os.path.expanduser(name))):
             if missing := [file for file in ENCODER_FILES if not (folder / file).is_file()]:
                 raise UsageError(f"{folder} is not an encoder: it lacks {', '.join(missing)}.")
             return folder
@@ -88,6 +102,10 @@ class ModelStore:
 
     def convert(self, name: str) -> Path:
         """Build a model from its safetensors, unless it is on disk."""
+        if not (name in CHAT_MODELS or name in ENCODERS or _is_hub_name(name, parts=2)):
+            raise UsageError(
+                f"{name} is no model. Give a name from `research models list`, or owner/repository."
+            )
         return self._obtain(name, self._convert_chat if name in CHAT_MODELS else self._convert_encoder)
 
     def _obtain(self, name: str, build: Callable[[str, Path], Path], *, retry: bool = True) -> Path:
@@ -98,28 +116,22 @@ class ModelStore:
             raise ServiceError(
                 f"`{name}` is not on disk. Run scripts/setup.sh or `research models pull {name}`."
             )
-        try:
-            with self._locked(target):
-                if target.exists():
-                    return target
-                if not retry and self.was_refused(name):
-                    raise ModelRefusedError(self._refusal(name).read_text(encoding="utf-8"))
-                # Kept after an interruption, so that finished downloads are not repeated.
-                scratch = target.with_name(target.name + ".partial")
-                scratch.mkdir(exist_ok=True)
-                try:
-                    build(name, scratch).replace(target)
-                except ModelRefusedError as refusal:
-                    self._refusal(name).write_text(str(refusal), encoding="utf-8")
-                    shutil.rmtree(scratch)
-                    raise
+        with storing(name, self._root), self._locked(target):
+            if target.exists():
+                return target
+            if not retry and self.was_refused(name):
+                raise ModelRefusedError(self._refusal(name).read_text(encoding="utf-8", errors="replace"))
+            # Kept after an interruption, so that finished downloads are not repeated.
+            scratch = target.with_name(target.name + ".partial")
+            scratch.mkdir(exist_ok=True)
+            try:
+                build(name, scratch).replace(target)
+            except ModelRefusedError as refusal:
+                write_text(self._refusal(name), str(refusal))
                 shutil.rmtree(scratch)
-                self._refusal(name).unlink(missing_ok=True)
-        except OSError as error:
-            raise StorageError(
-                f"Cannot store {name} in {self._root}: {error.strerror or error}. "
-                "Free some space or set RESEARCH_MODELS_DIR."
-            ) from None
+                raise
+            shutil.rmtree(scratch)
+            self._refusal(name).unlink(missing_ok=True)
         return target
 
     @contextmanager
@@ -192,7 +204,7 @@ class ModelStore:
 
 def _is_hub_name(name: str, parts: int) -> bool:
     pieces = name.split("/")
-    return len(pieces) == parts and all(piece[:1].isalnum() and " " not in piece for piece in pieces)
+    return len(pieces) == parts and all(re.fullmatch(r"[^\W_]\S{0,149}", piece) for piece in pieces)
 
 
 def _checked_gguf(path: Path) -> Path:
