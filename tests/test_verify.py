@@ -78,10 +78,10 @@ def test_a_range_cites_each_of_its_numbers_unless_it_is_too_long_for_a_citation(
 @pytest.mark.parametrize(
     "picture", ["![Chart]({})", "![][image1]\n\n[image1]: <{}>", "![Chart][1a]\n\n[1a]: {}"]
 )
-@pytest.mark.parametrize("kind", ["png", "svg+xml"])
+@pytest.mark.parametrize("kind", ["png;base64,", "svg+xml,%3Cg%20fill='url(a)'"])
 def test_an_embedded_picture_is_passed_over(research, picture, kind):
     Path("rules.txt").write_text("Dogs ride free on the ferry.")
-    address = f"data:image/{kind};base64,{'iVBOR+w/0K' * 50_000}=="
+    address = f"data:image/{kind}{'iVBOR+w/0K' * 50_000}=="
     Path("report.md").write_text(
         f"Dogs ride free on the ferry ([source](rules.txt)).\n\n{picture.format(address)}"
     )

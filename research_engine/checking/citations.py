@@ -14,7 +14,7 @@ from research_engine.retrieval.sentences import split_sentences
 LONGEST_RANGE = 100  # in a citation such as [1-4]
 _NESTED_BRACKETS = 10  # the parser reads a run of them this many times over
 _URL = r"https?://(?:[^\s<>()\[\]\"]|\([^\s<>()]*\))*(?:[^\s<>()\[\]\".,;]|\([^\s<>()]*\))"
-_EMBEDDED = re.compile(r"\bdata:[\w/+.;=-]{1,100};base64,[\w+/=%-]*")  # a picture, as an address
+_EMBEDDED = re.compile(r"\bdata:\w+/[\w+.;=-]{1,100},(?:[^\s()>\"]+|\([^\s()]*\))*+")  # a picture, mostly
 _REFERENCE = re.compile(
     r"^[^\S\n]*(?:[-*] )?(?:\\?\[\^?([\w-]+)\\?\]:?|(\d+)[.)])\s+(.+(?:\n {2,}\S.*)*)", re.M
 )

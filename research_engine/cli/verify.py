@@ -48,7 +48,8 @@ def run(args: argparse.Namespace) -> int:
             print("\nThe run had another checker. This one doubts:")
             print(*(f"  {printable(doubt)}" for doubt in found.doubts), sep="\n")
         say(f"Checked with {means}.")
-    _save(args.html, audit_page(folder.path.name, found.sentences, means, found.problems))
+    if args.html:
+        _save(args.html, audit_page(folder.path.name, found.sentences, means, found.problems))
     return 1 if found.problems else 0
 
 
@@ -78,7 +79,8 @@ async def _report(path: Path, settings: Settings, args: argparse.Namespace) -> i
     else:
         _summarise(sentences)
         say(f"Checked with {means}.")
-    _save(args.html, audit_page(path.name, sentences, means))
+    if args.html:
+        _save(args.html, audit_page(path.name, sentences, means))
     return 0 if ok else 1
 
 
@@ -91,7 +93,6 @@ def _summarise(sentences: Sequence[Audited]) -> None:
     print("Sentences:", tally(sentences))
 
 
-def _save(path: Path | None, page: str) -> None:
-    if path:
-        write_text(path, page)
-        say(f"Wrote {path}")
+def _save(path: Path, page: str) -> None:
+    write_text(path, page)
+    say(f"Wrote {path}")
