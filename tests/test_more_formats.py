@@ -252,3 +252,8 @@ def test_a_picture_is_read_by_ocr_however_the_camera_was_held():
     picture.convert("RGB").save(out := io.BytesIO(), "JPEG", exif=exif)
     document = read_bytes(out.getvalue(), "IMG_1.JPG", tesseract=find_tesseract("eng"))
     assert document.text == f"{BRIDGE[:45]}\n" and "OCR" in document.notes[0]
+
+
+def test_an_rtf_font_without_a_character_set_does_not_take_that_of_the_next():
+    source = rb"{\rtf1{\fonttbl{\f0\fnil Arial;}{\f1\fcharset204 Arial;}}\f0 caf\'e9 \f1\'cc\'ee\'f1\'f2\par}"
+    assert read_bytes(source, "a.rtf").text == "café Мост\n"

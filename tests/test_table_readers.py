@@ -90,3 +90,39 @@ def test_a_number_keeps_the_unit_that_its_style_gives_it(style, shown):
 )
 def test_a_ditto_or_an_empty_line_does_not_break_a_table(name, text, row):
     assert row in read_bytes(text.encode(), name).text
+
+
+def rtf_row(first, joining, *cells):
+    return (
+        rf"\trowd{first}\cellx10{joining}\cellx20\cellx30 "
+        + "".join(rf"\intbl {c}\cell " for c in cells)
+        + r"\row "
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "source"),
+    [
+        (
+            "a.rtf",
+            r"{\rtf1 "
+            + rtf_row("", "", "Port", "Out", "In")
+            + rtf_row(r"\clvmgf", "", "Osk", "1", "")
+            + rtf_row(r"\clvmrg", "", "", "2", "3")
+            + rtf_row(r"\clmgf", r"\clmrg", "All", "", "6")
+            + "}",
+        ),
+        *(
+            (
+                "a.tex",
+                rf"""\begin{{tabular}}{{lrr}} Port & Out & In \\ \cmidrule(lr){{2-3}} {upper} & 1 & \\
+                {lower} & 2 & 3 \\ \multicolumn{{2}}{{c}}{{All}} & 6 \end{{tabular}}""",
+            )
+            for upper, lower in [(r"\multirow[t]{2}{*}{Osk}", ""), ("", r"\multirow{-2}*{Osk}")]
+        ),
+    ],
+    ids=["rtf", "down", "up"],
+)
+def test_a_merged_cell_of_a_text_is_repeated_and_an_empty_one_stays_empty(name, source):
+    rows = read_bytes(source.encode(), name).text.splitlines()[2:]
+    assert rows == ["| Osk | 1 |  |", "| Osk | 2 | 3 |", "| All | All | 6 |"]

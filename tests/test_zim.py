@@ -4,6 +4,9 @@ import pytest
 from libzim.writer import Creator, Hint, Item, StringProvider
 from samples import ANSWER, BRIDGE, ENGINEER
 
+from research_engine.settings import Settings
+from research_engine.sources.zim import ZimArchive
+
 
 class Article(Item):
     def __init__(self, title, text):
@@ -36,3 +39,10 @@ def test_a_broken_archive_is_named_before_any_model_is_needed(ask, tmp_path):
     (path := tmp_path / "cut.zim").write_bytes(b"ZIM\x04 and no more")
     outcome = ask("--zim", path)
     assert (outcome.status, "not a whole ZIM file" in outcome.error) == (1, True)
+
+
+def test_the_opening_of_an_article_is_found_after_many_tags_that_never_end(tmp_path):
+    with Creator(path := tmp_path / "wiki.zim") as creator:
+        creator.add_item(Article("Bridge", "<p " * 60_000 + f"<p>{BRIDGE}"))
+    archive = ZimArchive(path, Settings())
+    assert {archive.preview("Bridge") for _ in range(20)} == {("Bridge", BRIDGE)}

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from research_engine.sources.readers.elements import drop_all
 from research_engine.sources.readers.markup import HEADINGS, blocks_of, to_text
 from research_engine.sources.readers.text import one_line
 
@@ -14,14 +15,14 @@ _POST = re.compile(
 _AUTHOR = re.compile(
     r"(?:.*[-_])?(?:author|user|username|hnuser|creator|poster|commenter)(?:[-_]*(?:name|link|details))?|fn"
 )
-_NAME = ".//*[@itemprop='name' or contains(@class, 'name') or @class='fn'] | .//cite | .//a"
+_NAME = "descendant::*[@itemprop='name' or contains(@class, 'name') or @class='fn' or self::cite or self::a]"
 _BODY = re.compile(
     r"(?:comment|reply|post|message|answer|js-post)[-_]*(?:content|body|text|copy)|content|body|text|commtext|bbwrapper|md|cooked"
 )
 _ASIDE = re.compile(
     r"(?:.*[-_])?(?:meta|metadata|date|time|avatar|signature|actions|votes?|reply-link|reply)"
 )
-_CONTAINERS = """//body//*[self::div or self::li or self::article or self::section or self::tr
+_CONTAINERS = """body/descendant::*[self::div or self::li or self::article or self::section or self::tr
     or self::shreddit-comment]
     [@class or @id or @itemprop or @itemtype or @author]"""
 
@@ -40,11 +41,14 @@ def take_comments(page: Any) -> list[Comment]:
     wanted = {post for post in posts if len(posts) > 1 or "answer" in post.get("class", "")} | {
         node for node in nodes if _is(node, _COMMENT)
     }
-    comments = []
+    comments, taken = [], []
     for node in reversed(nodes):
         if node in wanted and (comment := _comment(node)):
             comments.append(comment)
-            node.drop_tree()
+            node.clear(keep_tail=True)  # so that it is no part of the comment around it
+            node.tag = "span"
+            taken.append(node)
+    drop_all(taken)
     return comments[::-1]
 
 
@@ -83,11 +87,11 @@ def _comment(node: Any) -> Comment | None:
         return None
     body = _first(node, _BODY)
     body = node if body is None else body
-    for inner in list(body.iterdescendants()):
-        if inner is signed or inner.tag in ("footer", "form") or _is(inner, _ASIDE):
-            inner.drop_tree()
-        elif inner.tag in HEADINGS:  # or its text would leave its author's heading
-            inner.tag = "p"
+    drop_all(
+        [n for n in body.iterdescendants() if n is signed or n.tag in ("footer", "form") or _is(n, _ASIDE)]
+    )
+    for heading in list(body.iterdescendants(*HEADINGS)):  # or its text would leave its author's heading
+        heading.tag = "p"
     for quoted in body.xpath(".//blockquote[not(ancestor::blockquote)][not(.//pre)]"):  # someone else's words
         words = one_line(to_text(blocks_of(quoted)))
         quoted.clear(keep_tail=True)

@@ -6,10 +6,14 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
+from research_engine.sources.readers.elements import drop_all
 from research_engine.sources.readers.furniture import OPENS
 from research_engine.sources.readers.markup import HEADINGS, Block, blocks_of
 
-_MAIN = ("//*[@role='main']", "//main", "//article", "//*[@id='content' or @id='docContent']")
+_MAIN = ("*[@role='main']", "main", "article", "*[@id='content' or @id='docContent']")
+_TRAPPINGS = "descendant::*[self::footer[not(ancestor::blockquote)] or self::form[not(.//p or .//table)]]"
+_PRICED = """(.. | descendant-or-self::*)[
+    contains(@class, 'price') or contains(@class, 'Price') or @itemprop='price']"""
 _DOCBOOK = re.compile("docbook|texinfo|makeinfo|doxygen|asciidoc|javadoc|rustdoc|pandoc", re.I)
 _ESSENTIAL = re.compile(
     r"(?<![a-z])(?:warning|caution|danger|important|admonition|callout|note|tip|correction|appendix|"
@@ -23,7 +27,7 @@ NEAR_BLOCKS = 2
 
 def content_of(page: Any, *, scripted: bool) -> list[Block]:
     """Only the page of a site has boilerplate. A manual or a plain document is read whole."""
-    main = next((found[0] for path in _MAIN if len(found := page.xpath(path)) == 1), None)
+    main = next((found[0] for path in _MAIN if len(found := page.xpath(f"/descendant::{path}")) == 1), None)
     body = page.find("body")
     if body is None:
         return []
@@ -31,7 +35,7 @@ def content_of(page: Any, *, scripted: bool) -> list[Block]:
         return _whole(body if main is None else main)
     blocks = list(blocks_of(body))
     if not scripted and _link_share(blocks) < FEW_LINKS:
-        return _whole(body)
+        return _whole(body) if body.xpath(_TRAPPINGS) else blocks
     chosen = _chosen(page, blocks)
     return _with_the_missed(blocks, chosen) if chosen else _whole(body if main is None else main)
 
@@ -42,15 +46,15 @@ def _is_manual(page: Any, main: Any) -> bool:
     if _DOCBOOK.search(generator):
         return True
     if main is None:
-        return bool(page.xpath("//body/pre | //body/dl | //body/table//th"))
+        return bool(page.xpath("body/*[self::pre or self::dl or self::table[.//th]]"))
     return bool(
-        re.search("sphinx|docutils|mkdocs", generator, re.I) or main.xpath(".//pre | .//dl/dt | .//th")
+        re.search("sphinx|docutils|mkdocs", generator, re.I)
+        or main.xpath("descendant::*[self::pre or self::dt[parent::dl] or self::th]")
     )
 
 
 def _whole(content: Any) -> list[Block]:
-    for node in content.xpath(".//footer[not(ancestor::blockquote)] | .//form[not(.//p or .//table)]"):
-        node.drop_tree()
+    drop_all(content.xpath(_TRAPPINGS))
     return list(blocks_of(content))
 
 
@@ -133,8 +137,7 @@ def _is_essential(node: Any) -> bool:
 def _price(blocks: Sequence[Block]) -> list[Block]:
     """The first below the title. Those of other products come later."""
     title = next((at for at, block in enumerate(blocks) if block.node.tag == "h1"), len(blocks))
-    path = "(. | .. | .//*)[contains(@class, 'price') or contains(@class, 'Price') or @itemprop='price']"
     for block in blocks[title + 1 : title + 15]:
-        if re.search(r"\d", block.text) and len(block.text) < 100 and block.node.xpath(path):
+        if re.search(r"\d", block.text) and len(block.text) < 100 and block.node.xpath(_PRICED):
             return [blocks[title], block]
     return []

@@ -42,7 +42,7 @@ def _mended(file: File, mender: Mender) -> tuple[io.BytesIO, bool]:
     """And whether its page breaks are those that Word last drew, rather than the typed ones."""
     drawn = False
     with zipfile.ZipFile(mended := io.BytesIO(), "w") as copy:
-        for name in dict.fromkeys(file.archive.namelist()):
+        for name in file.archive.NameToInfo:
             if re.fullmatch(r"word/document\d*\.xml", name):
                 drawn = bool(_DRAWN_BREAK.search(part := mender.mended(name)))
                 part = (_DRAWN_BREAK if drawn else _TYPED_BREAK).sub(_BREAK, part)

@@ -1,11 +1,14 @@
 """Write into a Word document's XML what mammoth would drop or misread."""
 
-from collections.abc import Iterator
+import functools
+from collections import ChainMap
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import lxml.etree
 
-from research_engine.sources.readers.docx_numbers import Numbers, attribute, setting
+from research_engine.sources.readers.docx_numbers import Numbers, setting
+from research_engine.sources.readers.elements import attribute, name_of
 from research_engine.sources.readers.file import File
 from research_engine.sources.readers.formulas import linear
 from research_engine.sources.readers.looks import HIDDEN, STRUCK, from_symbol_font, is_symbol_font
@@ -21,6 +24,8 @@ class Mender:
         self._file, members = file, file.archive.NameToInfo
         styles = file.xml("word/styles.xml").iterfind("{*}style") if "word/styles.xml" in members else ()
         self._styles = {attribute(style, "styleId"): style for style in styles}
+        # A style is asked again for each run that has it.
+        self._setting, self._looks = functools.cache(setting), functools.cache(_looks_of)
         self._numbers = Numbers(file.xml("word/numbering.xml")) if "word/numbering.xml" in members else None
 
     def mended(self, part: str) -> bytes:
@@ -33,7 +38,7 @@ class Mender:
         lxml.etree.strip_elements(root, f"{word}moveFrom", f"{word}del")
         lxml.etree.strip_tags(root, f"{word}moveTo", f"{word}fldSimple")
         for formula in root.xpath(
-            ".//*[starts-with(local-name(), 'oMath')][not(ancestor::*[local-name()='oMathPara'])]"
+            "descendant::*[starts-with(local-name(), 'oMath')][not(ancestor::*[local-name()='oMathPara'])]"
         ):
             formula.getparent().replace(formula, _run(word, linear(formula)))
         for paragraph in list(root.iter(f"{word}p")):
@@ -41,25 +46,32 @@ class Mender:
                 self._mend(paragraph, word)
         links = linked_parts(self._file, part)
         for drawing in root.xpath(
-            ".//*[local-name()='graphicData'][*[local-name()='chart' or local-name()='relIds']]"
+            "descendant::*[local-name()='graphicData'][*[local-name()='chart' or local-name()='relIds']]"
         ):
             self._add_graphic(drawing, links, word)
         return lxml.etree.tostring(root)
 
-    def _inherited(self, node: Any, style: str | None) -> Iterator[Any]:
-        yield node
+    def _inherited(self, name: str | None) -> Iterator[Any]:
+        """A style, and those that it is based on."""
         for _ in range(10):
-            if (node := self._styles.get(style)) is None:
+            if not name or (style := self._styles.get(name)) is None:
                 return
-            yield node
-            style = setting(node, "basedOn")
+            yield style
+            name = self._setting(style, "basedOn")
 
     def _mend(self, paragraph: Any, word: str) -> None:
         style = setting(paragraph, "pPr/pStyle")
-        line = list(self._inherited(paragraph, style))
-        for run in paragraph.xpath("w:r | */w:r", namespaces={"w": word[1:-1]}):
-            self._mend_run(run, [*self._inherited(run, setting(run, "rPr/rStyle")), *line[1:]], word)
-        list_id, depth = _first(line, "pPr/numPr/numId"), _first(line, "pPr/numPr/ilvl")
+        line = list(self._inherited(style))
+        for child in list(paragraph):
+            for run in [child] if child.tag == f"{word}r" else child.findall(f"{word}r"):
+                styles = [*self._inherited(setting(run, "rPr/rStyle")), *line]
+                self._mend_run(run, ChainMap(_looks_of(run), *map(self._looks, styles)), word)
+
+        def first(path: str) -> str | None:
+            stated = [setting(paragraph, path), *(self._setting(style, path) for style in line)]
+            return next((value for value in stated if value is not None), None)
+
+        list_id, depth = first("pPr/numPr/numId"), first("pPr/numPr/ilvl")
         if (
             list_id
             and self._numbers
@@ -69,16 +81,9 @@ class Mender:
             if label and "".join(paragraph.itertext()).strip():
                 paragraph.insert(int(paragraph[0].tag == f"{word}pPr"), _run(word, f"{label} "))
 
-    def _mend_run(self, run: Any, line: list[Any], word: str) -> None:
-        stated = {child.tag.rpartition("}")[2] for node in line for child in node.iterfind(f"{word}rPr/*")}
-
-        def said(name: str) -> str | None:
-            return _first(line, f"rPr/{name}") if name in stated else None
-
-        fonts = (
-            attribute(font, "ascii") for node in line for font in node.iterfind(f"{word}rPr/{word}rFonts")
-        )
-        if "rFonts" in stated and is_symbol_font(next(filter(None, fonts), None)):
+    def _mend_run(self, run: Any, stated: Mapping[str, str], word: str) -> None:
+        said = stated.get
+        if is_symbol_font(said("rFonts")):
             for text in run.iterfind(f"{word}t"):
                 text.text = from_symbol_font(text.text or "")
         if said("vanish") not in _OFF:
@@ -104,8 +109,15 @@ class Mender:
         self.graphics.append("\n\n".join(graphics(drawing, links, self._file)))
 
 
-def _first(line: list[Any], path: str) -> str | None:
-    return next((value for node in line if (value := setting(node, path)) is not None), None)
+def _looks_of(node: Any) -> dict[str, str]:
+    """What a run or a style says of its letters. A switch that states no value is on."""
+    looks: dict[str, str] = {}
+    for look in node.iterfind("{*}rPr/*"):
+        if (name := name_of(look)) != "rFonts":
+            looks.setdefault(name, attribute(look, "val", "1"))
+        elif font := attribute(look, "ascii"):
+            looks.setdefault(name, font)
+    return looks
 
 
 def _run(word: str, text: str) -> Any:

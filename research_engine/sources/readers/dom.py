@@ -2,39 +2,46 @@
 
 import contextlib
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import lxml.etree
 import lxml.html
 from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
-from research_engine.errors import UnreadableError
+from research_engine.sources.readers.nesting import check_nesting
 
-MOST_UNCLOSED = 5000  # the standard's algorithm takes time by the square of them
 DEEPEST = 100  # below this, as in a browser, wrappers are left out and their content is kept
 MOST_RULES = 200
+NAME_CHARS = 2000  # of a class or the like, which is read again for each element within
 _WRAPPERS = {"div", "span", "font", "section", "center", "b", "i", "u", "blockquote", "ul", "ol", "li"}
 _UNSEEN = ["style", "svg", "template", "iframe", "noembed", "noframes", "select", "link"]
 _TOO_DEEP = lxml.etree.XPath(f"boolean({'/*' * (DEEPEST + 10)})")
 _NO_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _RULE = re.compile(r"(?<![^{}])([^{}]*+)\{([^{}]*+)\}")
-_LOOK = re.compile(r"text-decoration[\w-]*\s*:[^;]{0,60}line-through|vertical-align\s*:\s*su(?:per|b)", re.I)
+_LOOK = re.compile(
+    r"text-decoration[\w-]{0,20}+\s*+:[^;]{0,60}line-through|vertical-align\s*:\s*su(?:per|b)", re.I
+)
+_LONG = lxml.etree.XPath(f"/descendant::*/@*[string-length() > {NAME_CHARS}]")
+
+Rule = tuple[str, str]  # a selector, and the look that it is given
 
 
-def parsed(markup: str, styles: str = "") -> Any:
+def parsed(markup: str, rules: Sequence[Rule] = ()) -> Any:
     """What a stylesheet strikes out or raises gets that as its own `style`."""
-    if len(re.findall("<div", markup, re.I)) - len(re.findall("</div", markup, re.I)) > MOST_UNCLOSED:
-        raise UnreadableError(
-            f"more than {MOST_UNCLOSED:,} of its elements are never closed; save it as text"
-        )
+    check_nesting(markup)
     page = LexborHTMLParser(markup)
-    _apply(styles + "".join(sheet.text() for sheet in page.css("style")), page)
+    _apply([*rules, *rules_in("".join(sheet.text() for sheet in page.css("style")))], page)
     for sign in page.css("td svg[aria-label]"):
         sign.insert_before(sign.attrs.get("aria-label") or "")
     page.strip_tags(_UNSEEN)
     if _TOO_DEEP(tree := _as_lxml(page)):
         _flatten(page)
-        return _as_lxml(page)
+        tree = _as_lxml(page)
+    values: Any = _LONG(tree)
+    for value in values:
+        if value.attrname in ("class", "id", "role", "itemprop"):
+            value.getparent().set(value.attrname, value[:NAME_CHARS])
     return tree
 
 
@@ -57,12 +64,18 @@ def _flatten(page: LexborHTMLParser) -> None:
             node.unwrap(delete_empty=True)
 
 
-def _apply(styles: str, page: LexborHTMLParser) -> None:
+def rules_in(styles: str) -> list[Rule]:
+    """Those of a stylesheet that strike out or raise."""
     if not _LOOK.search(styles):
-        return
+        return []
     rules = _RULE.findall(re.sub(r"/\*.*?(?:\*/|$)", "", styles, flags=re.S))
-    looks = [(selector, look[0]) for selector, body in rules if (look := _LOOK.search(body))]
-    for selector, declared in looks[:MOST_RULES]:
+    looks = ((selector, look[0]) for selector, body in rules if (look := _LOOK.search(body)))
+    return [(selector.rpartition(";")[2].strip(), look) for selector, look in looks][:MOST_RULES]
+
+
+def _apply(rules: list[Rule], page: LexborHTMLParser) -> None:
+    for selector, declared in dict.fromkeys(rules[:MOST_RULES]):
         with contextlib.suppress(SelectolaxError, ValueError):
-            for node in page.css(selector.rpartition(";")[2].strip()):
-                node.attrs["style"] = f"{node.attrs.get('style') or ''};{declared}"
+            for node in page.css(selector):
+                if declared not in (style := node.attrs.get("style") or ""):
+                    node.attrs["style"] = f"{style};{declared}"

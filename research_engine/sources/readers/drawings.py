@@ -9,12 +9,13 @@ from openpyxl.utils.datetime import CALENDAR_MAC_1904, CALENDAR_WINDOWS_1900, fr
 from research_engine.sources.readers.file import File
 from research_engine.sources.readers.formulas import linear
 from research_engine.sources.readers.looks import Look, is_symbol_font, numeral, written
-from research_engine.sources.readers.number_formats import formatted
+from research_engine.sources.readers.number_formats import LONGEST_STYLE, formatted
 from research_engine.sources.readers.tables import table_lines
 from research_engine.sources.readers.text import one_line
 
 _A = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
 _R = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}"
+MOST_SERIES = 255  # of a chart, as in Office
 _NUMERALS = {"alphaLc": "a", "alphaUc": "A", "romanLc": "i", "romanUc": "I"}
 
 
@@ -23,7 +24,7 @@ def paragraphs(shape: Any, notes: set[str]) -> Iterator[str]:
     for paragraph in shape.iter(f"{_A}p"):
         if not (text := one_line(written(map(_run, paragraph), notes))):
             continue
-        level = next((setting.get("lvl", "0") for setting in paragraph.iterfind(f"{_A}pPr")), "0")
+        level = next((setting.get("lvl", "0")[:1] for setting in paragraph.iterfind(f"{_A}pPr")), "0")
         auto = paragraph.find(f"{_A}pPr/{_A}buAutoNum")
         counts = {k: n for k, n in counts.items() if k < level or (k == level and auto is not None)}
         if auto is not None:
@@ -63,17 +64,18 @@ def _chart(chart: Any, notes: set[str]) -> Iterator[str]:
         across, up, *_ = *(axes.get(key.get("val")) for key in plot.iterfind("{*}axId")), None, None
         columns: list[tuple[str, dict[int, str]]] = []
         labels: dict[int, str] = {}
+        first, unit = _axis_title(across, notes), _axis_title(up, notes)
         for series in plot.iterfind("{*}ser"):
             own = _points(series, "cat", across, in_1904) or _points(series, "xVal", across, in_1904)
-            if columns and own != labels:  # in a scatter chart each series has its own
-                yield _table(_axis_title(across, notes), labels, columns)
+            # In a scatter chart each series has its own.
+            if columns and (own != labels or len(columns) == MOST_SERIES):
+                yield _table(first, labels, columns)
                 columns = []
             name = one_line(" ".join(value.text or "" for value in series.iterfind("{*}tx//{*}v")))
-            unit = _axis_title(up, notes)
             values = _points(series, "val", up, in_1904) or _points(series, "yVal", up, in_1904)
             columns.append((f"{name} ({unit})" if name and unit else name or unit, values))
             labels = own
-        yield _table(_axis_title(across, notes), labels, columns)
+        yield _table(first, labels, columns)
 
 
 def _axis_title(axis: Any, notes: set[str]) -> str:
@@ -98,7 +100,10 @@ def _points(series: Any, role: str, axis: Any, in_1904: bool) -> dict[int, str]:
     shown[:0] = series.findall("{*}dLbls/{*}numFmt") if role in ("val", "yVal") else []
     styles = [data.findtext(".//{*}formatCode"), *(style.get("formatCode") for style in shown)]
     dated = axis is not None and axis.tag.endswith("dateAx")
-    style = next((s for s in styles if s and s != "General"), "yyyy-mm-dd" if dated else "General")
+    style = next(
+        (s for s in styles if s and s != "General" and len(s) <= LONGEST_STYLE),
+        "yyyy-mm-dd" if dated else "General",
+    )
     numeric, points = (
         data.find(".//{*}numCache") is not None or data.find("{*}numLit") is not None,
         dict[int, str](),

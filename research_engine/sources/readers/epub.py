@@ -7,6 +7,7 @@ from urllib.parse import unquote
 from research_engine.decoding import decode
 from research_engine.errors import UnreadableError
 from research_engine.records import Place
+from research_engine.sources.readers.dom import rules_in
 from research_engine.sources.readers.extract import Extract, doi_in, joined, year_in
 from research_engine.sources.readers.file import File
 from research_engine.sources.readers.html import whole_page
@@ -23,14 +24,18 @@ def read(file: File) -> Extract:
         for item in book.iterfind(".//{*}item")
         if "html" in item.get("media-type", "") and "nav" not in item.get("properties", "").split()
     }
-    spine = [files[key] for entry in book.iterfind(".//{*}itemref") if (key := entry.get("idref")) in files]
+    spine = {
+        files[key]: None for entry in book.iterfind(".//{*}itemref") if (key := entry.get("idref")) in files
+    }
     if "META-INF/encryption.xml" in archive.namelist():
         locked = file.xml("META-INF/encryption.xml").iterfind(".//{*}CipherReference")
         if any(unquote(reference.get("URI")) in spine for reference in locked):
             raise UnreadableError("it is locked by DRM; use a copy without it")
-    styles = "".join(decode(archive.read(name))[1] for name in archive.namelist() if name.endswith(".css"))
+    rules = rules_in(
+        "".join(decode(archive.read(name))[1] for name in archive.NameToInfo if name.endswith(".css"))
+    )
     markups = (_SELF_CLOSED.sub(r"<\1\2></\1>", decode(archive.read(name))[1]) for name in spine)
-    pages = (whole_page(markup, file.notes, styles) for markup in markups)
+    pages = (whole_page(markup, file.notes, rules) for markup in markups)
     chapters = [page for page in pages if page.strip()]
     text, starts = joined(f"{chapter}\n" for chapter in chapters)
 

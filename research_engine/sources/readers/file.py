@@ -48,6 +48,7 @@ class File:
     depth: int = 0
     allowance: Allowance = field(default_factory=Allowance)
     notes: set[str] = field(default_factory=set)  # what was left out or guessed
+    _parsed: set[str] = field(default_factory=set, init=False)
 
     @property
     def suffix(self) -> str:
@@ -79,8 +80,11 @@ class File:
         return archive
 
     def xml(self, member: str) -> Any:
+        """One that many parts refer to is unpacked as often."""
         import lxml.etree
 
+        self.allowance.spend(self.archive.getinfo(member).file_size * (member in self._parsed))
+        self._parsed.add(member)
         parser = lxml.etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True)
         return lxml.etree.fromstring(self.archive.read(member), parser)
 

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from research_engine.sources.readers.elements import name_of
 from research_engine.sources.readers.looks import SUPERSCRIPT
 
 _UNSEEN = {"annotation", "annotation-xml", "mphantom", "none"}
@@ -13,15 +14,11 @@ def linear(formula: Any) -> str:
     return " ".join(re.sub("[\u2061-\u2064]", " ", _linear(formula)).split())
 
 
-def _name(node: Any) -> str:
-    return str(node.tag).rpartition("}")[2].rpartition(":")[2]
-
-
 def _linear(node: Any) -> str:
-    name = _name(node)
+    name = name_of(node)
     if name in _UNSEEN or name.endswith("Pr"):
         return ""
-    parts = [_linear(child) for child in node if not _name(child).endswith("Pr")]
+    parts = [_linear(child) for child in node if not name_of(child).endswith("Pr")]
     first, second, third, *_ = *parts, "", "", ""
     match name:
         case "mfrac" | "f" if node.get("linethickness", "").startswith("0") or _set(node, "type") == "noBar":
@@ -59,7 +56,7 @@ def _linear(node: Any) -> str:
 
 
 def _set(node: Any, setting: str, default: str = "") -> str:
-    found = node.find(f"{{*}}{_name(node)}Pr/{{*}}{setting}")
+    found = node.find(f"{{*}}{name_of(node)}Pr/{{*}}{setting}")
     return default if found is None else next(iter(found.values()), default)
 
 

@@ -2,13 +2,15 @@
 
 import dataclasses
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from research_engine.errors import MovedError
 from research_engine.records import Venue
 from research_engine.sources.readers.comments import take_comments
 from research_engine.sources.readers.content import content_of
-from research_engine.sources.readers.dom import parsed
+from research_engine.sources.readers.dom import Rule, parsed
+from research_engine.sources.readers.elements import drop_all
 from research_engine.sources.readers.extract import Extract, doi_in, placed, venue_of, year_in
 from research_engine.sources.readers.file import File
 from research_engine.sources.readers.furniture import drop_furniture
@@ -19,6 +21,9 @@ COMMENTS = "Comments"
 NOTICE_CHARS = 600  # a page that says more is not only a signpost
 TEASER_CHARS = 2000
 _REFRESH = re.compile(r"\s*[\d.]+\s*[;,]\s*(?:url\s*=\s*)?['\"]?([^'\"]+)", re.I)
+_STATING = """/descendant::*[
+    self::meta[@content][not(ancestor::noscript)] or self::time[@itemprop][@datetime]]"""
+_TIMES = "(/descendant::time[@pubdate][@datetime][1] | /descendant::time[ancestor::article][1])/@datetime"
 _PUBLISHED = (
     "citation_publication_date",
     "citation_date",
@@ -33,7 +38,7 @@ _MODIFIED = ("article:modified_time", "datemodified")
 
 def read(file: File) -> Extract:
     page = parsed(file.text)
-    stated, title, scripted = _stated(page, file.text), _title(page), bool(page.xpath("//script[@src]"))
+    stated, title, scripted = _stated(page, file.text), _title(page), page.find(".//script[@src]") is not None
     write_formulas(page)
     drop_furniture(page)
     write_looks(page, file.notes)
@@ -65,12 +70,11 @@ def read(file: File) -> Extract:
     )
 
 
-def whole_page(markup: str, notes: set[str], styles: str = "") -> str:
+def whole_page(markup: str, notes: set[str], rules: Sequence[Rule] = ()) -> str:
     """For HTML that is all content, such as a book's chapter."""
-    page = parsed(markup, styles)
+    page = parsed(markup, rules)
     write_formulas(page)
-    for node in page.xpath("//nav"):
-        node.drop_tree()
+    drop_all(list(page.iter("nav")))
     write_looks(page, notes)
     return to_text(block for body in page.findall("body") for block in blocks_of(body))
 
@@ -78,13 +82,13 @@ def whole_page(markup: str, notes: set[str], styles: str = "") -> str:
 def _stated(page: Any, markup: str) -> dict[str, list[str]]:
     """Only what the page states as its own. A guess would be shown as a fact."""
     stated: dict[str, list[str]] = {}
-    for tag in page.xpath("//meta[@content][not(ancestor::noscript)] | //time[@itemprop][@datetime]"):
+    for tag in page.xpath(_STATING):
         name = tag.get("name") or tag.get("property") or tag.get("itemprop") or tag.get("http-equiv") or ""
         if value := (tag.get("content") or tag.get("datetime") or "").strip():
             stated.setdefault(name.lower(), []).append(value)
     for name, value in re.findall(r'"(date(?:Published|Modified))"\s*:\s*"([^"]{10})', markup):
         stated.setdefault(name.lower(), [value])
-    if times := page.xpath("//time[@pubdate]/@datetime | (//article//time)[1]/@datetime"):
+    if times := page.xpath(_TIMES):
         stated.setdefault("date", [times[0]])
     return stated
 

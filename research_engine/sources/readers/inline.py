@@ -1,8 +1,10 @@
 """Put into an HTML tree's text what only its markup says: formulas, looks, and a list's numbers."""
 
+import functools
 import re
 from typing import Any
 
+from research_engine.sources.readers.elements import drop_all
 from research_engine.sources.readers.formulas import linear
 from research_engine.sources.readers.looks import Look, numeral, shown
 
@@ -28,25 +30,26 @@ _NUMERALS = {
     "lowerroman": "i",
     "upperroman": "I",
 }
-_STYLED = """.//del | .//s | .//strike | .//sup | .//sub
-    | .//@style[contains(., 'line-through') or contains(., 'vertical-align') or contains(., 'Symbol')]/..
-    | .//@class[contains(., 'line-through') or contains(., 'strike')]/.."""
+_STYLED = """descendant-or-self::*[self::del or self::s or self::strike or self::sup or self::sub
+    or @style[contains(., 'line-through') or contains(., 'vertical-align') or contains(., 'Symbol')]
+    or @class[contains(., 'line-through') or contains(., 'strike')]]"""
 # What KaTeX and MathJax draw, beside the formula that they keep for screen readers.
-_DRAWN = """//mjx-math | //span[@class='katex-html' or @class='MathJax_Preview']
-    | //script/preceding-sibling::*[1][starts-with(@class, 'MathJax')]"""
-_PICTURED = "//img[@alt][contains(@class, 'math') or contains(@class, 'latex') or @class='tex']"
+_DRAWN = """/descendant::*[self::mjx-math or self::span[@class='katex-html' or @class='MathJax_Preview']
+    or (starts-with(@class, 'MathJax') and following-sibling::*[1]/self::script)]"""
+_PICTURED = "/descendant::img[@alt][contains(@class, 'math') or contains(@class, 'latex') or @class='tex']"
+_FORMULAS = "/descendant::*[self::math[not(ancestor::math)] or self::script[starts-with(@type, 'math/tex')]]"
 
 
 def write_formulas(page: Any) -> None:
     """Before hidden elements go, since sites hide the MathML and show a picture."""
-    for node in page.xpath(_DRAWN):
-        node.drop_tree()
+    drop_all(page.xpath(_DRAWN))
+    holds_mathml = functools.cache(lambda node: any(child.find(".//math") is not None for child in node))
     for picture in page.xpath(_PICTURED):
-        if not picture.xpath("../*//math"):
+        if not holds_mathml(picture.getparent()):
             _replace(picture, picture.get("alt"))
-    for formula in page.xpath("//math[not(ancestor::math)] | //script[starts-with(@type, 'math/tex')]"):
+    for formula in page.xpath(_FORMULAS):
         text, whole = linear(formula) or formula.get("alttext", ""), formula
-        while (up := whole.getparent()).tag in ("span", "mjx-assistive-mml") and len(up) == 1:
+        while (up := whole.getparent()).tag in ("span", "mjx-assistive-mml") and up[0] is up[-1]:
             if f"{up.text or ''}{whole.tail or ''}".strip():
                 break
             whole = up

@@ -103,11 +103,15 @@ def _is_record(value: Any) -> bool:
     )
 
 
+def _cells_in(value: Any) -> int:
+    return sum(map(_cells_in, value.values())) if isinstance(value, dict) else 1
+
+
 def _columns(records: list[Any]) -> list[str]:
     """The names that short records share, or none if they would make no table."""
-    names = (
-        {name: None for record in records for name in _flat(record)} if all(map(_is_record, records)) else {}
-    )
+    if not all(_is_record(record) and _cells_in(record) <= TABLE_COLUMNS for record in records):
+        return []
+    names = {name: None for record in records for name in _flat(record)}
     return list(names) if len(names) <= TABLE_COLUMNS else []
 
 

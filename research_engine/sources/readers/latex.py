@@ -6,6 +6,7 @@ from typing import Any
 
 from pylatexenc import latex2text, latexwalker, macrospec
 
+from research_engine.errors import UnreadableError
 from research_engine.sources.readers.extract import Extract, authors_in, year_in
 from research_engine.sources.readers.file import File
 from research_engine.sources.readers.looks import Look, shown
@@ -42,7 +43,7 @@ _ARGUMENTS = dict.fromkeys([*_HEADINGS, "caption", *_LOOKS, *_FILES, "footnote"]
 )
 _ARGUMENTS |= {
     "multicolumn": "{{{",
-    "multirow": "{{{",
+    "multirow": "[{[{[{",
     "href": "{{",
     "textcolor": "{{",
     "replaced": "[{{",
@@ -54,21 +55,26 @@ _VERBATIM = re.compile(r"\\begin\{(verbatim|lstlisting|minted|comment)\}[^\n]*(.
 _DEFINED = re.compile(
     r"\\(?:(?:re)?newcommand\*?\s*\{?|def\s*)\\([a-zA-Z]+)\}?\s*\{((?:[^{}#]|\{[^{}#]{0,200}\}){0,200})\}"
 )
+_PART_RULE = re.compile(r"\\cmidrule(?:\[[^\]]{0,20}\])?(?:\([^)]{0,40}\))?\{[\d -]{1,20}\}")
 _LITERAL = re.compile(r"\\verb\*?([^\w\s])(.{1,300}?)\1|\\url\{([^{}\s]{1,2000})\}")
 _WITH_A_FIGURE = re.compile(r"\\([a-zA-Z]+)(?:\{[-+\d.,e ]{1,30}\})+(?:\{[^{}]{0,60}\})?")
-_CELL, _ROW, _WHOLE, _TYPED = "\ue0f5", "\ue0f6", "\ue0f7", "\ue0f8"
+_CELL, _ROW, _WHOLE, _TYPED, _DOWN = "\ue0f5", "\ue0f6", "\ue0f7", "\ue0f8", "\ue0f9"
+_REACH = re.compile(rf"{_DOWN}(-?\d+){_DOWN}")  # of a cell, in rows; upward if negative
+WIDEST_SPAN = 50
+MOST_READINGS = 20  # of each character; a sound file takes one or two
 
 
 def read(file: File) -> Extract:
     converter = _Converter(file)
     source = _VERBATIM.sub(
         lambda found: converter.whole(fenced(found[2].strip("\n")) * (found[1] != "comment")),
-        clean(file.text),
+        re.sub(f"[{_CELL}-{_DOWN}]", "", clean(file.text)),
     )
     source = _LITERAL.sub(lambda found: converter.typed(found[2] or found[3]), source)
     source = re.sub(
         r"(?<!\\)%.*\n?", lambda found: "\n" * (found.string[found.end() : found.end() + 1] == "\n"), source
     )
+    source = _PART_RULE.sub("", source)
     source = re.sub(r"\\iffalse\b.*?(?:\\fi\b|\Z)", "", source, flags=re.S)
     defined = dict(_DEFINED.findall(source))
     source = re.sub(
@@ -80,7 +86,9 @@ def read(file: File) -> Extract:
     body = source.rpartition("\\begin{document}")[2].partition("\\end{document}")[0]
 
     def stated(name: str) -> str:
-        found = re.search(rf"\\{name}(?:\[[^\]]*\])?\s*(\{{(?:[^{{}}]|\{{[^{{}}]*\}}){{0,2000}}\}})", source)
+        found = re.search(
+            rf"\\{name}(?:\[[^\]]{{0,500}}+\])?\s*+(\{{(?:[^{{}}]|\{{[^{{}}]*\}}){{0,2000}}\}})", source
+        )
         return (
             one_line(converter.convert(re.sub(r"\\and\b", ";", found[1])).replace(_ROW, " ")) if found else ""
         )
@@ -90,6 +98,34 @@ def read(file: File) -> Extract:
     return Extract(
         converter.restored(text), title, authors=authors_in(stated("author")), year=year_in(stated("date"))
     )
+
+
+def _spread(rows: list[list[str]]) -> list[list[str]]:
+    """A cell of several rows is repeated in each, where they leave room for it."""
+    grid = [[one_line(_REACH.sub("", cell)) for cell in row] for row in rows]
+    for at, row in enumerate(rows):
+        for column, cell in enumerate(row):
+            reach = (
+                max(-WIDEST_SPAN, min(int(found[1]), WIDEST_SPAN)) if (found := _REACH.search(cell)) else 0
+            )
+            for covered in grid[at : at + reach] if reach >= 0 else grid[max(0, at + reach + 1) : at]:
+                if covered[column : column + 1] == [""]:
+                    covered[column] = grid[at][column]
+    return grid
+
+
+class _Walker(latexwalker.LatexWalker):  # type: ignore[misc]
+    """After a bracket that is never closed it reads the rest again, so each one more doubles its time."""
+
+    def __init__(self, source: str, grammar: Any) -> None:
+        super().__init__(source, latex_context=grammar)
+        self._tokens_left = MOST_READINGS * (len(source) + 1)
+
+    def get_token(self, *args: Any, **kwargs: Any) -> Any:
+        self._tokens_left -= 1
+        if self._tokens_left < 0:
+            raise UnreadableError("several of its brackets are never closed; close them")
+        return super().get_token(*args, **kwargs)
 
 
 class _Converter(latex2text.LatexNodes2Text):  # type: ignore[misc]
@@ -108,7 +144,8 @@ class _Converter(latex2text.LatexNodes2Text):  # type: ignore[misc]
         )
 
     def convert(self, source: str) -> str:
-        return str(self.latex_to_text(source, latex_context=self._grammar))
+        nodes, _, _ = _Walker(source, self._grammar).get_latex_nodes()
+        return _REACH.sub("", self.nodelist_to_text(nodes))
 
     def typed(self, text: str) -> str:
         self._typed.append(text)
@@ -158,7 +195,9 @@ class _Converter(latex2text.LatexNodes2Text):  # type: ignore[misc]
             self._file.notes.add("the files that it includes were not read with it; give their folder")
             return ""
         if name == "multicolumn" and others[1:] and others[1].strip().isdecimal():
-            return _CELL.join([last] * min(int(others[1]), 50))
+            return last if _CELL in last else _CELL.join([last] * min(int(others[1]), WIDEST_SPAN))
+        if name == "multirow" and others[2:] and (rows := re.match(r"\s*(-?[0-9]{1,4})", others[2])):
+            return f"{_DOWN}{rows[1]}{_DOWN}{last.replace(_ROW, ' ')}"
         if name == "replaced":
             return others[-1] + shown("struck", last, "", self._file.notes)
         forms = {"caption": f"\n\n{last}\n\n", "footnote": f" ({last})"} | dict.fromkeys(
@@ -169,7 +208,7 @@ class _Converter(latex2text.LatexNodes2Text):  # type: ignore[misc]
     def _unknown(self, node: Any) -> str:
         """Its argument follows as text. With none, it may stand for a value."""
         arguments = [self.node_to_text(a) for a in getattr(node.nodeargd, "argnlist", None) or () if a]
-        following = node.parsing_state.s[node.pos + node.len :][:2]
+        following = node.parsing_state.s[node.pos + node.len : node.pos + node.len + 2]
         takes_text = following[:1] == "{" and following != "{}"
         return "".join(arguments) or ("" if takes_text else node.latex_verbatim())
 
@@ -186,7 +225,9 @@ class _Converter(latex2text.LatexNodes2Text):  # type: ignore[misc]
     def math_node_to_text(self, node: Any) -> str:
         text = one_line(node.latex_verbatim()).replace("\\%", "%").replace("{,}", ",")
         return re.sub(
-            r"^(?:\$+|\\[(\[]|\\begin\{\w+\*?\})|(?:\$+|\\[)\]]|\\end\{\w+\*?\})$|\\label\{[^{}]*\}", "", text
+            r"^(?:\$+|\\[(\[]|\\begin\{\w+\*?\})|(?:(?<!\$)\$++|\\[)\]]|\\end\{\w+\*?\})$|\\label\{[^{}]*\}",
+            "",
+            text,
         )
 
     def environment_node_to_text(self, node: Any) -> str:
@@ -199,7 +240,7 @@ class _Converter(latex2text.LatexNodes2Text):  # type: ignore[misc]
         text = self.nodelist_to_text(node.nodelist)
         self._lists.pop()
         if name in _TABLES and _WHOLE not in text:
-            rows = [list(map(one_line, row.split(_CELL))) for row in text.split(_ROW) if row.strip()]
-            return self.whole(headed_table(rows))
+            rows = [row.split(_CELL) for row in text.split(_ROW) if row.strip()]
+            return self.whole(headed_table(_spread(rows)))
         heading = {"abstract": "## Abstract", "thebibliography": "## References"}.get(name, "")
         return f"\n\n{heading}\n\n{text}\n\n"

@@ -14,7 +14,7 @@ from research_engine.sources.readers.file import File
 from research_engine.sources.readers.html import whole_page
 from research_engine.sources.readers.text import one_line, tidy
 
-_SEPARATOR = re.compile(rb"^From \S+ +\w{3} .*\d{4}.*\n", re.M)
+_SEPARATOR = re.compile(rb"^From \S+ +\w{3} (?=.*\d{4}).*+\n", re.M)
 HEADER_CHARS = 4000  # parsing one takes time by the square of its length
 
 

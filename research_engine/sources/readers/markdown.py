@@ -14,6 +14,7 @@ from research_engine.sources.readers.looks import HIDDEN, Look, shown
 from research_engine.sources.readers.text import one_line, tidy
 
 _FRONT_MATTER = re.compile(r"---\n(.{1,20000}?\n)(?:---|\.\.\.)\n", re.S)
+MOST_ALIASES = 20  # each repeats what may be long
 _NO_FACTS = set(
     "title author authors date year doi layout slug permalink draft weight cssclass cssclasses".split()
 )
@@ -79,14 +80,14 @@ def as_seen(text: str, notes: set[str]) -> str:
 
 
 def _front_matter(text: str) -> tuple[dict[str, str], str]:
-    """One that is not YAML stays in the text."""
+    """One that is not YAML, or that unfolds too far, stays in the text."""
+    if not (front := _FRONT_MATTER.match(text)):
+        return {}, text
     with contextlib.suppress(yaml.YAMLError):
-        if (front := _FRONT_MATTER.match(text)) and isinstance(
-            fields := yaml.load(front[1], yaml.BaseLoader), dict
-        ):
-            return {one_line(str(k)).lower(): _flat(v) for k, v in fields.items()}, text[
-                front.end() :
-            ].lstrip("\n")
+        aliases = "*" in front[1] and sum(isinstance(t, yaml.AliasToken) for t in yaml.scan(front[1]))
+        if aliases <= MOST_ALIASES and isinstance(fields := yaml.load(front[1], yaml.BaseLoader), dict):
+            flat = {one_line(str(name)).lower(): _flat(value) for name, value in fields.items()}
+            return flat, text[front.end() :].lstrip("\n")
     return {}, text
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from research_engine.sources.readers.tables import table_lines
+from research_engine.sources.readers.tables import filled_up, table_lines
 from research_engine.sources.readers.text import clean, fenced
 
 HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
@@ -87,22 +87,37 @@ def _as_item(block: Block, number: str) -> Block:
 
 
 def _table(table: Any) -> Iterator[Block]:
-    rows = [row.xpath("td | th") for row in table.xpath("tr | */tr")]
-    if table.xpath(".//table | .//h1 | .//h2") or max(map(len, rows), default=0) < 2:  # only for layout
+    rows = [list(row.iterchildren("td", "th")) for row in _rows_of(table)]
+    holds_sections = next(table.iterdescendants("table", "h1", "h2"), None) is not None
+    if holds_sections or max(map(len, rows), default=0) < 2:  # only for layout
         yield from blocks_of(table)
         return
     yield from _paragraph([table.xpath("string(caption)")], table, 0)
     grid = _grid(rows)
     heads = len(list(itertools.takewhile(_are_headings, rows[:-1])))
-    header = [" ".join(dict.fromkeys(filter(None, names))) for names in zip(*grid[:heads], strict=True)]
+    header = [" ".join(dict.fromkeys(filter(None, names))) for names in _columns(grid[:heads])]
     if lines := "\n".join(table_lines(header, filter(any, grid[heads:]))):
         yield Block(lines, table, _linked(table))
 
 
+def _rows_of(table: Any) -> list[Any]:
+    return [row for part in table for row in ([part] if part.tag == "tr" else part.iterchildren("tr"))]
+
+
+def _columns(rows: list[list[str]]) -> Iterable[list[str]]:
+    columns: dict[int, list[str]] = {}
+    for row in rows:
+        for at, cell in enumerate(row):
+            columns.setdefault(at, []).append(cell)
+    return columns.values()
+
+
 def head_tables(root: Any) -> None:
     """For formats that seldom say which row is the header."""
-    for cell in root.xpath(".//table[count(tr | */tr) > 1][not(thead)]/descendant::tr[1]/td"):
-        cell.tag = "th"
+    for table in root.iter("table"):
+        if len(rows := _rows_of(table)) > 1 and table.find("thead") is None:
+            for cell in rows[0].findall("td"):
+                cell.tag = "th"
 
 
 def _are_headings(cells: list[Any]) -> bool:
@@ -117,11 +132,10 @@ def _grid(rows: list[list[Any]]) -> list[list[str]]:
         free = (column for column in itertools.count() if column not in grid[number])
         for cell in cells:
             text, across = _flat(cell), 1 if len(cells) == 1 else _span(cell, "colspan")
-            for column in list(itertools.islice(free, across)):
-                for covered in grid[number : number + _span(cell, "rowspan")]:
-                    covered[column] = text
-    width = max(max(cells, default=0) for cells in grid) + 1
-    return [[cells.get(column, "") for column in range(width)] for cells in grid]
+            columns = dict.fromkeys(itertools.islice(free, across), text)
+            for covered in grid[number : number + _span(cell, "rowspan")]:
+                covered |= columns
+    return filled_up([[cells.get(c, "") for c in range(max(cells, default=-1) + 1)] for cells in grid])
 
 
 def _span(cell: Any, name: str) -> int:

@@ -3,6 +3,8 @@
 import datetime
 import re
 
+LONGEST_STYLE = 500  # twice what Excel allows. A longer one is ignored, since it is read again for each cell.
+
 
 def _words(style: str) -> set[str]:
     return set(re.findall(r"[^\W\d]+", " ".join(re.findall(r'"[^"]*"|\\.', style))))
@@ -10,6 +12,7 @@ def _words(style: str) -> set[str]:
 
 def formatted(value: object, style: str) -> str:
     """Dates are written one way, and numbers unrounded, but with the unit that their style gives them."""
+    style = style if len(style) <= LONGEST_STYLE else ""
     if isinstance(value, datetime.datetime):
         return value.isoformat(" ", "seconds").removesuffix(" 00:00:00")
     if isinstance(value, datetime.timedelta):

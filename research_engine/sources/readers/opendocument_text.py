@@ -8,6 +8,7 @@ from typing import Any
 
 import lxml.html
 
+from research_engine.sources.readers.elements import attribute, name_of, number
 from research_engine.sources.readers.file import File
 from research_engine.sources.readers.formulas import linear
 from research_engine.sources.readers.inline import write_looks
@@ -24,26 +25,26 @@ _UNSEEN = set(
 )
 _NOTED = {"annotation": "comments in its margin were left out", "deletion": STRUCK}
 _TAGS = {"table": "table", "table-row": "tr", "table-cell": "td", "list": "ul"}
-
-
-def said(node: Any, name: str) -> str:
-    """An attribute, whatever its namespace."""
-    return next((value for key, value in node.items() if key.endswith(f"}}{name}")), "")
-
-
-def _name(node: Any) -> str:
-    return str(node.tag).rpartition("}")[2]
+MOST_LEVELS = 10  # of a list, as in the standard
+_PROPERTIES = set(
+    """display visibility text-line-through-style text-line-through-type font-family font-name
+    text-position""".split()
+)
 
 
 class Converter:
     def __init__(self, file: File, content: Any) -> None:
         self._file = file
         roots = [file.xml("styles.xml"), content] if "styles.xml" in file.archive.NameToInfo else [content]
-        self._styles = {said(s, "name"): s for root in roots for s in root.iter("{*}style", "{*}list-style")}
+        self._styles = {
+            attribute(s, "name"): s for root in roots for s in root.iter("{*}style", "{*}list-style")
+        }
         self._outline = next((s for root in roots for s in root.iter("{*}outline-style")), None)
         self._counts: dict[Any, dict[int, int]] = {}  # for each list style, by level
         self._after: list[str] = []  # what follows the paragraph in hand: its footnotes and frames
         self._properties = functools.cache(self._gathered)
+        self._own = functools.cache(_own_properties)
+        self._levels = functools.cache(_levels_of)
 
     def text(self, node: Any) -> str:
         root = lxml.html.fragment_fromstring(self._html(node, 0, None), create_parent="div")
@@ -52,20 +53,20 @@ class Converter:
         return to_text(blocks_of(root))
 
     def line(self, cell: Any) -> str:
-        if all(_name(p) == "p" and not len(p) for p in cell) and not self._look(cell):
+        if all(name_of(p) == "p" and not len(p) for p in cell) and not self._look(cell):
             return one_line(" ".join(p.text or "" for p in cell))
         return one_line(" ".join(self.text(part) for part in cell))
 
     def style(self, node: Any) -> dict[str, str]:
-        return self._properties(said(node, "style-name"))
+        return self._properties(attribute(node, "style-name"))
 
     def _gathered(self, name: str) -> dict[str, str]:
         found: dict[str, str] = {}
         for _ in range(10):
             if (style := self._styles.get(name)) is None:
                 break
-            found = {k.rpartition("}")[2]: v for part in style for k, v in part.items()} | found
-            name = said(style, "parent-style-name")
+            found = self._own(style) | found
+            name = attribute(style, "parent-style-name")
         return found
 
     def _look(self, node: Any) -> str:
@@ -83,22 +84,24 @@ class Converter:
         return "sub" if position.startswith(("sub", "-")) else "" if position.startswith("0") else "sup"
 
     def _html(self, node: Any, depth: int, numbering: Any) -> str:
-        name = _name(node)
+        name = name_of(node)
         if name in _NOTED:
             self._file.notes.add(_NOTED[name])
         if name in _UNSEEN or name in _NOTED or name in ("change-info", "covered-table-cell"):
             return ""
         if name in _CHARACTERS:
-            return _CHARACTERS[name] if _name(node.getparent()) not in ("table", "list") else ""
+            return _CHARACTERS[name] if name_of(node.getparent()) not in ("table", "list") else ""
         if name == "object":
-            return self._object(said(node, "href"))
+            return self._object(attribute(node, "href"))
         if name == "note":
             mark = f"[{html.escape(node.findtext('{*}note-citation', ''))}]"
             self._after.append(f"<p>{mark} {html.escape(self.line(node.find('{*}note-body')))}</p>")
             return mark
         if name == "list":
-            depth, numbering = depth + 1, self._styles.get(said(node, "style-name"), numbering)
-            if depth == 1 and not (said(node, "continue-numbering") == "true" or said(node, "continue-list")):
+            depth, numbering = depth + 1, self._styles.get(attribute(node, "style-name"), numbering)
+            if depth == 1 and not (
+                attribute(node, "continue-numbering") == "true" or attribute(node, "continue-list")
+            ):
                 self._counts.pop(numbering, None)
         label = self._label(node, numbering, depth) if name == "list-item" else ""
         outer, self._after = self._after, [] if name in ("p", "h") else self._after
@@ -119,13 +122,13 @@ class Converter:
         return f"<{look}>{html.escape(text)}</{look}>"
 
     def _wrapped(self, node: Any, inner: str, label: str) -> str:
-        name = _name(node)
-        if name == "h" or (name == "p" and said(node, "style-name") == "Title"):
-            level = int(said(node, "outline-level") or 1)
+        name = name_of(node)
+        if name == "h" or (name == "p" and attribute(node, "style-name") == "Title"):
+            level = number(node, "outline-level")
             own = (
                 name == "h"
-                and _name(node.getparent()) != "list-item"
-                and said(node, "is-list-header") != "true"
+                and name_of(node.getparent()) != "list-item"
+                and attribute(node, "is-list-header") != "true"
             )
             label, tag = self._label(node, self._outline, level) if own else "", f"h{min(level, 6)}"
             return f"<{tag}>{label}{inner}</{tag}>"
@@ -138,7 +141,7 @@ class Converter:
             return ""
         if name == "table-cell":
             down, across, times = (
-                int(said(node, f"number-{kind}") or 1)
+                number(node, f"number-{kind}")
                 for kind in ("rows-spanned", "columns-spanned", "columns-repeated")
             )
             return f'<td rowspan="{down}" colspan="{across}">{inner}</td>' * (
@@ -147,20 +150,20 @@ class Converter:
         return f"<{_TAGS[name]}>{inner}</{_TAGS[name]}>" if name in _TAGS else inner
 
     def _label(self, node: Any, numbering: Any, depth: int) -> str:
-        levels = {} if numbering is None else {int(said(rule, "level") or 0): rule for rule in numbering}
-        if (rule := levels.get(depth)) is None or not said(rule, "num-format"):
+        levels = {} if numbering is None else self._levels(numbering)
+        if (rule := levels.get(depth)) is None or not attribute(rule, "num-format"):
             return ""
         counts = self._counts.setdefault(numbering, {})
-        if len(node) and _name(node[0]) == "list" and depth in counts:  # it only holds a deeper list
+        if len(node) and name_of(node[0]) == "list" and depth in counts:  # it only holds a deeper list
             return ""
-        following = counts[depth] + 1 if depth in counts else int(said(rule, "start-value") or 1)
+        following = counts[depth] + 1 if depth in counts else number(rule, "start-value")
         counts = self._counts[numbering] = {level: n for level, n in counts.items() if level < depth}
-        counts[depth] = int(said(node, "start-value") or following)
-        shown = [level for level in levels if depth - int(said(rule, "display-levels") or 1) < level <= depth]
+        counts[depth] = number(node, "start-value", following)
+        shown = [level for level in levels if depth - number(rule, "display-levels") < level <= depth]
         numbers = ".".join(
-            numeral(counts.get(level, 1), said(levels[level], "num-format")) for level in shown
+            numeral(counts.get(level, 1), attribute(levels[level], "num-format")) for level in shown
         )
-        return html.escape(f"{said(rule, 'num-prefix')}{numbers}{said(rule, 'num-suffix')} ")
+        return html.escape(f"{attribute(rule, 'num-prefix')}{numbers}{attribute(rule, 'num-suffix')} ")
 
     def _object(self, folder: str) -> str:
         """A formula, or a chart as the table of its values."""
@@ -168,16 +171,16 @@ class Converter:
             member := f"{folder.removeprefix('./').rstrip('/')}/content.xml"
         ) not in self._file.archive.NameToInfo:
             return ""
-        self._file.allowance.spend(self._file.archive.getinfo(member).file_size)
-        if _name(root := self._file.xml(member)) == "math":
+        if name_of(root := self._file.xml(member)) == "math":
             return html.escape(linear(root))
         formats = {
-            said(style, "name"): _name(style) for style in root.iter("{*}percentage-style", "{*}date-style")
+            attribute(style, "name"): name_of(style)
+            for style in root.iter("{*}percentage-style", "{*}date-style")
         }
-        kinds = {formats.get(said(style, "data-style-name")) for style in root.iter("{*}style")}
+        kinds = {formats.get(attribute(style, "data-style-name")) for style in root.iter("{*}style")}
         for row in root.iterfind(".//{*}table-rows/{*}table-row"):
             for column, cell in enumerate(row):
-                if (value := said(cell, "value")) not in ("", "NaN") and len(cell):
+                if (value := attribute(cell, "value")) not in ("", "NaN") and len(cell):
                     cell[0].text = _charted(
                         float(value), ("percentage-style" if column else "date-style") in kinds, column
                     )
@@ -188,6 +191,15 @@ class Converter:
         for embedded in list(root.iter("{*}object")):
             embedded.getparent().remove(embedded)
         return titles + "".join(self._html(table, 0, None) for table in root.iterfind(".//{*}chart/{*}table"))
+
+
+def _own_properties(style: Any) -> dict[str, str]:
+    stated = ((key.rpartition("}")[2], value) for part in style for key, value in part.items())
+    return {name: value for name, value in stated if name in _PROPERTIES}
+
+
+def _levels_of(numbering: Any) -> dict[int, Any]:
+    return {level: rule for rule in numbering if 0 < (level := number(rule, "level", 0)) <= MOST_LEVELS}
 
 
 def _charted(value: float, styled: bool, column: int) -> str:

@@ -28,7 +28,7 @@ from research_engine.sources.readers.text import REFERENCES, clean
 _FILE_NAME = re.compile(r"^untitled|^microsoft |\.\w{3,4}$|^\(?anonymous\)?$", re.I)
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u06ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _DATED = re.compile(
-    r"(?:©|\(c\)|copyright|published|accepted|arXiv:\S+)[^\n]{0,40}?\b((?:19|20)\d\d)\b", re.I
+    r"(?:©|\(c\)|copyright|published|accepted|arXiv:\S{1,40})[^\n]{0,40}?\b((?:19|20)\d\d)\b", re.I
 )
 STAMP_CHARS = 80  # a scan may carry this much real text, such as a page number or an archive's stamp
 
@@ -53,7 +53,7 @@ def read(file: File) -> Extract:
     largest = max(headings, key=lambda block: block.size).text if headings else ""
     dated = _DATED.search(first_page)
     how = "read by OCR, which can misread" if tesseract else f"scanned and not read; {ocr.CURE}"
-    if empty := [n for n, page in enumerate(pages, 1) if not page and (tesseract or n not in scans)]:
+    if empty := sorted({n for n, page in enumerate(pages, 1) if not page} - set(() if tesseract else scans)):
         file.notes.add(f"{_page_numbers(empty)} found to hold no text")
     return Extract(
         text,
@@ -142,10 +142,10 @@ def _laid_out(pages: Sequence[list[Run] | str]) -> tuple[list[list[Block]], Iter
 
 def _written(pages: list[list[Block]], maker: Blocks) -> Iterator[str]:
     sizes = sorted({round(b.size) for page in pages for b in page if b.kind == "heading"}, reverse=True)
+    levels = {size: level for level, size in enumerate(sizes[:6], 1)}
     for page, following in zip(pages, [*pages[1:], []], strict=True):
         texts = [
-            f"{'#' * min(sizes.index(round(b.size)) + 1, 6)} {b.text}" if b.kind == "heading" else b.text
-            for b in page
+            f"{'#' * levels.get(round(b.size), 6)} {b.text}" if b.kind == "heading" else b.text for b in page
         ]
         if page and following and (glued := maker.run_on(page[-1], following[0])) is not None:
             yield "\n\n".join([*texts[:-1], glued])

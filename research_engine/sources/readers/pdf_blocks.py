@@ -39,9 +39,10 @@ class Blocks:
         notes: list[Block] = []
         for column in columns:
             found = list(self._of_column(column))
-            place = len(notes)
+            own = []
             while len(found) > 1 and found[-1].kind == "prose" and found[-1].size < NOTE_SIZE * self._body:
-                notes.insert(place, Block("note", found.pop().text))
+                own.append(Block("note", found.pop().text))
+            notes += reversed(own)
             if blocks and found and (glue := self.run_on(blocks[-1], found[0])) is not None:
                 blocks[-1].text = glue + found.pop(0).text
             blocks += found
@@ -56,7 +57,11 @@ class Blocks:
 
     def run_on(self, one: Block, other: Block) -> str | None:
         """The first block's text, ready for the second to follow, if they are one paragraph."""
-        if not one.kind == other.kind == "prose" or _ENDS.search(one.text) or other.text.startswith("- "):
+        if (
+            not one.kind == other.kind == "prose"
+            or _ENDS.search(one.text[-40:])
+            or other.text.startswith("- ")
+        ):
             return None
         goes_on = not other.text[0].isupper() or (len(one.text) > 80 and abs(one.size - other.size) < 0.5)
         return self._glued(one.text, other.text) if goes_on else None

@@ -84,7 +84,9 @@ def _edge_rows(rows: list[Row], body_size: float) -> dict[int, str]:
             sentence = text.endswith((".", "!", "?"))
             if size_of(row) < 1.15 * body_size and (apart or (len(row) == 1 and not depth and not sentence)):
                 # Only a page's number varies, and it stands at an end of the row or is called one.
-                paged = r"^\d{1,5}\b|\b\d{1,5}$|(?<=page )\d+|\d+(?= ?(?:of|von|/) ?\d)|(?<=[-–—] )\d+"
+                paged = (
+                    r"^\d{1,5}\b|\b\d{1,5}$|(?<=page )\d+|(?<!\d)\d++(?= ?(?:of|von|/) ?\d)|(?<=[-–—] )\d+"
+                )
                 found[number] = re.sub(paged, "#", text, flags=re.I)
     return found
 

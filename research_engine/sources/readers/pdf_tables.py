@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 
 from research_engine.sources.readers.pdf_header import Span, header_rows, names_over, overlap
 from research_engine.sources.readers.pdf_layout import Row
-from research_engine.sources.readers.pdf_words import Run
+from research_engine.sources.readers.pdf_words import LONGEST_RUN, Run
 from research_engine.sources.readers.tables import is_header, is_value, table_lines
 
 LEAST_ROWS = 3
+MOST_COLUMNS = 200  # each run is compared with every one
 LONE_ROWS = 3  # in a row, within a table: a group's name, or a cell that wraps
 _NUMBERS = re.compile(r"(?:[-$€£]?[\d.,/%]+ )+[-$€£]?[\d.,/%]+")
 
@@ -58,7 +59,7 @@ def _goes_on(column: Sequence[Row], group: list[int], at: int) -> bool:
         return True
     width = max(last[-1].right, row[-1].right) - min(last[0].left, row[0].left)
     steps = itertools.pairwise(column[group[-1] : at + 1])
-    heading = all(is_header(_texts(column[earlier])) for earlier in group[:6]) and len(group) < 6
+    heading = len(group) < 6 and all(is_header(_texts(column[earlier])) for earlier in group)
     leads_on = _has_figures(row) or (heading and any(map(_has_figures, column[at : at + 3])))
     return (
         len(between) <= LONE_ROWS
@@ -76,8 +77,8 @@ def _heads(row: Row, below: Row, body: Row) -> bool:
 
 
 def _wraps(row: Row, last: Row, above: Row, left: float) -> bool:
-    in_line = any(abs(run.left - row[0].left) < 1 and run.left > left + 1 for run in last[1:])
-    return in_line and len(last) > 2 and _is_close(above, row, 1.5)
+    in_line = (abs(run.left - row[0].left) < 1 and run.left > left + 1 for run in last[1:MOST_COLUMNS])
+    return any(in_line) and len(last) > 2 and _is_close(above, row, 1.5)
 
 
 class Tables:
@@ -89,6 +90,8 @@ class Tables:
 
     def write(self, rows: Sequence[Row], *, at_the_top: bool) -> str | None:
         """The rows as a table, or None if they only happen to have gaps."""
+        if max(map(len, rows)) > MOST_COLUMNS:
+            return None
         rows = list(map(_with_signs, rows))
         heads = header_rows(rows)
         body = rows[len(heads) :]
@@ -142,6 +145,8 @@ def _spans(rows: Sequence[Row]) -> list[Span]:
             elif len(under) == 1:
                 left, right = spans[under[0]]
                 spans[under[0]] = min(left, run.left), max(right, run.right)
+        if len(spans) > MOST_COLUMNS:
+            return []
     return sorted(spans)
 
 
@@ -157,7 +162,9 @@ def _grid(rows: Sequence[Row], spans: Sequence[Span]) -> list[list[str]]:
     for row in rows:
         cells = _cells(row, spans)
         lone_above = bool(grid) and not any(grid[-1][1:]) and not grid[-1][0].endswith(":")
-        runs_on = not cells[0] or cells[0][0].islower()
+        runs_on = (not cells[0] or cells[0][0].islower()) and sum(
+            map(len, itertools.chain(*grid[-1:]))
+        ) < LONGEST_RUN
         if lone_above and runs_on:
             cells[0] = f"{grid.pop()[0]} {cells[0]}".strip()
         elif grid and runs_on and len(row) == 1 and not is_value(row[0].text):

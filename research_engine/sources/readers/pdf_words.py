@@ -21,6 +21,7 @@ _MARKER = re.compile(r"[•▪◦‣●–*\uf0b7\uf0a7-]|\(?\w{1,2}[.)]|\d+(?:\
 _GONE = "\ue0fb"  # stands for a struck character, so that it leaves no gap in its line
 ASKEW = -1  # in place of a number of quarter turns
 WATERMARK_SIZE = 2.5  # of the words that it lies over
+LONGEST_RUN = 10_000  # characters, which no line has; a run is copied each time that it grows
 CELL_GAP = 0.9  # in font sizes; a wider gap parts columns or cells
 
 
@@ -103,7 +104,7 @@ def _without_struck(handle: Any, text: str, strokes: Sequence[Stroke]) -> str:
 def _extend(run: Run, piece: Run, spaced: bool) -> bool:
     size, gap, rise = max(run.size, piece.size), piece.left - run.right, run.y - piece.y
     widest = 3 if len(run.text) < 8 and _MARKER.fullmatch(run.text) and not run.text.isdigit() else CELL_GAP
-    if abs(rise) > 0.7 * size or not -0.7 * size < gap < widest * size:
+    if abs(rise) > 0.7 * size or not -0.7 * size < gap < widest * size or len(run.text) > LONGEST_RUN:
         return False
     smaller = piece.size < 0.95 * run.size
     # A raised figure stays raised, or 10² would become 102.

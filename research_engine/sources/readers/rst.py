@@ -1,5 +1,6 @@
 """reStructuredText, through docutils. Sphinx's directives and roles keep their text."""
 
+import itertools
 import re
 
 from docutils import nodes
@@ -15,6 +16,9 @@ from research_engine.sources.readers.text import clean
 _ROLE = re.compile(r":(?!su[pb](?:script)?:)[\w+:.-]{1,40}:`[~!]?([^`<]{1,300}?)(?:\s*<[^`]{1,300}>)?`")
 _STRIKE = re.compile(r":(?:strike|strikethrough|del):`([^`]{1,2000})`")
 _DIRECTIVE = re.compile(r"^ *\.\. ([\w:-]+):: ?", re.M)
+_OPTION = re.compile(r":[\w-]+:(?: |$)|$")
+# Docutils looks for a link from each letter of a word on, so it gets a stand-in for a very long one.
+_LONG_WORD = re.compile(r"(?<!\S)(?=\S*?\w)\S{2000,}|\ue0f8")
 _OWN = {"table", "list-table", "image", "replace", "math", "raw", "include", "contents", "csv-table"}
 _CODE = {"code", "code-block", "sourcecode", "doctest", "testcode"}
 _PROSE = {"note", "warning", "tip", "hint", "important", "caution", "attention", "danger", "seealso"}
@@ -53,8 +57,7 @@ class _AnyDirective(Directive):
         opening = self.block_text.partition("\n")[0].partition("::")[2].strip()
         is_prose = self.name in _PROSE  # its text may begin on the first line
         body = self.content[bool(opening) and not is_prose :]
-        while len(body) and re.match(r":[\w-]+:(?: |$)|$", body[0]):  # its options
-            body = body[1:]
+        body = body[sum(1 for _ in itertools.takewhile(_OPTION.match, body)) :]
         if self.name in _SILENT:
             return []
         if self.name in _CODE:
@@ -74,11 +77,15 @@ class _AnyDirective(Directive):
 def read(file: File) -> Extract:
     source = _STRIKE.sub(lambda found: shown("struck", found[1], "", file.notes), clean(file.text))
     source = _ROLE.sub(r"``\1``", source)
+    long_words = _LONG_WORD.findall(source)
+    numbers = itertools.count()
+    source = _LONG_WORD.sub(lambda _: f"\ue0f8{next(numbers)}\ue0f8", source)
     for name in set(_DIRECTIVE.findall(source)) - _OWN:
         directives.register_directive(name.lower(), _AnyDirective)
     text = whole_page(
         str(publish_parts(source, writer="html5", settings_overrides=_SETTINGS)["html_body"]), file.notes
     )
+    text = re.sub(r"\ue0f8(\d+)\ue0f8", lambda found: long_words[int(found[1])], text)
     fields = {name.lower(): value for name, value in re.findall(r"^:(\w+): +(.+)", source[:3000], re.M)}
     heading = re.search(r"^# (.+)", text[:1000], re.M)
     return Extract(

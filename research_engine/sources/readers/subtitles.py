@@ -19,14 +19,17 @@ _SAID_NUMBER = re.compile(r"^\d+(?= *$)(?!\s*\n *[\d:.,]+ *-->)|(?<=.\n)\d+(?= *
 _VOICE = re.compile(r"<v(?:\.[\w.]+)? ([^<>]{1,80})>")
 # Word times, notes, cue names.
 _VTT_ONLY = re.compile(r"<\d[\d:.]+>|^NOTE\b.*(?:\n.+)*|^.+\n(?=[\d:.]+ --> )", re.M)
+# From each of these, and from each of many empty lines, pysubs2 would search to the end of the cue.
+_UNCLOSED = re.compile(r"<(?![^<>]*+>)|\{(?![^{}]*+\})")
+_EMPTY_LINES = re.compile(r"\n(?:[^\S\n]*+\n){2,}+")
 
 
 def read(file: File) -> Extract:
-    text = clean(file.text).lstrip()
+    text = _EMPTY_LINES.sub("\n\n", clean(file.text).lstrip())
     if text.startswith("WEBVTT"):
         text = "WEBVTT\n\n" + _VOICE.sub(r"\1: ", _VTT_ONLY.sub("", text))
     text = re.sub(r"<s>([^<>]*)</s>", lambda found: shown("struck", found[1], "", file.notes), text)
-    text = _SAID_NUMBER.sub("\\g<0>\u200b", text)
+    text = _UNCLOSED.sub(lambda found: f"&#{ord(found[0])};", _SAID_NUMBER.sub("\\g<0>\u200b", text))
     try:
         cues = pysubs2.SSAFile.from_string(text)
     except pysubs2.exceptions.Pysubs2Error:

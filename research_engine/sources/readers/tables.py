@@ -1,5 +1,6 @@
 """Grids of cells as Markdown tables, in which every row can be read with its header."""
 
+import bisect
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,6 +16,8 @@ _VALUE = re.compile(r"[-+−(]?[$€£¥]? ?[-−(]?\d[\d\s.,:/%€)T-]*")
 MISSING = re.compile(r"[$€£]? ?[-–—−]+ ?%?|n/?[am]|n\.a\.|null|none|nil|tbd|\?", re.I)  # stands for no value
 _YEAR = re.compile(r"(?:19|20)\d\d")
 TITLE_ROWS = 12
+FEW_CELLS = 100_000
+MOST_FILLING = 20  # times the cells that a table has
 
 
 def table_lines(header: Cells, rows: Iterable[Cells]) -> Iterator[str]:
@@ -27,6 +30,14 @@ def table_lines(header: Cells, rows: Iterable[Cells]) -> Iterator[str]:
 def headed_table(rows: Sequence[Cells]) -> str:
     """The first row is the header, unless it is the only one."""
     return "\n".join(table_lines(rows[0], rows[1:]) if rows[1:] else table_lines([], rows))
+
+
+def filled_up(rows: list[list[str]]) -> list[list[str]]:
+    """To the longest row. But one wide row above many short ones would grow by its square, so those stay."""
+    width = max(map(len, rows), default=0)
+    if width * len(rows) > max(FEW_CELLS, MOST_FILLING * sum(map(len, rows))):
+        return rows
+    return [row + [""] * (width - len(row)) for row in rows]
 
 
 def _line(cells: Cells) -> str:
@@ -53,7 +64,7 @@ def read_sheets(sheets: Iterable[tuple[str, Iterable[NumberedRow]]]) -> Extract:
     parts: list[tuple[str, str, int | None]] = []  # text, sheet, and the number of its first row
     for name, numbered in sheets:
         rows: list[NumberedRow] = [
-            (number, cells) for number, row in numbered if any(cells := [one_line(c) for c in row])
+            (number, cells) for number, row in numbered if any(cells := [c and one_line(c) for c in row])
         ]
         place = f"sheet {one_line(name)}" if name else ""
         if name and rows:
@@ -93,7 +104,10 @@ def _written(rows: list[NumberedRow]) -> Iterator[tuple[str, int]]:
         yield " ".join(filter(None, cells)) + "\n\n", number
     rows = rows[titles:]
     used = sorted({column for _, cells in rows for column, cell in enumerate(cells) if cell})
-    grid = [(number, [cells[c] if c < len(cells) else "" for c in used]) for number, cells in rows]
+    narrowed = filled_up(
+        [[cells[c] for c in used[: bisect.bisect_left(used, len(cells))]] for _, cells in rows]
+    )
+    grid = [(number, cells) for (number, _), cells in zip(rows, narrowed, strict=True)]
     named = sum(not _VALUE.fullmatch(cell) for cell in grid[0][1]) * 2 > len(used) or is_header(grid[0][1])
     if named and len(grid) > 1:
         yield "".join(f"{line}\n" for line in table_lines(grid[0][1], [])), grid.pop(0)[0]

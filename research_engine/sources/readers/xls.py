@@ -28,8 +28,7 @@ def read(file: File) -> Extract:
 
         book = _opened(decrypted(file))
     return read_sheets(
-        (sheet_name(sheet.name, hidden=bool(sheet.visibility)), _rows(sheet, file.notes))
-        for sheet in book.sheets()
+        (sheet_name(sheet.name, hidden=bool(sheet.visibility)), _rows(sheet, file)) for sheet in book.sheets()
     )
 
 
@@ -39,22 +38,25 @@ def _opened(body: bytes) -> Any:
     )
 
 
-def _rows(sheet: Any, notes: set[str]) -> Iterator[NumberedRow]:
+def _rows(sheet: Any, file: File) -> Iterator[NumberedRow]:
     filtered = any(
         name.name == "_FilterDatabase" and name.scope == sheet.number for name in sheet.book.name_obj_list
     )
     layout = Layout(
         hidden_rows={row + 1 for row, info in sheet.rowinfo_map.items() if info.hidden and not filtered},
-        hidden_columns={column for column, info in sheet.colinfo_map.items() if info.hidden},
     )
+    for column in (column for column, info in sheet.colinfo_map.items() if info.hidden):
+        layout.hide_columns(column, column + 1)
     for top, bottom, first, last in sheet.merged_cells:
         layout.merge(top + 1, bottom, first, last - 1)
-    rows = ([_text(sheet, r, c, notes) for c in range(sheet.row_len(r))] for r in range(sheet.nrows))
-    return as_seen(enumerate(rows, 1), layout, notes)
+    rows = ([_text(sheet, r, c, file.notes) for c in range(sheet.row_len(r))] for r in range(sheet.nrows))
+    return as_seen(enumerate(rows, 1), layout, file)
 
 
 def _text(sheet: Any, row: int, column: int, notes: set[str]) -> str:
     book, cell = sheet.book, sheet.cell(row, column)
+    if cell.ctype in (xlrd.XL_CELL_EMPTY, xlrd.XL_CELL_BLANK):
+        return ""
     style, value = book.xf_list[cell.xf_index], cell.value
     pattern = getattr(book.format_map.get(style.format_key), "format_str", None) or ""
     if cell.ctype in (xlrd.XL_CELL_DATE, xlrd.XL_CELL_NUMBER) and pattern.lower().startswith(

@@ -1,6 +1,7 @@
 """XML. An article (JATS, DocBook, TEI) is read as prose, and anything else as records."""
 
 import dataclasses
+import functools
 import re
 from html.entities import html5
 from typing import Any
@@ -66,11 +67,12 @@ def _entity(found: re.Match[str]) -> str:
 
 def _settled(root: Any) -> None:
     """Of two readings, the later: an editor's correction, or the MathML beside TeX. Notes stand apart."""
-    for choice in root.iter("choice", "alternatives"):
+    for choice in list(root.iter("choice", "alternatives")):
         kept = next(choice.iter("math"), choice[-1] if len(choice) else None)
         choice[:] = [] if kept is None else [kept]
-    for node in root.iter("xref", "note", "fn"):
-        if _is_mixed(node.getparent()) and (node.tag != "xref" or node.get("ref-type") in ("bibr", "fn")):
+    is_in_prose = functools.cache(lambda parent: parent is not None and _is_mixed(parent))
+    for node in reversed(list(root.iter("xref", "note", "fn"))):  # the innermost first
+        if is_in_prose(node.getparent()) and (node.tag != "xref" or node.get("ref-type") in ("bibr", "fn")):
             text = " ".join("".join(node.itertext()).split())
             node.clear(keep_tail=True)
             node.text = f" [{text}]" if node.tag == "xref" else f" ({text})"
