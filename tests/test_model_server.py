@@ -12,6 +12,7 @@ from servers import fails, says
 
 from research_engine.inference.chat import Call, ChatModel
 from research_engine.inference.endpoint import open_endpoint
+from research_engine.inference.openings import Openings, Prompt
 from research_engine.inference.speed import evidence_budget
 from research_engine.settings import Settings
 
@@ -60,6 +61,26 @@ def test_a_damaged_speed_record_is_only_measured_again(ask, model, notes, tmp_pa
     (record,) = (tmp_path / "home/speeds").iterdir()
     record.write_text(damaged)
     assert ask("--file", notes).published == [ANSWER]
+
+
+async def test_a_damaged_kept_opening_is_read_again_and_never_given_to_the_server(serve, tmp_path):
+    def respond(exchange):
+        if exchange.query.get("action") == "save":
+            (folder / exchange.body["filename"]).write_bytes(b"what it has read")
+        exchange.reply({"prompt": "", "tokens": [1, 2, 3], "n_saved": 2, "timings": {"prompt_n": 2}})
+
+    async def tokens_read():
+        opening = [{"role": "system", "content": "Be brief. " * 50}]
+        return await Openings(folder, server.url, {}, 30).recall(Prompt(opening, opening), print)
+
+    (folder := tmp_path / "servers/a/openings").mkdir(parents=True)
+    server = serve(respond)
+    assert (await tokens_read(), await tokens_read()) == (2, 0)
+    (kept,) = folder.iterdir()
+    kept.write_bytes(b"what it")
+    server.requests.clear()
+    assert (await tokens_read(), kept.read_bytes()) == (2, b"what it has read")
+    assert not any("restore" in request.path for request in server.requests)
 
 
 @pytest.mark.parametrize("slots", [1, 3])

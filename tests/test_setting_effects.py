@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import ssl
+import subprocess
 import threading
 import time
 from pathlib import Path
@@ -13,6 +15,7 @@ from samples import ANSWER, BRIDGE, QUESTION, pdf, scanned, word_file
 from servers import Exchange, ModelServer, says
 from toys import toy_encoder
 
+from research_engine.connections import tls_context
 from research_engine.engine import Engine
 from research_engine.inference.chat import Call
 from research_engine.inference.chat_text import estimate_tokens
@@ -407,6 +410,34 @@ async def test_two_runs_work_at_once(put, model, web):
     http, asked = in_process(), {"question": QUESTION, "depth": "quick"}
     replies = await asyncio.gather(*(http.post("/api/research", json=asked) for _ in range(2)))
     assert [reply.json()["answer"] for reply in replies] == [ANSWER] * 2
+
+
+def test_another_env_file_can_be_named(ask, model, notes, monkeypatch):
+    Path(".env").write_text("LLM_MODEL=here")
+    Path("other.env").write_text("LLM_MODEL=there")
+    monkeypatch.setenv("RESEARCH_ENV_FILE", "other.env")
+    ask("--file", notes)
+    assert model.calls[0]["model"] == "there"
+
+
+def test_a_private_authority_is_trusted_once_it_is_named(research, web, monkeypatch, request):
+    make = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out own.pem -subj /CN=own -addext"
+    subprocess.run([*make.split(), "subjectAltName=IP:127.0.0.1"], check=True, capture_output=True)
+    (context := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)).load_cert_chain("own.pem", "key.pem")
+    web.socket = context.wrap_socket(web.socket, server_side=True)
+    request.addfinalizer(tls_context.cache_clear)
+    assert research("read", f"https://{web.host}/bridge").status == 1
+    monkeypatch.setenv("SSL_CERT_FILE", "own.pem")
+    tls_context.cache_clear()  # as in a new process
+    assert "Halvorsen" in research("read", f"https://{web.host}/bridge").out
+
+
+def test_a_secure_page_is_asked_of_the_proxy(research, web, serve, monkeypatch):
+    monkeypatch.setattr(Exchange, "do_CONNECT", Exchange.do_GET, raising=False)
+    proxy = serve(lambda exchange: exchange.reply("", 502))
+    monkeypatch.setenv("HTTPS_PROXY", proxy.url)
+    research("read", f"https://{web.host}/bridge")
+    assert (proxy.requests[-1].command, proxy.requests[-1].path) == ("CONNECT", web.host)
 
 
 def test_every_variable_has_a_test_of_its_effect():

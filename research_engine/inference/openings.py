@@ -8,6 +8,7 @@ import contextlib
 import hashlib
 import json
 import secrets
+import zlib
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from typing import Any
 import httpx
 
 from research_engine.connections import tls_context
+from research_engine.threads import in_thread
 
 Message = dict[str, Any]
 
@@ -52,12 +54,23 @@ class Openings:
             verify=tls_context(),
         ) as http:
             with contextlib.suppress(httpx.HTTPError, OSError, ValueError, KeyError):  # only a cache
-                if (await http.post("/slots/0?action=restore", json={"filename": name})).is_success:
-                    (self._folder / name).touch()
-                    return 0
+                if kept := await in_thread(self._whole_file, name):
+                    restored = await http.post("/slots/0?action=restore", json={"filename": kept.name})
+                    if restored.is_success:
+                        kept.touch()
+                        return 0
+                    kept.unlink()
                 progress("Reading instructions that it will keep for later runs")
                 return await self._read_and_keep(http, opening, name)
         return 0
+
+    def _whole_file(self, name: str) -> Path | None:
+        """A damaged one would crash the server, so each has its checksum in its name."""
+        for file in self._folder.glob(f"{name}-*"):
+            if file.name == f"{name}-{_checksum(file)}":
+                return file
+            file.unlink(missing_ok=True)
+        return None
 
     async def _read_and_keep(self, http: httpx.AsyncClient, opening: list[Message], name: str) -> int:
         async def post(path: str, **body: object) -> Any:
@@ -75,7 +88,7 @@ class Openings:
         try:
             saved = await post("/slots/0?action=save", filename=draft.name)
             if saved["n_saved"] == len(tokens):  # else another command's prompt took the slot meanwhile
-                draft.replace(self._folder / name)
+                draft.replace(self._folder / f"{name}-{await in_thread(_checksum, draft)}")
         finally:
             draft.unlink(missing_ok=True)
         self._drop_oldest()
@@ -88,3 +101,11 @@ class Openings:
             kept += status.st_size
             if kept > MOST_BYTES:
                 file.unlink(missing_ok=True)
+
+
+def _checksum(path: Path) -> str:
+    value = 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            value = zlib.crc32(block, value)
+    return f"{value:08x}"
