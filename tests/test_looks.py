@@ -259,3 +259,8 @@ def test_no_two_figures_join_and_none_is_lost(name, body, text):
 )
 def test_a_number_format_changes_no_value(value, style, shown):
     assert formatted(value, style) == shown
+
+
+def test_a_fixed_space_in_the_symbol_font_is_no_euro_sign():
+    page = '<p>It takes 5<span style="font-family:Symbol">&nbsp;m</span>g.'
+    assert read_bytes(page.encode(), "a.html").text == "It takes 5 μg.\n"

@@ -257,3 +257,10 @@ def test_a_picture_is_read_by_ocr_however_the_camera_was_held():
 def test_an_rtf_font_without_a_character_set_does_not_take_that_of_the_next():
     source = rb"{\rtf1{\fonttbl{\f0\fnil Arial;}{\f1\fcharset204 Arial;}}\f0 caf\'e9 \f1\'cc\'ee\'f1\'f2\par}"
     assert read_bytes(source, "a.rtf").text == "café Мост\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"), [("Möen costs €5", "cp1252"), ("Möen 经北 ✅ 😀", "utf-8"), ("Möen", "utf-8-sig")]
+)
+def test_letters_that_were_typed_into_rtf_unescaped_are_kept(text, encoding):
+    assert read_bytes(rf"{{\rtf1\ansi {text}\par}}".encode(encoding), "a.rtf").text == f"{text}\n"

@@ -72,7 +72,7 @@ def test_ligatures_are_spelled_out_and_lone_surrogates_dropped():
 
     page = pypdfium2.PdfDocument(pdf("The oXceY opened."))[0].get_textpage()
     page.get_text_range = lambda errors: "The oﬃce\ud800 opened."
-    assert [run.text for run in runs_of(page)] == ["The office opened."]
+    assert [run.text for run in runs_of(page, [], set())] == ["The office opened."]
 
 
 def test_a_table_keeps_its_header_over_the_page_even_if_drawn_by_column():

@@ -34,7 +34,7 @@ _CONSENT = re.compile(
 )
 # An article may say all of the above, but it neither speaks for the site nor gives its reader orders.
 _BOT_DEMAND = re.compile(
-    r"(?:verif\w+|confirm|prove|sure|know) (?:that )?you(?: are|['’]re) "
+    r"(?:verif\w{1,12}|confirm|prove|sure|know) (?:that )?you(?: are|['’]re) "
     r"(?:a |not a )?(?:human|real|(?:ro)?bot)|"
     r"are you a (?:human|robot)|checking (?:your browser|if the site)|unusual (?:traffic|activity) from your|"
     r"you were a bot|you have been blocked|complete the (?:security|captcha|challenge)|press (?:&|and) hold|"

@@ -13,14 +13,14 @@ _POST = re.compile(
     r"(?:forum|topic|crawler|accepted|suggested)?[-_]?(?:post|message|answer|discussionforumposting)(?:[-_]*(?:\d+|item))?"
 )
 _AUTHOR = re.compile(
-    r"(?:.*[-_])?(?:author|user|username|hnuser|creator|poster|commenter)(?:[-_]*(?:name|link|details))?|fn"
+    r"^(?:.*[-_])?(?:author|user|username|hnuser|creator|poster|commenter)(?:[-_]*(?:name|link|details))?|fn"
 )
 _NAME = "descendant::*[@itemprop='name' or contains(@class, 'name') or @class='fn' or self::cite or self::a]"
 _BODY = re.compile(
     r"(?:comment|reply|post|message|answer|js-post)[-_]*(?:content|body|text|copy)|content|body|text|commtext|bbwrapper|md|cooked"
 )
 _ASIDE = re.compile(
-    r"(?:.*[-_])?(?:meta|metadata|date|time|avatar|signature|actions|votes?|reply-link|reply)"
+    r"^(?:.*[-_])?(?:meta|metadata|date|time|avatar|signature|actions|votes?|reply-link|reply)"
 )
 _CONTAINERS = """body/descendant::*[self::div or self::li or self::article or self::section or self::tr
     or self::shreddit-comment]

@@ -11,7 +11,7 @@ from research_engine.sources.readers.docx_numbers import Numbers, setting
 from research_engine.sources.readers.elements import attribute, name_of
 from research_engine.sources.readers.file import File
 from research_engine.sources.readers.formulas import linear
-from research_engine.sources.readers.looks import HIDDEN, STRUCK, from_symbol_font, is_symbol_font
+from research_engine.sources.readers.looks import COMMENTED, HIDDEN, STRUCK, from_symbol_font, is_symbol_font
 from research_engine.sources.readers.office import linked_parts
 
 GRAPHIC = "\ue0fa"  # with a number, it stands for a chart or a diagram until the text is written
@@ -34,7 +34,7 @@ class Mender:
         if any("".join(gone.itertext()) for gone in root.iter(f"{word}del")):
             self._file.notes.add(STRUCK)
         if root.find(f".//{word}commentReference") is not None:
-            self._file.notes.add("comments in its margin were left out")
+            self._file.notes.add(COMMENTED)
         lxml.etree.strip_elements(root, f"{word}moveFrom", f"{word}del")
         lxml.etree.strip_tags(root, f"{word}moveTo", f"{word}fldSimple")
         for formula in root.xpath(

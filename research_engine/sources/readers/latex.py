@@ -10,7 +10,7 @@ from research_engine.errors import UnreadableError
 from research_engine.sources.readers.extract import Extract, authors_in, year_in
 from research_engine.sources.readers.file import File
 from research_engine.sources.readers.looks import Look, shown
-from research_engine.sources.readers.tables import headed_table
+from research_engine.sources.readers.tables import WIDEST_SPAN, headed_table
 from research_engine.sources.readers.text import clean, fenced, one_line
 
 _HEADINGS = {
@@ -60,7 +60,6 @@ _LITERAL = re.compile(r"\\verb\*?([^\w\s])(.{1,300}?)\1|\\url\{([^{}\s]{1,2000})
 _WITH_A_FIGURE = re.compile(r"\\([a-zA-Z]+)(?:\{[-+\d.,e ]{1,30}\})+(?:\{[^{}]{0,60}\})?")
 _CELL, _ROW, _WHOLE, _TYPED, _DOWN = "\ue0f5", "\ue0f6", "\ue0f7", "\ue0f8", "\ue0f9"
 _REACH = re.compile(rf"{_DOWN}(-?\d+){_DOWN}")  # of a cell, in rows; upward if negative
-WIDEST_SPAN = 50
 MOST_READINGS = 20  # of each character; a sound file takes one or two
 
 

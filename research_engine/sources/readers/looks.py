@@ -11,6 +11,7 @@ from research_engine.sources.readers.paging import PAGE_BREAK
 Look = Literal["", "struck", "raised", "lowered", "symbol"]
 
 STRUCK = "struck-out text was left out"
+COMMENTED = "comments in its margin were left out"
 HIDDEN = "hidden text was left out"
 SUPERSCRIPT = str.maketrans("0123456789+-−–", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻")
 SUBSCRIPT = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
@@ -50,6 +51,7 @@ def from_symbol_font(text: str) -> str:
     """That font draws an `m` as μ, so 5 μg would become 5 mg. Its signs may be stored from U+F000 on."""
     from mammoth.docx.dingbats import dingbats
 
+    text = text.replace("\xa0", " ")  # a fixed space is shown as one, not as the font's euro sign
     codes = (ord(sign) - 0xF000 * ("\uf020" <= sign <= "\uf0ff") for sign in text)
     return "".join(chr(dingbats.get(("Symbol", code), code)) for code in codes)
 

@@ -31,7 +31,7 @@ _LOOKS: dict[str | None, Look] = {"sup": "raised", "sub": "lowered"}
 def read(file: File) -> Extract:
     fields, text = _front_matter(tidy(file.text))
     text = as_seen(text, file.notes)
-    heading = re.match(r"# +(.+)\n|(.+)\n=+\n", text)
+    heading = re.match(r"# ++(.+)\n|(.+)\n=+\n", text)
     facts = "".join(
         f"- {name}: {value}\n" for name, value in fields.items() if value and name not in _NO_FACTS
     )

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from research_engine.sources.readers.tables import filled_up, table_lines
+from research_engine.sources.readers.tables import WIDEST_SPAN, filled_up, table_lines
 from research_engine.sources.readers.text import clean, fenced
 
 HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
@@ -15,7 +15,6 @@ _OTHER_BLOCKS = """p div section article main header footer aside blockquote fig
     legend"""
 _BLOCKS = {*HEADINGS, *_OTHER_BLOCKS.split()}
 _INDENT = "    "
-_WIDEST_SPAN = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,7 +139,7 @@ def _grid(rows: list[list[Any]]) -> list[list[str]]:
 
 def _span(cell: Any, name: str) -> int:
     stated = cell.get(name, "")[:3]
-    return min(max(int(stated), 1), _WIDEST_SPAN) if stated.isdecimal() else 1
+    return min(max(int(stated), 1), WIDEST_SPAN) if stated.isdecimal() else 1
 
 
 def _inline(node: Any) -> str:

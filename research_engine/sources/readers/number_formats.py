@@ -26,7 +26,7 @@ def formatted(value: object, style: str) -> str:
         return f"{value * 100:.13g}%"
     if re.fullmatch("00+", style) and value == int(value):  # a postal code or an id
         return str(int(value)).zfill(len(style))
-    plain = re.sub(r"[_*].|\[(?!\$)[^\]]*\]", "", style)  # without padding and colours
+    plain = re.sub(r"[_*].|\[(?!\$)[^\[\]]*\]", "", style)  # without padding and colours
     style, negative, zero, *_ = *re.findall(r'(?:"[^"]*"|\\.|[^;])*+(?:;|$)', plain), "", ""
     style, own = style.rstrip(";"), (negative if value < 0 else zero if value == 0 else "").rstrip(";")
     if _words(own) - _words(style):  # a word stands for the sign, as in 40 DR
@@ -35,7 +35,7 @@ def formatted(value: object, style: str) -> str:
         return re.sub(r'["\\]', "", style).strip()
     if "," in re.findall(r"[0#?](,?),*(?![\d#?,.])", style):  # its unit is for the value in thousands
         style = re.sub(r'"[^"$€£¥₹]*"|\\[^$€£¥₹]', "", style)
-    parts = re.split(r'("[^"]*"|\\.|\[\$[^\]]*\]|[$€£¥₹])', style)
+    parts = re.split(r'("[^"]*"|\\.|\[\$[^\[\]]*\]|[$€£¥₹])', style)
     digits = next((at for at in range(0, len(parts), 2) if re.search("[0#?]|General", parts[at])), len(parts))
     before, after = (
         "".join(re.sub(r'^\[\$|(?:-\w+)?\]$|["\\()]', "", part) for part in side).strip(" -")

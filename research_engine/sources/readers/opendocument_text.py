@@ -12,9 +12,17 @@ from research_engine.sources.readers.elements import attribute, name_of, number
 from research_engine.sources.readers.file import File
 from research_engine.sources.readers.formulas import linear
 from research_engine.sources.readers.inline import write_looks
-from research_engine.sources.readers.looks import HIDDEN, STRUCK, from_symbol_font, is_symbol_font, numeral
+from research_engine.sources.readers.looks import (
+    COMMENTED,
+    HIDDEN,
+    STRUCK,
+    from_symbol_font,
+    is_symbol_font,
+    numeral,
+)
 from research_engine.sources.readers.markup import blocks_of, head_tables, to_text
 from research_engine.sources.readers.paging import PAGE_BREAK
+from research_engine.sources.readers.tables import WIDEST_SPAN
 from research_engine.sources.readers.text import one_line
 
 _CHARACTERS = {"s": " ", "tab": " ", "line-break": " ", "soft-page-break": PAGE_BREAK}
@@ -23,7 +31,7 @@ _UNSEEN = set(
         "forms desc title binary-data sequence-decls number page-number table-of-content page-thumbnail par"
     ).split()
 )
-_NOTED = {"annotation": "comments in its margin were left out", "deletion": STRUCK}
+_NOTED = {"annotation": COMMENTED, "deletion": STRUCK}
 _TAGS = {"table": "table", "table-row": "tr", "table-cell": "td", "list": "ul"}
 MOST_LEVELS = 10  # of a list, as in the standard
 _PROPERTIES = set(
@@ -145,7 +153,7 @@ class Converter:
                 for kind in ("rows-spanned", "columns-spanned", "columns-repeated")
             )
             return f'<td rowspan="{down}" colspan="{across}">{inner}</td>' * (
-                min(times, 50) if len(inner) < 200 else 1
+                min(times, WIDEST_SPAN) if len(inner) < 200 else 1
             )
         return f"<{_TAGS[name]}>{inner}</{_TAGS[name]}>" if name in _TAGS else inner
 

@@ -95,7 +95,7 @@ class Blocks:
 
     def _glued(self, line: str, following: str) -> str:
         """A hyphen at the end of a line stays only in a word that the document hyphenates elsewhere."""
-        broken, rest = re.search(r"(\w+) ?[-‐]$", line[-40:]), re.match(r"\w*", following)
+        broken, rest = re.search(r"\b(\w++) ?[-‐]$", line[-40:]), re.match(r"\w*", following)
         if not (broken and rest):
             return (
                 line

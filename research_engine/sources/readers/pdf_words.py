@@ -21,6 +21,7 @@ _MARKER = re.compile(r"[•▪◦‣●–*\uf0b7\uf0a7-]|\(?\w{1,2}[.)]|\d+(?:\
 _GONE = "\ue0fb"  # stands for a struck character, so that it leaves no gap in its line
 ASKEW = -1  # in place of a number of quarter turns
 WATERMARK_SIZE = 2.5  # of the words that it lies over
+MOST_STROKES = 20_000  # of a page; for each, PDFium looks through all of its letters
 LONGEST_RUN = 10_000  # characters, which no line has; a run is copied each time that it grows
 CELL_GAP = 0.9  # in font sizes; a wider gap parts columns or cells
 
@@ -40,17 +41,21 @@ class Run:
 Stroke = tuple[float, float, float]  # a level line's left and right end, and its height on the page
 
 
-def runs_of(textpage: Any, strokes: Sequence[Stroke] = (), notes: set[str] | None = None) -> list[Run]:
+def runs_of(textpage: Any, strokes: Sequence[Stroke], notes: set[str]) -> list[Run]:
     """In the frame in which most of the text is upright. What stands across it, like a stamp, comes last."""
     runs: list[tuple[int, Run]] = []
-    for turn, spaced, piece in _pieces(textpage, strokes):
+    if len(strokes) > MOST_STROKES:
+        notes.add(
+            f"a page has more than {MOST_STROKES:,} lines drawn on it, so struck-out text may have been kept"
+        )
+    for turn, spaced, piece in _pieces(textpage, strokes[-MOST_STROKES:]):
         if not (runs and runs[-1][0] == turn and _extend(runs[-1][1], piece, spaced)):
             runs.append((turn, piece))
     letters: Counter[int] = Counter()
     for turn, run in runs:
         if _GONE in run.text:
             run.text = " ".join(run.text.replace(_GONE, "").split())
-            (set() if notes is None else notes).add(STRUCK)
+            notes.add(STRUCK)
         run.text = _LIGATURE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), clean(run.text))
         letters[turn] += len(run.text)
     main = max(letters, key=lambda turn: (turn != ASKEW, letters[turn]), default=0)

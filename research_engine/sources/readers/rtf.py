@@ -33,14 +33,22 @@ Cell = tuple[str, str]  # its right edge, and the word that joins it to the cell
 
 
 def read(file: File) -> Extract:
-    source = remove_pict_groups(file.body.decode("latin-1"))  # RTF is ASCII, and names its own code pages
-    source = re.sub(r"\{\\\*\\footnote", r"{\\footnote", source)
-    source = re.sub("[\x80-\xff]", lambda byte: f"\\'{ord(byte[0]):x}", source[source.index("{") :])
+    source = _as_ascii(remove_pict_groups(file.body.decode("latin-1")))
+    source = re.sub(r"\{\\\*\\footnote", r"{\\footnote", source[source.index("{") :])
     layouts: list[list[Cell]] = [[]]
     marked = rtf_to_text("".join(_marked(source, layouts)), errors="replace")
     marked = marked.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
     text = clean("\n\n".join(_blocks(_as_seen(marked, file.notes).split("\n"), layouts))) + "\n"
     return Extract(text, first_heading(text))
+
+
+def _as_ascii(source: str) -> str:
+    """RTF names its own code pages, but a script that fills in a template writes UTF-8."""
+    try:
+        source = source.encode("latin-1").decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return re.sub("[\x80-\xff]", lambda byte: f"\\'{ord(byte[0]):x}", source)
+    return re.sub("[^\0-\x7f]", lambda letter: _character(letter[0]), source)
 
 
 def _character(mark: str) -> str:

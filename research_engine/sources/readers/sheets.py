@@ -5,9 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from research_engine.sources.readers.file import File
-from research_engine.sources.readers.tables import NumberedRow
+from research_engine.sources.readers.tables import WIDEST_SPAN, NumberedRow
 
-WIDEST_MERGE = 50
 MOST_COLUMNS = 16_384  # as in Excel and LibreOffice
 EMPTY_CELL_BYTES, REPEATED_CELL_BYTES = 8, 100  # about what one takes in memory
 HIDDEN_CELLS = "hidden rows or columns were left out"
@@ -22,7 +21,7 @@ class Layout:
     hidden_columns: bytearray = field(default_factory=bytearray)  # 1 for each that is
 
     def merge(self, top: int, bottom: int, first: int, last: int) -> None:
-        self.merged.setdefault(top, []).append((first, min(last, first + WIDEST_MERGE), bottom))
+        self.merged.setdefault(top, []).append((first, min(last, first + WIDEST_SPAN), bottom))
 
     def hide_columns(self, first: int, end: int) -> None:
         if (first := max(first, 0)) < (end := min(end, MOST_COLUMNS)):

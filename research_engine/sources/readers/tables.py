@@ -16,6 +16,7 @@ _VALUE = re.compile(r"[-+−(]?[$€£¥]? ?[-−(]?\d[\d\s.,:/%€)T-]*")
 MISSING = re.compile(r"[$€£]? ?[-–—−]+ ?%?|n/?[am]|n\.a\.|null|none|nil|tbd|\?", re.I)  # stands for no value
 _YEAR = re.compile(r"(?:19|20)\d\d")
 TITLE_ROWS = 12
+WIDEST_SPAN = 50  # of a merged cell, which is repeated in all that it covers
 FEW_CELLS = 100_000
 MOST_FILLING = 20  # times the cells that a table has
 
