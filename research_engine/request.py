@@ -34,9 +34,7 @@ def settle(request: Request) -> Request:
     web = not request.names_a_source if request.web is None else request.web
     request = settle_sources(request, default_folder=not request.remote)
     if not (web or request.names_a_source or request.memory):
-        raise UsageError(
-            "There is nowhere to look. Name a source, such as --file or --library, or leave out --no-web."
-        )
+        raise UsageError("There is nowhere to look. Give a source with --file or --library, or allow --web.")
     language = request.language and _checked_language(request.language)
     if request.plan:
         require_plannable(request)
@@ -102,8 +100,8 @@ def settle_sources(request: Request, *, default_folder: bool) -> Request:
         data_dirs=folders,
         urls=tuple(map(checked_url, request.urls)),
         zims=tuple(dict.fromkeys(map(existing, request.zims))),
-        sites=tuple(map(_checked_site, request.sites)),
-        exclude_sites=tuple(map(_checked_site, request.exclude_sites)),
+        sites=tuple(_checked_site(site, "--site") for site in request.sites),
+        exclude_sites=tuple(_checked_site(site, "--exclude-site") for site in request.exclude_sites),
         categories=_search_names(request.categories),
         engines=_search_names(request.engines),
         library=request.library or bool(request.collections),
@@ -144,11 +142,11 @@ def _checked_mode(mode: str) -> Mode:
     return "plan_a" if mode == "plan_a" else "agent"
 
 
-def _checked_site(text: str) -> str:
+def _checked_site(text: str, flag: str) -> str:
     site = re.fullmatch(r"(?:https?://)?(?:\*?\.)?([\w.-]+(?::\d+)?)(/[^\s?#]*)?", text.strip(), re.I)
     if site is None:
         raise UsageError(
-            f"{text!r} is not a site. Write one such as example.org, and repeat the flag for more."
+            f"{text!r} is not a site. Give {flag} one such as example.org, and each further site apart."
         )
     return site[1].lower() + (site[2] or "").rstrip("/")
 

@@ -1,5 +1,6 @@
 import io
 import json
+from pathlib import Path
 
 import docx
 import pypdf
@@ -7,6 +8,8 @@ import pytest
 from conftest import need
 from samples import ANSWER, BRIDGE
 
+from research_engine.rendering.html import MARKDOWN
+from research_engine.rendering.printed import marks
 from research_engine.settings import Settings
 from research_engine.sources.browser import find_chromium
 
@@ -66,3 +69,51 @@ def test_a_pdf_prints_the_evidence(exported):
     need(find_chromium(Settings()), "Chromium")
     text = " ".join(pypdf.PdfReader(io.BytesIO(exported("pdf"))).pages[0].extract_text().split())
     assert ANSWER in text and "Ingrid Halvorsen designed the Velmora Bridge." in text
+
+
+def test_a_report_that_cites_nothing_has_a_reason_in_place_of_empty_references(ask, model, notes, research):
+    result = ask("--file", notes, question="How do I bake sourdough bread?").result
+    assert "cites no source" in research("export", result["id"], "--out", "a.bib").error
+    assert not Path("a.bib").exists()
+
+
+def test_references_need_only_the_result(result, research):
+    Path(result["folder"], "request.json").unlink()
+    assert research("export", result["folder"], "--out", "a.csl.json").status == 0
+    assert json.loads(Path("a.csl.json").read_text())[0]["DOI"] == "10.1234/a_b"
+
+
+def test_uploads_go_by_their_own_names_in_the_report_and_every_export(site, tmp_path):
+    files = {"Bre\u0301f & plan's.txt": BRIDGE, "broken.pdf": "%PDF-"}
+    uploads = [site.post("/api/uploads", files={"file": file}).json()["id"] for file in files.items()]
+    run = site.ended(site.begin(uploads=uploads))
+    exports = {
+        f: site.get(f"/api/runs/{run['id']}/export?format={f}") for f in ("md", "json", "html", "ris", "docx")
+    }
+    word = docx.Document(io.BytesIO(exports.pop("docx").content))
+    texts = [
+        run["result"]["report"],
+        " ".join(p.text for p in word.paragraphs),
+        *(e.text for e in exports.values()),
+    ]
+    assert [text for text in texts if str(tmp_path) in text] == []
+    assert all("Bréf & plan's.txt" in text and "broken.pdf" in text for text in texts[:3])
+
+
+def test_a_quoted_row_stands_under_its_header(ask, model, tmp_path):
+    (path := tmp_path / "b.csv").write_text(
+        "Name,Metres,Designer\nVelmora Bridge,410,Ingrid Halvorsen\nOsk,9,Bo|Ek\n"
+    )
+    page = MARKDOWN.render(ask("--file", path).result["report"]).partition("<blockquote>")[2]
+    assert "<th>Designer</th>" in page and "<td>Ingrid Halvorsen</td>" in page and "|" not in page
+
+
+def test_a_quote_is_marked_around_a_gap_even_on_a_page_of_repeats():
+    lines = ["The bridge was opened in 1932", "Running header", "and carries a railway", *["01 " * 20] * 5000]
+    words = [
+        (word, at, 10 * n, at + 1, 10 * n + 9)
+        for n, line in enumerate(lines)
+        for at, word in enumerate(line.split())
+    ]
+    assert [box[1] for box in marks("The bridge was opened in 1932 and carries a railway.", words)] == [0, 20]
+    assert len(marks("0101010100" * 150, words)) < 100

@@ -13,7 +13,8 @@ from research_engine.errors import ServiceError, UnreadableError
 from research_engine.gather.meaning import Nearness
 from research_engine.gather.reader import Reader
 from research_engine.inference.encoders import Similarity
-from research_engine.records import Document, Lead, Passage
+from research_engine.records import Document, Lead, Passage, Request
+from research_engine.rendering.phrases import phrases
 from research_engine.retrieval.language import detect
 from research_engine.retrieval.likeness import WordSimilarity
 from research_engine.retrieval.multilingual import LanguageRanker
@@ -31,6 +32,15 @@ _LISTING = re.compile(r"(?:[\w ]*\bcontents|(?:general |module )?index|site ?map
 _FOUND = TypeAdapter(Found)
 
 Seen = Iterable[Document] | None  # by whoever worded a query; None if that is not known
+
+
+def _filters_of(request: Request) -> str:
+    filters = {
+        "on": " or ".join(request.sites),
+        "not on": " or ".join(request.exclude_sites),
+        "since": request.since,
+    }
+    return ", ".join(f"{word} {value}" for word, value in filters.items() if value)
 
 
 class Collector:
@@ -171,6 +181,8 @@ class Collector:
         for lead in found.leads:
             self.index.suggest(query.text, lead.location, lead.spans)
         allowed = [x for x in found.leads if not exclusion(self.reader.request, x.location, x.date)]
+        if found.leads and not allowed:
+            self._warn(f"{phrases('en')['filtered']} {_filters_of(self.reader.request)}.")
         return dataclasses.replace(found, leads=allowed)
 
     def _warn(self, message: str) -> None:

@@ -40,7 +40,7 @@ def excerpt(source: Source, text: str, start: int, end: int, page: int | None, r
 
 def _text_fragment(quote: str) -> str:
     """A browser matches whole words within one element, and knows nothing of our cells and raised digits."""
-    words = max(re.split(r"\||\n|\S*[\^⁰¹²³⁴-⁻₀-₉]\S*", quote[:2000]), key=len).split()
+    words = max(re.split(r"\||\n|(?<!\S)\S*[\^⁰¹²³⁴-⁻₀-₉]\S*", quote[:2000]), key=len).split()
     ends = [words] if len(words) <= 10 else [words[:5], words[-5:]]
     return "#:~:text=" + ",".join(
         urllib.parse.quote(" ".join(end), safe="").replace("-", "%2D") for end in ends

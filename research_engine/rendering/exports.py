@@ -1,9 +1,14 @@
 """A finished run in other formats."""
 
+import contextlib
+import dataclasses
 from typing import Literal
 
-from research_engine.errors import ServiceError
+from research_engine.errors import ConflictError, ServiceError, UnreadableError
+from research_engine.records import Result
 from research_engine.rendering import references
+from research_engine.rendering.markdown import render
+from research_engine.rendering.names import by_file_names, is_upload
 from research_engine.runs.folder import RunFolder
 from research_engine.settings import Settings
 from research_engine.sources.browser import blank_page
@@ -40,8 +45,20 @@ async def export(folder: RunFolder, suffix: str, settings: Settings) -> bytes:
         raise ServiceError(f"Cannot make a PDF: {error}. Or export HTML and print that.") from None
 
 
+def _passed_on(result: Result, *, only_uploads: bool) -> Result:
+    named = by_file_names(result, is_upload) if only_uploads else by_file_names(result)
+    return result if named is result else dataclasses.replace(named, report=render(named))
+
+
+def _accessed(folder: RunFolder) -> str:
+    with contextlib.suppress(UnreadableError):  # a result may have been passed on without its request
+        return folder.started().started[:10]
+    return ""
+
+
 def _written(folder: RunFolder, suffix: str) -> bytes:
-    result = folder.result()
+    # The two formats that the folder holds keep the paths that their user typed, so `verify` can follow them.
+    result = _passed_on(folder.result(), only_uploads=suffix in ("md", "json"))
     if suffix == "docx":
         from research_engine.rendering.docx import to_docx
 
@@ -51,5 +68,7 @@ def _written(folder: RunFolder, suffix: str) -> bytes:
 
         return standalone(result, {s.id: folder.source_text(s) for s in result.cited_sources}).encode()
     if write := {"bib": references.to_bibtex, "ris": references.to_ris, "csl": references.to_csl}.get(suffix):
-        return write(result.cited_sources, folder.started().started[:10]).encode()
+        if not result.cited_sources:
+            raise ConflictError("The report cites no source, so there are no references to export.")
+        return write(result.cited_sources, _accessed(folder)).encode()
     return (result.report if suffix == "md" else f"{result.to_json(indent=2)}\n").encode()

@@ -4,6 +4,7 @@ import base64
 import dataclasses
 import hashlib
 import html
+import itertools
 import json
 import re
 from collections.abc import Mapping
@@ -32,12 +33,32 @@ def fragment(result: Result) -> str:
         )
 
     sections = (
-        f'<section class="part-{name}">{MARKDOWN.render(block)}</section>'
+        f'<section class="part-{name}">{_rendered(block)}</section>'
         for name, block in named_blocks(result, _fenced)
     )
     page = re.sub("\x01(\\d+)\x02(.*?)\x03", button, "\n".join(sections), flags=re.S)
     return page.replace("<th></th>", "<td></td>").replace(
         "<a href=", '<a rel="noreferrer" target="_blank" href='
+    )
+
+
+def _rendered(block: str) -> str:
+    """A table scrolls within the page, and each cell knows its column, for a narrow screen."""
+    tokens = MARKDOWN.parse(block)
+    names, column = list[str](), 0
+    for token, following in itertools.pairwise(tokens):
+        if token.type == "thead_open":
+            names = []
+        elif token.type == "th_open":
+            names.append("".join(child.content for child in following.children or []))
+        elif token.type == "tr_open":
+            column = 0
+        elif token.type == "td_open":
+            token.attrSet("data-column", names[column])
+            column += 1
+    page: str = MARKDOWN.renderer.render(tokens, MARKDOWN.options, {})
+    return page.replace("<table>", '<div class="scrolls" tabindex="0"><table>').replace(
+        "</table>", "</table></div>"
     )
 
 
@@ -63,7 +84,10 @@ def standalone(result: Result, texts: Mapping[int, str]) -> str:
     }
     style = _joined("base.css", "report.css")
     script = re.sub(
-        r"^import .*\n|^export ", "", _joined("dom.js", "evidence.js", "standalone.js"), flags=re.M
+        r"^import [^;]*;\n|^export ",
+        "",
+        _joined("dom.js", "saved.js", "evidence.js", "standalone.js"),
+        flags=re.M,
     )
     policy = (
         f"default-src 'none'; style-src '{_digest(style)}'; script-src '{_digest(script)}'; img-src data:"

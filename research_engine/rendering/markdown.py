@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from urllib.parse import quote
 
 from research_engine.records import Citation, Claim, Result, Role, Section, Source
+from research_engine.rendering.names import by_file_names, is_upload
 from research_engine.rendering.phrases import caveats, phrases, spoken
 from research_engine.sources.addresses import is_url, site_of
 from research_engine.sources.readers.text import one_line
@@ -24,9 +25,8 @@ def escape(text: str) -> str:
 
 
 def render(result: Result) -> str:
-    return (
-        "\n\n".join(block for _, block in named_blocks(result, lambda _, claim: cited_sentence(claim))) + "\n"
-    )
+    blocks = named_blocks(by_file_names(result, is_upload), lambda _, claim: cited_sentence(claim))
+    return "\n\n".join(block for _, block in blocks) + "\n"
 
 
 def named_blocks(result: Result, sentence: Callable[[int, Claim], str]) -> list[tuple[str, str]]:
@@ -158,7 +158,9 @@ class _Report:
         for citations, openings in backed.items():
             if citations:
                 yield "\\\n".join(dict.fromkeys(openings))
-                yield from (f"> {_quote(citation)}\n> — {self._place(citation)}" for citation in citations)
+                for citation in citations:
+                    lines = [*(_as_table(citation) or [_quote(citation)]), f"— {self._place(citation)}"]
+                    yield "\n".join(f"> {line}".rstrip() for line in lines)
 
     def _place(self, citation: Citation) -> str:
         source = self.result.sources[citation.source - 1]
@@ -197,11 +199,11 @@ class _Report:
         if result.status != "answered":
             yield from ("- " + self.words["searched"].format(query=escape(query)) for query in result.queries)
             for source in result.sources:
-                yield "- " + self.words["read"].format(
-                    source=f"{escape(source.title)}, {_location(source.location)}"
-                )
+                named = dict.fromkeys([escape(source.title), _location(source.location)])
+                yield "- " + self.words["read"].format(source=", ".join(named))
             if result.status == "not_found" and not (result.sources or result.unread):
-                yield f"- {self.words['no_results']}"
+                filtered = [note for note in result.notes if note.startswith(self.words["filtered"])]
+                yield from (f"- {line}" for line in [*map(escape, filtered)] or [self.words["no_results"]])
 
     def _sources(self) -> Iterator[str]:
         for source in self.result.cited_sources:
@@ -221,7 +223,8 @@ class _Report:
                     f"doi:{source.doi}" * bool(source.doi),
                 ],
             )
-            yield f"{source.id}. {', '.join(filter(None, [*details, _location(source.location)]))}"
+            parts = dict.fromkeys([*details, _location(source.location)])
+            yield f"{source.id}. {', '.join(filter(None, parts))}"
 
     def _footer(self) -> Iterator[str]:
         result, words = self.result, self.words
@@ -258,6 +261,19 @@ def cited_sentence(claim: Claim) -> str:
 
 def _quote(citation: Citation) -> str:
     return " … ".join(escape(text) for text in (citation.lead_in, citation.quote) if text)
+
+
+def _as_table(citation: Citation) -> list[str]:
+    """The lines of a quoted row under its header; none for any other quote."""
+    header, row = _cells(citation.lead_in.partition("\n")[0]), _cells(citation.quote)
+    if not (row and len(row) == len(header)):
+        return []
+    return [_row(map(escape, header)), _row(["---"] * len(row)), _row(map(escape, row)), ""]
+
+
+def _cells(line: str) -> list[str]:
+    is_row = line.startswith("|") and line.endswith("|") and "\n" not in line
+    return [cell.replace("\\|", "|") for cell in re.split(r"(?<!\\)\|", line)[1:-1]] if is_row else []
 
 
 def _row(cells: Iterable[str]) -> str:

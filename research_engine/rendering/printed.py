@@ -1,16 +1,17 @@
 """Where a quote stands on its printed page."""
 
 import bisect
-import difflib
 import itertools
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Sequence
 
 from research_engine.records import Word
 
 Box = tuple[int, int, int, int]  # left, top, right, bottom
 LEAST_RUN = 8  # letters that must match in a row, where the whole does not
+MOST_PLACES = 16  # that are tried for those letters, so that a page of repeats costs no more than another
 LEAST_SHARE = 0.3  # of the quote; the rest may be on the next page
 
 
@@ -22,9 +23,25 @@ def marks(quote: str, words: Sequence[Word]) -> list[Box]:
     for order, text in orders:
         if wanted and (at := text.find(wanted)) >= 0:
             return _lines(order, [(at, len(wanted))])
-    runs = difflib.SequenceMatcher(None, orders[0][1], wanted, autojunk=False).get_matching_blocks()
-    spans = [(run.a, run.size) for run in runs if run.size >= LEAST_RUN]
+    spans = _shared(orders[0][1], wanted)
     return _lines(words, spans) if sum(size for _, size in spans) >= LEAST_SHARE * len(wanted) else []
+
+
+def _shared(page: str, wanted: str) -> list[tuple[int, int]]:
+    """Where on the page the longest runs that both have in the same order start, and their sizes."""
+    places = defaultdict[str, list[int]](list)
+    for at in range(len(page) - LEAST_RUN + 1):
+        places[page[at : at + LEAST_RUN]].append(at)
+    runs, sizes = list[tuple[int, int, int]](), dict[int, int]()
+    for start in reversed(range(len(wanted) - LEAST_RUN + 1)):
+        found = places[wanted[start : start + LEAST_RUN]][:MOST_PLACES]
+        sizes = {at: sizes.get(at + 1, LEAST_RUN - 1) + 1 for at in found}
+        runs += ((size, start, at) for at, size in sizes.items())
+    kept: list[tuple[int, int, int]] = []
+    for size, start, at in sorted(runs, reverse=True):
+        if all(min(s - start, a - at) >= size or min(start - s, at - a) >= n for n, s, a in kept):
+            kept.append((size, start, at))
+    return sorted((at, size) for size, _, at in kept)
 
 
 def _letters(text: str) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from research_engine.records import Source, Venue
+from research_engine.rendering.names import base_name
 from research_engine.retrieval.words import fold
 from research_engine.sources.addresses import is_url
 
@@ -56,7 +57,7 @@ def _reference(source: Source) -> _Reference:
         list(map(_name, source.authors)),
         year * year.isdecimal(),
         url,
-        "" if url else re.split(r"[/\\]", source.location)[-1],
+        "" if url else base_name(source.location),
     )
 
 
@@ -143,7 +144,7 @@ def to_csl(sources: Sequence[Source], accessed: str) -> str:
             "DOI": entry.source.doi,
             "URL": entry.url,
             "note": entry.file,
-            "accessed": entry.url and {"date-parts": [list(map(int, accessed.split("-")))]},
+            "accessed": entry.url and accessed and {"date-parts": [list(map(int, accessed.split("-")))]},
         }
         items.append({name: value for name, value in item.items() if value})
     return json.dumps(items, indent=2, ensure_ascii=False) + "\n"
