@@ -1,8 +1,17 @@
-// The HTTP API. A failure is an Error whose message names the cause and the cure.
+// The HTTP API.
 
-import { h } from "./dom.js";
+import { advice, fieldOf } from "./advice.js";
 
-export async function request(path, { method, body, signal } = {}) {
+/** Its message names the cause and the cure. Its status is 0 if no answer came. */
+export class Fault extends Error {
+  constructor(status, message) {
+    super(advice(message));
+    this.status = status;
+    this.field = fieldOf(message);
+  }
+}
+
+export async function request(path, { method, query, body, signal } = {}) {
   const options = { method: method ?? (body ? "POST" : "GET"), signal };
   if (body instanceof File) {
     options.body = new FormData();
@@ -11,35 +20,51 @@ export async function request(path, { method, body, signal } = {}) {
     options.body = JSON.stringify(body);
     options.headers = { "Content-Type": "application/json" };
   }
-  const response = await fetch(path, options).catch((error) => {
-    throw error.name === "AbortError" ? error : new Error("The server does not answer. Start it with `research serve`.");
-  });
+  const response = await fetch(query ? `${path}?${new URLSearchParams(query)}` : path, options).catch(lost);
   if (response.ok) return response;
-  const fault = await response.json().catch(() => ({}));
-  throw new Error(fault.error ?? `The server answered ${response.status}.`);
+  if (response.status === 401) location.reload(); // to the sign-in page; what was typed is kept
+  const { error } = await response.json().catch(() => ({}));
+  // Without words of ours, it is a proxy that speaks for a server that is away.
+  if (!error && [502, 503, 504].includes(response.status)) lost({});
+  throw new Fault(response.status, error ?? `The server answered ${response.status}. Try again.`);
+}
+
+function lost(error) {
+  if (error.name === "AbortError") throw error;
+  throw new Fault(0, "The server does not answer. Check your connection and that it is running, then try again.");
 }
 
 export async function api(path, options) {
   const response = await request(path, options);
-  return response.status === 204 ? null : response.json();
+  return response.status === 204 ? null : response.json().catch(lost);
 }
 
 /** The nodes of a report or draft, which the server has rendered and escaped. */
 export async function rendered(path, signal) {
-  const page = new DOMParser().parseFromString(await (await request(path, { signal })).text(), "text/html");
-  return [...page.body.childNodes];
+  const text = await (await request(path, { signal })).text().catch(lost);
+  return [...new DOMParser().parseFromString(text, "text/html").body.childNodes];
 }
 
-/** A place for errors, and `guard`, which wraps a handler so that its error is shown there. */
-export function problems() {
-  const box = h("p", { class: "problem", role: "alert" });
-  const guard = (work) => async (...values) => {
-    box.textContent = "";
-    try {
-      await work(...values);
-    } catch (error) {
-      if (error.name !== "AbortError") box.textContent = error.message;
-    }
+/** Like `api`, but only the latest call settles, so a slow reply cannot replace a newer one. */
+export function latestOnly(signal) {
+  let last = new AbortController();
+  return (path, options) => {
+    last.abort();
+    last = new AbortController();
+    return api(path, { ...options, signal: AbortSignal.any([signal, last.signal]) });
   };
-  return { box, guard };
+}
+
+/** Asks until `take` returns false. A lost connection goes to `onlost`, and does not end it. */
+export async function poll(ask, take, { signal, every, onlost = () => {} }) {
+  for (let more = true; more;) {
+    await new Promise((wake) => setTimeout(wake, every));
+    signal.throwIfAborted();
+    try {
+      more = take(await ask());
+    } catch (error) {
+      if (error.status !== 0) throw error;
+      onlost();
+    }
+  }
 }

@@ -1,5 +1,6 @@
 import { askView } from "./ask.js";
 import { chatView } from "./chat.js";
+import { documentView } from "./document.js";
 import { historyView } from "./history.js";
 import { libraryView } from "./library.js";
 import { monitorView } from "./monitor.js";
@@ -17,6 +18,7 @@ start([
   [/^\/chat(?:\/([\w-]+))?$/, chatView],
   [/^\/history$/, historyView],
   [/^\/library$/, libraryView],
+  [/^\/library\/(\d+)$/, documentView],
   [/^\/monitor$/, monitorView],
   [/^/, askView],
 ]);

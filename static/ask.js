@@ -1,116 +1,156 @@
-import { api, problems } from "./api.js";
-import { messageBox, sourcePicker } from "./controls.js";
+import { problems } from "./actions.js";
+import { advice } from "./advice.js";
+import { api } from "./api.js";
+import { chip, messageBox } from "./controls.js";
 import { fill, h } from "./dom.js";
+import { draftOf, keep } from "./drafts.js";
 import { runItem } from "./history.js";
+import { depthChoices, entered, moreOptions } from "./options.js";
 import { planForm } from "./plan.js";
-import { go } from "./router.js";
+import { go, inAddress, show } from "./router.js";
+import { attachments, sourceTicks } from "./sources.js";
 
-const DEPTHS = { quick: "A short answer", standard: "A report with a critique", deep: "A longer report, with more rounds" };
-const CATEGORIES = { "": "Whatever suits it", general: "The general web", science: "Scholarly papers", news: "News", it: "Software" };
 const SERVICES = { model: "Model", search: "Search", encoders: "Checker", ocr: "OCR", browser: "Browser" };
 
 export async function askView(signal) {
   const [offered, recent] = await Promise.all([api("/api/sources", { signal }), api("/api/runs?limit=5", { signal })]);
-  const { box, guard } = problems();
-  const form = h("form", { class: "composer" });
-  const web = h("input", { type: "checkbox", checked: offered.web ?? !offered.served.length, disabled: offered.web === false });
-  // As on the command line, naming a file turns the web off unless it was asked for.
-  const picker = sourcePicker(offered, form, guard, () => (web.checked &&= "chosen" in web.dataset));
-  web.addEventListener("change", () => (web.dataset.chosen = ""));
-  const submit = h("button", { class: "primary" }, "Research");
-  const review = h("button", { class: "plan-first", title: "See and change the report's sections and searches before it starts" }, "Plan first");
-  const planned = h("div", { "aria-live": "polite" });
-  const start = async (body) => go(`/runs/${(await api("/api/runs", { body })).id}`);
-
-  async function plan(asked) {
-    const body = { ...asked, mode: "plan_a", depth: asked.depth === "quick" ? "standard" : asked.depth };
-    fill(planned, h("p", { class: "now row" }, h("span", { class: "spinner" }), "Planning the report. Nothing is searched yet."));
-    try {
-      const proposed = await api("/api/plan", { body, signal });
-      fill(planned, planForm(proposed, (changed) => start({ ...body, plan: changed }), () => fill(planned)));
-      planned.querySelector("textarea").focus();
-    } catch (error) {
-      fill(planned);
-      throw error;
-    }
-  }
-
-  form.addEventListener("submit", guard(async (event) => {
-    event.preventDefault();
-    if (submit.disabled) return;
-    submit.disabled = review.disabled = true;
-    try {
-      const body = { ...entered(form), ...(await picker.chosen()), web: web.checked };
-      localStorage.depth = body.depth;
-      await (event.submitter === review ? plan(body) : start(body));
-    } finally {
-      submit.disabled = review.disabled = false;
-    }
-  }));
-
-  fill(form,
-    messageBox("Question", "Ask a question, or name a topic"),
-    h("div", { class: "row" }, depthChoices(), h("label", { class: "chip" }, web, "Web"), picker.controls, h("span", { class: "row actions" }, submit, review)),
-    picker.attached,
-    options(offered),
-  );
-  const suggested = new URLSearchParams(location.search).get("web"); // by a chat, and shown here before it goes out
-  if (suggested) {
-    form.elements.question.value = suggested;
-    web.checked = !web.disabled;
-    picker.clear();
-  }
-  return ["Ask", h("div", { class: "page" },
-    h("div", { class: "hero" },
-      h("h1", {}, "What do you want to know?"),
-      h("p", { class: "soft" }, "Every sentence of the answer opens the exact words of its source."),
+  const page = h("div", { class: "page" });
+  return [
+    "Ask",
+    fill(
+      page,
+      h(
+        "div",
+        { class: "hero" },
+        h("h1", {}, "What do you want to know?"),
+        h("p", { class: "soft" }, "Every sentence of the answer opens the exact words of its source."),
+      ),
+      composer(offered, page, signal),
+      services(signal),
+      recent.runs.length > 0 && [
+        h("h2", { class: "label" }, "Recent"),
+        h(
+          "ul",
+          { class: "list" },
+          recent.runs.map((run) => runItem(run)),
+        ),
+      ],
     ),
-    form, box, planned, services(signal),
-    recent.runs.length > 0 && [h("h2", { class: "label" }, "Recent"), h("ul", { class: "list" }, recent.runs.map((run) => runItem(run)))],
-  )];
+  ];
 }
 
-function entered(form) {
-  const values = Object.fromEntries(new FormData(form));
-  const sites = (text) => text.split(/[\s,]+/).filter(Boolean);
-  return {
-    ...values,
-    rounds: values.rounds === "" ? null : Number(values.rounds),
-    since: values.since || null,
-    categories: values.categories ? [values.categories] : [],
-    engines: values.engines.split(",").filter((name) => name.trim()),
-    sites: sites(values.sites),
-    exclude_sites: sites(values.exclude_sites),
-  };
-}
+function composer(offered, zone, signal) {
+  const suggested = inAddress("web"); // by a chat, and shown here before it goes out
+  const draft = draftOf(`ask:${suggested}`);
+  const { box, action } = problems();
+  const files = attachments(offered, draft, zone, signal);
+  const ticks = sourceTicks(offered, { served: !suggested, library: false });
+  const web = chip("web", "Web");
+  const options = moreOptions(offered);
+  const question = messageBox("Question", "Ask a question, or name a topic");
+  const review = h(
+    "button",
+    { title: "See and change the report's sections and searches before it starts" },
+    "Plan first",
+  );
+  const planned = h("div", { "aria-live": "polite" });
+  const form = h(
+    "form",
+    { class: "composer", onsubmit: action(({ submitter }) => (submitter === review ? plan() : start())) },
+    question,
+    h(
+      "div",
+      { class: "row" },
+      depthChoices(),
+      web,
+      ticks.controls,
+      files.button,
+      h("span", { class: "row actions" }, h("button", { class: "primary" }, "Research"), review),
+    ),
+    files.list,
+    options.element,
+  );
 
-function depthChoices() {
-  const last = localStorage.depth in DEPTHS ? localStorage.depth : "standard";
-  return h("fieldset", { class: "choices", "aria-label": "Depth" }, Object.entries(DEPTHS).map(([value, title]) =>
-    h("label", { title }, h("input", { type: "radio", name: "depth", value, checked: value === last }), value[0].toUpperCase() + value.slice(1)),
-  ));
-}
+  /** As on the command line, naming a private source turns the web off, unless it was ticked by hand. */
+  function settleWeb() {
+    const { served, library } = ticks.chosen();
+    const named = served || library || files.transfers.items.length > 0;
+    web.control.checked =
+      !web.control.disabled && (draft.values.fields?.web ?? (!named || (served && offered.web === true)));
+  }
 
-function options(offered) {
-  const field = (label, control) => h("label", {}, label, control);
-  const modes = { plan_a: "The planner", agent: "The model, with tools" };
-  return h("details", {}, h("summary", { class: "small" }, "More options"), h("div", { class: "fields" },
-    field("Who gathers the sources", h("select", { name: "mode" },
-      Object.entries(modes).map(([value, text]) => h("option", { value, selected: value === offered.mode }, text)))),
-    field("Refinement rounds", h("input", { name: "rounds", type: "number", min: 0, max: 10, placeholder: "By depth" })),
-    field("Search in", h("select", { name: "categories" }, Object.entries(CATEGORIES).map(([value, text]) => h("option", { value }, text)))),
-    field("Only these engines", h("input", { name: "engines", placeholder: "arxiv, pubmed" })),
-    field("Pages since", h("input", { name: "since", placeholder: "2024-05-31, 2024 or 30d" })),
-    field("Only these sites", h("input", { name: "sites", placeholder: "example.org" })),
-    field("Never these sites", h("input", { name: "exclude_sites", placeholder: "example.com" })),
-  ));
+  async function send(path, more, extra) {
+    const uploads = await files.arrived();
+    signal.throwIfAborted();
+    const body = { ...entered(form), ...ticks.chosen(), uploads, web: web.control.checked };
+    localStorage.depth = body.depth;
+    return api(path, { body: { ...body, ...more(body) }, ...extra }).catch((error) => {
+      if (!error.field) throw error;
+      options.blame(form.elements[error.field], error.message);
+    });
+  }
+
+  const forAPlan = ({ depth }) => ({ mode: "plan_a", depth: depth === "quick" ? "standard" : depth });
+
+  async function start(plan) {
+    const run = await send("/api/runs", (body) => plan && { ...forAPlan(body), plan });
+    if (!run) return;
+    draft.discard();
+    // Someone who has moved on is not pulled back; the run is in the list of recent ones.
+    if (!signal.aborted) await go(`/runs/${run.id}`);
+    else if (location.pathname === "/") await show();
+  }
+
+  async function plan() {
+    fill(
+      planned,
+      h("p", { class: "now row" }, h("span", { class: "spinner" }), "Planning the report. Nothing is searched yet."),
+    );
+    try {
+      const proposed = await send("/api/plan", forAPlan, { signal });
+      if (proposed) draft.save({ plan: proposed, planEdits: {} });
+    } finally {
+      showPlan();
+    }
+    planned.querySelector("textarea")?.focus();
+  }
+
+  function showPlan() {
+    const discard = () => {
+      draft.save({ plan: null });
+      fill(planned);
+      question.focus();
+    };
+    fill(planned, draft.values.plan && planForm(draft, start, discard));
+  }
+
+  question.value = suggested;
+  web.control.disabled = offered.web === false;
+  keep(form, draft);
+  form.addEventListener("input", settleWeb);
+  files.transfers.addEventListener("change", settleWeb, { signal });
+  settleWeb();
+  options.unfoldIfUsed();
+  showPlan();
+  const warning =
+    "This question comes from a chat, and may hold words from your files. Check it before it goes to the web.";
+  return [suggested && h("p", { class: "notice" }, warning), form, box, planned];
 }
 
 function services(signal) {
   const list = h("ul", { class: "services", "aria-label": "Services", "aria-live": "polite" });
-  const item = ([name, { ok, essential, detail }]) => ok
-    ? h("li", { class: "up", title: detail }, name === "model" ? `Model: ${detail}` : SERVICES[name], h("span", { class: "unseen" }, " works"))
-    : h("li", { class: essential ? "down problem" : "down" }, h("strong", {}, `${SERVICES[name]}: `), detail);
-  api("/api/health", { signal }).then((health) => fill(list, Object.entries(health.services).map(item)), () => {});
+  const item = ([name, { ok, essential, detail }]) =>
+    ok
+      ? h(
+          "li",
+          { class: "up", title: detail },
+          name === "model" ? `Model: ${detail}` : SERVICES[name],
+          h("span", { class: "unseen" }, " works"),
+        )
+      : h("li", { class: essential ? "down problem" : "down" }, h("strong", {}, `${SERVICES[name]}: `), advice(detail));
+  api("/api/health", { signal }).then(
+    (health) => fill(list, Object.entries(health.services).map(item)),
+    (error) => fill(list, h("li", { class: "down" }, error.message)),
+  );
   return list;
 }

@@ -1,47 +1,78 @@
-import { api, problems } from "./api.js";
-import { sourcePicker } from "./controls.js";
-import { count, fill, h, when } from "./dom.js";
+import { problems } from "./actions.js";
+import { api } from "./api.js";
+import { refill } from "./controls.js";
+import { count, h, when } from "./dom.js";
+import { draftOf } from "./drafts.js";
 import { evidencePane } from "./evidence.js";
-import { go, rename } from "./router.js";
-import { evidenceOf } from "./run.js";
-import { thread } from "./thread.js";
+import { rename } from "./router.js";
+import { sourceTicks } from "./sources.js";
+import { evidenceOf, thread } from "./thread.js";
 
 export async function chatView(signal, id) {
-  const [offered, chat] = await Promise.all([api("/api/sources", { signal }), id && api(`/api/chats/${id}`, { signal })]);
-  const { box, guard } = problems();
-  const earlier = h("div");
-  const talk = thread(chat || null, { begin, placeholder: "Ask about your sources", focus: true, offline: offered.web === false }, signal);
-  const picker = !chat && sourcePicker(offered, talk.form, guard, () => {}, true);
-  const choices = h("div", { class: "row" }, picker.controls);
+  const [offered, chat, earlier] = await Promise.all([
+    api("/api/sources", { signal }),
+    id ? api(`/api/chats/${id}`, { signal }) : null,
+    !id && conversations(signal),
+  ]);
+  const draft = draftOf(`chat:${id ?? "new"}`);
+  const ticks = !id && sourceTicks(offered, { served: true, library: !offered.served.length });
+  const controls = ticks && h("span", { class: "row" }, ticks.controls);
 
   async function begin() {
-    const begun = await api("/api/chats", { body: await picker.chosen() });
-    for (const part of [choices, picker.attached, earlier]) part.remove(); // the sources are now fixed
-    rename(`/chat/${begun.id}`);
+    const begun = await api("/api/chats", { body: ticks.chosen() });
+    for (const part of [controls, earlier]) part.remove(); // from here on, only files can be added
+    draft.moveTo(`chat:${begun.id}`);
+    if (!signal.aborted) rename(`/chat/${begun.id}`);
     return begun;
   }
 
-  async function listEarlier() {
-    const item = (listed) => h("li", {},
-      h("div", { class: "grow" }, h("a", { href: `/chat/${listed.id}` }, listed.title),
-        h("p", { class: "soft small" }, [when(listed.started), count(listed.turns, "turn"), listed.report && "on a report"].filter(Boolean).join(" · "))),
-      h("button", { class: "quiet", onclick: guard(async () => {
-        if (!confirm(`Delete the conversation “${listed.title}”?`)) return;
-        await api(`/api/chats/${listed.id}`, { method: "DELETE" });
-        await listEarlier();
-      }) }, "Delete"),
+  const talk = thread(
+    chat,
+    { offered, draft, begin, controls, placeholder: "Ask about your sources", focus: true },
+    signal,
+  );
+  const heading = h(
+    "div",
+    { class: "row" },
+    h("h1", { class: "grow" }, "Chat with your sources"),
+    h("a", { class: "button", href: "/chat" }, "New conversation"),
+  );
+  const root = h("div", { class: "split" }, h("div", {}, heading, talk.element, earlier));
+  evidencePane(root, (element) => evidenceOf(element, null, talk.turns));
+  return [chat?.turns[0]?.message ?? "Chat", root];
+}
+
+async function conversations(signal) {
+  const { box, action } = problems();
+  const list = h("ul", { class: "list" });
+  const section = h("section", {}, h("h2", { class: "label" }, "Conversations"), box, list);
+
+  function item({ id, title, started, turns, report }) {
+    const onclick = action(async () => {
+      if (!confirm(`Delete the conversation “${title}”?`)) return;
+      await api(`/api/chats/${id}`, { method: "DELETE" });
+      await load();
+    });
+    const facts = [when(started), count(turns, "turn"), report && "on a report"];
+    return h(
+      "li",
+      {},
+      h(
+        "div",
+        { class: "grow" },
+        h("a", { href: `/chat/${id}` }, title),
+        h("p", { class: "soft small" }, facts.filter(Boolean).join(" · ")),
+      ),
+      h("button", { class: "quiet", onclick }, "Delete"),
     );
-    const chats = await api("/api/chats", { signal });
-    fill(earlier, chats.length > 0 && [h("h2", { class: "label" }, "Conversations"), h("ul", { class: "list" }, chats.map(item))]);
   }
 
-  if (picker) {
-    talk.controls.prepend(choices);
-    talk.form.append(picker.attached);
-    await listEarlier();
+  async function load() {
+    const chats = await api("/api/chats", { signal });
+    refill(list, chats.map(item));
+    section.hidden = !chats.length;
   }
-  const heading = h("div", { class: "row" }, h("h1", { class: "grow" }, "Chat with your sources"), h("button", { onclick: () => go("/chat") }, "New chat"));
-  const root = h("div", { class: "split" }, h("div", {}, heading, talk.element, box, earlier));
-  evidencePane(root, (element) => evidenceOf(element, null, talk.turns));
-  return [chat?.turns?.[0]?.message ?? "Chat", root];
+
+  await load();
+  return section;
 }

@@ -22,6 +22,22 @@ export function svg(tag, attributes = {}, ...children) {
   return filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 }
 
+/** The attributes of a sentence that opens its evidence. */
+export const claimButton = (position, verdict = "") => ({
+  class: `claim ${verdict}`,
+  role: "button",
+  tabindex: 0,
+  "data-claim": position,
+});
+
 export const verdictBadge = (verdict) => h("span", { class: `verdict ${verdict}` }, verdict);
 export const count = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
-export const when = (stamp) => (stamp ? new Date(stamp).toLocaleString([], { dateStyle: "medium", timeStyle: "short" }) : "");
+export const when = (stamp) =>
+  stamp ? new Date(stamp).toLocaleString([], { dateStyle: "medium", timeStyle: "short" }) : "";
+
+/** A sentence that passed its check may still have been left out. */
+export const outcomeOf = ({ verdict, published }) =>
+  published || ["unsupported", "contradicted"].includes(verdict) ? verdict : "removed";
+
+/** A file goes by its name; a URL stays whole. */
+export const baseName = (location) => (/^https?:/.test(location) ? location : location.split(/[/\\]/).pop());

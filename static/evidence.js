@@ -1,6 +1,7 @@
 // The evidence pane: a claim's verdict, and its saved source scrolled to the quote.
 
-import { fill, h, svg, verdictBadge } from "./dom.js";
+import { baseName, fill, h, outcomeOf, svg, verdictBadge } from "./dom.js";
+import { differing, savedText } from "./saved.js";
 
 const MEANINGS = {
   supported: "The source says so, as judged by a checker that can err.",
@@ -8,83 +9,89 @@ const MEANINGS = {
   inferred: "Drawn from the cited facts. No source says it.",
   unchecked: "Its names and numbers match, but its meaning was not checked.",
 };
+const STEPS = { Enter: 0, " ": 0, ArrowDown: 1, ArrowRight: 1, j: 1, ArrowUp: -1, ArrowLeft: -1, k: -1 };
 
 /**
  * Adds the pane to `root`, and opens it for any `[data-claim]` within.
  * `find(element)` gives that element's `{ claim, sources, load }`, where `load(citation)` gives an excerpt.
  */
 export function evidencePane(root, find) {
-  const pane = h("aside", { class: "pane", "aria-label": "Evidence" });
+  const pane = h("aside", { class: "pane", "aria-label": "Evidence", tabindex: -1 });
   const announcer = h("p", { class: "unseen", role: "status" });
   let current = null;
   let latest = 0;
   let inPrint = true;
 
-  function close() {
+  function choose(element) {
     current?.removeAttribute("aria-current");
+    (current = element)?.setAttribute("aria-current", "true");
+    pane.classList.toggle("open", Boolean(element));
+    pane.ariaBusy = element && "true";
+    return ++latest;
+  }
+
+  function close() {
     if (pane.contains(document.activeElement)) current?.focus();
-    current = null;
-    latest += 1;
-    pane.classList.remove("open");
+    choose(null);
     fill(pane, legend());
   }
 
   async function open(element, position = 0) {
+    const mine = choose(element);
+    element.scrollIntoView({ block: "nearest" });
     const { claim, sources, load } = find(element);
     const citation = claim.citations[position];
-    const mine = ++latest;
     const excerpt = citation && (await load(citation).catch((error) => ({ error: error.message })));
     if (mine !== latest) return;
-    const hadFocus = pane.contains(document.activeElement);
-    current?.removeAttribute("aria-current");
-    (current = element).setAttribute("aria-current", "true");
-    const choices = claim.citations.map((each, number) =>
-      h("button", { "aria-pressed": String(number === position), onclick: () => open(element, number) }, `Quote ${number + 1} · source ${each.source}`));
-    const turnOver = async () => {
+    const focused = pane.contains(document.activeElement) && (document.activeElement.dataset.control ?? "none");
+    const button = (control, attributes, text) => h("button", { "data-control": control, ...attributes }, text);
+    const choices = claim.citations.map(({ source }, number) =>
+      button(
+        number,
+        { "aria-pressed": String(number === position), onclick: () => open(element, number) },
+        `Quote ${number + 1} · source ${source}`,
+      ),
+    );
+    const turnOver = () => {
       inPrint = !inPrint;
-      await open(element, position);
-      pane.querySelector(".view")?.focus();
+      open(element, position);
     };
     const source = citation && sources[citation.source - 1];
-    fill(pane,
-      h("div", {},
-        h("div", { class: "row" }, verdictBadge(claim.verdict), h("span", { class: "grow" }), h("button", { class: "quiet", "aria-label": "Close the evidence", onclick: close }, "✕")),
-        h("p", { class: "restated" }, differing(claim.text, claim.reason)),
-        h("p", { class: "soft small" }, claim.reason ? `${claim.published ? "Not backed" : "Removed"}: ${claim.reason}.` : MEANINGS[claim.verdict]),
-        claim.calculation?.working && h("p", { class: "soft small" }, claim.calculation.working),
-        choices.length > 1 && h("div", { class: "row quotes" }, choices),
-      ),
-      citation && [
-        origin(source, citation, excerpt, excerpt.printed && h("button", { class: "quiet view", onclick: turnOver }, inPrint ? "Show the saved text" : "Show the printed page")),
-        excerpt.error ? h("div", { class: "problem" }, excerpt.error) : inPrint && excerpt.printed ? printed(excerpt, citation.page) : saved(excerpt, claim.reason),
-      ],
+    const view =
+      excerpt?.printed &&
+      button(
+        "view",
+        { class: "quiet view", onclick: turnOver },
+        inPrint ? "Show the saved text" : "Show the printed page",
+      );
+    fill(
+      pane,
+      h("div", {}, verdict(claim, close), choices.length > 1 && h("div", { class: "row quotes" }, choices)),
+      citation && [origin(source, citation, excerpt, view), quoteInPlace(excerpt, citation, claim, inPrint)],
     );
-    pane.classList.add("open");
-    announcer.textContent = `${claim.verdict}. ${citation ? `${source.title}: ${citation.quote}` : ""}`;
-    const mark = pane.querySelector("mark");
-    if (mark) mark.parentNode.scrollTop = mark.offsetTop - Math.max(12, (mark.parentNode.clientHeight - mark.offsetHeight) / 2.5);
-    const [sheet, box] = [".printed", ".printed rect"].map((part) => pane.querySelector(part));
-    if (box) {
-      const [outer, inner] = [sheet, box].map((part) => part.getBoundingClientRect());
-      sheet.scrollBy(inner.left - outer.left - 24, inner.top - outer.top - outer.height / 2.5);
-    }
-    if (hadFocus) choices[position]?.focus();
-    element.scrollIntoView({ block: "nearest" });
+    pane.ariaBusy = null;
+    announcer.textContent = `${outcomeOf(claim)}. ${citation ? `${source.title}: ${citation.quote}` : ""}`;
+    scrollToQuote(pane);
+    if (focused) (pane.querySelector(`[data-control="${focused}"]`) ?? pane).focus({ preventScroll: true });
   }
 
   root.addEventListener("click", (event) => {
     const element = event.target.closest("[data-claim]");
     if (element && getSelection().isCollapsed) open(element);
   });
+  // Tab keeps to the order of the page, and an open pane comes along.
+  root.addEventListener("keyup", ({ key, target }) => {
+    if (key === "Tab" && current && target !== current && target.matches("[data-claim]")) open(target);
+  });
   root.addEventListener("keydown", (event) => {
     if (event.key === "Escape") return close();
     const element = event.target.closest("[data-claim]");
-    const step = { Enter: 0, " ": 0, ArrowDown: 1, ArrowRight: 1, j: 1, ArrowUp: -1, ArrowLeft: -1, k: -1 }[event.key];
-    if (!element || step === undefined || event.altKey || event.ctrlKey || event.metaKey) return;
+    if (!element || !(event.key in STEPS) || event.altKey || event.ctrlKey || event.metaKey) return;
     const shown = [...root.querySelectorAll("[data-claim]")].filter((each) => each.getClientRects().length);
-    const next = shown[shown.indexOf(element) + step];
+    const next = shown[shown.indexOf(element) + STEPS[event.key]];
     if (!next) return;
     event.preventDefault();
+    if (event.key === "Enter" && next === current) return pane.focus({ preventScroll: true });
     next.focus();
     open(next);
   });
@@ -93,47 +100,108 @@ export function evidencePane(root, find) {
 }
 
 function legend() {
-  return h("div", {},
+  return h(
+    "div",
+    {},
     h("h2", {}, "Evidence"),
-    h("p", { class: "soft" }, "Choose any sentence to see the words behind it. Arrow keys go from one to the next."),
-    h("dl", { class: "legend small" }, Object.entries(MEANINGS).map(([verdict, meaning]) =>
-      [h("dt", {}, verdictBadge(verdict)), h("dd", { class: "soft" }, meaning)])),
-  );
-}
-
-function origin(source, citation, { original, whole }, control) {
-  const site = /^https?:/.test(source.location) ? source.location.split("/")[2] : source.location.split(/[/\\]/).pop();
-  const heading = citation.context.replace(source.title, "").replace(/^ › /, "");
-  const place = citation.place || (citation.page && `page ${citation.page}`);
-  const facts = [source.venue?.name ?? site, source.date ?? source.year, source.remembered && `remembered from ${source.remembered}`, heading, place];
-  const link = (href, text) => href && h("a", { href, target: "_blank", rel: "noreferrer" }, text);
-  return h("div", { class: "origin" },
-    h("h2", {}, `[${source.id}] ${source.title}`),
-    h("p", { class: "soft small", title: source.location }, facts.filter(Boolean).join(" · ")),
-    citation.lead_in && h("p", { class: "soft small" }, `Under: ${citation.lead_in}`),
-    h("div", { class: "row small" }, link(original, "Open the original"), link(whole, "Whole saved text"), control),
-  );
-}
-
-/** The text, with whatever the reason puts in quotation marks underlined. */
-function differing(text, reason) {
-  const phrases = [...(reason ?? "").matchAll(/“([^“”]+)”/g)].map(([, phrase]) => phrase).sort((a, b) => b.length - a.length);
-  if (!phrases.length) return text;
-  const spelled = phrases.map((phrase) => phrase.replace(/[.*+?^${}()|[\]\\]/g, "\\$&").replace(/\s+/g, "\\s+"));
-  return text.split(new RegExp(`(?<!\\w)(${spelled.join("|")})(?!\\w)`)).map((part, at) => (at % 2 ? h("strong", { class: "differs" }, part) : part));
-}
-
-function printed({ quote, printed: { picture, width, height, marks } }, page) {
-  return h("div", { class: "printed", tabindex: 0, role: "region", "aria-label": `Page ${page} as printed` },
-    h("p", { class: marks.length ? "unseen" : "small" }, marks.length ? quote : `These words could not be marked on the page: “${quote}”`),
-    svg("svg", { viewBox: `0 0 ${width} ${height}`, "aria-hidden": "true" },
-      svg("image", { href: picture, width, height }),
-      marks.map(([left, top, right, bottom]) => svg("rect", { x: left - 3, y: top - 1, width: right - left + 6, height: bottom - top + 2, rx: 4 })),
+    h(
+      "p",
+      { class: "soft" },
+      "Choose any sentence to see the words behind it. Arrow keys go from one to the next, and Enter goes on into this pane.",
+    ),
+    h(
+      "dl",
+      { class: "legend small" },
+      Object.entries(MEANINGS).map(([name, meaning]) => [
+        h("dt", {}, verdictBadge(name)),
+        h("dd", { class: "soft" }, meaning),
+      ]),
     ),
   );
 }
 
-function saved({ before, quote, after }, reason) {
-  const withHeadings = (text) => text.split(/^ *#{1,6} (.+)$/m).map((part, at) => (at % 2 ? h("strong", {}, part) : part));
-  return h("div", { class: "saved", tabindex: 0, role: "region", "aria-label": "Saved source" }, withHeadings(before), h("mark", {}, differing(quote, reason)), withHeadings(after));
+function verdict(claim, onclose) {
+  const reason = claim.reason || (!claim.published && "the report had no place for it");
+  return [
+    h(
+      "div",
+      { class: "row" },
+      verdictBadge(outcomeOf(claim)),
+      h("span", { class: "grow" }),
+      h("button", { class: "quiet", "aria-label": "Close the evidence", onclick: onclose }, "✕"),
+    ),
+    h("p", { class: "restated" }, differing(claim.text, claim.reason)),
+    h(
+      "p",
+      { class: "soft small" },
+      reason ? `${claim.published ? "Not backed" : "Removed"}: ${reason}.` : MEANINGS[claim.verdict],
+    ),
+    claim.calculation?.working && h("p", { class: "soft small" }, claim.calculation.working),
+  ];
+}
+
+function origin(source, citation, { original, whole }, control) {
+  const site = /^https?:/.test(source.location) ? source.location.split("/")[2] : baseName(source.location);
+  const heading = citation.context.replace(source.title, "").replace(/^ › /, "");
+  const place = citation.place || (citation.page && `page ${citation.page}`);
+  const remembered = source.remembered && `remembered from ${source.remembered}`;
+  const facts = [
+    source.venue?.name ?? (site !== source.title && site),
+    source.date ?? source.year,
+    remembered,
+    heading,
+    place,
+  ];
+  const link = (href, text) => href && h("a", { href, target: "_blank", rel: "noreferrer" }, text);
+  return h(
+    "div",
+    { class: "origin" },
+    h("h2", {}, `[${source.id}] ${source.title}`),
+    h("p", { class: "soft small" }, facts.filter(Boolean).join(" · ")),
+    citation.lead_in &&
+      !citation.lead_in.startsWith("|") &&
+      h("p", { class: "soft small" }, `Under: ${citation.lead_in}`),
+    h("div", { class: "row small" }, link(original, "Open the original"), link(whole, "Whole saved text"), control),
+  );
+}
+
+function quoteInPlace(excerpt, citation, { reason }, inPrint) {
+  if (excerpt.error)
+    return h("div", { class: "problem" }, excerpt.error, h("p", {}, `The quote is: “${citation.quote}”`));
+  if (inPrint && excerpt.printed) return printed(excerpt, citation.page);
+  return h(
+    "div",
+    { class: "saved", tabindex: 0, role: "region", "aria-label": "Saved source" },
+    savedText(excerpt, { header: citation.lead_in, reason }),
+  );
+}
+
+function printed({ quote, printed: { picture, width, height, marks } }, page) {
+  return h(
+    "div",
+    { class: "printed", tabindex: 0, role: "region", "aria-label": `Page ${page} as printed` },
+    h(
+      "p",
+      { class: marks.length ? "unseen" : "small" },
+      marks.length ? quote : `These words could not be marked on the page: “${quote}”`,
+    ),
+    svg(
+      "svg",
+      { viewBox: `0 0 ${width} ${height}`, "aria-hidden": "true" },
+      svg("image", { href: picture, width, height }),
+      marks.map(([left, top, right, bottom]) =>
+        svg("rect", { x: left - 3, y: top - 1, width: right - left + 6, height: bottom - top + 2, rx: 4 }),
+      ),
+    ),
+  );
+}
+
+/** Only the pane scrolls, which `scrollIntoView` would not keep to. */
+function scrollToQuote(pane) {
+  const mark = pane.querySelector("mark, .printed rect");
+  if (!mark) return;
+  const sheet = mark.closest(".saved, .printed");
+  const [outer, inner] = [sheet, mark].map((part) => part.getBoundingClientRect());
+  const left = sheet.matches(".printed") ? inner.left - outer.left - 24 : 0;
+  sheet.scrollBy(left, inner.top - outer.top - Math.max(12, (outer.height - inner.height) / 2.5));
 }

@@ -1,99 +1,210 @@
-import { api, problems } from "./api.js";
-import { fileButton, upload } from "./controls.js";
-import { count, fill, h } from "./dom.js";
+import { problems } from "./actions.js";
+import { advice } from "./advice.js";
+import { api, latestOnly } from "./api.js";
+import { refill } from "./controls.js";
+import { baseName, count, fill, h, when } from "./dom.js";
+import { draftOf, keep } from "./drafts.js";
+import { fileButton } from "./files.js";
+import { indexing } from "./indexing.js";
+import { memorySection } from "./memory.js";
+import { inAddress, putInAddress } from "./router.js";
+import { transferList, transfersOf } from "./transfers.js";
 
-const SHOWN = 200;
-const fileName = (location) => location.split(/[/\\]/).pop();
+const PAGE = 50;
 
 export async function libraryView(signal) {
   const offered = await api("/api/sources", { signal });
-  const { box, guard } = problems();
+  const { box, action, attempt } = problems();
   const page = h("div", { class: "page" });
   const list = h("ul", { class: "list" });
-  const known = h("datalist", { id: "collections" });
-  const memory = h("section");
+  const passages = h("section");
+  const pager = h("div", { class: "row pager" });
   const tally = h("p", { class: "soft small", role: "status" });
-  const query = h("input", { type: "search", class: "grow", "aria-label": "Search the library", placeholder: "Search the library" });
+  const known = h(
+    "datalist",
+    { id: "collections" },
+    Object.keys(offered.collections).map((value) => h("option", { value })),
+  );
+  const query = h("input", {
+    type: "search",
+    class: "grow",
+    maxlength: 400,
+    value: inAddress("q"),
+    "aria-label": "Search the library",
+    placeholder: "A file's name, or words in its text",
+  });
+  const [fetchDocuments, fetchPassages] = [latestOnly(signal), latestOnly(signal)];
+  let offset = Number(inAddress("offset")) || 0;
 
-  function documentItem(entry) {
-    const onclick = guard(async () => {
-      if (!confirm(`Remove “${entry.title || fileName(entry.location)}” from the library?`)) return;
-      await api(`/api/library/${entry.id}`, { method: "DELETE" });
-      await load();
-    });
-    const state = entry.error ? `Not read: ${entry.error}` : !entry.embedded && "Searchable by keyword";
-    return h("li", {},
-      h("div", { class: "grow" }, entry.title || fileName(entry.location),
-        h("p", { class: "soft small", title: entry.location }, [fileName(entry.location), state].filter(Boolean).join(" · ")),
-        !entry.error && collectionsOf(entry)),
-      h("button", { class: "quiet", onclick }, "Remove"),
-    );
-  }
-
-  function collectionsOf({ id, title, collections }) {
-    const change = guard(async (method, name) => {
-      await api(`/api/library/${id}/collections?${new URLSearchParams({ name })}`, { method });
-      await load();
-    });
-    const chip = (name) => h("span", { class: "chip" }, name,
-      h("button", { type: "button", class: "quiet", "aria-label": `Take ${title} out of ${name}`, onclick: () => change("DELETE", name) }, "✕"));
-    const name = h("input", { list: "collections", required: true, maxlength: 80, "aria-label": `Add ${title} to a collection`, placeholder: "+ Collection" });
-    return h("form", { class: "row small collections", onsubmit: (event) => (event.preventDefault(), change("PUT", name.value)) }, collections.map(chip), name);
-  }
-
-  function memoryItem(entry) {
-    const onclick = guard(async () => {
-      await api(`/api/memory/${entry.id}`, { method: "DELETE" });
-      await loadMemory();
-    });
-    const origin = entry.location.startsWith("told:") ? "You told the chat" : `From earlier research · ${fileName(entry.location)}`;
-    return h("li", {},
-      h("div", { class: "grow" }, entry.title, h("p", { class: "soft small", title: entry.location }, `${origin} · ${entry.added.slice(0, 10)}`)),
-      h("button", { class: "quiet", onclick }, "Forget"),
-    );
-  }
-
-  async function loadMemory() {
-    const kept = await api("/api/memory", { signal });
-    fill(memory, kept.length > 0 && [h("h2", {}, "Memory"), h("ul", { class: "list" }, kept.toSorted((a, b) => b.id - a.id).map(memoryItem))]);
-  }
-
-  const resultItem = (found) => h("li", {}, h("div", { class: "grow" },
-    h("strong", {}, found.heading), h("p", {}, found.text),
-    h("p", { class: "soft small" }, [fileName(found.location), found.place || (found.page && `page ${found.page}`)].filter(Boolean).join(" · ")),
-  ));
-
-  async function load() {
+  /** Names are matched as they are typed. The text is searched on Enter, since that takes the ranker. */
+  async function load(from = offset) {
     const q = query.value.trim();
-    const found = await api(q ? `/api/library/search?${new URLSearchParams({ q })}` : "/api/library", { signal });
-    fill(list, q ? found.map(resultItem) : found.toSorted((a, b) => b.id - a.id).slice(0, SHOWN).map(documentItem));
-    if (!q) fill(known, [...new Set(found.flatMap(({ collections }) => collections))].map((value) => h("option", { value })));
-    tally.textContent = q ? count(found.length, "passage")
-      : found.length ? count(found.length, "document") + (found.length > SHOWN ? `; the latest ${SHOWN} are shown` : "")
-      : "It is empty. Drop files here, or add whole folders with `research ingest PATH`.";
+    putInAddress({ q, offset: (offset = from) });
+    const { documents, total } = await fetchDocuments("/api/library/documents", { query: { q, offset, limit: PAGE } });
+    if (offset && !documents.length) return load(Math.max(0, Math.ceil(total / PAGE) - 1) * PAGE);
+    refill(
+      list,
+      documents.map((entry) => documentItem(entry, action, load)),
+    );
+    const range = total > PAGE ? `; ${offset + 1} to ${offset + documents.length} are shown, newest first` : "";
+    tally.textContent = q
+      ? `${count(total, "document")} by that name${range}`
+      : total
+        ? count(total, "document") + range
+        : "It is empty. Drop files or folders here.";
+    const turn = (label, to) =>
+      h("button", { "aria-label": label, onclick: action(() => load(to).then(() => scrollTo(0, 0))) }, label);
+    refill(pager, [
+      offset > 0 && turn("Newer", Math.max(0, offset - PAGE)),
+      offset + PAGE < total && turn("Older", offset + PAGE),
+    ]);
   }
 
-  async function add(files) {
-    const failures = [];
-    for (const file of files) {
-      tally.textContent = `Reading ${file.name}…`;
-      try {
-        await upload("/api/library", file, offered);
-      } catch (error) {
-        failures.push(error.message);
-      }
-    }
-    query.value = "";
-    await load();
-    if (failures.length) throw new Error(failures.join(" "));
+  async function searchText() {
+    const q = query.value.trim();
+    const found = q ? await fetchPassages("/api/library/search", { query: { q } }) : null;
+    if (q !== query.value.trim()) return;
+    fill(
+      passages,
+      found && [
+        h("h2", { class: "label" }, `In the text · ${count(found.length, "passage")}`),
+        h("ul", { class: "list" }, found.map(passageItem)),
+      ],
+    );
   }
 
-  query.addEventListener("input", () => query.value || guard(load)());
-  await Promise.all([load(), loadMemory()]);
-  return ["Library", fill(page,
-    h("h1", {}, "Library"),
-    h("form", { class: "row", role: "search", onsubmit: guard((event) => (event.preventDefault(), load())) },
-      query, h("button", {}, "Search"), fileButton("Add files", page, guard(add))),
-    box, offered.library_warnings.map((warning) => h("p", { class: "problem" }, warning)), tally, list, known, memory,
-  )];
+  query.addEventListener("input", () => {
+    fill(passages);
+    attempt(() => load(0));
+  });
+  const files = additions(offered, page, () => attempt(load), signal);
+  const [memory, again] = await Promise.all([memorySection(signal), indexing(() => attempt(load), signal), load()]);
+  attempt(searchText);
+  return [
+    "Library",
+    fill(
+      page,
+      h("div", { class: "row" }, h("h1", { class: "grow" }, "Library"), again.button, files.button),
+      again.state,
+      files.list,
+      h(
+        "form",
+        { class: "row search", role: "search", onsubmit: action(searchText) },
+        query,
+        h("button", {}, "Search the text"),
+      ),
+      box,
+      offered.library_warnings.map((warning) => h("p", { class: "problem" }, advice(warning))),
+      tally,
+      list,
+      pager,
+      passages,
+      known,
+      memory,
+    ),
+  ];
+}
+
+/** Files on their way in. A failure stays on the page until it is dismissed. */
+function additions(offered, zone, onarrived, signal) {
+  const transfers = transfersOf(draftOf("library"), { path: "/api/library", query: { same_name: "refuse" } });
+  const choices = (item) =>
+    Object.entries({ replace: "Replace", rename: "Keep both" }).map(([same_name, label]) =>
+      h("button", { onclick: () => transfers.sendAgain(item, { same_name }) }, label),
+    );
+  transfers.remove(transfers.items.filter(({ state }) => state === "done"));
+  transfers.addEventListener("arrived", onarrived, { signal });
+  return {
+    button: fileButton(zone, (found) => transfers.add(found, { megabytes: offered.upload_limit_mb })),
+    list: transferList(transfers, { verb: "Dismiss", remove: (items) => transfers.remove(items), choices }, signal),
+  };
+}
+
+function documentItem(entry, action, reload) {
+  const name = baseName(entry.location);
+  const title = entry.title || name;
+  const onclick = action(async () => {
+    if (
+      !confirm(`Remove “${title}” from the library? Reports that read it keep their own copy until they are deleted.`)
+    )
+      return;
+    await api(`/api/library/${entry.id}`, { method: "DELETE" });
+    await reload();
+  });
+  const state = entry.error ? `Not read: ${advice(entry.error)}` : !entry.embedded && "searchable by keyword";
+  return h(
+    "li",
+    {},
+    h(
+      "div",
+      { class: "grow" },
+      entry.error ? title : h("a", { href: `/library/${entry.id}` }, title),
+      h("p", { class: "soft small" }, [name !== title && name, when(entry.added), state].filter(Boolean).join(" · ")),
+    ),
+    !entry.error && collectionsOf(entry, action, reload),
+    h("button", { class: "quiet", onclick }, "Remove"),
+  );
+}
+
+function collectionsOf({ id, title, collections }, action, reload) {
+  const draft = draftOf(`collect:${id}`);
+  async function change(method, name) {
+    await api(`/api/library/${id}/collections`, { method, query: { name } });
+    if (method === "PUT") draft.discard();
+    await reload();
+  }
+  const member = (name) =>
+    h(
+      "span",
+      { class: "chip" },
+      name,
+      h(
+        "button",
+        {
+          type: "button",
+          class: "quiet",
+          "aria-label": `Take ${title} out of ${name}`,
+          onclick: action(() => change("DELETE", name)),
+        },
+        "✕",
+      ),
+    );
+  const input = h("input", {
+    name: "collection",
+    list: "collections",
+    required: true,
+    maxlength: 80,
+    "aria-label": `Add ${title} to a collection`,
+    placeholder: "+ Collection",
+  });
+  const form = h(
+    "form",
+    { class: "row small collections", onsubmit: action(() => change("PUT", input.value)) },
+    collections.map(member),
+    input,
+  );
+  keep(form, draft);
+  return form;
+}
+
+function passageItem({ document, start, end, heading, text, location, place, page }) {
+  return h(
+    "li",
+    {},
+    h(
+      "div",
+      { class: "grow" },
+      h(
+        "a",
+        { href: `/library/${document}?${new URLSearchParams({ start, end })}` },
+        h("strong", {}, heading || baseName(location)),
+      ),
+      h("p", { class: "passage" }, text),
+      h(
+        "p",
+        { class: "soft small" },
+        [baseName(location), place || (page && `page ${page}`)].filter(Boolean).join(" · "),
+      ),
+    ),
+  );
 }

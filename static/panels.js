@@ -1,13 +1,26 @@
 // The tabs that show how a report came about.
 
+import { advice } from "./advice.js";
 import { rendered, request } from "./api.js";
-import { count, fill, h, verdictBadge } from "./dom.js";
+import { baseName, claimButton, count, fill, h, outcomeOf, verdictBadge } from "./dom.js";
 import { stepItem } from "./live.js";
 
-const SCORES = { relevance: "Relevance", completeness: "Completeness", clarity: "Clarity", evidence_usage: "Use of evidence" };
+const SCORES = {
+  relevance: "Relevance",
+  completeness: "Completeness",
+  clarity: "Clarity",
+  evidence_usage: "Use of evidence",
+};
 
-export const claimButton = (position, extra = "") => ({ class: `claim ${extra}`, role: "button", tabindex: 0, "data-claim": position });
-const listed = (title, items) => items.length > 0 && [h("h2", { class: "label" }, title), h("ul", {}, items.map((item) => h("li", {}, item)))];
+const listed = (title, items) =>
+  items.length > 0 && [
+    h("h2", { class: "label" }, title),
+    h(
+      "ul",
+      {},
+      items.map((item) => h("li", {}, item)),
+    ),
+  ];
 
 export async function draftPanel(result, report, base) {
   const draft = h("div", { class: "report" }, await rendered(`${base}/draft`));
@@ -15,9 +28,25 @@ export async function draftPanel(result, report, base) {
   draft.querySelector("p").remove(); // the note that this is a draft
   for (const paragraph of draft.querySelectorAll("p")) fill(paragraph, struck(paragraph.textContent, result.claims));
   const parts = report.querySelectorAll(".part-answer, .part-summary, .part-findings, .part-conclusion");
-  return h("div", { class: "versus" },
-    h("div", {}, h("h2", { class: "label" }, "The writer's draft, before any check"), draft.children.length ? draft : h("p", {}, "The writer was not called.")),
-    h("div", {}, h("h2", { class: "label" }, "Published"), h("div", { class: "report" }, [...parts].map((part) => part.cloneNode(true)))),
+  return h(
+    "div",
+    { class: "versus" },
+    h(
+      "div",
+      {},
+      h("h2", { class: "label" }, "The writer's draft, before any check"),
+      draft.children.length ? draft : h("p", {}, "The writer was not called."),
+    ),
+    h(
+      "div",
+      {},
+      h("h2", { class: "label" }, "Published"),
+      h(
+        "div",
+        { class: "report" },
+        [...parts].map((part) => part.cloneNode(true)),
+      ),
+    ),
   );
 }
 
@@ -27,37 +56,76 @@ function struck(text, claims) {
   if (position < 0) return text;
   const sentence = claims[position].text;
   const at = text.indexOf(sentence);
-  return [struck(text.slice(0, at), claims), h("span", claimButton(position), h("del", {}, sentence)), struck(text.slice(at + sentence.length), claims)];
+  return [
+    struck(text.slice(0, at), claims),
+    h("span", claimButton(position), h("del", {}, sentence)),
+    struck(text.slice(at + sentence.length), claims),
+  ];
 }
 
 export function critiquePanel({ evaluation }) {
-  if (!evaluation?.scores) return h("p", { class: "soft" }, evaluation?.note || "No critique was made: the run was quick, or ended early.");
+  if (!evaluation?.scores)
+    return h("p", { class: "soft" }, evaluation?.note || "No critique was made: the run was quick, or ended early.");
   const bars = Object.entries(SCORES).map(([key, name]) => {
     const score = evaluation.scores[key];
     const filled = h("div");
     filled.style.width = `${score * 10}%`;
-    return [h("span", {}, name), h("div", { class: "bar", role: "img", "aria-label": `${score} of 10` }, filled), h("strong", { "aria-hidden": "true" }, String(score))];
+    return [
+      h("span", {}, name),
+      h("div", { class: "bar", role: "img", "aria-label": `${score} of 10` }, filled),
+      h("strong", { "aria-hidden": "true" }, String(score)),
+    ];
   });
   return [
     h("h2", {}, `${evaluation.overall.toFixed(1)} of 10 overall`),
     h("div", { class: "scores" }, bars),
-    h("p", { class: "soft small" }, "The first three are the model's opinion. Use of evidence is computed from the checker's verdicts."),
-    listed("Issues", evaluation.issues), listed("Suggested fixes", evaluation.suggested_fixes), listed("Gap questions", evaluation.gap_questions),
+    h(
+      "p",
+      { class: "soft small" },
+      "The first three are the model's opinion. Use of evidence is computed from the checker's verdicts.",
+    ),
+    listed("Issues", evaluation.issues),
+    listed("Suggested fixes", evaluation.suggested_fixes),
+    listed("Gap questions", evaluation.gap_questions),
   ];
 }
 
 export function auditPanel({ claims, audit, unread }) {
   const group = (title, published) => {
-    const items = claims.map((claim, position) => claim.published === published && h("li", {},
-      h("div", { class: "grow" }, h("span", claimButton(position), claim.text), claim.reason && h("p", { class: "soft small" }, `Why: ${claim.reason}.`)),
-      verdictBadge(!published && !["unsupported", "contradicted"].includes(claim.verdict) ? "removed" : claim.verdict),
-    )).filter(Boolean);
-    return items.length > 0 && [h("h2", { class: "label" }, `${title} · ${items.length}`), h("ul", { class: "list" }, items)];
+    const items = claims
+      .map(
+        (claim, position) =>
+          claim.published === published &&
+          h(
+            "li",
+            {},
+            h(
+              "div",
+              { class: "grow" },
+              h("span", claimButton(position), claim.text),
+              claim.reason && h("p", { class: "soft small" }, `Why: ${claim.reason}.`),
+            ),
+            verdictBadge(outcomeOf(claim)),
+          ),
+      )
+      .filter(Boolean);
+    return (
+      items.length > 0 && [h("h2", { class: "label" }, `${title} · ${items.length}`), h("ul", { class: "list" }, items)]
+    );
   };
   return [
-    h("p", {}, `${count(claims.length, "sentence")} checked.`, audit.grounding_score !== null && ` Grounding: ${audit.grounding_score} of 10.`),
-    group("Removed", false), group("Published", true),
-    listed("Could not be read", unread.map(({ location, reason }) => `${location}: ${reason}`)),
+    h(
+      "p",
+      {},
+      `${count(claims.length, "sentence")} checked.`,
+      audit.grounding_score !== null && ` Grounding: ${audit.grounding_score} of 10.`,
+    ),
+    group("Removed", false),
+    group("Published", true),
+    listed(
+      "Could not be read",
+      unread.map(({ location, reason }) => `${baseName(location)}: ${advice(reason)}`),
+    ),
   ];
 }
 

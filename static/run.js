@@ -1,132 +1,131 @@
 // A run's page: live while it works, then its report beside the evidence.
 
-import { api, problems, rendered, request } from "./api.js";
+import { problems } from "./actions.js";
+import { advice } from "./advice.js";
+import { api, rendered } from "./api.js";
 import { changesPanel } from "./changes.js";
 import { RESUMABLE, isAlive, statusBadge } from "./controls.js";
-import { count, fill, h, when } from "./dom.js";
+import { count, h, when } from "./dom.js";
+import { draftOf } from "./drafts.js";
 import { evidencePane } from "./evidence.js";
+import { exportMenu } from "./exports.js";
 import { graphPanel } from "./graph.js";
 import { runActions } from "./history.js";
 import { liveView } from "./live.js";
 import { auditPanel, critiquePanel, draftPanel, stepsPanel } from "./panels.js";
 import { go } from "./router.js";
-import { thread } from "./thread.js";
+import { tabs } from "./tabs.js";
+import { evidenceOf, thread } from "./thread.js";
 
-const FORMATS = { html: "HTML, with its evidence", pdf: "PDF", docx: "Word", md: "Markdown", json: "JSON", bib: "BibTeX", ris: "RIS", csl: "CSL-JSON" };
-
-/** What the evidence pane needs for a sentence, which is of a report or of one of these chat turns. */
-export function evidenceOf(element, report, turns) {
-  const result = turns[element.closest("[data-turn]")?.dataset.turn] ?? report;
-  async function load({ source, start, end, page }) {
-    const whole = `/api/runs/${result.run ?? result.id}/sources/${source}`;
-    return { ...(await api(`${whole}/excerpt?${new URLSearchParams({ start, end, ...(page && { page }) })}`)), whole };
-  }
-  return { claim: result.claims[element.dataset.claim], sources: result.sources, load };
-}
+const WITHOUT_RESULT = {
+  damaged: "Its files are damaged, so it cannot be shown. Restore its folder, or delete it and ask again.",
+  interrupted: "It was interrupted. Resuming repeats no finished step.",
+};
 
 export async function runView(signal, id) {
   const base = `/api/runs/${id}`;
   const run = await api(base, { signal });
   if (isAlive(run)) return [run.question, liveView(run, signal)];
-  const { box, guard } = problems();
   const { result } = run;
-  const facts = [when(run.started), result && count(result.sources.length, "source"), result && duration(result.usage.seconds)];
-  const toolbar = h("div", { class: "row toolbar small" },
-    statusBadge(run), h("span", { class: "soft grow" }, facts.filter(Boolean).join(" · ")),
-    result && !RESUMABLE.includes(run.status) && againButton(base, guard),
-    result && exportMenu(base, id, guard), runActions(run, guard, () => go("/history")),
-  );
+  const head = toolbar(run, signal);
   if (!result) {
-    const why = run.status === "damaged" ? "Its files are damaged." : "It was interrupted. Resuming repeats no finished step.";
-    return [run.question, h("div", { class: "page" }, h("h1", {}, run.question || id), toolbar, box, h("p", {}, why))];
+    return [
+      run.question || id,
+      h("div", { class: "page" }, h("h1", {}, run.question || id), head, h("p", {}, WITHOUT_RESULT[run.status])),
+    ];
   }
-  const report = h("article", { class: "report", lang: result.language }, await rendered(`${base}/report`, signal));
+  const [nodes, talk] = await Promise.all([rendered(`${base}/report`, signal), followUps(id, signal)]);
+  const report = h("article", { class: "report", lang: result.language }, nodes);
   numberSections(report, result);
-  const talk = await followUps(id, signal);
+  adviseHere(report, result);
   const panels = {
     ...(result.changes && { Changes: () => changesPanel(result.changes) }),
-    Report: () => [report, result.sources.length > 0 && h("section", { class: "follow-up" }, h("h2", { class: "label" }, "Follow up"), talk.element)],
+    Report: () => [report, result.sources.length > 0 && talk.section],
     Draft: () => draftPanel(result, report, base),
     Critique: () => critiquePanel(result),
     Audit: () => auditPanel(result),
     Graph: () => graphPanel(result),
     Steps: () => stepsPanel(base),
   };
-  const root = h("div", { class: "split" }, h("div", {}, toolbar, box, report.querySelector(".part-title"), tabs(panels, guard)));
+  const root = h("div", { class: "split" }, h("div", {}, head, report.querySelector(".part-title"), tabs(panels)));
   evidencePane(root, (element) => evidenceOf(element, result, talk.turns));
   return [run.question, root];
 }
 
-function againButton(base, guard) {
-  const onclick = guard(async () => {
-    button.disabled = true;
-    try {
-      await go(`/runs/${(await api(`${base}/again`, { method: "POST" })).id}`);
-    } finally {
-      button.disabled = false;
-    }
+function toolbar(run, signal) {
+  const { id, result, status, error } = run;
+  const { box, action } = problems();
+  const facts = [
+    when(run.started),
+    result && count(result.sources.length, "source"),
+    result && duration(result.usage.seconds),
+  ];
+  const again = action(async () => {
+    const next = await api(`/api/runs/${id}/again`, { method: "POST" });
+    if (!signal.aborted) await go(`/runs/${next.id}`);
   });
-  const button = h("button", { title: "Ask this again, and see what is new, changed or no longer backed", onclick }, "What changed?");
-  return button;
-}
-
-/** So that a follow-up can say "expand section 2". */
-function numberSections(report, { sections }) {
-  const numbered = sections.filter(({ role }) => ["answer", "findings"].includes(role));
-  for (const heading of report.querySelectorAll(".part-findings h3")) {
-    const first = Number(heading.nextElementSibling.querySelector("[data-claim]").dataset.claim);
-    heading.dataset.number = numbered.findIndex(({ claims }) => claims.includes(first)) + 1;
-  }
-}
-
-async function followUps(run, signal) {
-  const [[latest], offered] = await Promise.all([api(`/api/chats?run=${run}`, { signal }), api("/api/sources", { signal })]);
-  return thread(latest ? await api(`/api/chats/${latest.id}`, { signal }) : null, {
-    begin: () => api("/api/chats", { body: { run } }),
-    placeholder: "Ask about this report, or say “shorter” or “expand section 2”",
-    focus: false,
-    offline: offered.web === false,
-  }, signal);
+  const title = "Ask this again, and see what is new, changed or no longer backed";
+  return [
+    h(
+      "div",
+      { class: "row toolbar small" },
+      statusBadge(run),
+      h("span", { class: "soft grow" }, facts.filter(Boolean).join(" · ")),
+      result && !RESUMABLE.includes(status) && h("button", { title, onclick: again }, "What changed?"),
+      result && exportMenu(id, action, signal),
+      runActions(run, action, signal, () => go("/history")),
+    ),
+    box,
+    error &&
+      status !== "damaged" &&
+      h("p", { class: "problem", role: "alert" }, h("strong", {}, "The last try failed. "), advice(error)),
+  ];
 }
 
 const duration = (seconds) => (seconds < 90 ? `${Math.round(seconds)} s` : `${Math.round(seconds / 60)} min`);
 
-/** Each panel is built when it is first chosen. */
-function tabs(builders, guard) {
-  const entries = Object.entries(builders).map(([name, build]) => {
-    const key = name.toLowerCase();
-    const tab = h("button", { role: "tab", id: `tab-${key}`, "aria-controls": `panel-${key}`, onclick: () => choose(tab) }, name);
-    return { tab, build, panel: h("div", { role: "tabpanel", id: `panel-${key}`, "aria-labelledby": tab.id }) };
-  });
-  const choose = guard(async (chosen) => {
-    for (const { tab, panel } of entries) {
-      tab.ariaSelected = String(tab === chosen);
-      tab.tabIndex = tab === chosen ? 0 : -1;
-      panel.hidden = tab !== chosen;
-    }
-    const { panel, build } = entries.find(({ tab }) => tab === chosen);
-    if (!panel.firstChild) fill(panel, await build());
-  });
-  function onkeydown({ key, target }) {
-    const at = entries.findIndex(({ tab }) => tab === target);
-    const next = { ArrowRight: (at + 1) % entries.length, ArrowLeft: at - 1, Home: 0, End: -1 }[key];
-    if (next === undefined) return;
-    entries.at(next).tab.focus();
-    choose(entries.at(next).tab);
-  }
-  choose(entries[0].tab);
-  return [h("div", { class: "tabs", role: "tablist", onkeydown }, entries.map(({ tab }) => tab)), entries.map(({ panel }) => panel)];
+/** So that a follow-up can say "expand section 2". */
+function numberSections(report, { sections }) {
+  const numbered = sections.filter(({ role }) => ["answer", "findings"].includes(role));
+  const headed = sections.filter(({ role, heading }) => role === "findings" && heading);
+  report
+    .querySelectorAll(".part-findings h3")
+    .forEach((heading, at) => (heading.dataset.number = numbered.indexOf(headed[at]) + 1));
 }
 
-/** Fetched rather than linked, so that a failure is shown in words and not saved as a file. */
-function exportMenu(base, id, guard) {
-  const download = guard(async (format) => {
-    menu.open = false;
-    const href = URL.createObjectURL(await (await request(`${base}/export?format=${format}`)).blob());
-    h("a", { href, download: `report-${id}.${format === "csl" ? "csl.json" : format}` }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
-  });
-  const menu = h("details", { class: "menu" }, h("summary", { class: "button" }, "Export"),
-    h("div", {}, Object.entries(FORMATS).map(([format, name]) => h("button", { class: "quiet", onclick: () => download(format) }, name))));
-  return menu;
+/** Only our own remarks are reworded: a claim or a quote may be about a flag of the same name. */
+function adviseHere(report, { error }) {
+  const texts = document.createTreeWalker(report.querySelector(".part-verification"), NodeFilter.SHOW_TEXT);
+  while (texts.nextNode()) texts.currentNode.data = advice(texts.currentNode.data);
+  const opening = error && report.querySelector(".part-answer p")?.firstChild;
+  if (opening) opening.textContent = opening.textContent.replace(error, ""); // the toolbar has the latest one
+}
+
+async function followUps(run, signal) {
+  const [[latest], offered] = await Promise.all([
+    api("/api/chats", { query: { run }, signal }),
+    api("/api/sources", { signal }),
+  ]);
+  const draft = draftOf(`follow-up:${run}`);
+  const id = latest?.id ?? draft.values.sent?.chat; // one with no finished turn is not listed
+  const talk = thread(
+    id ? await api(`/api/chats/${id}`, { signal }) : null,
+    {
+      offered,
+      draft,
+      begin: () => api("/api/chats", { body: { run, rejoin: true } }),
+      placeholder: "Ask about this report, or say “shorter” or “expand section 2”",
+    },
+    signal,
+  );
+  const note =
+    "Answers come from this report's own copy of its sources, even of a file that has since changed or left the library.";
+  const section = h(
+    "section",
+    { class: "follow-up" },
+    h("h2", { class: "label" }, "Follow up"),
+    h("p", { class: "soft small" }, note),
+    talk.element,
+  );
+  return { section, turns: talk.turns };
 }

@@ -1,99 +1,127 @@
 // A conversation's turns and its message box. It stands in the chat view, and under each report.
 
-import { api, problems } from "./api.js";
+import { problems } from "./actions.js";
+import { advice } from "./advice.js";
+import { api, poll } from "./api.js";
 import { messageBox } from "./controls.js";
 import { fill, h } from "./dom.js";
+import { enter, keep } from "./drafts.js";
 import { nowBar } from "./live.js";
-import { claimButton } from "./panels.js";
-import { go } from "./router.js";
+import { attachments } from "./sources.js";
+import { turnItem } from "./turn.js";
 
-const POLL_MS = 500;
+const POLL_MS = 400;
+const NOT_ANSWERED = "The message was not answered: the server did not get it, or was restarted. Send it again.";
 
-/** `chat` is a stored conversation, or null; then `begin()` makes one for the first message. */
-export function thread(chat, { begin, placeholder, focus, offline }, signal) {
-  const { box, guard } = problems();
+/** What the evidence pane needs for a sentence, which is of a report or of one of these turns. */
+export function evidenceOf(element, report, turns) {
+  const result = turns[element.closest("[data-turn]")?.dataset.turn] ?? report;
+  async function load({ source, start, end, page }) {
+    const whole = `/api/runs/${result.run ?? result.id}/sources/${source}`;
+    return { ...(await api(`${whole}/excerpt`, { query: { start, end, ...(page && { page }) } })), whole };
+  }
+  return { claim: result.claims[element.dataset.claim], sources: result.sources, load };
+}
+
+/**
+ * `chat` is a conversation's state, or null; then `begin()` gives one for the first message.
+ * The server's state decides what is shown. The draft holds a message as `sent` until its turn is seen.
+ */
+export function thread(chat, { offered, draft, begin, placeholder, controls, focus = false }, signal) {
+  const { box, action, attempt } = problems();
   const turns = [];
   const list = h("div", { role: "log", "aria-label": "Conversation" });
   const working = h("div");
+  const about = h("p", { class: "soft small about" });
+  const element = h("div", { class: "thread" });
   const input = messageBox("Message", placeholder, focus);
+  const files = attachments(offered, draft, element, signal);
   const submit = h("button", { class: "primary" }, "Send");
-  const controls = h("div", { class: "row" }, submit);
-  const form = h("form", { class: "composer" }, input, controls);
+  const form = h(
+    "form",
+    { class: "composer", onsubmit: action(send) },
+    input,
+    h("div", { class: "row" }, controls, files.button, submit),
+    files.list,
+  );
+  let following = null;
 
-  // The question may hold words from a private file, so it is shown for editing before it goes to the web.
-  const research = (question) => go(`/?${new URLSearchParams({ web: question })}`);
+  const look = () => api(`/api/chats/${chat.id}`, { signal });
 
-  function add(turn) {
-    const offers = offline ? [] : turn.uncovered.map((question) =>
-      h("button", { type: "button", title: question, onclick: () => research(question) }, "Research it on the web"));
-    list.append(turnItem(turn, turns.push(turn) - 1, offers));
+  function take(state) {
+    chat = state;
+    for (const turn of state.turns.slice(turns.length))
+      list.append(turnItem(turn, turns.push(turn) - 1, offered.web !== false));
+    about.textContent = state.sources.length ? `Sources: ${state.sources.join(", ")}` : "";
+    return Boolean(state.pending);
   }
 
-  /** Shows the steps of the turn in hand. It also takes up one that began before a reload. */
-  async function watch(message, since, outcome) {
-    const now = nowBar(since, signal, guard(() => api(`/api/chats/${chat.id}/cancel`, { method: "POST" })));
-    let settled = !outcome;
-    const ended = outcome?.catch(() => {}).then(() => (settled = true));
+  async function send() {
+    if (following) throw new Error("The last message is still being answered. Wait for it or stop it.");
+    const uploads = await files.arrived();
+    const message = input.value;
+    take(chat ? await look() : await begin()); // another tab may have gone on
+    const after = turns.length;
+    await api(`/api/chats/${chat.id}/messages`, { body: { message, uploads, wait: false } }).then(
+      () => files.transfers.remove(files.transfers.items.filter(({ id }) => uploads.includes(id))),
+      (error) => {
+        if (error.status !== 0) throw error; // with no reply it may have arrived, and following it will tell
+      },
+    );
+    draft.save({ sent: { chat: chat.id, message, after } });
+    enter(input, input.value.startsWith(message) ? input.value.slice(message.length) : input.value);
+    follow({ message, since: Date.now() });
+  }
+
+  /** Shows the steps of the turn in hand, which may have begun before a reload or in another tab. */
+  function follow({ message, since }) {
+    const now = nowBar(
+      new Date(since),
+      signal,
+      action(async () => {
+        await api(`/api/chats/${chat.id}/cancel`, { method: "POST" });
+        await following;
+      }),
+    );
+    const onstate = (state) => take(state) && (now.say(advice(state.pending.step)), true);
     submit.disabled = true;
     fill(working, h("p", { class: "said" }, message), now.element);
     form.scrollIntoView({ block: "nearest" });
-    try {
-      for (let pending = true; pending; ) {
-        await Promise.race([new Promise((wake) => setTimeout(wake, POLL_MS)), ...(settled ? [] : [ended])]);
-        const wasSettled = settled;
-        const state = await api(`/api/chats/${chat.id}?after=${turns.length}`, { signal });
-        state.turns.forEach(add);
-        if (state.pending) now.say(state.pending.step);
-        pending = state.pending || !wasSettled;
+    following = attempt(async () => {
+      try {
+        await poll(look, onstate, {
+          signal,
+          every: POLL_MS,
+          onlost: () => now.say("The connection is lost. Trying again…"),
+        });
+      } finally {
+        if (working.contains(document.activeElement)) input.focus();
+        fill(working);
+        following = null;
+        submit.disabled = false;
+        if (!signal.aborted) settle();
       }
-      const turn = await outcome;
-      if (turn?.path.length === 0) throw new Error(turn.answer); // an empty message, which is not stored
-    } finally {
-      fill(working);
-      submit.disabled = false;
-      form.scrollIntoView({ block: "nearest" });
-    }
+    });
   }
 
-  form.addEventListener("submit", guard(async (event) => {
-    event.preventDefault();
-    if (submit.disabled) return;
-    const message = input.value;
-    try {
-      submit.disabled = true;
-      chat ??= await begin();
-      input.value = "";
-      await watch(message, new Date(), api(`/api/chats/${chat.id}/messages`, { body: { message } }));
-    } catch (error) {
-      input.value ||= message;
-      submit.disabled = false;
-      throw error;
-    }
-  }));
+  /** A message that got no turn goes back into the box, with the reason. */
+  function settle() {
+    const { sent } = draft.values;
+    draft.save({ sent: null });
+    const unanswered = sent && turns.length <= sent.after;
+    if (unanswered) enter(input, [sent.message, input.value].filter(Boolean).join("\n"));
+    if (chat.unanswered || unanswered) box.textContent = advice(chat.unanswered?.error ?? NOT_ANSWERED);
+    else box.textContent = "";
+  }
 
-  chat?.turns.forEach(add);
-  if (chat?.pending) guard(watch)(chat.pending.message, new Date(chat.pending.since));
-  return { element: h("div", { class: "thread" }, list, working, box, form), form, controls, turns };
-}
+  function takeUp(state) {
+    if (following) return;
+    if (take(state)) follow(state.pending);
+    else if (draft.values.sent || state.unanswered) settle();
+  }
 
-function turnItem(turn, number, offers) {
-  const sentences = turn.claims.map((claim, position) => {
-    const sources = [...new Set(claim.citations.map(({ source }) => source))].join(" ");
-    const mark = ["supported", "quoted"].includes(claim.verdict) ? "" : ` ${claim.verdict}`;
-    return claim.published && !turn.code.includes(position) && [
-      claim.lead && `${claim.lead} `,
-      h("span", claimButton(position, claim.verdict), claim.verdict === "quoted" ? `“${claim.text}”` : claim.text,
-        h("span", { class: "cite" }, h("span", { class: "unseen" }, ` ${claim.verdict}, source `), sources + mark)),
-      " ",
-    ];
-  }).filter(Boolean);
-  return h("div", { class: "turn", "data-turn": number },
-    h("p", { class: "said" }, h("span", { class: "unseen" }, "You: "), turn.message),
-    h("div", { class: "report" }, sentences.length > 0 && h("p", {}, sentences),
-      turn.code.map((position) => h("pre", {}, h("code", {}, turn.claims[position].citations[0].quote))),
-      turn.claims.map(({ calculation }) => calculation?.working && h("p", { class: "soft small" }, calculation.working)),
-      turn.remark && h("p", {}, turn.remark)),
-    offers.length > 0 && h("div", { class: "row small" }, offers),
-    h("p", { class: "soft small path" }, turn.path.join(" → "), turn.question && turn.question !== turn.message && [h("br"), `Taken as: ${turn.question}`]),
-  );
+  keep(form, draft);
+  if (chat) takeUp(chat);
+  addEventListener("focus", () => chat && look().then(takeUp, () => {}), { signal });
+  return { element: fill(element, list, working, box, form, about), turns };
 }

@@ -1,56 +1,15 @@
-"""The web UI in real Chromium. Every test also checks that no script failed and no other host was asked."""
+"""The web UI's main ways, from a question to its quote."""
 
 import re
 
 import pytest
 from author import TOPIC
-from axe_playwright_python.sync_playwright import Axe
-from conftest import need
-from playwright.sync_api import expect, sync_playwright
+from browsing import QUOTE, ask_in, assert_accessible
+from playwright.sync_api import expect
 from samples import ANSWER, BRIDGE, QUESTION, pdf
 
-from research_engine.settings import Settings
-from research_engine.sources.browser import find_chromium
-
+pytest_plugins = ["browsing"]
 pytestmark = pytest.mark.real
-expect.set_options(timeout=30_000)
-QUOTE = "Ingrid Halvorsen designed the Velmora Bridge."
-
-
-@pytest.fixture(scope="module")
-def browser():
-    need(program := find_chromium(Settings()), "Chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
-
-
-@pytest.fixture
-def page(browser, site):
-    with browser.new_context(base_url=site.url) as context:
-        page, faults, asked = context.new_page(), [], []
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda line: "Content Security" in line.text and faults.append(line.text))
-        page.on(
-            "dialog", lambda dialog: dialog.accept() if dialog.type == "confirm" else faults.append(dialog)
-        )
-        page.on("request", lambda request: asked.append(request.url))
-        yield page
-    assert faults == []
-    assert [url for url in asked if not url.startswith((site.url, "file:", f"blob:{site.url}"))] == []
-
-
-def ask_in(page, question=QUESTION, depth="Quick"):
-    if page.url == "about:blank":
-        page.goto("/")
-    page.get_by_label(depth, exact=True).check()
-    page.get_by_label("Question").fill(question)
-    page.keyboard.press("Enter")
-
-
-def assert_accessible(page):
-    found = Axe().run(page).response["violations"]
-    assert [(v["id"], v["nodes"][0]["html"]) for v in found if v["impact"] in ("serious", "critical")] == []
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
 def test_ask_watch_reload_and_open_the_quote(stalled, web, page):

@@ -9,6 +9,7 @@ from research_engine.engine import Engine
 from research_engine.inference.chat import Call, Reply
 from research_engine.intent import read_intent
 from research_engine.retrieval.words import terms
+from research_engine.sources.addresses import is_url
 from research_engine.sources.readers.text import one_line
 
 RECENT_CHARS = 200
@@ -36,9 +37,9 @@ async def standing_alone(
     body, _, sources = answer.rpartition("\n## Sources\n")
     listed = _SOURCES.findall(sources.partition("\n## ")[0])
     # What may have come from a local file must not get into a web query unseen.
-    shareable = not web or (body and listed and all(re.search(r"https?://\S+$", line) for line in listed))
+    shareable = not web or (body and listed and all(is_url(line.split()[-1].strip("<>")) for line in listed))
     prose = (line for line in (body or answer).split("\n") if line.strip() and not line.startswith("#"))
-    opening = re.sub(r" ?\[\d+\]", "", next(prose, "")) if shareable else ""
+    opening = re.sub(r" ?\[\d+\]", "", next(prose, "")[: 10 * RECENT_CHARS]) if shareable else ""
     before = one_line(
         " ".join([*(question[-RECENT_CHARS:] for question in asked[-2:]), opening[:RECENT_CHARS]])
     )

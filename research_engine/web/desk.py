@@ -19,10 +19,13 @@ from research_engine.library.watching import Watcher
 from research_engine.records import Request, Result
 from research_engine.runs.folder import RESULT, RunFolder, new_id
 from research_engine.runs.history import Entry, entry_of, run_with_id
-from research_engine.web.offer import Offer
+from research_engine.threads import in_thread
+from research_engine.web.offer import Offer, Question
 from research_engine.web.queue import Queue
+from research_engine.web.shelving import Shelver
 
 T = TypeVar("T")
+SWEEP_SECONDS = 3600
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,22 +42,33 @@ class Pending:
     step: str = "Starting"
 
 
+@dataclasses.dataclass(frozen=True)
+class Unanswered:
+    message: str
+    error: str
+
+
 class Desk:
     def __init__(self, offer: Offer) -> None:
         self.offer, self.settings = offer, offer.settings
         self.engine = Engine(self.settings)
         self.queue = Queue(self.settings.concurrent_runs, self.settings.queue_limit)
         self.watcher = Watcher(lambda: self.engine.library)
+        self.shelver = Shelver(lambda: self.engine.library, offer.library_files)
         self.pending: dict[str, Pending] = {}  # by conversation
+        self.unanswered: dict[str, Unanswered] = {}  # the same, until its next message
         self._work: dict[str, asyncio.Task[Any]] = {}  # by run or conversation
         self._tasks: set[asyncio.Task[Any]] = set()
 
     def open(self) -> None:
+        self.spawn(self._sweep())
+        self.spawn(in_thread(self.shelver.take_up))
         if self.settings.watch_library:
             self.spawn(self.watcher.run())
 
     async def close(self) -> None:
         """Each run saves what it has, and can be resumed."""
+        self.shelver.stop_indexing()
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
@@ -73,12 +87,21 @@ class Desk:
             raise ConflictError("The run has no result yet. Wait for it, or resume it.")
         return folder
 
+    def follow_ups(self, folder: RunFolder) -> list[Conversation]:
+        from research_engine.chat.conversation import _readable
+
+        return [c for c in _readable(self.settings.home) if c.report and c.report.path == folder.path]
+
     def state(self, entry: Entry) -> RunState:
         place = self.queue.place(entry.id)
         return RunState(**vars(entry) | {"status": "queued" if place else entry.status}, place=place)
 
-    def state_of(self, run_id: str) -> RunState:
-        return self.state(entry_of(str(self.folder(run_id).path)))
+    async def state_of(self, run_id: str) -> RunState:
+        return self.state(await in_thread(lambda: entry_of(str(self.folder(run_id).path))))
+
+    async def request(self, asked: Question) -> Request:
+        """In a thread, since it looks into the folders that are named."""
+        return await in_thread(self.offer.request, asked)
 
     async def start(
         self, request: Request, listener: Listener = lambda _: None
@@ -92,17 +115,17 @@ class Desk:
 
     async def outcome(self, run_id: str, task: asyncio.Task[Result]) -> Result:
         await asyncio.wait([task])  # unlike a bare await, this does not cancel the run with its caller
-        return self.folder(run_id).result() if task.cancelled() else task.result()
+        return await in_thread(lambda: self.folder(run_id).result()) if task.cancelled() else task.result()
 
     async def resume(self, run_id: str) -> None:
-        folder = self.folder(run_id)
+        folder = await in_thread(self.folder, run_id)
+        await in_thread(lambda: self.offer.check(folder.started().request))
         if run_id in self._work or folder.is_alive():
             raise ConflictError("The run is still working. Wait for it or stop it.")
-        self.offer.check(folder.started().request)
         await self._launch(run_id, lambda job: job.resume(folder, lambda _: None))
 
     async def cancel(self, run_id: str) -> None:
-        if run_id not in self._work and self.folder(run_id).is_alive():
+        if run_id not in self._work and (await in_thread(self.folder, run_id)).is_alive():
             raise ConflictError("Another process is working on this run. Stop it there.")
         await self.stop(run_id)
 
@@ -115,7 +138,6 @@ class Desk:
         name = conversation.id
         if name in self._work:
             raise ConflictError("The last message is still being answered. Wait for it or stop it.")
-        self.offer.check(conversation.request)
         pending = Pending(message, now())
 
         def say(step: str) -> None:
@@ -125,8 +147,14 @@ class Desk:
             await self.queue.wait(name, lambda place: say(f"Number {place} in the queue for the model"))
             return await reply(self.engine, conversation, message, say)
 
+        def note_failure(task: asyncio.Task[Turn]) -> None:
+            if why := _why_unanswered(task):
+                self.unanswered[name] = Unanswered(message, why)
+
         task = self._enqueue(name, work)
+        task.add_done_callback(note_failure)
         self.pending[name] = pending
+        self.unanswered.pop(name, None)
         return task
 
     async def in_turn(self, work: Callable[[], Awaitable[T]]) -> T:
@@ -138,6 +166,11 @@ class Desk:
             return await work()
 
         return await self._enqueue(name, queued)
+
+    async def _sweep(self) -> None:
+        while True:
+            await in_thread(self.offer.uploads.discard_forgotten, self.settings.home)
+            await asyncio.sleep(SWEEP_SECONDS)
 
     async def _launch(self, run_id: str, work: Callable[[Job], Awaitable[Result]]) -> asyncio.Task[Result]:
         task = self._enqueue(
@@ -171,6 +204,16 @@ class Desk:
         self._tasks.discard(task)
         if not task.cancelled() and (error := task.exception()) and not isinstance(error, ResearchError):
             logging.getLogger("uvicorn.error").error("A run failed", exc_info=error)
+
+
+def _why_unanswered(task: asyncio.Task[Turn]) -> str:
+    if task.cancelled():
+        return "The answer was stopped."
+    if error := task.exception():
+        return (
+            str(error) if isinstance(error, ResearchError) else f"The answer failed ({error!r}). Try again."
+        )
+    return "" if task.result().path else task.result().answer  # an empty message, which is not stored
 
 
 async def _desk(request: HttpRequest) -> Desk:

@@ -1,4 +1,4 @@
-"""Errors as HTTP replies: `{"error": "what failed, and the cure"}`, or OpenAI's shape under `/v1`."""
+"""Errors as HTTP replies: `{"error": "what failed, and the cure"}`, OpenAI's shape, or a page."""
 
 import json
 from typing import Any
@@ -11,6 +11,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from research_engine import errors
+from research_engine.web.pages import error_page, wants_a_page
 
 _STATUSES: list[tuple[type[Exception], int]] = [
     (errors.NotFoundError, 404),
@@ -45,6 +46,8 @@ def openai_error(status: int, message: str) -> dict[str, object]:
 
 
 def error_response(request: Request, status: int, message: str) -> Response:
+    if wants_a_page(request):
+        return error_page(status, message)
     body = openai_error(status, message) if request.scope["path"].startswith("/v1/") else {"error": message}
     headers = {"Retry-After": str(RETRY_SECONDS)} if status == 429 else {}
     if status == 503:  # or OpenAI's clients would start the same run twice more
@@ -56,6 +59,13 @@ def handle_faults(app: FastAPI) -> None:
     @app.exception_handler(errors.ResearchError)
     async def ours(request: Request, error: errors.ResearchError) -> Response:
         return error_response(request, status_of(error), str(error))
+
+    @app.exception_handler(Exception)
+    async def unforeseen(request: Request, error: Exception) -> Response:
+        cure = "Try again; the server's log has the details."
+        return error_response(
+            request, 500, f"The server met a fault of its own ({type(error).__name__}). {cure}"
+        )
 
     @app.exception_handler(HTTPException)
     async def plain(request: Request, error: HTTPException) -> Response:

@@ -1,7 +1,5 @@
 """Who gets in, how much they may send, and the headers on all that goes out."""
 
-import hashlib
-import hmac
 import ipaddress
 import socket
 from urllib.parse import urlsplit
@@ -9,14 +7,15 @@ from urllib.parse import urlsplit
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import RedirectResponse, Response
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from research_engine.settings import Settings
 from research_engine.web.faults import error_response
+from research_engine.web.passes import Passes
 
-COOKIE = "research_pass"
 JSON_BYTES = 2_000_000
+JSON_COMMAS = 50_000  # each value is validated on the event loop, and each bad one makes an error
 FORM_BYTES = 10_000  # what a form may add to its file
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -52,12 +51,12 @@ class Gate:
         self._names = {urlsplit(origin).hostname for origin in settings.allowed_origins}
         self._names |= {host.lower(), socket.gethostname().lower()} - {""} if settings.token else set()
         self._names |= {"host.docker.internal", "host.containers.internal"}  # as a container knows its host
-        self._pass = hmac.new((settings.token or "").encode(), b"cookie", hashlib.sha256).hexdigest()
+        self._passes = Passes(settings.token) if settings.token else None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        request, received = Request(scope), 0
+        request, received, commas = Request(scope), 0, 0
         is_form = request.headers.get("content-type", "").startswith("multipart/")
         limit = int(self._settings.upload_limit_mb * 10**6) + FORM_BYTES if is_form else JSON_BYTES
         too_large = f"It is larger than the limit of {limit / 10**6:.3g} MB." + is_form * (
@@ -65,11 +64,14 @@ class Gate:
         )
 
         async def counted() -> Message:
-            nonlocal received
+            nonlocal received, commas
             message = await receive()
             received += len(message.get("body", b""))
             if received > limit:
                 raise HTTPException(413, too_large)
+            commas += 0 if is_form else message.get("body", b"").count(b",")
+            if commas > JSON_COMMAS:
+                raise HTTPException(413, f"It has more than {JSON_COMMAS:,} values or commas. Send less.")
             return message
 
         async def with_headers(message: Message) -> None:
@@ -79,41 +81,22 @@ class Gate:
                     headers.setdefault(name, value)
             await send(message)
 
-        reply = self._instead(request)
-        if (
-            not reply
-            and (length := request.headers.get("content-length", "")).isdecimal()
-            and int(length) > limit
-        ):
-            reply = error_response(request, 413, too_large)
+        try:
+            reply = await self._instead(Request(scope, counted))
+            if (
+                not reply
+                and (size := request.headers.get("content-length", "")).isdecimal()
+                and int(size) > limit
+            ):
+                raise HTTPException(413, too_large)
+        except HTTPException as error:
+            reply = error_response(request, error.status_code, error.detail)
         return await (reply or self._app)(scope, counted, with_headers)
 
-    def _instead(self, request: Request) -> Response | None:
-        """A refusal, or the redirect that trades a token in the address for a cookie."""
-        token, path = self._settings.token, request.scope["path"]
+    async def _instead(self, request: Request) -> Response | None:
         if why := self._foreign(request):
             return error_response(request, 403, why)
-        if not token:
-            return None
-        if path == "/" and _same(request.query_params.get("token", ""), token):
-            entry = RedirectResponse("/", 303)
-            entry.set_cookie(
-                COOKIE, self._pass, 365 * 86400, httponly=True, secure=request.scope["scheme"] == "https"
-            )
-            return entry
-        scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
-        known = (scheme.lower() == "bearer" and _same(bearer, token)) or _same(
-            request.cookies.get(COOKIE, ""), self._pass
-        )
-        if known or path == "/health" or request.method == "OPTIONS":
-            return None
-        refusal = error_response(
-            request,
-            401,
-            "This server needs its token. Open /?token=TOKEN, or send Authorization: Bearer TOKEN.",
-        )
-        refusal.headers["WWW-Authenticate"] = "Bearer"
-        return refusal
+        return await self._passes.instead(request) if self._passes else None
 
     def _foreign(self, request: Request) -> str | None:
         settings, host = self._settings, request.headers.get("host", "").lower()
@@ -130,7 +113,3 @@ class Gate:
         if hidden and request.scope["path"].startswith(("/api/", "/v1/")):
             return "Another site's page may not use this server."
         return None
-
-
-def _same(given: str, secret: str) -> bool:
-    return hmac.compare_digest(given.encode(errors="replace"), secret.encode())

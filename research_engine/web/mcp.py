@@ -77,7 +77,7 @@ class _Tools:
             asked = Question(
                 question=checked_question(question), depth=depth, urls=urls or [], library=library
             )
-            run_id, task = await self._desk.start(self._desk.offer.request(asked), tell)
+            run_id, task = await self._desk.start(await self._desk.request(asked), tell)
             try:
                 return _told(await self._desk.outcome(run_id, task))
             finally:
@@ -101,29 +101,29 @@ class _Tools:
             asked = Question.model_validate(
                 {"question": checked_question(question), "depth": depth, "library": library} | lists
             )
-            run_id, _ = await self._desk.start(self._desk.offer.request(asked))
-            return {"id": run_id, "status": self._desk.state_of(run_id).status}
+            run_id, _ = await self._desk.start(await self._desk.request(asked))
+            return {"id": run_id, "status": (await self._desk.state_of(run_id)).status}
 
     async def get_research(self, id: str, wait_seconds: float = 20) -> dict[str, Any]:
         """A run's result. While its status is `queued` or `running`, its latest step: call this again."""
         with _explained():
             deadline = time.monotonic() + min(wait_seconds, LONGEST_WAIT)
-            while (status := self._desk.state_of(id).status) in (
+            while (status := (await self._desk.state_of(id)).status) in (
                 "queued",
                 "running",
             ) and time.monotonic() < deadline:
                 await asyncio.sleep(0.25)
-            folder = self._desk.folder(id)
+            folder = await in_thread(self._desk.folder, id)
             if status in ("queued", "running", "interrupted"):
                 steps = [event["data"]["message"] for event in read_lines(folder.path / EVENTS)]
                 return {"id": id, "status": status, "step": steps[-1] if steps else ""}
-            return _told(folder.result())
+            return _told(await in_thread(folder.result))
 
     async def stop_research(self, id: str) -> dict[str, Any]:
         """Stop a run. What it has so far is kept."""
         with _explained():
             await self._desk.cancel(id)
-            return {"id": id, "status": self._desk.state_of(id).status}
+            return {"id": id, "status": (await self._desk.state_of(id)).status}
 
     async def search(self, query: str) -> dict[str, Any]:
         """Search the web. The snippets are leads, not evidence."""

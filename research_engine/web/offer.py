@@ -1,22 +1,22 @@
 """What a server lets its callers read: the sources it was started with, its uploads, and public pages."""
 
 import dataclasses
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from research_engine.chat.conversation import OPENING
 from research_engine.errors import ForbiddenError
 from research_engine.records import Depth, ReportPlan, Request
 from research_engine.request import MAX_QUESTION_CHARS, settle, settle_sources
-from research_engine.runs.folder import REQUEST, storable
+from research_engine.runs.folder import storable
 from research_engine.settings import Settings
 from research_engine.sources.fetcher import allowed_hosts
 from research_engine.web.uploads import Uploads
 
 Names = Annotated[list[Annotated[str, Field(max_length=2000)]], Field(max_length=50)]
+MOST_UPLOADS = 500
+UploadIds = Annotated[list[Annotated[str, Field(max_length=2000)]], Field(max_length=MOST_UPLOADS)]
 
 
 class Sources(BaseModel):
@@ -27,7 +27,7 @@ class Sources(BaseModel):
     web: bool | None = None
     library: bool = False
     served: bool | None = Field(default=None, description="Use the sources that the server was started with.")
-    uploads: Names = Field(default=[], description="Ids from `POST /api/uploads`.")
+    uploads: UploadIds = Field(default=[], description="Ids from `POST /api/uploads`.")
     files: Names = Field(default=[], description="Files within the served folders.")
     data_dirs: Names = Field(default=[], description="Folders within the served folders.")
     urls: Names = Field(default=[], description="Public pages, or those of `FETCH_ALLOW_HOSTS`.")
@@ -48,6 +48,14 @@ class Question(Sources):
     rounds: int | None = None
     threshold: float = Request.threshold
     plan: ReportPlan | None = Field(default=None, description="From `POST /api/plan`, changed as you like.")
+
+
+def source_names(request: Request) -> list[str]:
+    """For a person to see, apart from the web."""
+    names = [path.name for path in (*request.files, *request.data_dirs, *request.zims)]
+    pages = f"{len(request.urls)} page" + "s" * (len(request.urls) > 1)
+    library = list(request.collections) or ["the library"] * request.library
+    return [*names, *[pages] * bool(request.urls), *library]
 
 
 class Offer:
@@ -98,14 +106,6 @@ class Offer:
         )
         return settle_sources(request, default_folder=False)
 
-    def discard_unused(self, files: Iterable[Path]) -> None:
-        """Of these, delete the uploads that no run or conversation names."""
-        home = self.settings.home
-        for path in files:
-            requests = (*home.glob(f"runs/*/{REQUEST}"), *home.glob(f"chats/*/{OPENING}"))
-            if not any(path.parent.name in request.read_text(encoding="utf-8") for request in requests):
-                self.uploads.discard(path)
-
     def path(self, name: str | Path) -> Path:
         """The refusal is the same whether or not the path exists."""
         served = self.served
@@ -122,7 +122,7 @@ class Offer:
             ):
                 return path
         raise ForbiddenError(
-            f"{name} is not among this server's files. Upload it, or start the server with --data-dir."
+            f"{Path(name).name} is not among this server's files. Upload it, or serve its folder."
         )
 
     def require_web(self) -> None:

@@ -1,16 +1,25 @@
-"""Files that callers send. Each gets a folder of its own, and only a harmless likeness of its name."""
+"""Files that callers send. Each gets a folder of its own, under its own name as far as that is harmless."""
 
+import contextlib
 import re
 import secrets
 import shutil
+import time
+import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
+from research_engine.chat.conversation import OPENING
 from research_engine.errors import NotFoundError
 from research_engine.runs.files import storage_error
+from research_engine.runs.folder import REQUEST
 from research_engine.sources.readers.text import one_line
 
+UNUSED_SECONDS = 86_400
+_ID = re.compile("[0-9a-f]{16}")
+_ARRIVING = ".arriving"
 _DEVICE = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)", re.I)  # names that Windows reserves
 
 
@@ -21,9 +30,10 @@ class Upload:
 
 
 def safe_name(given: str) -> str:
-    name = re.sub(r"[^\w .,()+-]", "_", one_line(re.split(r"[/\\]", given)[-1])).strip(". ")
-    stem, suffix = Path(name).stem.encode()[:150].decode(errors="ignore") or "upload", Path(name).suffix[:10]
-    return "_" * bool(_DEVICE.match(stem)) + stem + suffix
+    last = unicodedata.normalize("NFC", one_line(re.split(r"[/\\]", given[-1000:])[-1]))
+    name = Path("".join(c if c.isprintable() and c not in '<>:"|?*' else "_" for c in last).strip(". "))
+    stem = name.stem.encode()[:150].decode(errors="ignore") or "upload"
+    return "_" * bool(_DEVICE.match(stem)) + stem + name.suffix[:10]
 
 
 class Uploads:
@@ -31,23 +41,46 @@ class Uploads:
         self.folder = folder.resolve()
 
     def save(self, given_name: str, content: BinaryIO) -> Upload:
+        """The file has its name only once it is whole."""
         upload = Upload(secrets.token_hex(8), safe_name(given_name))
         path = self.folder / upload.id / upload.name
         try:
             path.parent.mkdir(parents=True)
-            with path.open("wb") as file:
+            with path.with_name(_ARRIVING).open("wb") as file:
                 shutil.copyfileobj(content, file)
+            path.with_name(_ARRIVING).replace(path)
         except OSError as error:
-            shutil.rmtree(path.parent, ignore_errors=True)
+            self.discard(path)
             raise storage_error(path, error) from None
         return upload
 
     def path(self, upload: str) -> Path:
-        if re.fullmatch("[0-9a-f]{16}", upload) and (path := next(self.folder.glob(f"{upload}/*"), None)):
+        if _ID.fullmatch(upload) and (path := next(self.folder.glob(f"{upload}/[!.]*"), None)):
             return path
-        raise NotFoundError("There is no such upload. Send the file again.")
+        raise NotFoundError("There is no such upload; an unused one is kept for a day. Add the file again.")
+
+    def paths(self) -> list[Path]:
+        return sorted(self.folder.glob("*/[!.]*"))
+
+    def holds(self, path: Path) -> bool:
+        return path.parent.parent == self.folder
 
     def discard(self, path: Path) -> None:
         """If it is one of ours."""
-        if path.parent.parent == self.folder:
+        if self.holds(path):
             shutil.rmtree(path.parent, ignore_errors=True)
+
+    def discard_unused(self, paths: Iterable[Path], home: Path) -> None:
+        """Of these, the ones that no run or conversation names. In doubt they all stay."""
+        with contextlib.suppress(OSError):
+            if ours := list(filter(self.holds, paths)):
+                requests = (*home.glob(f"runs/*/{REQUEST}"), *home.glob(f"chats/*/{OPENING}"))
+                used = {name for file in requests for name in _ID.findall(file.read_text("utf-8", "replace"))}
+                for path in ours:
+                    if path.parent.name not in used:
+                        self.discard(path)
+
+    def discard_forgotten(self, home: Path) -> None:
+        """Those that were attached, and never asked about."""
+        limit = time.time() - UNUSED_SECONDS
+        self.discard_unused((path for path in self.folder.glob("*/*") if path.stat().st_mtime < limit), home)

@@ -56,7 +56,7 @@ class Briefing(BaseModel):
 
 @router.post("/api/research")
 async def research(question: Question, desk: TheDesk) -> Result:
-    return await desk.finish(desk.offer.request(question))
+    return await desk.finish(await desk.request(question))
 
 
 @router.post("/api/evaluate")
@@ -71,7 +71,7 @@ async def evaluate(
     upload = await in_thread(uploads.save, file.filename or "", file.file)
     try:
         started = await desk.start(
-            desk.offer.request(Question(question=question, depth=depth, uploads=[upload.id]))
+            await desk.request(Question(question=question, depth=depth, uploads=[upload.id]))
         )
     except ResearchError:
         uploads.discard(uploads.path(upload.id))
@@ -85,10 +85,10 @@ async def run(body: Topic, desk: TheDesk) -> Briefing | JSONResponse:
     """A short briefing. `APPROVED` means three distinct verified key points; fewer get a new draft."""
     topic = checked_question(body.topic)
     try:
-        results = [await desk.finish(desk.offer.request(Question(question=topic)))]
+        results = [await desk.finish(await desk.request(Question(question=topic)))]
         if len(_key_points(results[0])) < KEY_POINTS and results[0].status != "not_found":
             fuller = Question(question=topic, words=SECOND_DRAFT_WORDS, rounds=2, threshold=10)
-            results.append(await desk.finish(desk.offer.request(fuller)))
+            results.append(await desk.finish(await desk.request(fuller)))
     except (QueueFullError, UsageError):
         raise
     except ResearchError as error:

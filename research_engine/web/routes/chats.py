@@ -2,29 +2,34 @@
 
 import asyncio
 import dataclasses
+import threading
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
 from research_engine.chat.conversation import Conversation, Listed, Turn, conversations
 from research_engine.errors import ConflictError
 from research_engine.request import MAX_QUESTION_CHARS
 from research_engine.threads import in_thread
-from research_engine.web.desk import Pending, TheDesk
-from research_engine.web.offer import Sources
+from research_engine.web.desk import Desk, Pending, TheDesk, Unanswered
+from research_engine.web.offer import Sources, UploadIds, source_names
 
 router = APIRouter(prefix="/api/chats", tags=["chat"])
+_BEGINNING = threading.Lock()  # two tabs may begin at once
 
 
 class Beginning(Sources):
     """The web is searched only if it is asked for."""
 
     run: str | None = Field(default=None, description="The id of a run to follow up.")
+    rejoin: bool = Field(default=False, description="Go on with that run's conversation, if it has one.")
 
 
 class Said(BaseModel):
     message: str = Field(max_length=MAX_QUESTION_CHARS)
+    uploads: UploadIds = Field(default=[], description="Files that join the conversation's sources.")
+    wait: bool = Field(default=True, description="If false, the reply is 202 and the conversation's state.")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,6 +37,15 @@ class ChatState:
     id: str
     turns: list[Turn]
     pending: Pending | None = None  # the message that is being answered
+    unanswered: Unanswered | None = None  # the last message, if it failed or was stopped
+    sources: list[str] = dataclasses.field(default_factory=list)
+
+
+def _state(conversation: Conversation, desk: Desk, after: int = 0) -> ChatState:
+    name = conversation.id
+    pending = desk.pending.get(name)  # asked first, so that a turn that ends now is not missed
+    turns = conversation.turns()[after:]
+    return ChatState(name, turns, pending, desk.unanswered.get(name), source_names(conversation.request))
 
 
 @router.post("", status_code=201)
@@ -40,7 +54,11 @@ def begin(body: Beginning, desk: TheDesk) -> ChatState:
     served = False if report and body.served is None else body.served
     sources = desk.offer.sources(body.model_copy(update={"served": served}))
     sources = dataclasses.replace(sources, web=bool(sources.web))
-    return ChatState(Conversation.begin(desk.settings.home, sources, report).id, [])
+    with _BEGINNING:
+        earlier = desk.follow_ups(report) if report and body.rejoin else []
+        return _state(
+            earlier[-1] if earlier else Conversation.begin(desk.settings.home, sources, report), desk
+        )
 
 
 @router.get("")
@@ -52,22 +70,31 @@ def list_chats(
 
 
 @router.get("/{chat_id}")
-async def get_chat(chat_id: str, desk: TheDesk, after: Annotated[int, Query(ge=0)] = 0) -> ChatState:
+def get_chat(chat_id: str, desk: TheDesk, after: Annotated[int, Query(ge=0)] = 0) -> ChatState:
     """The turns past the first `after`."""
-    pending = desk.pending.get(chat_id)  # asked first, so that a turn that ends now is not missed
-    turns = await in_thread(Conversation.reopen(desk.settings.home, chat_id).turns)
-    return ChatState(chat_id, turns[after:], pending)
+    return _state(Conversation.reopen(desk.settings.home, chat_id), desk, after)
 
 
 @router.post("/{chat_id}/messages")
-async def send(chat_id: str, body: Said, desk: TheDesk) -> Turn:
+async def send(chat_id: str, body: Said, desk: TheDesk, response: Response) -> Turn | ChatState:
     """The turn is finished and stored even if the connection is lost."""
-    await asyncio.wait(
-        [task := desk.converse(Conversation.reopen(desk.settings.home, chat_id), body.message)]
-    )
+    conversation = await in_thread(_prepared, chat_id, body, desk)
+    task = desk.converse(conversation, body.message)
+    if not body.wait:
+        response.status_code = 202
+        return ChatState(chat_id, [], desk.pending[conversation.id], None, source_names(conversation.request))
+    await asyncio.wait([task])
     if task.cancelled():
         raise ConflictError("The answer was stopped.")
     return task.result()
+
+
+def _prepared(chat_id: str, body: Said, desk: Desk) -> Conversation:
+    conversation = Conversation.reopen(desk.settings.home, chat_id)
+    desk.offer.check(conversation.request)
+    if body.uploads:
+        conversation.add_files(list(map(desk.offer.uploads.path, body.uploads)))
+    return conversation
 
 
 @router.post("/{chat_id}/cancel", status_code=204)
@@ -78,5 +105,7 @@ async def cancel(chat_id: str, desk: TheDesk) -> None:
 @router.delete("/{chat_id}", status_code=204)
 def delete(chat_id: str, desk: TheDesk) -> None:
     conversation = Conversation.reopen(desk.settings.home, chat_id)
+    if conversation.id in desk.pending:  # it may be queued, and hold no lock yet
+        raise ConflictError("A message is still being answered. Wait for it or stop it.")
     conversation.delete()
-    desk.offer.discard_unused(conversation.request.files)
+    desk.offer.uploads.discard_unused(conversation.request.files, desk.settings.home)

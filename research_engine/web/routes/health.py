@@ -16,8 +16,8 @@ from research_engine.library.library import DOCUMENTS
 from research_engine.sources import browser
 from research_engine.sources.readers import ocr
 from research_engine.sources.searxng import SearXNG
-from research_engine.threads import in_thread
 from research_engine.web.desk import Desk, TheDesk
+from research_engine.web.offer import MOST_UPLOADS, source_names
 
 router = APIRouter(tags=["health"])
 PATIENCE_SECONDS = 6
@@ -46,6 +46,7 @@ class Offered(BaseModel):
     memory: bool
     mode: str
     upload_limit_mb: float
+    most_uploads: int
     collections: dict[str, int]  # how many documents each has
     library_warnings: list[str]
 
@@ -63,22 +64,23 @@ async def health(desk: TheDesk) -> Health:
 
 
 @router.get("/api/sources")
-async def sources(desk: TheDesk) -> Offered:
-    served, settings = desk.offer.served, desk.settings
-    names = [path.name for path in (*served.files, *served.data_dirs, *served.zims)]
+def sources(desk: TheDesk) -> Offered:
+    served, settings, warnings = desk.offer.served, desk.settings, desk.watcher.warnings
+    try:
+        shelves = desk.engine.library.shelves
+        documents, collections = len(shelves.searchable(DOCUMENTS)), sizes(shelves)
+    except ResearchError as error:  # the web and files can still be asked
+        documents, collections, warnings = 0, {}, [str(error)]
     return Offered(
-        served=[
-            *names,
-            *[f"{len(served.urls)} pages"] * bool(served.urls),
-            *["the library"] * served.library,
-        ],
+        served=source_names(served),
         web=served.web,
-        library_documents=len(await in_thread(desk.engine.library.shelves.searchable, DOCUMENTS)),
+        library_documents=documents,
         memory=settings.persist_memory,
         mode=settings.mode,
         upload_limit_mb=settings.upload_limit_mb,
-        collections=await in_thread(sizes, desk.engine.library.shelves),
-        library_warnings=desk.watcher.warnings,
+        most_uploads=MOST_UPLOADS,
+        collections=collections,
+        library_warnings=warnings,
     )
 
 
@@ -87,9 +89,7 @@ async def _state(check: Callable[[Desk], Awaitable[str]], desk: Desk) -> Service
     try:
         detail = await asyncio.wait_for(check(desk), PATIENCE_SECONDS)
     except TimeoutError:
-        return Service(
-            ok=False, essential=essential, detail="It is loading or busy. Wait, or run `research doctor`."
-        )
+        return Service(ok=False, essential=essential, detail="It is loading or busy. Look again in a minute.")
     except ResearchError as error:
         return Service(ok=False, essential=essential, detail=str(error))
     return Service(ok=True, essential=essential, detail=detail)

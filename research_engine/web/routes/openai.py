@@ -140,7 +140,7 @@ async def complete(chat: Chat, desk: TheDesk) -> Completion | Response:
 
 
 async def _request(chat: Chat, asked: list[str], desk: Desk) -> Request:
-    request = desk.offer.request(Question(question=checked_question(asked[-1]), depth=MODELS[chat.model]))
+    request = await desk.request(Question(question=checked_question(asked[-1]), depth=MODELS[chat.model]))
     if not asked[1:]:
         return request
     answer = next((m.text for m in reversed(chat.messages) if m.role == "assistant"), "")

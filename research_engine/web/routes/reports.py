@@ -13,8 +13,10 @@ from research_engine.records import Source
 from research_engine.rendering.excerpts import Excerpt, Printed, excerpt
 from research_engine.rendering.exports import ALIASES, MEDIA_TYPES, Format, export, file_name
 from research_engine.rendering.html import MARKDOWN, fragment
+from research_engine.rendering.names import by_file_names
 from research_engine.rendering.printed import marks
 from research_engine.runs.folder import DRAFT, RunFolder, page_file
+from research_engine.threads import in_thread
 from research_engine.web.desk import TheDesk
 
 router = APIRouter(prefix="/api/runs/{run_id}", tags=["reports"])
@@ -37,7 +39,7 @@ def _source(folder: RunFolder, number: int) -> Source:
 )
 async def download(run_id: str, desk: TheDesk, format: Format = "md") -> Response:
     suffix = ALIASES.get(format, format)
-    content = await export(desk.ended(run_id), suffix, desk.settings)
+    content = await export(await in_thread(desk.ended, run_id), suffix, desk.settings)
     name = file_name(f"report-{run_id}", suffix)
     headers = {"Content-Disposition": f'attachment; filename="{name}"'}
     return Response(content, headers=headers, media_type=MEDIA_TYPES[suffix])
@@ -46,7 +48,7 @@ async def download(run_id: str, desk: TheDesk, format: Format = "md") -> Respons
 @router.get("/report", response_class=HTMLResponse)
 def report(run_id: str, desk: TheDesk) -> str:
     """A fragment of HTML. Each sentence has its position in `claims` as `data-claim`."""
-    return fragment(desk.ended(run_id).result())
+    return fragment(by_file_names(desk.ended(run_id).result()))
 
 
 @router.get("/draft", response_class=HTMLResponse)

@@ -1,15 +1,19 @@
 """Start, list, follow, stop, resume and delete runs."""
 
+import contextlib
 import dataclasses
+from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, Header, Query
 from fastapi.responses import Response
 
 from research_engine.changes import asked_again
-from research_engine.chat.conversation import Conversation, conversations
+from research_engine.chat.conversation import delete_run
+from research_engine.errors import ConflictError, UnreadableError
 from research_engine.records import ReportPlan, Result
-from research_engine.runs.folder import RESULT
+from research_engine.runs.files import read_lines
+from research_engine.runs.folder import EVENTS, RESULT, RunFolder
 from research_engine.runs.history import history
 from research_engine.runs.tails import Tail, Tails
 from research_engine.threads import in_thread
@@ -29,26 +33,28 @@ class Runs:
 @dataclasses.dataclass(frozen=True)
 class RunDetail(RunState):
     result: Result | None = None  # once it has ended
+    error: str | None = None  # why its latest try failed, which may have left an earlier result
 
 
 @router.post("/runs", status_code=202)
 async def start(question: Question, desk: TheDesk) -> RunState:
-    run_id, _ = await desk.start(desk.offer.request(question))
-    return desk.state_of(run_id)
+    run_id, _ = await desk.start(await desk.request(question))
+    return await desk.state_of(run_id)
 
 
 @router.post("/plan")
 async def plan(question: Question, desk: TheDesk) -> ReportPlan:
     """The plan of a report, with nothing searched yet. Send it back as a question's `plan`."""
-    request = desk.offer.request(question)
+    request = await desk.request(question)
     return await desk.in_turn(lambda: desk.engine.plan(request, lambda _: None))
 
 
 @router.post("/runs/{run_id}/again", status_code=202)
 async def again(run_id: str, desk: TheDesk) -> RunState:
     """Ask its question again. The new result's `changes` says what is new, changed or no longer backed."""
-    desk.offer.check(request := asked_again(desk.ended(run_id)))
-    return desk.state_of((await desk.start(dataclasses.replace(request, remote=True)))[0])
+    request = await in_thread(lambda: asked_again(desk.ended(run_id)))
+    await in_thread(desk.offer.check, request)
+    return await desk.state_of((await desk.start(dataclasses.replace(request, remote=True)))[0])
 
 
 @router.get("/runs")
@@ -60,23 +66,36 @@ async def list_runs(
 ) -> Runs:
     """Newest first."""
     entries = await in_thread(history, desk.settings.home)
-    found = [
-        e for e in entries if all(word in f"{e.question} {e.id}".casefold() for word in q.casefold().split())
-    ]
+    words = set(q.casefold().split())
+    found = [e for e in entries if all(word in f"{e.question} {e.id}".casefold() for word in words)]
     return Runs(list(map(desk.state, found[offset : offset + limit])), len(found))
 
 
 @router.get("/runs/{run_id}")
 async def get_run(run_id: str, desk: TheDesk) -> RunDetail:
-    folder, state = desk.folder(run_id), desk.state_of(run_id)
-    ended = state.status not in ("queued", "running") and (folder.path / RESULT).exists()
-    return RunDetail(**vars(state), result=await in_thread(folder.result) if ended else None)
+    state = await desk.state_of(run_id)
+    return (
+        RunDetail(**vars(state)) if state.status in ("queued", "running") else await in_thread(_detail, state)
+    )
+
+
+def _detail(state: RunState) -> RunDetail:
+    folder = RunFolder(Path(state.folder))
+    try:
+        result = folder.result() if (folder.path / RESULT).exists() else None
+    except UnreadableError as error:
+        return RunDetail(**vars(dataclasses.replace(state, status="damaged")), error=str(error))
+    if result and result.status not in ("failed", "cancelled"):
+        return RunDetail(**vars(state), result=result)
+    events = read_lines(folder.path / EVENTS)
+    cause = events[-1].get("data", {}).get("error") if events else None
+    return RunDetail(**vars(state), result=result, error=cause or (result.error if result else None))
 
 
 @router.get("/runs/{run_id}/events", responses=STREAM, response_class=Response)
 async def follow(run_id: str, desk: TheDesk, last_event_id: Annotated[int, Header()] = 0) -> Response:
     """Every event after `Last-Event-ID`, then each new one. The stream ends when the run does."""
-    tail = Tail(desk.folder(run_id))
+    tail = Tail(await in_thread(desk.folder, run_id))
 
     def look() -> list[bytes] | None:
         return None if tail.ended else [message(vars(e), e.seq) for e in tail.read() if e.seq > last_event_id]
@@ -94,22 +113,22 @@ async def monitor(desk: TheDesk) -> Response:
 @router.post("/runs/{run_id}/cancel")
 async def cancel(run_id: str, desk: TheDesk) -> RunState:
     await desk.cancel(run_id)
-    return desk.state_of(run_id)
+    return await desk.state_of(run_id)
 
 
 @router.post("/runs/{run_id}/resume", status_code=202)
 async def resume(run_id: str, desk: TheDesk) -> RunState:
     await desk.resume(run_id)
-    return desk.state_of(run_id)
+    return await desk.state_of(run_id)
 
 
 @router.delete("/runs/{run_id}", status_code=204)
-async def delete(run_id: str, desk: TheDesk) -> None:
-    """With its follow-ups, and the uploads that nothing else uses. A run that is alive is refused."""
-    folder = desk.folder(run_id)
-    files = () if desk.state_of(run_id).status == "damaged" else folder.started().request.files
-    await in_thread(folder.delete)
-    for listed in await in_thread(conversations, desk.settings.home):
-        if listed.report == folder.path.name:
-            await in_thread(Conversation.reopen(desk.settings.home, listed.id).delete)
-    await in_thread(desk.offer.discard_unused, files)
+def delete(run_id: str, desk: TheDesk) -> None:
+    """With its follow-ups, and the uploads that nothing else uses. While any is at work, nothing goes."""
+    folder, files = desk.folder(run_id), tuple[Path, ...]()
+    if any(chat.id in desk.pending for chat in desk.follow_ups(folder)):  # it may be queued
+        raise ConflictError("A follow-up to this report is being answered. Wait for it or stop it.")
+    with contextlib.suppress(UnreadableError):  # a damaged run's uploads are swept up later
+        files = folder.started().request.files
+    delete_run(desk.settings.home, folder)
+    desk.offer.uploads.discard_unused(files, desk.settings.home)

@@ -1,0 +1,42 @@
+"""Files for one question or conversation."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, UploadFile
+
+from research_engine.errors import UnreadableError
+from research_engine.sources.files import read_file
+from research_engine.web.desk import TheDesk
+from research_engine.web.uploads import Upload
+
+router = APIRouter(prefix="/api/uploads", tags=["files"])
+
+
+@router.post("", status_code=201)
+def upload(
+    file: UploadFile,
+    desk: TheDesk,
+    read: Annotated[bool, Query(description="Read it now, and refuse it if that fails.")] = False,
+) -> Upload:
+    """Keep a file, for the `uploads` of a question."""
+    uploads = desk.offer.uploads
+    path = uploads.path((saved := uploads.save(file.filename or "", file.file)).id)
+    try:
+        if read:
+            read_file(path, desk.settings)
+    except UnreadableError as error:
+        uploads.discard(path)
+        raise UnreadableError(f"Cannot read {saved.name}: {error}.") from None
+    return saved
+
+
+@router.get("/{upload_id}")
+def get_upload(upload_id: str, desk: TheDesk) -> Upload:
+    return Upload(upload_id, desk.offer.uploads.path(upload_id).name)
+
+
+@router.delete("/{upload_id}", status_code=204)
+def discard(upload_id: str, desk: TheDesk) -> None:
+    """One that a run or a conversation uses stays until that is deleted."""
+    uploads = desk.offer.uploads
+    uploads.discard_unused([uploads.path(upload_id)], desk.settings.home)

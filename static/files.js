@@ -1,0 +1,60 @@
+// Choosing and dropping files.
+
+import { h } from "./dom.js";
+
+const carriesFiles = (event) => event.dataTransfer.types.includes("Files");
+
+// A file that misses a drop zone would take the place of the page.
+for (const name of ["dragover", "drop"])
+  addEventListener(name, (event) => carriesFiles(event) && event.preventDefault());
+
+/**
+ * A button that opens the file chooser. Files and folders dropped on `zone` go the same way.
+ * `onfiles` gets a promise of them at once, since a folder takes a while to list.
+ */
+export function fileButton(zone, onfiles) {
+  const onchange = ({ target }) => {
+    onfiles(Promise.resolve([...target.files]));
+    target.value = "";
+  };
+  for (const name of ["dragover", "dragleave", "drop"]) {
+    zone.addEventListener(name, (event) => {
+      if (!carriesFiles(event)) return;
+      zone.classList.toggle("dropping", name === "dragover");
+      if (name === "drop") onfiles(dropped(event.dataTransfer));
+    });
+  }
+  return h(
+    "label",
+    { class: "button", title: "Or drop files and folders here" },
+    "Add files",
+    h("input", { type: "file", multiple: true, class: "unseen", onchange }),
+  );
+}
+
+/** Files, and a `{ name, error }` for each thing that gave none. */
+async function dropped({ items }) {
+  const found = [...items]
+    .filter(({ kind }) => kind === "file")
+    .map(async (item) => {
+      const entry = item.webkitGetAsEntry();
+      if (!entry?.isDirectory) return item.getAsFile();
+      const files = await filesIn(entry);
+      return files.length ? files : { name: entry.name, error: "This folder holds no files." };
+    });
+  return (await Promise.all(found)).flat();
+}
+
+async function filesIn(entry) {
+  try {
+    if (entry.isFile) return [await new Promise((resolve, reject) => entry.file(resolve, reject))];
+    const reader = entry.createReader();
+    const batch = () => new Promise((resolve, reject) => reader.readEntries(resolve, reject));
+    const inner = [];
+    for (let entries; (entries = await batch()).length;) inner.push(...entries);
+    const shown = inner.filter(({ name }) => !/^(\.|~\$)/.test(name)).sort((a, b) => a.name.localeCompare(b.name));
+    return (await Promise.all(shown.map(filesIn))).flat();
+  } catch {
+    return [{ name: entry.name, error: "The browser may not read it. Check its permissions." }];
+  }
+}

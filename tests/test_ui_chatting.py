@@ -1,0 +1,114 @@
+"""Conversations: a message is answered once, or comes back with the reason."""
+
+import pytest
+from browsing import searches
+from playwright.sync_api import expect
+from samples import ANSWER, BRIDGE, QUESTION
+from servers import fails
+
+pytest_plugins = ["browsing"]
+pytestmark = pytest.mark.real
+
+
+def turns(site):
+    return [chat["turns"] for chat in site.get("/api/chats").json()]
+
+
+def test_an_unreadable_file_is_named_and_a_file_joins_after_the_first_message(user, page, site):
+    page.goto("/chat")
+    user.attach(broken_pdf="%PDF-", soup_txt="Leek soup needs an hour on the stove.")
+    expect(page.locator(".file").first).to_contain_text("Cannot read broken.pdf")
+    user.press("Remove broken.pdf")
+    user.say(QUESTION, twice=True)
+    expect(page.get_by_role("log")).to_contain_text("do not cover")
+    user.attach(bridge_txt=BRIDGE)
+    user.say(QUESTION)
+    expect(page.get_by_role("button", name=ANSWER)).to_be_visible()
+    expect(page.get_by_text("Sources: soup.txt, bridge.txt")).to_be_visible()
+    assert turns(site) == [2]
+
+
+def test_a_question_for_the_web_is_shown_first_and_starts_one_run(user, page, site, web):
+    page.goto("/")
+    page.get_by_label("Question").fill("Half a thought")
+    user.visit("Chat")
+    user.attach(soup_txt="Leek soup needs an hour on the stove.")
+    user.say(QUESTION)
+    user.press("Research it on the web", twice=True)
+    expect(page.get_by_label("Question")).to_have_value(QUESTION)
+    expect(page.get_by_text("may hold words from your files")).to_be_visible()
+    assert searches(web) == []
+    user.ask(twice=True)
+    expect(page.get_by_role("button", name=ANSWER)).to_be_visible()
+    assert site.get("/api/runs").json()["total"] == 1
+    user.visit("Ask")
+    expect(page.get_by_label("Question")).to_have_value("Half a thought")
+
+
+def test_a_turn_that_fails_after_a_reload_shows_its_error_and_gives_the_message_back(
+    stalled, user, page, model
+):
+    model.script = [lambda exchange: stalled.release.wait() and fails(400, "the kettle is cold")(exchange)]
+    page.goto("/chat")
+    user.attach(bridge_txt=BRIDGE)
+    user.say(QUESTION)
+    expect(page.locator(".said")).to_have_text(QUESTION)
+    page.reload()
+    expect(page.locator(".now")).to_be_visible()
+    stalled.release.set()
+    user.is_told("the kettle is cold")
+    expect(page.get_by_role("textbox", name="Message")).to_have_value(QUESTION)
+
+
+def test_a_lost_connection_leaves_one_turn(stalled, user, page, site):
+    page.goto("/chat")
+    user.attach(bridge_txt=BRIDGE)
+    page.route("**/messages", lambda route: (route.fetch(), route.abort()))
+    user.say(QUESTION)
+    expect(page.locator(".now")).to_be_visible()
+    page.context.set_offline(True)
+    expect(page.locator(".now")).to_contain_text("connection is lost")
+    stalled.release.set()
+    page.context.set_offline(False)
+    expect(page.get_by_role("button", name=ANSWER)).to_have_count(1)
+    expect(page.get_by_role("textbox", name="Message")).to_be_empty()
+    assert turns(site) == [1]
+
+
+def test_a_message_that_a_restart_cut_off_comes_back(stalled, user, page, site, start_site):
+    page.goto("/chat")
+    user.attach(bridge_txt=BRIDGE)
+    user.say(QUESTION)
+    expect(page.locator(".now")).to_contain_text("Writing")
+    site.process.kill()
+    site.process.wait()
+    start_site(port=site.port)
+    user.is_told("was not answered")
+    expect(page.get_by_role("textbox", name="Message")).to_have_value(QUESTION)
+
+
+def test_two_tabs_under_one_report_share_a_conversation(user, page, site):
+    run, other = site.ended(site.begin())["id"], page.context.new_page()
+    for tab in (page, other):
+        tab.goto(f"/runs/{run}")
+        expect(tab.get_by_text("own copy of its sources")).to_be_visible()
+    other.get_by_role("textbox", name="Message").fill("thanks")
+    other.keyboard.press("Enter")
+    expect(other.locator(".turn")).to_have_count(1)
+    user.say(QUESTION)
+    expect(page.locator(".turn .said")).to_have_text(["You: thanks", f"You: {QUESTION}"])
+    assert turns(site) == [2]
+
+
+def test_a_report_is_not_deleted_while_its_follow_up_is_answered(stalled, user, page, site, model):
+    slow, model.script = model.script, model.script[1:]
+    page.goto(f"/runs/{site.ended(site.begin())['id']}")
+    model.script = slow
+    user.say(QUESTION)
+    expect(page.locator(".now")).to_contain_text("Writing")
+    user.press("Delete")
+    user.is_told("being answered")
+    page.reload()
+    user.press("Stop")
+    user.is_told("The answer was stopped")
+    expect(page.get_by_role("button", name=ANSWER)).to_be_visible()
