@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from author import PAGES
 from samples import BRIDGE
 
@@ -45,3 +46,23 @@ def test_a_file_is_read_again(research, ask, model, notes):
     notes.write_text(BRIDGE.replace("Ingrid Halvorsen", "Olga Halvorsen"))
     status, changes = again(research, run)
     assert status == 5 and changes["changed"]["now"] == "Olga Halvorsen designed the Velmora Bridge."
+
+
+@pytest.mark.parametrize(("away", "kind"), [("bridge.txt", "unbacked"), ("*", "unchecked")])
+def test_a_deleted_file_is_told_from_one_whose_drive_is_away(
+    research, ask, model, notes, tmp_path, away, kind
+):
+    (drive := tmp_path / "drive").mkdir()
+    (drive / "bridge.txt").write_text(BRIDGE)
+    (drive / "other.txt").write_text("Ferries stopped.")
+    notes.write_text("Otters eat crabs.")
+    run = ask("--file", drive / "bridge.txt", "--file", notes).result["id"]
+    for file in list(drive.glob(away)):
+        file.unlink()
+    assert list(again(research, run)[1]) == [kind]
+
+
+def test_a_page_that_says_it_is_gone_backs_nothing(research, ask, model, web):
+    run = ask().result["id"]
+    web.add("/bridge", "Page not found", "Try the search box instead.")
+    assert list(again(research, run)[1]) == ["unbacked"]

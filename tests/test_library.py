@@ -7,7 +7,7 @@ from author import Author
 from conftest import finish, spawn, wait_until
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import ANSWER, BRIDGE, ENGINEER
+from samples import ANSWER, BRIDGE, ENGINEER, pdf
 
 from research_engine.inference.chat_text import estimate_tokens
 from research_engine.library.chunks import chunks_of
@@ -79,6 +79,13 @@ def test_any_script_is_searchable_and_a_query_stays_text(research, found, folder
     (folder / "other.txt").write_text(text, encoding="utf-8")
     research("ingest", folder)
     assert found(query) == ["other.txt"]
+
+
+def test_a_search_names_the_page_that_matched_in_a_chunk_of_several(research, tmp_path):
+    (tmp_path / "life.pdf").write_bytes(pdf("The ferry sails at noon.", ENGINEER))
+    research("ingest", "life.pdf")
+    found = [json.loads(research("library", "search", word, "--json").out) for word in ("ferry", "Tromvik")]
+    assert [(hit["page"], "ferry" in hit["text"]) for (hit,) in found] == [(1, True), (2, True)]
 
 
 def test_the_library_answers_a_question_and_an_empty_one_says_so(ask, research, model, folder):

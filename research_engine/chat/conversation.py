@@ -5,7 +5,6 @@ import dataclasses
 import json
 import os
 import re
-import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,8 +16,8 @@ from research_engine.errors import ConflictError, NotFoundError, StorageError, U
 from research_engine.events import now
 from research_engine.records import Claim, Request, Source
 from research_engine.request import settle_sources
-from research_engine.runs.files import append_line, read_lines, write_text, writing
-from research_engine.runs.folder import RunFolder, new_id, storable
+from research_engine.runs.files import append_line, read_lines, remove, write_text, writing
+from research_engine.runs.folder import DELETED, RunFolder, new_id, storable
 from research_engine.runs.history import deleted_folders
 
 CHAT_FORMAT = 3
@@ -133,8 +132,8 @@ class Conversation:
     def delete(self) -> None:
         with self.locked(), writing(self.folder.path):
             (self.folder.path / OPENING).unlink()  # from here it is no conversation, whatever is left
-        shutil.rmtree(self.folder.path, ignore_errors=True)
-        _require_gone(self.folder.path)
+        if not _cleared(self.folder.path, OPENING):
+            raise _remains(self.folder.path)
 
 
 def _report_at(stored: Path, conversation: Path) -> RunFolder:
@@ -180,21 +179,35 @@ def _is_the_same(report: RunFolder, folder: RunFolder) -> bool:
 
 def _clear_away(home: Path, folder: RunFolder) -> None:
     """Also what earlier deletes left. A run goes last, since its mark is what hides its follow-ups."""
-    deleted = [conversation for conversation in _readable(home) if conversation.is_deleted]
-    for conversation in deleted:
-        shutil.rmtree(conversation.folder.path, ignore_errors=True)
-    left = {c.report.path.resolve(): c.folder.path for c in deleted if c.report and c.folder.path.exists()}
-    for path in dict.fromkeys([folder.path, *deleted_folders(home)]):
-        if path.resolve() not in left:
-            shutil.rmtree(path, ignore_errors=True)
-    _require_gone(left.get(folder.path.resolve(), folder.path))
+    left: dict[Path, Path] = {}  # by run
+    for conversation in list(_readable(home)):
+        if (
+            conversation.report
+            and conversation.is_deleted
+            and not _cleared(conversation.folder.path, OPENING)
+        ):
+            left[conversation.report.path.resolve()] = conversation.folder.path
+    for run in {path.resolve() for path in [folder.path, *deleted_folders(home)]} - left.keys():
+        if not _cleared(run, DELETED):
+            left[run] = run
+    if remains := left.get(folder.path.resolve()):
+        raise _remains(remains)
 
 
-def _require_gone(path: Path) -> None:
-    if os.path.exists(path):
-        raise StorageError(
-            f"It is deleted, but some files in {path} could not be removed. Remove that folder."
-        )
+def _cleared(folder: Path, mark: str) -> bool:
+    """The mark goes last, so that what is left after a fault can be found again."""
+    try:
+        for path in sorted(folder.iterdir(), key=lambda path: path.name == mark):
+            remove(path)
+    except OSError:
+        return not os.path.exists(folder)  # another delete may have cleared it
+    with contextlib.suppress(OSError):
+        folder.rmdir()
+    return True
+
+
+def _remains(path: Path) -> StorageError:
+    return StorageError(f"It is deleted, but some files in {path} could not be removed. Remove that folder.")
 
 
 def _readable(home: Path) -> Iterator[Conversation]:

@@ -1,7 +1,8 @@
 """New versions of a report or an answer: shorter, or with more on one section. Each is verified again."""
 
 import dataclasses
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -14,13 +15,14 @@ from research_engine.gather.evidence import Evidence, gather
 from research_engine.inference.encoders import Ranker
 from research_engine.lookup.prose import Written, verified, write_answer
 from research_engine.lookup.select import Pack
-from research_engine.records import FAILED, Claim, Finding, Passage, Result, Section
+from research_engine.records import FAILED, Claim, Document, Finding, Passage, Result, Section
 from research_engine.report.verify import verify
 from research_engine.report.write import write
+from research_engine.retrieval.index import Index
 from research_engine.retrieval.outline import states_something, words_in
 from research_engine.retrieval.pack import leans_back
 from research_engine.retrieval.parts import Part
-from research_engine.retrieval.passages import sentences
+from research_engine.retrieval.passages import passages, sentences
 from research_engine.retrieval.saved import cited_passage
 from research_engine.services import Services
 from research_engine.tables.statement import calculate
@@ -53,7 +55,8 @@ async def rewrite(
     kept = (
         await in_thread(_best_half, collector.ranker, question, claims) if edit.kind == "shorter" else claims
     )
-    findings = tuple([await in_thread(_checked_again, claim, services) for claim in kept])
+    passages_of = functools.cache(lambda source: list(passages(source)))
+    findings = tuple([await in_thread(_checked_again, claim, services, passages_of) for claim in kept])
     piece = Piece(question, heading=heading, written=tuple(claim.text for claim in kept), findings=findings)
     draft.pieces = [piece]
     if edit.kind == "longer":
@@ -76,14 +79,17 @@ def _best_half(ranker: Ranker, question: str, claims: list[Claim]) -> list[Claim
     return [claims[position] for position in sorted(kept)]
 
 
-def _checked_again(claim: Claim, services: Services) -> Finding:
+def _checked_again(
+    claim: Claim, services: Services, passages_of: Callable[[Document], list[Passage]]
+) -> Finding:
     sources, checker = services.collector.reading.numbered, services.checker
     if stored := claim.calculation:
         source = sources[claim.citations[0].source - 1]
         for grid in services.collector.grids():
             if grid.document is source and grid.start == stored.table:
                 return calculate(grid, stored.plan, services.writer.language)
-    evidence = [cited_passage(sources[citation.source - 1], citation) for citation in claim.citations]
+    cited = [(sources[citation.source - 1], citation) for citation in claim.citations]
+    evidence = [cited_passage(source, citation, passages_of(source)) for source, citation in cited]
     if claim.verdict == "quoted":
         return quotation(evidence[0])
     return checker.check(claim.text, evidence)
@@ -93,14 +99,8 @@ async def _more(piece: Piece, services: Services) -> tuple[Finding, ...]:
     """What stands around its quotes comes first, then what else the sources have on its question."""
     collector, brief = services.collector, Brief(piece.question, "explanation")
     await collector.reader.read_named()
-    near = [
-        paragraph
-        for quote in piece.cited[:NEAR_QUOTES]
-        if quote.document in collector.index.documents
-        for paragraph in collector.index.passages_near(quote)
-        if paragraph.headings == quote.headings and paragraph.end > quote.start
-    ]
-    if words_in(unused := _unused(near, piece)) < thresholds.SECTION_EVIDENCE_WORDS / 3:
+    unused = await in_thread(_around, piece, collector.index)
+    if words_in(unused) < thresholds.SECTION_EVIDENCE_WORDS / 3:
         unused += _unused((await gather(brief, collector, services.writer)).paragraphs, piece)
     shown = Evidence(tuple(dict.fromkeys(unused))).for_one_section(services.writer.scale / 2)
     if not shown:
@@ -110,8 +110,20 @@ async def _more(piece: Piece, services: Services) -> tuple[Finding, ...]:
     return findings if any(f.published for f in findings) else (*findings, quotation(shown[0]))
 
 
+def _around(piece: Piece, index: Index) -> list[Passage]:
+    near = [
+        paragraph
+        for quote in piece.cited[:NEAR_QUOTES]
+        if quote.document in index.documents
+        for paragraph in index.passages_near(quote)
+        if paragraph.headings == quote.headings and paragraph.end > quote.start
+    ]
+    return _unused(near, piece)
+
+
 def _unused(paragraphs: Sequence[Passage], piece: Piece) -> list[Passage]:
-    return [s for p in paragraphs for s in sentences(p) if s not in piece.cited and states_something(s)]
+    cited = set(piece.cited)
+    return [s for p in paragraphs for s in sentences(p) if s not in cited and states_something(s)]
 
 
 async def _in_fewer_words(piece: Piece, services: Services) -> tuple[Finding, ...]:

@@ -5,6 +5,7 @@ import dataclasses
 import json
 import sys
 import time
+from pathlib import Path
 
 from research_engine.cli import printable, say
 from research_engine.cli.terminal import live_progress
@@ -24,12 +25,17 @@ def run(args: argparse.Namespace) -> int:
         else:
             print(*(f"{e.id}  {e.status:<11}  {printable(e.question)[:80]}" for e in entries), sep="\n")
         return 0
-    if not (args.run or history(home)):
-        say("Waiting for a run to start")
-    while not (args.run or history(home)):
-        time.sleep(0.3)
-    latest = sorted(history(home), key=lambda entry: entry.status != "running")
     with live_progress(sys.stdout) as show:
-        for event in follow(find_run(home, args.run or latest[0].folder)):
+        for event in follow(find_run(home, args.run or _latest(home))):
             print(json.dumps(dataclasses.asdict(event)), flush=True) if args.json else show(event)
     return 0
+
+
+def _latest(home: Path) -> str:
+    """The folder of the live run, or else of the newest."""
+    if not (entries := history(home)):
+        say("Waiting for a run to start")
+    while not entries:
+        time.sleep(0.3)
+        entries = history(home)
+    return min(entries, key=lambda entry: entry.status != "running").folder

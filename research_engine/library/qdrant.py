@@ -37,7 +37,7 @@ class QdrantVectors:
                 )
 
     def put(self, document: int, chunks: Sequence[int], vectors: Vectors) -> None:
-        self.drop([document])
+        """The old ones go last, so that a fault leaves it with some."""
         with self._talking():
             if len(chunks) and not self._client.collection_exists(self._collection):
                 shape = models.VectorParams(size=vectors.shape[1], distance=models.Distance.COSINE)
@@ -53,6 +53,11 @@ class QdrantVectors:
                     batch | {"payloads": [{"document": document}] * len(ids)}
                 )
                 self._client.upsert(self._collection, points)
+            if self._client.collection_exists(self._collection):
+                others = models.Filter(
+                    must=[_among([document])], must_not=[models.HasIdCondition(has_id=list(chunks))]
+                )
+                self._client.delete(self._collection, others)
 
     def drop(self, documents: Sequence[int]) -> None:
         with self._talking():

@@ -1,13 +1,17 @@
 """A search of the library for a person to read: fused, then ordered by the ranker."""
 
 import functools
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from research_engine import thresholds
+from research_engine.library.chunks import Chunk
 from research_engine.library.library import Library
 from research_engine.library.shelves import Scope
+from research_engine.records import Document
 from research_engine.retrieval.multilingual import LanguageRanker
+from research_engine.retrieval.words import terms
 
 
 @dataclass(frozen=True)
@@ -35,15 +39,17 @@ def ranked_results(
         functools.partial(library.shelves.document, remembered=scope.collection == "agent_memories")
     )
     ranked = sorted(zip(matches.hits, scores, strict=True), key=lambda pair: -(pair[1] or 0))
-    return [
-        LibraryResult(
-            hit.location,
-            hit.title,
-            hit.chunk.heading,
-            hit.chunk.text,
-            read(hit.location).page_at(hit.chunk.start),
-            read(hit.location).place_at(hit.chunk.start),
-            score,
-        )
-        for hit, score in ranked[:limit]
-    ]
+    results = []
+    for hit, score in ranked[:limit]:
+        document, chunk = read(hit.location), hit.chunk
+        at = _best_line(document, chunk, query)
+        page, place = document.page_at(at), document.place_at(at)
+        results.append(LibraryResult(hit.location, hit.title, chunk.heading, chunk.text, page, place, score))
+    return results
+
+
+def _best_line(document: Document, chunk: Chunk, query: str) -> int:
+    """Its offset. A chunk may run over several pages or rows, and the reader wants the one that matched."""
+    wanted, lines = terms(query), re.compile(r".+").finditer(document.text, chunk.start, chunk.end)
+    best = max(lines, key=lambda line: len(terms(line[0]) & wanted), default=None)
+    return best.start() if best else chunk.start

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from watchfiles import awatch
@@ -56,8 +56,8 @@ class Watcher:
                 await asyncio.sleep(LOOK_SECONDS)
             return
         # An editor saves by replacing a file, which ends a watch on the file itself.
-        folders = [root for root in there if root.is_dir()]
-        files = {root: stamp_of(root) for root in there if root not in folders}
+        folders = await in_thread(lambda: set(filter(Path.is_dir, there)))
+        files = await in_thread(_stamps, [root for root in there if root not in folders])
         events = awatch(
             *folders,
             watch_filter=None,
@@ -68,11 +68,12 @@ class Watcher:
         looked = time.monotonic()
         async with contextlib.aclosing(events):
             async for changes in events:
-                paths = [path for _, name in changes if not (path := Path(name)).is_relative_to(home)]
-                waiting += (root for root in folders if any(_is_a_change_in(root, path) for path in paths))
+                waiting += (
+                    await in_thread(_changed, folders, [name for _, name in changes], home) if changes else []
+                )
                 if time.monotonic() - looked > LOOK_SECONDS:
                     looked, earlier = time.monotonic(), files
-                    files = {root: stamp_of(root) for root in earlier}
+                    files = await in_thread(_stamps, earlier)
                     waiting += (root for root in files if files[root] != earlier[root])
                     if looked > ends or await in_thread(self._roots) != roots:
                         return
@@ -98,7 +99,16 @@ def _embed(library: Library) -> None:
             library.top_up(DOCUMENTS, 0)
 
 
-def _is_a_change_in(root: Path, path: Path) -> bool:
-    return path.is_relative_to(root) and not any(
-        part.startswith(".") for part in path.relative_to(root).parts
-    )
+def _stamps(files: Iterable[Path]) -> dict[Path, str]:
+    return {file: stamp_of(file) for file in files}
+
+
+def _changed(roots: set[Path], names: Iterable[str], home: Path) -> set[Path]:
+    """The roots that hold one of these paths. Hidden files and our own do not count."""
+    return {
+        root
+        for path in map(Path, names)
+        if not path.is_relative_to(home)
+        for root in roots.intersection([path, *path.parents])
+        if not any(part.startswith(".") for part in path.relative_to(root).parts)
+    }

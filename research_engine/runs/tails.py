@@ -46,19 +46,24 @@ class Tails:
 
     def __init__(self, home: Path) -> None:
         self._home = home
-        self._tails = {f.path: Tail(f, 0 if f.is_alive() else _size(f)) for f in run_folders(home)}
+        self._tails = {
+            file: Tail(folder, 0 if folder.is_alive() else size) for folder, file, size in _logs(home)
+        }
 
     def read(self) -> list[Event]:
         events = []
-        for folder in run_folders(self._home):
-            tail = self._tails.setdefault(folder.path, Tail(folder))
-            if _size(folder) > tail.offset:
+        for folder, file, size in _logs(self._home):
+            tail = self._tails.setdefault(file, Tail(folder))
+            if size > tail.offset:
                 events += tail.read()
         return sorted(events, key=lambda event: event.timestamp)
 
 
-def _size(folder: RunFolder) -> int:
-    try:
-        return (folder.path / EVENTS).stat().st_size
-    except OSError:
-        return 0
+def _logs(home: Path) -> Iterator[tuple[RunFolder, tuple[Path, int], int]]:
+    """Each run, which file its events are in, and their size. A batch may put another run in a folder."""
+    for folder in run_folders(home):
+        try:
+            file = (folder.path / EVENTS).stat()
+        except OSError:
+            continue
+        yield folder, (folder.path, file.st_ino), file.st_size
