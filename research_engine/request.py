@@ -111,13 +111,17 @@ def settle_sources(request: Request, *, default_folder: bool) -> Request:
 
 def checked_question(text: str) -> str:
     if len(text) > MAX_QUESTION_CHARS:
-        raise UsageError(
-            f"The question has {len(text):,} characters and the limit is {MAX_QUESTION_CHARS:,}. "
-            "Put long material in a file and pass it with --file."
-        )
+        raise UsageError(too_long(text))
     if not any(map(str.isalnum, text)):
-        raise UsageError('The question is empty. Try: research "Who designed the Brooklyn Bridge?"')
+        raise UsageError('The question is empty. Try one such as "Who designed the Brooklyn Bridge?"')
     return one_line(text)
+
+
+def too_long(question: str) -> str:
+    return (
+        f"The question has {len(question):,} characters and the limit is {MAX_QUESTION_CHARS:,}. "
+        "Put long material in a file and pass it with --file."
+    )
 
 
 def checked_url(url: str) -> str:

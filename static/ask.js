@@ -14,18 +14,18 @@ const SERVICES = { model: "Model", search: "Search", encoders: "Checker", ocr: "
 
 export async function askView(signal) {
   const [offered, recent] = await Promise.all([api("/api/sources", { signal }), api("/api/runs?limit=5", { signal })]);
-  const page = h("div", { class: "page" });
   return [
     "Ask",
-    fill(
-      page,
+    h(
+      "div",
+      { class: "page" },
       h(
         "div",
         { class: "hero" },
         h("h1", {}, "What do you want to know?"),
         h("p", { class: "soft" }, "Every sentence of the answer opens the exact words of its source."),
       ),
-      composer(offered, page, signal),
+      composer(offered, signal),
       services(signal),
       recent.runs.length > 0 && [
         h("h2", { class: "label" }, "Recent"),
@@ -39,11 +39,11 @@ export async function askView(signal) {
   ];
 }
 
-function composer(offered, zone, signal) {
+function composer(offered, signal) {
   const suggested = inAddress("web"); // by a chat, and shown here before it goes out
   const draft = draftOf(`ask:${suggested}`);
   const { box, action } = problems();
-  const files = attachments(offered, draft, zone, signal);
+  const files = attachments(offered, draft, signal);
   const ticks = sourceTicks(offered, { served: !suggested, library: false });
   const web = chip("web", "Web");
   const options = moreOptions(offered);
@@ -71,6 +71,8 @@ function composer(offered, zone, signal) {
     options.element,
   );
 
+  let starting = false;
+
   /** As on the command line, naming a private source turns the web off, unless it was ticked by hand. */
   function settleWeb() {
     const { served, library } = ticks.chosen();
@@ -82,6 +84,7 @@ function composer(offered, zone, signal) {
   async function send(path, more, extra) {
     const uploads = await files.arrived();
     signal.throwIfAborted();
+    settleWeb();
     const body = { ...entered(form), ...ticks.chosen(), uploads, web: web.control.checked };
     localStorage.depth = body.depth;
     return api(path, { body: { ...body, ...more(body) }, ...extra }).catch((error) => {
@@ -93,7 +96,14 @@ function composer(offered, zone, signal) {
   const forAPlan = ({ depth }) => ({ mode: "plan_a", depth: depth === "quick" ? "standard" : depth });
 
   async function start(plan) {
-    const run = await send("/api/runs", (body) => plan && { ...forAPlan(body), plan });
+    if (starting) return; // the plan has a button of its own
+    if (plan && draft.values.planFor !== question.value) {
+      throw new Error("This plan is for an earlier wording of the question. Plan again, or discard it.");
+    }
+    starting = true;
+    const run = await send("/api/runs", (body) => plan && { ...forAPlan(body), plan }).finally(
+      () => (starting = false),
+    );
     if (!run) return;
     draft.discard();
     // Someone who has moved on is not pulled back; the run is in the list of recent ones.
@@ -107,8 +117,9 @@ function composer(offered, zone, signal) {
       h("p", { class: "now row" }, h("span", { class: "spinner" }), "Planning the report. Nothing is searched yet."),
     );
     try {
+      const planFor = question.value;
       const proposed = await send("/api/plan", forAPlan, { signal });
-      if (proposed) draft.save({ plan: proposed, planEdits: {} });
+      if (proposed) draft.save({ plan: proposed, planFor, planEdits: {} });
     } finally {
       showPlan();
     }

@@ -31,6 +31,21 @@ export const claimButton = (position, verdict = "") => ({
 });
 
 export const verdictBadge = (verdict) => h("span", { class: `verdict ${verdict}` }, verdict);
+/** Runs at once, and then at most once in `ms`; a call in between is made up for. */
+export function throttled(work, ms) {
+  let [resting, wanted] = [false, false];
+  return function call() {
+    wanted = resting;
+    if (resting) return;
+    resting = true;
+    setTimeout(() => {
+      resting = false;
+      if (wanted) call();
+    }, ms);
+    work();
+  };
+}
+
 export const count = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
 export const when = (stamp) =>
   stamp ? new Date(stamp).toLocaleString([], { dateStyle: "medium", timeStyle: "short" }) : "";

@@ -10,7 +10,8 @@ class Draft {
   }
 
   save(changes = {}) {
-    sessionStorage.setItem(this.key, JSON.stringify(Object.assign(this.values, changes)));
+    Object.assign(this.values, changes);
+    if (drafts.get(this.key) === this) sessionStorage.setItem(this.key, JSON.stringify(this.values));
   }
 
   /** For a thing that has just been given its id. */

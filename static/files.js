@@ -4,26 +4,30 @@ import { h } from "./dom.js";
 
 const carriesFiles = (event) => event.dataTransfer.types.includes("Files");
 
-// A file that misses a drop zone would take the place of the page.
-for (const name of ["dragover", "drop"])
-  addEventListener(name, (event) => carriesFiles(event) && event.preventDefault());
+/** In a view that takes no files, a dropped one would take the place of the page. */
+function refuse(event) {
+  if (!carriesFiles(event) || event.defaultPrevented) return;
+  event.preventDefault();
+  event.dataTransfer.dropEffect = "none";
+}
+for (const name of ["dragover", "drop"]) addEventListener(name, refuse);
 
 /**
- * A button that opens the file chooser. Files and folders dropped on `zone` go the same way.
+ * A button that opens the file chooser. Files and folders that are dropped anywhere in the view go the same way.
  * `onfiles` gets a promise of them at once, since a folder takes a while to list.
  */
-export function fileButton(zone, onfiles) {
+export function fileButton(onfiles, signal) {
   const onchange = ({ target }) => {
     onfiles(Promise.resolve([...target.files]));
     target.value = "";
   };
-  for (const name of ["dragover", "dragleave", "drop"]) {
-    zone.addEventListener(name, (event) => {
-      if (!carriesFiles(event)) return;
-      zone.classList.toggle("dropping", name === "dragover");
-      if (name === "drop") onfiles(dropped(event.dataTransfer));
-    });
-  }
+  const ondrag = (event) => {
+    if (!carriesFiles(event)) return;
+    event.preventDefault();
+    document.body.classList.toggle("dropping", event.type === "dragover");
+    if (event.type === "drop") onfiles(dropped(event.dataTransfer));
+  };
+  for (const name of ["dragover", "dragleave", "drop"]) document.addEventListener(name, ondrag, { signal });
   return h(
     "label",
     { class: "button", title: "Or drop files and folders here" },

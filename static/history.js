@@ -58,6 +58,7 @@ export async function historyView(signal) {
   let listed = [];
 
   async function load(most = limit) {
+    signal.throwIfAborted();
     limit = Math.min(most, 10_000);
     putInAddress({ q: search.value, limit: limit > PAGE && limit });
     draw(await fetchLatest("/api/runs", { query: { q: search.value, limit } }));

@@ -2,7 +2,7 @@ import { problems } from "./actions.js";
 import { advice } from "./advice.js";
 import { api, latestOnly } from "./api.js";
 import { refill } from "./controls.js";
-import { baseName, count, fill, h, when } from "./dom.js";
+import { baseName, count, fill, h, throttled, when } from "./dom.js";
 import { draftOf, keep } from "./drafts.js";
 import { fileButton } from "./files.js";
 import { indexing } from "./indexing.js";
@@ -15,7 +15,6 @@ const PAGE = 50;
 export async function libraryView(signal) {
   const offered = await api("/api/sources", { signal });
   const { box, action, attempt } = problems();
-  const page = h("div", { class: "page" });
   const list = h("ul", { class: "list" });
   const passages = h("section");
   const pager = h("div", { class: "row pager" });
@@ -38,6 +37,7 @@ export async function libraryView(signal) {
 
   /** Names are matched as they are typed. The text is searched on Enter, since that takes the ranker. */
   async function load(from = offset) {
+    signal.throwIfAborted();
     const q = query.value.trim();
     putInAddress({ q, offset: (offset = from) });
     const { documents, total } = await fetchDocuments("/api/library/documents", { query: { q, offset, limit: PAGE } });
@@ -77,13 +77,22 @@ export async function libraryView(signal) {
     fill(passages);
     attempt(() => load(0));
   });
-  const files = additions(offered, page, () => attempt(load), signal);
-  const [memory, again] = await Promise.all([memorySection(signal), indexing(() => attempt(load), signal), load()]);
+  const files = additions(
+    offered,
+    throttled(() => attempt(load), 500),
+    signal,
+  );
+  const [memory, again] = await Promise.all([
+    memorySection(signal),
+    indexing(() => attempt(load), signal),
+    attempt(load),
+  ]);
   attempt(searchText);
   return [
     "Library",
-    fill(
-      page,
+    h(
+      "div",
+      { class: "page" },
       h("div", { class: "row" }, h("h1", { class: "grow" }, "Library"), again.button, files.button),
       again.state,
       files.list,
@@ -106,7 +115,7 @@ export async function libraryView(signal) {
 }
 
 /** Files on their way in. A failure stays on the page until it is dismissed. */
-function additions(offered, zone, onarrived, signal) {
+function additions(offered, onarrived, signal) {
   const transfers = transfersOf(draftOf("library"), { path: "/api/library", query: { same_name: "refuse" } });
   const choices = (item) =>
     Object.entries({ replace: "Replace", rename: "Keep both" }).map(([same_name, label]) =>
@@ -115,7 +124,7 @@ function additions(offered, zone, onarrived, signal) {
   transfers.remove(transfers.items.filter(({ state }) => state === "done"));
   transfers.addEventListener("arrived", onarrived, { signal });
   return {
-    button: fileButton(zone, (found) => transfers.add(found, { megabytes: offered.upload_limit_mb })),
+    button: fileButton((found) => transfers.add(found, { megabytes: offered.upload_limit_mb }), signal),
     list: transferList(transfers, { verb: "Dismiss", remove: (items) => transfers.remove(items), choices }, signal),
   };
 }
@@ -150,7 +159,7 @@ function collectionsOf({ id, title, collections }, action, reload) {
   const draft = draftOf(`collect:${id}`);
   async function change(method, name) {
     await api(`/api/library/${id}/collections`, { method, query: { name } });
-    if (method === "PUT") draft.discard();
+    if (method === "PUT") draft.save({ fields: {} });
     await reload();
   }
   const member = (name) =>

@@ -53,7 +53,7 @@ export function go(path) {
 
 /** Gives the view that is shown another URL. */
 export function rename(path) {
-  history.replaceState(history.state, "", path);
+  if (path !== here()) history.replaceState(history.state, "", path);
   shown = here();
 }
 

@@ -101,31 +101,28 @@ function adviseHere(report, { error }) {
   if (opening) opening.textContent = opening.textContent.replace(error, ""); // the toolbar has the latest one
 }
 
+/** Whatever is wrong with them, the report is still shown. */
 async function followUps(run, signal) {
+  const talk = await followUpThread(run, signal).catch(({ message }) => ({
+    element: h("p", { class: "problem" }, message),
+    turns: [],
+  }));
+  const note =
+    "Answers come from this report's own copy of its sources, even of a file that has since changed or left the library.";
+  const heading = [h("h2", { class: "label" }, "Follow up"), h("p", { class: "soft small" }, note)];
+  return { section: h("section", { class: "follow-up" }, heading, talk.element), turns: talk.turns };
+}
+
+async function followUpThread(run, signal) {
   const [[latest], offered] = await Promise.all([
     api("/api/chats", { query: { run }, signal }),
     api("/api/sources", { signal }),
   ]);
-  const draft = draftOf(`follow-up:${run}`);
-  const id = latest?.id ?? draft.values.sent?.chat; // one with no finished turn is not listed
-  const talk = thread(
-    id ? await api(`/api/chats/${id}`, { signal }) : null,
-    {
-      offered,
-      draft,
-      begin: () => api("/api/chats", { body: { run, rejoin: true } }),
-      placeholder: "Ask about this report, or say “shorter” or “expand section 2”",
-    },
-    signal,
-  );
-  const note =
-    "Answers come from this report's own copy of its sources, even of a file that has since changed or left the library.";
-  const section = h(
-    "section",
-    { class: "follow-up" },
-    h("h2", { class: "label" }, "Follow up"),
-    h("p", { class: "soft small" }, note),
-    talk.element,
-  );
-  return { section, turns: talk.turns };
+  const settings = {
+    offered,
+    draft: draftOf(`follow-up:${run}`),
+    begin: () => api("/api/chats", { body: { run, rejoin: true } }),
+    placeholder: "Ask about this report, or say “shorter” or “expand section 2”",
+  };
+  return thread(latest ? await api(`/api/chats/${latest.id}`, { signal }) : null, settings, signal);
 }

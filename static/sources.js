@@ -8,7 +8,7 @@ import { fileButton } from "./files.js";
 import { transferList, transfersOf } from "./transfers.js";
 
 /** The files of a question or a message. */
-export function attachments(offered, draft, zone, signal) {
+export function attachments(offered, draft, signal) {
   const transfers = transfersOf(draft, { path: "/api/uploads", query: { read: true } });
   const limits = { megabytes: offered.upload_limit_mb, most: offered.most_uploads };
 
@@ -25,7 +25,7 @@ export function attachments(offered, draft, zone, signal) {
   }
   return {
     transfers,
-    button: fileButton(zone, (found) => transfers.add(found, limits)),
+    button: fileButton((found) => transfers.add(found, limits), signal),
     list: transferList(transfers, { verb: "Remove", remove }, signal),
 
     /** Their ids. Nothing is asked without a file that its sender believes to be there. */

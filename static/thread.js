@@ -33,9 +33,8 @@ export function thread(chat, { offered, draft, begin, placeholder, controls, foc
   const list = h("div", { role: "log", "aria-label": "Conversation" });
   const working = h("div");
   const about = h("p", { class: "soft small about" });
-  const element = h("div", { class: "thread" });
   const input = messageBox("Message", placeholder, focus);
-  const files = attachments(offered, draft, element, signal);
+  const files = attachments(offered, draft, signal);
   const submit = h("button", { class: "primary" }, "Send");
   const form = h(
     "form",
@@ -46,12 +45,16 @@ export function thread(chat, { offered, draft, begin, placeholder, controls, foc
   );
   let following = null;
 
-  const look = () => api(`/api/chats/${chat.id}`, { signal });
+  async function look() {
+    const after = turns.length;
+    return { ...(await api(`/api/chats/${chat.id}`, { query: { after }, signal })), after };
+  }
 
-  function take(state) {
+  function take({ after = 0, ...state }) {
     chat = state;
-    for (const turn of state.turns.slice(turns.length))
+    for (const turn of state.turns.slice(turns.length - after)) {
       list.append(turnItem(turn, turns.push(turn) - 1, offered.web !== false));
+    }
     about.textContent = state.sources.length ? `Sources: ${state.sources.join(", ")}` : "";
     return Boolean(state.pending);
   }
@@ -68,7 +71,7 @@ export function thread(chat, { offered, draft, begin, placeholder, controls, foc
         if (error.status !== 0) throw error; // with no reply it may have arrived, and following it will tell
       },
     );
-    draft.save({ sent: { chat: chat.id, message, after } });
+    draft.save({ sent: { message, after } });
     enter(input, input.value.startsWith(message) ? input.value.slice(message.length) : input.value);
     follow({ message, since: Date.now() });
   }
@@ -110,8 +113,7 @@ export function thread(chat, { offered, draft, begin, placeholder, controls, foc
     draft.save({ sent: null });
     const unanswered = sent && turns.length <= sent.after;
     if (unanswered) enter(input, [sent.message, input.value].filter(Boolean).join("\n"));
-    if (chat.unanswered || unanswered) box.textContent = advice(chat.unanswered?.error ?? NOT_ANSWERED);
-    else box.textContent = "";
+    box.textContent = advice(chat?.unanswered?.error ?? (unanswered ? NOT_ANSWERED : ""));
   }
 
   function takeUp(state) {
@@ -122,6 +124,7 @@ export function thread(chat, { offered, draft, begin, placeholder, controls, foc
 
   keep(form, draft);
   if (chat) takeUp(chat);
+  else settle();
   addEventListener("focus", () => chat && look().then(takeUp, () => {}), { signal });
-  return { element: fill(element, list, working, box, form, about), turns };
+  return { element: h("div", { class: "thread" }, list, working, box, form, about), turns };
 }

@@ -1,7 +1,7 @@
 // Files on their way to the server, one at a time. Each has its own outcome, which outlasts the view.
 
 import { api } from "./api.js";
-import { count, fill, h } from "./dom.js";
+import { count, fill, h, throttled } from "./dom.js";
 
 const all = new WeakMap();
 
@@ -84,10 +84,11 @@ class Transfers extends EventTarget {
     }
   }
 
-  #changed() {
+  // A folder may hold thousands.
+  #changed = throttled(() => {
     this.#draft.save({ files: this.items });
     this.dispatchEvent(new Event("change"));
-  }
+  }, 100);
 }
 
 /** `route` is the `{ path, query }` that each file is posted to. */

@@ -4,7 +4,7 @@ import re
 
 import pytest
 from author import TOPIC
-from browsing import assert_accessible, searches
+from browsing import ask_in, assert_accessible, searches
 from playwright.sync_api import expect
 from samples import ANSWER, BRIDGE, QUESTION
 
@@ -76,9 +76,7 @@ def test_a_dropped_folder_is_read(page, tmp_path):
     data = {"items": [], "files": [str(inner.parent)], "dragOperationsMask": 1}
     session = page.context.new_cdp_session(page)
     for step in ("dragEnter", "dragOver", "drop"):
-        session.send(
-            "Input.dispatchDragEvent", {"type": step, "x": box["x"] + 9, "y": box["y"] + 9, "data": data}
-        )
+        session.send("Input.dispatchDragEvent", {"type": step, "x": 5, "y": box["y"] + 9, "data": data})
     expect(page.locator(".file")).to_have_text([re.compile("Arrived: bridge.txt")])
 
 
@@ -96,6 +94,12 @@ def test_a_bad_value_under_the_folded_options_is_shown_with_its_error(user, page
         user.is_told(told)
         expect(page.get_by_label(label)).to_be_focused()
         page.get_by_label(label).fill("")
+
+
+def test_a_question_that_is_too_long_stays_with_advice_for_the_browser(page):
+    ask_in(page, long := "Why? " * 900)
+    expect(page.get_by_role("alert").filter(has_text="4,500 characters")).to_contain_text("with “Add files”")
+    expect(page.get_by_label("Question")).to_have_value(long)
 
 
 def test_what_was_typed_survives_navigation_a_reload_and_a_failure(user, page):
@@ -124,6 +128,10 @@ def test_an_edited_plan_survives_a_reload_and_takes_a_file_added_after_it(author
     page.get_by_label("Sections, one a line").fill("The designer")
     page.reload()
     expect(page.get_by_label("Sections, one a line")).to_have_value("The designer")
+    page.get_by_label("Question").fill("Explain the ferry")
+    user.press("Start with this plan")
+    user.is_told("an earlier wording")
+    page.get_by_label("Question").fill(TOPIC)
     user.attach(bridge_txt=BRIDGE)
     user.press("Start with this plan")
     expect(page.get_by_role("tabpanel")).to_contain_text("bridge.txt")

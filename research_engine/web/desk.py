@@ -4,7 +4,8 @@ import asyncio
 import dataclasses
 import functools
 import logging
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends
@@ -134,7 +135,9 @@ class Desk:
             task.cancel()
             await asyncio.wait([task])
 
-    def converse(self, conversation: Conversation, message: str) -> asyncio.Task[Turn]:
+    def converse(
+        self, conversation: Conversation, message: str, files: Sequence[Path] = ()
+    ) -> asyncio.Task[Turn]:
         name = conversation.id
         if name in self._work:
             raise ConflictError("The last message is still being answered. Wait for it or stop it.")
@@ -144,6 +147,8 @@ class Desk:
             pending.step = step
 
         async def work() -> Turn:
+            if files:
+                await in_thread(conversation.add_files, files)
             await self.queue.wait(name, lambda place: say(f"Number {place} in the queue for the model"))
             return await reply(self.engine, conversation, message, say)
 

@@ -11,6 +11,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from research_engine import errors
+from research_engine.request import too_long
 from research_engine.web.pages import error_page, wants_a_page
 
 _STATUSES: list[tuple[type[Exception], int]] = [
@@ -77,6 +78,9 @@ def handle_faults(app: FastAPI) -> None:
     async def invalid(request: Request, error: RequestValidationError) -> Response:
         if request.scope["path"] == "/run":
             return error_response(request, 400, "topic is required")
+        first = error.errors()[0]
+        if first["type"] == "string_too_long" and first["loc"][-1] in ("question", "message"):
+            return error_response(request, 422, too_long(first["input"]))
         problems = (
             f"{'.'.join(map(str, e['loc'][1:])) or e['loc'][0]}: {e['msg']}" for e in error.errors()[:5]
         )

@@ -26,7 +26,7 @@ def is_page(path: str) -> bool:
 
 def wants_a_page(request: Request) -> bool:
     """As a browser does when it follows a link, and a program or our own script does not."""
-    return request.headers.get("accept", "").startswith("text/html")
+    return request.headers.get("accept", "").startswith("text/html,application/xhtml+xml")
 
 
 def error_page(status: int, message: str) -> HTMLResponse:

@@ -1,15 +1,18 @@
 """Conversations."""
 
 import asyncio
+import contextlib
 import dataclasses
 import threading
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
 from research_engine.chat.conversation import Conversation, Listed, Turn, conversations
-from research_engine.errors import ConflictError
+from research_engine.errors import ConflictError, ResearchError
 from research_engine.request import MAX_QUESTION_CHARS
 from research_engine.threads import in_thread
 from research_engine.web.desk import Desk, Pending, TheDesk, Unanswered
@@ -66,7 +69,19 @@ def list_chats(
     desk: TheDesk, run: Annotated[str | None, Query(description="Only those on this run.")] = None
 ) -> list[Listed]:
     name = desk.folder(run).path.name if run else None
-    return [listed for listed in conversations(desk.settings.home) if name in (None, listed.report)]
+    stored = conversations(desk.settings.home)
+    return [listed for listed in (*_just_begun(desk, stored), *stored) if name in (None, listed.report)]
+
+
+def _just_begun(desk: Desk, stored: list[Listed]) -> Iterator[Listed]:
+    """Those whose first message is being answered, or was not."""
+    messages = {name: last.message for name, last in (desk.unanswered | desk.pending).items()}
+    for name in messages.keys() - {listed.id for listed in stored}:
+        with contextlib.suppress(ResearchError):  # it has been deleted
+            chat = Conversation.reopen(desk.settings.home, name)
+            yield Listed(
+                name, chat.opening.started, messages[name], 0, chat.report.path.name if chat.report else None
+            )
 
 
 @router.get("/{chat_id}")
@@ -78,8 +93,8 @@ def get_chat(chat_id: str, desk: TheDesk, after: Annotated[int, Query(ge=0)] = 0
 @router.post("/{chat_id}/messages")
 async def send(chat_id: str, body: Said, desk: TheDesk, response: Response) -> Turn | ChatState:
     """The turn is finished and stored even if the connection is lost."""
-    conversation = await in_thread(_prepared, chat_id, body, desk)
-    task = desk.converse(conversation, body.message)
+    conversation, files = await in_thread(_checked, chat_id, body, desk)
+    task = desk.converse(conversation, body.message, files)
     if not body.wait:
         response.status_code = 202
         return ChatState(chat_id, [], desk.pending[conversation.id], None, source_names(conversation.request))
@@ -89,12 +104,10 @@ async def send(chat_id: str, body: Said, desk: TheDesk, response: Response) -> T
     return task.result()
 
 
-def _prepared(chat_id: str, body: Said, desk: Desk) -> Conversation:
+def _checked(chat_id: str, body: Said, desk: Desk) -> tuple[Conversation, list[Path]]:
     conversation = Conversation.reopen(desk.settings.home, chat_id)
     desk.offer.check(conversation.request)
-    if body.uploads:
-        conversation.add_files(list(map(desk.offer.uploads.path, body.uploads)))
-    return conversation
+    return conversation, list(map(desk.offer.uploads.path, body.uploads))
 
 
 @router.post("/{chat_id}/cancel", status_code=204)
