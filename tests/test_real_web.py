@@ -132,7 +132,7 @@ def test_categories_come_from_a_flag_or_from_the_question(report, research, auth
     web.requests.clear()
     stored = json.loads(Path(report("--category", "News, IT").result["folder"], "request.json").read_bytes())
     assert {r.query["categories"] for r in web.requests if r.route == "/search"} == {"news,it"}
-    assert (stored["format"], stored["request"]["categories"]) == (2, ["news", "it"])
+    assert (stored["format"], stored["request"]["categories"]) == (3, ["news", "it"])
     web.respond = lambda x: x.reply({"results": [{"url": "http://a.example/", "engines": ["brave"]}]})
     assert "no engine named arxv" in research("search", "x", "--engine", "arxv").err
 
