@@ -181,11 +181,6 @@ class RunFolder:
     def source_text(self, source: Source) -> str:
         return self.text(source.text_file)
 
-    def delete(self) -> None:
-        with self.locked():
-            self.mark_deleted()
-        shutil.rmtree(self.path, ignore_errors=True)
-
     def mark_deleted(self) -> None:
         """One step, after which it is no run and has no follow-ups, whatever is left on disk."""
         with writing(self.path):
