@@ -95,7 +95,7 @@ def _again(
 
 def _saved(folder: RunFolder, name: str) -> bytes | None:
     try:
-        path = (folder.path / name).resolve(strict=True)
+        path = folder.located(name).resolve(strict=True)
     except (OSError, RuntimeError, ValueError):
         return None
     return path.read_bytes() if path.is_relative_to(folder.path.resolve()) and path.is_file() else None

@@ -3,7 +3,7 @@
 import { advice, fieldOf } from "./advice.js";
 
 /** Its message names the cause and the cure. Its status is 0 if no answer came. */
-export class Fault extends Error {
+class Fault extends Error {
   constructor(status, message) {
     super(advice(message));
     this.status = status;

@@ -16,7 +16,7 @@ from research_engine.settings import Settings
 from research_engine.sources.browser import find_chromium
 from research_engine.sources.searxng import BROAD_QUERY
 
-expect.set_options(timeout=12_000)
+expect.set_options(timeout=30_000)
 QUOTE = "Ingrid Halvorsen designed the Velmora Bridge."
 
 

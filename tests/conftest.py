@@ -1,3 +1,4 @@
+import asyncio
 import json
 import os
 import subprocess
@@ -11,6 +12,7 @@ from types import SimpleNamespace
 import httpx
 import hypothesis
 import pytest
+import uvicorn
 from author import TOPIC, Author, publish
 from samples import ANSWER, BRIDGE, QUESTION
 from servers import ModelServer, Server, Web
@@ -21,6 +23,7 @@ from research_engine.cli import main
 from research_engine.inference.encoders import EntailmentModel
 from research_engine.inference.store import ModelStore
 from research_engine.settings import VARIABLES, Settings
+from research_engine.web.app import create_app
 
 ROOT = Path(__file__).parent.parent
 MODELS = Settings.load().models_dir
@@ -215,14 +218,11 @@ def stored(result, name):
 
 
 class Site(httpx.Client):
-    """`research serve` in a process of its own, and a client of it."""
+    """A client of our server."""
 
-    def __init__(self, *flags, port=None):
-        self.port = port or free_port()
-        self.url = f"http://127.0.0.1:{self.port}"
-        self.process = spawn("serve", "--port", self.port, *flags)
+    def __init__(self, port):
+        self.port, self.url = port, f"http://127.0.0.1:{port}"
         super().__init__(base_url=self.url, timeout=60, trust_env=False)
-        assert "Serving at" in self.process.stderr.readline()
 
     def begin(self, question=QUESTION, **fields):
         return self.post("/api/runs", json={"question": question, "depth": "quick"} | fields).json()["id"]
@@ -238,8 +238,16 @@ class Site(httpx.Client):
 
 @pytest.fixture
 def start_site():
+    """`research serve`, in a process of its own."""
     sites = []
-    yield lambda *flags, **options: sites.append(Site(*flags, **options)) or sites[-1]
+
+    def start(*flags, port=None):
+        sites.append(site := Site(port or free_port()))
+        site.process = spawn("serve", "--port", site.port, *flags)
+        assert "Serving at" in site.process.stderr.readline()
+        return site
+
+    yield start
     for site in sites:
         site.close()
         site.process.kill()
@@ -247,8 +255,24 @@ def start_site():
 
 
 @pytest.fixture
-def site(model, web, start_site):
-    return start_site()
+def site(model, web, caplog):
+    """The same server in a thread, which spares each test the seconds of its imports."""
+    site = Site(free_port())
+    config = uvicorn.Config(create_app(), port=site.port, log_config=None, timeout_graceful_shutdown=0.2)
+    server = uvicorn.Server(config)
+    (thread := threading.Thread(target=server.run, daemon=True)).start()
+    wait_until(lambda: server.started)
+
+    def stop():
+        server.should_exit = True
+        thread.join()
+
+    site.stop = stop
+    yield site
+    site.close()
+    faults = [record.exc_info for record in caplog.get_records("call") if record.name == "uvicorn.error"]
+    stop()
+    assert [fault for fault in faults if fault and fault[0] is not asyncio.CancelledError] == []
 
 
 @pytest.fixture

@@ -194,8 +194,8 @@ def test_schemathesis_finds_no_server_error(model, web, start_site):
     assert outcome.status == 0, outcome.out
 
 
-def test_a_stopped_server_saves_its_runs(stalled, site, tmp_path):
-    run = site.begin()
+def test_a_stopped_server_saves_its_runs(stalled, web, start_site, tmp_path):
+    run = (site := start_site()).begin()
     assert stalled.writing.wait(30)
     site.process.terminate()
     wait_until(lambda: site.process.poll() is not None)

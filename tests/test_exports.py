@@ -5,7 +5,7 @@ from pathlib import Path
 import docx
 import pypdf
 import pytest
-from conftest import need
+from conftest import finish, need, spawn
 from samples import ANSWER, BRIDGE
 
 from research_engine.rendering.html import MARKDOWN
@@ -117,3 +117,10 @@ def test_a_quote_is_marked_around_a_gap_even_on_a_page_of_repeats():
     ]
     assert [box[1] for box in marks("The bridge was opened in 1932 and carries a railway.", words)] == [0, 20]
     assert len(marks("0101010100" * 150, words)) < 100
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_printing_to_a_full_disk_is_an_error_in_words(result):
+    with open("/dev/full", "w") as full:
+        outcome = finish(spawn("export", result["id"], stdout=full))
+    assert (outcome.status, "No space left" in outcome.error) == (1, True)

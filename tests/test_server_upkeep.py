@@ -129,3 +129,10 @@ def test_the_browser_has_its_own_words_for_every_flag_and_command_in_a_cure():
                     named = re.findall(r"(?<=\w )--[a-z][a-z-]+|`research [a-z]+", node.value)
                     missing |= {(file.name, n) for n in named if n not in advice and n not in unreachable}
     assert missing == set()
+
+
+def test_a_turn_names_a_file_that_it_could_not_read(site):
+    broken = site.post("/api/uploads", files={"file": ("broken.pdf", "%PDF-")}).json()["id"]
+    chat = site.post("/api/chats", json={"uploads": [broken, uploaded(site, "a.txt")]}).json()["id"]
+    turn = site.post(f"/api/chats/{chat}/messages", json={"message": QUESTION}).json()
+    assert turn["route"] == "answer" and turn["remark"].startswith("broken.pdf could not be read")

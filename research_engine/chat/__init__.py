@@ -122,6 +122,12 @@ class _Turn:
         uncovered = [] if result.status == "answered" else result.gaps if partly else questions
         remark = [self._words["chat_uncovered"].format(question=_closed(q)) for q in uncovered]
         remark += [self._words["chat_offer"]] * (bool(uncovered) and not sources.web)
+        files = {str(file): file.name for file in sources.files}
+        remark += (
+            self._words["chat_unread"].format(name=files[unread.location], reason=unread.reason)
+            for unread in result.unread
+            if unread.location in files
+        )
         # In a conversation, a related fact would pass for an answer.
         return self._from(result, " ".join(remark), uncovered, answers=result.status == "answered" or partly)
 

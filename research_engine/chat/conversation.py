@@ -162,19 +162,17 @@ def delete_run(home: Path, folder: RunFolder) -> None:
     """With its follow-ups, all or none. It is refused while any of them is working."""
     with contextlib.ExitStack() as held:
         held.enter_context(folder.locked())
-        for conversation in _readable(home):
-            if (
-                conversation.report
-                and _is_the_same(conversation.report, folder)
-                and not conversation.is_deleted
-            ):
-                held.enter_context(conversation.locked())
+        for conversation in follow_ups(home, folder):
+            held.enter_context(conversation.locked())
         folder.mark_deleted()
     _clear_away(home, folder)
 
 
-def _is_the_same(report: RunFolder, folder: RunFolder) -> bool:
-    return report.path.resolve() == folder.path.resolve()
+def follow_ups(home: Path, folder: RunFolder) -> list[Conversation]:
+    """The conversations on a run, oldest first, even those in which nothing was said yet."""
+    run = folder.path.resolve()
+    found = (c for c in _readable(home) if c.report and c.report.path.resolve() == run and not c.is_deleted)
+    return sorted(found, key=lambda conversation: conversation.opening.started)
 
 
 def _clear_away(home: Path, folder: RunFolder) -> None:

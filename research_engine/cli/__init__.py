@@ -14,6 +14,7 @@ from research_engine.errors import ResearchError
 NOT_FOUND = 3
 CHANGED = 5
 CANCELLED = 130
+_DISK_CURE = "Check its free space and permissions."
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -33,9 +34,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("research: stopped.", file=sys.stderr, flush=True)
         sys.stdout.flush()
         os._exit(CANCELLED)  # a reader or an encoder may be mid-call in native code
-    except BrokenPipeError:  # as in `research read … | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python flushes it again at exit
+        if isinstance(error, BrokenPipeError):  # as in `research read … | head`
+            return 0
+        say(f"research: Cannot use {error.filename or 'the output'}: {error.strerror or error}. {_DISK_CURE}")
+        return 1
     return status
 
 

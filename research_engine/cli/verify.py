@@ -19,7 +19,7 @@ from research_engine.recheck import recheck
 from research_engine.records import Audited
 from research_engine.rendering.audited import audit_page, headline, tally
 from research_engine.retrieval.ranking import KeywordRanker
-from research_engine.runs.files import write_text
+from research_engine.runs.files import write_output
 from research_engine.runs.folder import RESULT
 from research_engine.runs.history import find_run
 from research_engine.settings import Settings
@@ -94,5 +94,5 @@ def _summarise(sentences: Sequence[Audited]) -> None:
 
 
 def _save(path: Path, page: str) -> None:
-    write_text(path, page)
+    write_output(path, page.encode(errors="replace"))
     say(f"Wrote {path}")

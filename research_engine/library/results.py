@@ -23,6 +23,9 @@ class LibraryResult:
     page: int | None
     place: str
     score: float | None  # the ranker's, if it is installed
+    document: int  # its id
+    start: int  # of the line that matches best, in its saved text
+    end: int
 
 
 def ranked_results(
@@ -42,14 +45,15 @@ def ranked_results(
     results = []
     for hit, score in ranked[:limit]:
         document, chunk = read(hit.location), hit.chunk
-        at = _best_line(document, chunk, query)
-        page, place = document.page_at(at), document.place_at(at)
-        results.append(LibraryResult(hit.location, hit.title, chunk.heading, chunk.text, page, place, score))
+        start, end = _best_line(document, chunk, query)
+        where = document.page_at(start), document.place_at(start)
+        shown = hit.location, hit.title, chunk.heading, chunk.text
+        results.append(LibraryResult(*shown, *where, score, hit.document, start, end))
     return results
 
 
-def _best_line(document: Document, chunk: Chunk, query: str) -> int:
-    """Its offset. A chunk may run over several pages or rows, and the reader wants the one that matched."""
+def _best_line(document: Document, chunk: Chunk, query: str) -> tuple[int, int]:
+    """Its span. A chunk may run over several pages or rows, and the reader wants the one that matched."""
     wanted, lines = terms(query), re.compile(r".+").finditer(document.text, chunk.start, chunk.end)
     best = max(lines, key=lambda line: len(terms(line[0]) & wanted), default=None)
-    return best.start() if best else chunk.start
+    return best.span() if best else (chunk.start, chunk.end)

@@ -35,6 +35,14 @@ def wants_a_table(brief: Brief) -> bool:
 
 
 async def table(brief: Brief, evidence: Evidence, services: Services) -> list[Piece]:
+    """Where one was asked for and cannot be made, the report says so."""
+    cells = await _cells(brief, evidence, services)
+    if not cells and brief.wish.layout == "table":
+        services.collector.reading.notes.append(phrases(services.writer.language)["no_table"])
+    return cells
+
+
+async def _cells(brief: Brief, evidence: Evidence, services: Services) -> list[Piece]:
     """A cell for each item and criterion. A criterion on which fewer than two items are known is left out."""
     writer, items = services.writer, brief.items or _siblings(evidence.paragraphs)
     words = round(thresholds.ROW_EVIDENCE_WORDS * writer.scale)

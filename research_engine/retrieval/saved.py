@@ -17,7 +17,7 @@ def saved_documents(folder: RunFolder) -> list[Document]:
 
 def document_of(folder: RunFolder, source: Source, text: str) -> Document:
     name = layout_file(source)
-    layout = json.loads(folder.text(name)) if (folder.path / name).exists() else {}
+    layout = json.loads(folder.text(name)) if folder.has(name) else {}
     return Document(
         source.location,
         source.title,

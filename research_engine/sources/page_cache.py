@@ -34,7 +34,7 @@ def _key(url: str) -> str:
 class PageCache:
     def __init__(self, settings: Settings) -> None:
         self._path = settings.home / "cache" / "pages-v2.sqlite3"
-        self._lifetime = settings.page_cache_hours * 3600
+        self._lifetime = settings.page_cache_hours * 3600 if settings.page_cache_mb else 0
         self._bytes = settings.page_cache_mb * 10**6
 
     def get(self, url: str, allowed: frozenset[str]) -> Document | None:

@@ -84,14 +84,9 @@ class Desk:
         return run_with_id(self.settings.home, run_id)
 
     def ended(self, run_id: str) -> RunFolder:
-        if not ((folder := self.folder(run_id)).path / RESULT).exists():
+        if not (folder := self.folder(run_id)).has(RESULT):
             raise ConflictError("The run has no result yet. Wait for it, or resume it.")
         return folder
-
-    def follow_ups(self, folder: RunFolder) -> list[Conversation]:
-        from research_engine.chat.conversation import _readable
-
-        return [c for c in _readable(self.settings.home) if c.report and c.report.path == folder.path]
 
     def state(self, entry: Entry) -> RunState:
         place = self.queue.place(entry.id)

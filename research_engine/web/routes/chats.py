@@ -11,7 +11,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
-from research_engine.chat.conversation import Conversation, Listed, Turn, conversations
+from research_engine.chat.conversation import Conversation, Listed, Turn, conversations, follow_ups
 from research_engine.errors import ConflictError, ResearchError
 from research_engine.request import MAX_QUESTION_CHARS
 from research_engine.threads import in_thread
@@ -58,7 +58,7 @@ def begin(body: Beginning, desk: TheDesk) -> ChatState:
     sources = desk.offer.sources(body.model_copy(update={"served": served}))
     sources = dataclasses.replace(sources, web=bool(sources.web))
     with _BEGINNING:
-        earlier = desk.follow_ups(report) if report and body.rejoin else []
+        earlier = follow_ups(desk.settings.home, report) if report and body.rejoin else []
         return _state(
             earlier[-1] if earlier else Conversation.begin(desk.settings.home, sources, report), desk
         )

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Header, Query
 from fastapi.responses import Response
 
 from research_engine.changes import asked_again
-from research_engine.chat.conversation import delete_run
+from research_engine.chat.conversation import delete_run, follow_ups
 from research_engine.errors import ConflictError, UnreadableError
 from research_engine.records import ReportPlan, Result
 from research_engine.runs.files import read_lines
@@ -82,7 +82,7 @@ async def get_run(run_id: str, desk: TheDesk) -> RunDetail:
 def _detail(state: RunState) -> RunDetail:
     folder = RunFolder(Path(state.folder))
     try:
-        result = folder.result() if (folder.path / RESULT).exists() else None
+        result = folder.result() if folder.has(RESULT) else None
     except UnreadableError as error:
         return RunDetail(**vars(dataclasses.replace(state, status="damaged")), error=str(error))
     if result and result.status not in ("failed", "cancelled"):
@@ -126,7 +126,7 @@ async def resume(run_id: str, desk: TheDesk) -> RunState:
 def delete(run_id: str, desk: TheDesk) -> None:
     """With its follow-ups, and the uploads that nothing else uses. While any is at work, nothing goes."""
     folder, files = desk.folder(run_id), tuple[Path, ...]()
-    if any(chat.id in desk.pending for chat in desk.follow_ups(folder)):  # it may be queued
+    if any(chat.id in desk.pending for chat in follow_ups(desk.settings.home, folder)):  # it may be queued
         raise ConflictError("A follow-up to this report is being answered. Wait for it or stop it.")
     with contextlib.suppress(UnreadableError):  # a damaged run's uploads are swept up later
         files = folder.started().request.files
