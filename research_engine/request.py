@@ -150,7 +150,7 @@ def _checked_site(text: str, flag: str) -> str:
     site = re.fullmatch(r"(?:https?://)?(?:\*?\.)?([\w.-]+(?::\d+)?)(/[^\s?#]*)?", text.strip(), re.I)
     if site is None:
         raise UsageError(
-            f"{text!r} is not a site. Give {flag} one such as example.org, and each further site apart."
+            f"{text!r} is not a site. Give {flag} one such as example.org, and repeat the flag for more."
         )
     return site[1].lower() + (site[2] or "").rstrip("/")
 

@@ -36,6 +36,7 @@ export function advice(message) {
   return message
     .replace(SHELL, (words) => HERE[words])
     .replace(/`research resume[^`]*`/g, "“Resume”")
+    .replace("repeat the flag for more", "separate several by commas")
     .replace(UPLOAD_FOLDER, "");
 }
 

@@ -47,7 +47,8 @@ function composer(offered, signal) {
   const ticks = sourceTicks(offered, { served: !suggested, library: false });
   const web = chip("web", "Web");
   const options = moreOptions(offered);
-  const question = messageBox("Question", "Ask a question, or name a topic");
+  // With the focus, a second press of the Enter that led here would send a suggestion unseen.
+  const question = messageBox("Question", "Ask a question, or name a topic", !suggested);
   const review = h(
     "button",
     { title: "See and change the report's sections and searches before it starts" },

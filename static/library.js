@@ -30,7 +30,7 @@ export async function libraryView(signal) {
     maxlength: 400,
     value: inAddress("q"),
     "aria-label": "Search the library",
-    placeholder: "A file's name, or words in its text",
+    placeholder: "A name, or any words",
   });
   const [fetchDocuments, fetchPassages] = [latestOnly(signal), latestOnly(signal)];
   let offset = Number(inAddress("offset")) || 0;

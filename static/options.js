@@ -71,6 +71,7 @@ export function moreOptions(offered) {
     control.ariaInvalid = "true";
     control.setAttribute("aria-describedby", error.id);
     control.focus();
+    error.scrollIntoView({ block: "nearest" });
   }
 
   element.addEventListener("input", clear);

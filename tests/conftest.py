@@ -131,6 +131,7 @@ def store():
 def real_models(store, monkeypatch):
     monkeypatch.setenv("RESEARCH_MODELS_DIR", str(MODELS))
     monkeypatch.setenv("MODEL", "tiny")
+    monkeypatch.setenv("LLAMA_SERVER", "none")  # whatever else this machine has
     monkeypatch.setenv("LLM_TEMPERATURE", "0")
     monkeypatch.delenv("RESEARCH_RANKER")
     monkeypatch.delenv("RESEARCH_SPOTTER")

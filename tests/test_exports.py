@@ -1,3 +1,4 @@
+import dataclasses
 import io
 import json
 from pathlib import Path
@@ -8,8 +9,9 @@ import pytest
 from conftest import finish, need, spawn
 from samples import ANSWER, BRIDGE
 
-from research_engine.rendering.html import MARKDOWN
+from research_engine.rendering.html import MARKDOWN, fragment
 from research_engine.rendering.printed import marks
+from research_engine.runs.folder import RunFolder
 from research_engine.settings import Settings
 from research_engine.sources.browser import find_chromium
 
@@ -124,3 +126,10 @@ def test_printing_to_a_full_disk_is_an_error_in_words(result):
     with open("/dev/full", "w") as full:
         outcome = finish(spawn("export", result["id"], stdout=full))
     assert (outcome.status, "No space left" in outcome.error) == (1, True)
+
+
+def test_a_block_of_code_opens_its_source_as_a_sentence_does(result):
+    stored = RunFolder(Path(result["folder"])).result()
+    section = dataclasses.replace(stored.sections[0], code=[0])
+    page = fragment(dataclasses.replace(stored, sections=[section]))
+    assert 'data-claim="0"><code>Ingrid Halvorsen designed' in page

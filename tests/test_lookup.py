@@ -35,7 +35,9 @@ def spotter(monkeypatch):
             return Spot(start, start + len(self.words), self.margin) if start >= 0 else Spot(0, 1, -20.0)
 
     scripted = Scripted()
-    monkeypatch.setattr(engine, "load_encoder", lambda kind, *_: scripted if kind is SpanSpotter else None)
+    monkeypatch.setattr(
+        engine.parts, "load_encoder", lambda kind, *_: scripted if kind is SpanSpotter else None
+    )
     return scripted
 
 

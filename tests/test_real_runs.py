@@ -24,6 +24,20 @@ from research_engine.settings import Settings
 pytestmark = [pytest.mark.real, pytest.mark.usefixtures("real_models")]
 MANUAL = Path("/usr/share/doc/python3.11/html/library/json.html")
 QUICK = ("ask", "--depth", "quick", "--json")
+CLIENT = """
+import asyncio, sys
+from research_engine.inference.chat import Call, ChatModel
+from research_engine.inference.endpoint import open_endpoint
+from research_engine.settings import Settings
+
+async def main(settings):
+    async with open_endpoint(settings, lambda note: print(note, file=sys.stderr)) as endpoint:
+        reply = await ChatModel(endpoint, settings).complete(Call([{"role": "user", "content": "Hi"}], 2))
+        print(reply.completion_tokens, flush=True)
+        sys.stdin.read()
+
+asyncio.run(main(Settings.load()))
+"""
 
 
 @pytest.fixture(scope="module")
@@ -48,6 +62,15 @@ def searx(real_web, monkeypatch):
 def llama_server():
     need(binary := os.environ.get("TEST_LLAMA_SERVER"), "TEST_LLAMA_SERVER, the path of a llama-server")
     return binary
+
+
+def greet():
+    """A command that uses the model as little as can be, and holds its server until it is finished."""
+    return spawn("-c", CLIENT, command=[sys.executable], stdin=subprocess.PIPE)
+
+
+def assert_replied(outcome):
+    assert (outcome.status, outcome.out) == (0, "2\n"), outcome.err
 
 
 def servers_of(*clients):
@@ -115,9 +138,7 @@ def test_a_standard_report_holds_when_verified_again(research, searx, monkeypatc
     assert research("verify", outcome.result["folder"]).status == 0
 
 
-def test_a_llama_server_that_sees_a_gpu_is_preferred_and_ends_with_us(
-    ask, notes, llama_server, tmp_path, monkeypatch
-):
+def test_a_llama_server_that_sees_a_gpu_is_preferred_and_ends_with_us(llama_server, tmp_path, monkeypatch):
     (wrapper := tmp_path / "llama-server").write_text(
         '#!/bin/sh\n[ "$1" = --list-devices ] && printf "Available devices:\\n  CUDA0: pretend\\n" && exit\n'
         f'echo $$ > {tmp_path}/pid\nexec {llama_server} "$@"\n'
@@ -125,35 +146,28 @@ def test_a_llama_server_that_sees_a_gpu_is_preferred_and_ends_with_us(
     wrapper.chmod(0o755)
     monkeypatch.setenv("LLAMA_SERVER", str(wrapper))
     monkeypatch.setenv("LLM_CONTEXT", "1024")
-    assert_answered(ask("--file", notes))
+    assert_replied(finish(greet()))
     wait_until(lambda: not psutil.pid_exists(int((tmp_path / "pid").read_text())))
 
 
-def test_two_commands_share_one_server_that_ends_after_them(notes):
-    clients = [spawn(*QUICK, "--file", notes, QUESTION) for _ in range(2)]
-    servers = set()
-    while any(client.poll() is None for client in clients):
-        try:
-            servers.update(servers_of(*(c for c in clients if c.poll() is None)))
-        except psutil.Error:
-            continue
-        time.sleep(0.1)
+def test_two_commands_share_one_server_that_ends_after_them():
+    clients = [greet() for _ in range(2)]
     for client in clients:
-        assert_answered(finish(client))
+        assert client.stdout.readline() == "2\n"
+    servers = servers_of(*clients)
+    assert [finish(client).status for client in clients] == [0, 0]
     assert len(servers) == 1
     wait_until(lambda: gone(*servers))
 
 
-def test_the_model_stays_loaded_for_the_next_command_until_it_is_stopped(research, notes, monkeypatch):
+def test_the_model_stays_loaded_for_the_next_command_until_it_is_stopped(research, monkeypatch):
     monkeypatch.setenv("KEEP_MODEL_SECONDS", "120")
-    first = spawn(*QUICK, "--file", notes, QUESTION)
-    assert any("Writing" in line for line in first.stderr)
+    (first := greet()).stdout.readline()
     (server,) = servers_of(first)
     try:
         finish(first)
         time.sleep(1.5)
-        second = finish(spawn(*QUICK, "--file", notes, QUESTION))
-        assert_answered(second)
+        assert_replied(second := finish(greet()))
         assert "Waiting for the model to load" not in second.err and not gone(server)
     finally:
         assert "Unloaded" in research("models", "stop").err
@@ -181,7 +195,7 @@ async def test_a_fixed_opening_is_read_once_for_all_servers_and_nothing_else_is_
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_no_server_outlives_an_interrupted_command(notes, ending):
     client = spawn(*QUICK, "--file", notes, QUESTION)
-    assert any("Writing" in line for line in client.stderr)
+    assert any("Reading the question" in line for line in client.stderr)
     children = psutil.Process(client.pid).children()  # the server, and a reader
     assert servers_of(client)
     client.send_signal(ending)

@@ -346,6 +346,7 @@ def test_a_cell_about_a_rival_is_left_empty(report, author, web):
     author.replies |= {"form": ["comparison"], "plan": ["Compared: Aske; Brill"]}
     author.replies["table"] = ["Advantage: Brill has a busy market."]
     assert report(question="Compare the towns Aske and Brill").result["table"] is None
+    author.replies["plan"] = ["Compared: Aske; Brill\nWish: as a table"]
     author.replies["wish"] = [{"layout": "table", "words": 0, "points": 0, "audience": ""}]
     assert "A table was asked for" in report(question="Compare Aske and Brill as a table").result["report"]
 

@@ -232,7 +232,8 @@ def test_at_standard_depth_a_sum_is_still_computed(report, model, tmp_path):
 def test_a_list_is_complete_or_says_that_it_is_cut(figure, count, listed):
     rows = [("Name", "Title"), *((f"Person {n}", "Deckhand") for n in range(count)), ("Pia Lund", "Pilot")]
     result = figure("List every deckhand", markdown(rows), intent="list: List every deckhand")
-    assert result["report"].count("| Deckhand |\n") == listed and len(result["answer"].split()) <= 60
+    answer = result["report"].partition("## Evidence")[0]
+    assert answer.count("| Deckhand |\n") == listed and len(result["answer"].split()) <= 60
     assert f"{count} rows" in result["answer"] and " more" in result["answer"]
     assert (f"These are {listed} of the {count} rows" in result["report"]) == (listed < count)
 

@@ -81,7 +81,7 @@ def test_a_removed_sentence_says_why_though_it_passed_its_check(user, page, site
     edited(result, claims=[*result["claims"], repeat | {"reason": "it repeats a point"}])
     page.goto(f"/runs/{result['id']}?tab=audit")
     user.press("Again.")
-    expect(page.locator(".pane .verdict")).to_have_text("removed")
+    expect(page.locator(".pane .row .verdict")).to_have_text("removed")
     expect(page.locator(".pane")).to_contain_text("Removed: it repeats a point")
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from research_engine.cli import say
 from research_engine.cli.terminal import run_async
+from research_engine.connections import tls_context
 from research_engine.errors import ModelRefusedError, ServiceError, UsageError
 from research_engine.inference.catalogue import CHAT_MODELS, ENCODER_GIGABYTES, ENCODERS
 from research_engine.inference.embedders import SERVER_TOKENS
@@ -94,6 +95,14 @@ def _list(store: ModelStore, settings: Settings, unconverted: bool) -> None:
     print(f"\nKept in {settings.models_dir}")
 
 
+def _is_ready(port: int) -> bool:
+    import httpx
+
+    with contextlib.suppress(httpx.HTTPError), httpx.Client(trust_env=False, verify=tls_context()) as http:
+        return http.get(f"http://127.0.0.1:{port}/health").is_success
+    return False
+
+
 def _serve(model: Path, settings: Settings, embeddings: bool) -> None:
     try:
         socket.create_server(("127.0.0.1", settings.port)).close()
@@ -115,7 +124,10 @@ def _serve(model: Path, settings: Settings, embeddings: bool) -> None:
             raise ServiceError(f"llama.cpp could not load {model} ({error}). Pull the model again.") from None
         signal.signal(signal.SIGINT, signal.default_int_handler)  # llama.cpp installs handlers of its own
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        say(f"Serving {model.stem} at http://127.0.0.1:{settings.port}/v1 (process {os.getpid()})")
+        while not (llama.crashed or _is_ready(settings.port)):
+            time.sleep(0.2)
+        if not llama.crashed:
+            say(f"Serving {model.stem} at http://127.0.0.1:{settings.port}/v1 (process {os.getpid()})")
         while not llama.crashed:
             time.sleep(0.2)
     raise ServiceError("llama-server stopped. Its output above says why.")

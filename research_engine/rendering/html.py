@@ -37,6 +37,17 @@ def fragment(result: Result) -> str:
         for name, block in named_blocks(result, _fenced)
     )
     page = re.sub("\x01(\\d+)\x02(.*?)\x03", button, "\n".join(sections), flags=re.S)
+    code = (
+        i
+        for role in ("answer", "findings")
+        for s in result.sections
+        if s.role == role
+        for i in s.claims
+        if i in s.code
+    )
+    page = re.sub(
+        "<pre>", lambda _: f'<pre class="claim" role="button" tabindex="0" data-claim="{next(code)}">', page
+    )
     return page.replace("<th></th>", "<td></td>").replace(
         "<a href=", '<a rel="noreferrer" target="_blank" href='
     )
