@@ -45,13 +45,15 @@ export function evidencePane(root, find) {
     if (mine !== latest) return;
     const focused = pane.contains(document.activeElement) && (document.activeElement.dataset.control ?? "none");
     const button = (control, attributes, text) => h("button", { "data-control": control, ...attributes }, text);
-    const choices = claim.citations.map(({ source }, number) =>
-      button(
+    const choices = claim.citations.map(({ source }, number, all) => {
+      const name = `Quote ${number + 1} · source ${source}`;
+      const attributes = { title: name, "aria-label": name, "aria-pressed": String(number === position) };
+      return button(
         number,
-        { "aria-pressed": String(number === position), onclick: () => open(element, number) },
-        `Quote ${number + 1} · source ${source}`,
-      ),
-    );
+        { ...attributes, onclick: () => open(element, number) },
+        all.length > 2 ? `${number + 1}` : name,
+      );
+    });
     const turnOver = () => {
       inPrint = !inPrint;
       open(element, position);
@@ -66,7 +68,12 @@ export function evidencePane(root, find) {
       );
     fill(
       pane,
-      h("div", {}, verdict(claim, close), choices.length > 1 && h("div", { class: "row quotes" }, choices)),
+      h(
+        "div",
+        {},
+        verdict(claim, close),
+        choices.length > 1 && h("div", { class: "row quotes small soft" }, choices.length > 2 && "Quotes", choices),
+      ),
       citation && [origin(source, citation, excerpt, view), quoteInPlace(excerpt, citation, claim, inPrint)],
     );
     pane.ariaBusy = null;

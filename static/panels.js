@@ -77,7 +77,7 @@ export function critiquePanel({ evaluation }) {
     ];
   });
   return [
-    h("h2", {}, `${evaluation.overall.toFixed(1)} of 10 overall`),
+    h("h2", {}, `${evaluation.overall} of 10 overall`),
     h("div", { class: "scores" }, bars),
     h(
       "p",

@@ -22,7 +22,9 @@ export function turnItem(turn, number, mayUseWeb) {
       "div",
       { class: "report" },
       prose.length > 0 && h("p", {}, prose.map(sentence)),
-      turn.code.map((position) => h("pre", claimButton(position), h("code", {}, turn.claims[position].citations[0].quote))),
+      turn.code.map((position) =>
+        h("pre", claimButton(position), h("code", {}, turn.claims[position].citations[0].quote)),
+      ),
       shown.map(({ claim }) => claim.calculation && calculation(claim.calculation)),
       turn.remark && h("p", {}, turn.uncovered.length ? turn.remark : advice(turn.remark)),
     ),

@@ -1,6 +1,7 @@
 """Errors as HTTP replies: `{"error": "what failed, and the cure"}`, OpenAI's shape, or a page."""
 
 import json
+from http import HTTPStatus
 from typing import Any
 
 from fastapi import FastAPI
@@ -48,7 +49,9 @@ def openai_error(status: int, message: str) -> dict[str, object]:
 
 def error_response(request: Request, status: int, message: str) -> Response:
     if wants_a_page(request):
-        return error_page(status, message)
+        return error_page(
+            status, "There is nothing at this address." if message == HTTPStatus.NOT_FOUND.phrase else message
+        )
     body = openai_error(status, message) if request.scope["path"].startswith("/v1/") else {"error": message}
     headers = {"Retry-After": str(RETRY_SECONDS)} if status == 429 else {}
     if status == 503:  # or OpenAI's clients would start the same run twice more
