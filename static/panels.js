@@ -82,7 +82,7 @@ export function critiquePanel({ evaluation }) {
     h(
       "p",
       { class: "soft small" },
-      "The first three are the model's opinion. Use of evidence is computed from the checker's verdicts.",
+      "Each is a share of the report's sections or sentences. A high score does not mean that it answers well.",
     ),
     listed("Issues", evaluation.issues),
     listed("Suggested fixes", evaluation.suggested_fixes),

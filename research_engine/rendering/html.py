@@ -36,7 +36,7 @@ def fragment(result: Result) -> str:
         f'<section class="part-{name}">{_rendered(block)}</section>'
         for name, block in named_blocks(result, _fenced)
     )
-    page = re.sub("\x01(\\d+)\x02(.*?)\x03", button, "\n".join(sections), flags=re.S)
+    page = re.sub("\x01(\\d+)\x02([^\x01\x03]*)\x03", button, "\n".join(sections))
     code = (
         i
         for role in ("answer", "findings")
@@ -95,7 +95,7 @@ def standalone(result: Result, texts: Mapping[int, str]) -> str:
     }
     style = _joined("base.css", "report.css")
     script = re.sub(
-        r"^import [^;]*;\n|^export ",
+        r"^import .*\n|^export ",
         "",
         _joined("dom.js", "saved.js", "evidence.js", "standalone.js"),
         flags=re.M,
