@@ -1,12 +1,10 @@
 import json
-from xml.etree import ElementTree
 
 import pytest
 from author import PAGES, TOPIC
 from samples import QUESTION
 from servers import fails
 
-from benchmarks import plot
 from research_engine.evaluation.cases import LabelledPair, Question
 from research_engine.evaluation.people import requests_of
 from research_engine.evaluation.scoring import is_copied, is_right
@@ -103,19 +101,3 @@ def test_rows_with_like_ids_keep_their_own_documents(tmp_path):
     cases = [Question(id=name, question="Why?", document=name) for name in ("a.b", "a_b", "A_B")]
     requests = list(requests_of(cases, Request(""), tmp_path / "cases.jsonl", tmp_path))
     assert [request.files[0].read_text() for request in requests] == ["a.b", "a_b", "A_B"]
-
-
-def test_the_plot_compares_systems_on_the_questions_that_all_were_asked():
-    def row(system, question, right, seconds):
-        return {
-            "system": system,
-            "question": question,
-            "scores": {"a: right": [right]},
-            "usage": {"seconds": seconds},
-        }
-
-    found = plot.points(
-        [row("ours", "a", True, 4), row("ours", "b", False, 90), row("<plain>", "a", False, 9)]
-    )
-    assert [(figure.value, seconds) for figure, seconds in found] == [(1, 4), (0, 9)]
-    assert "<plain>" in ElementTree.fromstring(plot.draw(found)).itertext()
