@@ -25,7 +25,12 @@ def pytest_generate_tests(metafunc):
     if "user" in metafunc.fixturenames:
         hands = ["mouse", "keys"][:: (-1) ** zlib.crc32(metafunc.function.__name__.encode())]
         pairs = list(zip([1280, 390], hands, strict=True))
-        metafunc.parametrize("user", pairs, indirect=True, ids=[f"{width}-{hand}" for width, hand in pairs])
+        usual = len(metafunc.function.__name__) % 2  # the other is left to ALL_TESTS
+        ways = [
+            pytest.param(pair, id=f"{pair[0]}-{pair[1]}", marks=[pytest.mark.slow] * (number != usual))
+            for number, pair in enumerate(pairs)
+        ]
+        metafunc.parametrize("user", ways, indirect=True)
 
 
 @pytest.fixture(scope="module")

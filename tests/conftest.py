@@ -36,8 +36,11 @@ hypothesis.settings.load_profile("seeded")
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     """Tests of real models take turns, since they share one server and much memory."""
+    if not os.environ.get("ALL_TESTS"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("slow")])
+        items[:] = [item for item in items if not item.get_closest_marker("slow")]
     for item in items:
         if "store" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group("models"))

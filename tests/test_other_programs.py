@@ -81,6 +81,7 @@ async def test_json_that_lm_studio_puts_among_the_reasoning_is_found(model):
 
 
 @pytest.mark.real
+@pytest.mark.slow
 def test_a_real_ollama_answers_with_an_imported_model(ask, notes, store, tmp_path, monkeypatch):
     need(program := os.environ.get("TEST_OLLAMA"), "TEST_OLLAMA, the path of ollama")
     port, quiet = free_port(), {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}

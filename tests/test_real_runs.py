@@ -91,6 +91,7 @@ def assert_answered(outcome, fact="Halvorsen"):
     }
 
 
+@pytest.mark.slow
 def test_a_question_that_the_web_does_not_answer_is_not_found(ask, searx):
     assert ask(question="What is the melting point of tungsten in a bridge rectifier?").status == 3
 
@@ -114,6 +115,7 @@ def own_server(store, llama_server, monkeypatch):
         server.wait()
 
 
+@pytest.mark.slow
 def test_the_agent_calls_tools_natively_on_a_server_that_the_user_brings(ask, searx, own_server, monkeypatch):
     own_server("--jinja", "--chat-template-file", ROOT / "tests/tool_template.jinja")
     monkeypatch.setenv("MAX_ITERATIONS", "1")
@@ -123,6 +125,7 @@ def test_the_agent_calls_tools_natively_on_a_server_that_the_user_brings(ask, se
     assert "search_web: " in outcome.err
 
 
+@pytest.mark.slow
 def test_the_agent_chooses_by_schema_where_the_template_has_no_tools(ask, searx, monkeypatch):
     monkeypatch.setenv("MAX_ITERATIONS", "2")  # a search and a read; later turns offer free-text paths
     outcome = ask("--mode", "agent")
@@ -130,6 +133,7 @@ def test_the_agent_chooses_by_schema_where_the_template_has_no_tools(ask, searx,
     assert "search_web: " in outcome.err and "malformed" not in outcome.err
 
 
+@pytest.mark.slow
 def test_a_standard_report_holds_when_verified_again(research, searx, monkeypatch):
     monkeypatch.setenv("RESEARCH_EVIDENCE_TOKENS", "300")
     outcome = research("ask", "--json", "--words", "60", "--threshold", "1", "Describe the Velmora Bridge")
@@ -174,6 +178,7 @@ def test_the_model_stays_loaded_for_the_next_command_until_it_is_stopped(researc
     assert gone(server)
 
 
+@pytest.mark.slow
 async def test_a_fixed_opening_is_read_once_for_all_servers_and_nothing_else_is_kept(store, tmp_path):
     settings = Settings.load(models_dir=tmp_path / "models", model=str(store.path("tiny")))
     replies = []
