@@ -186,6 +186,7 @@ async def test_the_official_mcp_client_can_use_each_tool(model, web, notes, tmp_
         assert (refused.is_error, "not among" in refused.content[0].text) == (True, True)
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_server_error(model, web, start_site):
     site = start_site("--no-web")  # so that no generated address is fetched
     command = [str(Path(sys.executable).with_name("schemathesis")), "run", f"{site.url}/openapi.json"]

@@ -49,6 +49,7 @@ http.server.HTTPServer(("127.0.0.1", int(sys.argv[sys.argv.index("--port") + 1])
 
 @pytest.mark.real
 @pytest.mark.parametrize(("milliseconds", "wins"), [(1, True), (10**7, False), (None, False)])
+@pytest.mark.slow
 def test_a_server_of_the_user_is_timed_once_and_used_only_if_it_is_faster(
     store, tmp_path, milliseconds, wins
 ):

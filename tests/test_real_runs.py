@@ -198,6 +198,7 @@ async def test_a_fixed_opening_is_read_once_for_all_servers_and_nothing_else_is_
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.slow
 def test_no_server_outlives_an_interrupted_command(notes, ending):
     client = spawn(*QUICK, "--file", notes, QUESTION)
     assert any("Reading the question" in line for line in client.stderr)

@@ -44,6 +44,7 @@ STAGES = """start.started search.query ingest.read plan.plan select.evidence syn
 
 
 @pytest.mark.parametrize("stage", STAGES.split())
+@pytest.mark.slow
 def test_a_run_killed_at_any_stage_resumes_without_repeating_finished_work(
     report, research, author, model, web, stage, monkeypatch
 ):

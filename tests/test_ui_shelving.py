@@ -11,6 +11,7 @@ pytest_plugins = ["browsing"]
 pytestmark = pytest.mark.real
 
 
+@pytest.mark.slow
 def test_every_document_of_many_is_reached_by_page_or_name_and_opens(user, page, research, tmp_path):
     (folder := tmp_path / "notes").mkdir()
     for number in range(210):

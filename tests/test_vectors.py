@@ -123,6 +123,7 @@ def test_the_real_embedder_finds_evidence_that_shares_no_word(
 
 
 @pytest.mark.real
+@pytest.mark.slow
 def test_llama_cpp_cuts_and_embeds_chunks(research, real_models, notes, tmp_path, monkeypatch):
     monkeypatch.setenv("MAX_CHUNK_TOKENS", "256")  # so that the server takes 512
     with (log := tmp_path / "server.log").open("w") as file:  # a pipe would fill up
