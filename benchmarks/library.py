@@ -18,10 +18,10 @@ from pathlib import Path
 import numpy as np
 import psutil
 
+from research_engine.core.settings import Settings
 from research_engine.library.library import DOCUMENTS, Library
 from research_engine.library.shelves import Record
 from research_engine.library.sync import sync
-from research_engine.settings import Settings
 from research_engine.sources.files import read_file
 from research_engine.sources.guard import READERS
 

@@ -17,10 +17,10 @@ from typing import Any
 import pypdf
 import pypdfium2
 
-from research_engine.errors import UnreadableError
-from research_engine.settings import Settings
+from research_engine.core.errors import UnreadableError
+from research_engine.core.settings import Settings
+from research_engine.readers import read_bytes
 from research_engine.sources.files import read_file
-from research_engine.sources.readers import read_bytes
 from research_engine.sources.zim import ZimArchive
 
 

@@ -17,7 +17,7 @@ from pathlib import Path
 import httpx
 
 from benchmarks.web import free_port
-from research_engine.settings import Settings
+from research_engine.core.settings import Settings
 from research_engine.sources.browser import find_chromium
 
 FACT = "Ingrid Halvorsen designed the Velmora Bridge."

@@ -2,17 +2,23 @@
 
 import functools
 import html
+import itertools
 import json
+import math
 import re
 import sqlite3
 import threading
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from urllib.parse import parse_qs, quote, unquote, urlsplit
+from typing import Any
+from urllib.parse import parse_qs, quote, unquote, urljoin, urlsplit
 
 import lxml.html
+
+from research_engine.retrieval.words import STOP_WORDS
 
 RESULTS_PER_PAGE = 10
 _PAGE = (
@@ -21,12 +27,17 @@ _PAGE = (
 )
 
 
+_MAIN = "(//*[@role='main'] | //body[not(//*[@role='main'])])"
+
+
 @dataclass(frozen=True)
 class Page:
     path: str
     title: str
     text: str
     markup: bytes
+    headings: str = ""
+    links: tuple[tuple[str, str], ...] = ()  # each target's path, and the link's words
 
 
 def load(corpus: Path) -> Iterator[Page]:
@@ -40,12 +51,19 @@ def load(corpus: Path) -> Iterator[Page]:
 
 
 def _manual_page(root: Path, file: Path) -> Page:
-    """Indexed by its own heading and main text, as a web engine would, not by what every page repeats."""
-    tree = lxml.html.fromstring(markup := file.read_bytes())
+    """Indexed by what it says itself, as a web engine would: not by menus, nor by its lists of links."""
+    tree: Any = lxml.html.fromstring(markup := file.read_bytes())
     title = tree.xpath("string(//*[@role='main']//h1)") or tree.xpath("string(//title)")
-    text = tree.xpath("string(//*[@role='main'])") or tree.xpath("string(//body)")
-    path = f"/{root.parent.name}/{file.relative_to(root).as_posix()}"
-    return Page(path, str(title).rstrip("¶"), " ".join(str(text).split()), markup)
+    text = tree.xpath(f"{_MAIN}//text()[not(ancestor::a[@href] or ancestor::script or ancestor::style)]")
+    text += tree.xpath(f"{_MAIN}//p//a[@href]//text()")
+    headings = tree.xpath(f"{_MAIN}//*[self::h1 or self::h2 or self::h3 or self::h4]//text()")
+    path = f"/{root.as_posix().rpartition('/doc/')[2].strip('/')}/{file.relative_to(root).as_posix()}"
+    links = {
+        (urljoin(path, a.get("href")).partition("#")[0], a.text_content())
+        for a in tree.xpath("//p//a[@href]")
+    }
+    words = " ".join(" ".join(text).split())
+    return Page(path, title.rstrip("¶"), words, markup, " ".join(headings), tuple(sorted(links)))
 
 
 def article(path: str, title: str, text: str) -> Page:
@@ -61,20 +79,41 @@ class Site(ThreadingHTTPServer):
         self._lock = threading.Lock()
         self._db = sqlite3.connect(":memory:", check_same_thread=False)
         self._db.execute(
-            "CREATE VIRTUAL TABLE pages USING fts5(path UNINDEXED, title, text, tokenize=porter)"
+            "CREATE VIRTUAL TABLE pages USING fts5(path UNINDEXED, title, text, headings, links,"
+            " cited UNINDEXED, tokenize=porter)"
         )
+        incoming = defaultdict[str, list[str]](list)
+        for page in self.pages.values():
+            for target, words in page.links:
+                incoming[target] += [words] * (target != page.path)
         self._db.executemany(
-            "INSERT INTO pages VALUES (?, ?, ?)", [(p.path, p.title, p.text) for p in self.pages.values()]
+            "INSERT INTO pages VALUES (?, ?, ?, ?, ?, ?)",
+            [
+                (
+                    path,
+                    p.title,
+                    p.text,
+                    p.headings,
+                    " ".join(set(incoming[path])),
+                    math.log1p(len(incoming[path])),
+                )
+                for path, p in self.pages.items()
+            ],
         )
         super().__init__(("127.0.0.1", port), _Handler)
         self.host = f"127.0.0.1:{self.server_port}"
 
     def search(self, query: str, page: int) -> list[dict[str, str]]:
-        match = " OR ".join(f'"{word}"' for word in re.findall(r"\w+(?:\.\d+)*", query)) or '""'
+        """BM25 over a page's title, text, headings and the links to it. A page that many link to gains."""
+        words = re.findall(r"\w+(?:\.\d+)*", query)
+        words = [word for word in words if word.lower() not in STOP_WORDS] or words
+        match = (
+            " OR ".join(f'"{term}"' for term in [*words, *map(" ".join, itertools.pairwise(words))]) or '""'
+        )
         with self._lock:
             rows = self._db.execute(
                 "SELECT path, title, snippet(pages, 2, '', '', '…', 30) FROM pages WHERE pages MATCH ? "
-                "ORDER BY bm25(pages, 0, 5, 1) LIMIT ? OFFSET ?",
+                "ORDER BY bm25(pages, 0, 10, 1, 5, 5) * (1 + cited / 20) LIMIT ? OFFSET ?",
                 (match, RESULTS_PER_PAGE, RESULTS_PER_PAGE * (page - 1)),
             ).fetchall()
         return [

@@ -21,12 +21,12 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from research_engine.core.settings import Settings
 from research_engine.inference.fastest import servers_at_hand, timed_completions
 from research_engine.inference.machine import cpu_threads
 from research_engine.inference.shared_server import stop_idle
 from research_engine.inference.store import ModelStore
 from research_engine.runs.files import read_lines
-from research_engine.settings import Settings
 
 ROOT = Path(__file__).parent.parent
 READ, WRITTEN, ROUNDS = 192, 24, 3

@@ -8,10 +8,16 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from research_engine.api import research
-    from research_engine.errors import ResearchError, ServiceError, StorageError, UnreadableError, UsageError
-    from research_engine.events import Event
-    from research_engine.records import Citation, Claim, ReportPlan, Result, Source
-    from research_engine.settings import Settings
+    from research_engine.core.errors import (
+        ResearchError,
+        ServiceError,
+        StorageError,
+        UnreadableError,
+        UsageError,
+    )
+    from research_engine.core.events import Event
+    from research_engine.core.records import Citation, Claim, ReportPlan, Result, Source
+    from research_engine.core.settings import Settings
 
 __all__ = [
     "Citation",
@@ -32,7 +38,7 @@ __all__ = [
 
 def __getattr__(name: str) -> object:
     if name in __all__:
-        for home in ("errors", "records", "events", "settings", "api"):
+        for home in ("core.errors", "core.records", "core.events", "core.settings", "api"):
             if found := vars(importlib.import_module(f"{__name__}.{home}")).get(name):
                 return found
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

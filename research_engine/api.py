@@ -7,11 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 from os import PathLike
 from pathlib import Path
 
+from research_engine.core.events import Listener
+from research_engine.core.records import Depth, Mode, ReportPlan, Request, Result
+from research_engine.core.settings import Settings
 from research_engine.engine import Engine, Job
-from research_engine.events import Listener
-from research_engine.records import Depth, Mode, ReportPlan, Request, Result
-from research_engine.request import settle
-from research_engine.settings import Settings
+from research_engine.engine.request import settle
 
 
 def research(

@@ -24,7 +24,7 @@ ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))
 
 from research_engine.cli.arguments import parse  # noqa: E402
-from research_engine.errors import (  # noqa: E402
+from research_engine.core.errors import (  # noqa: E402
     ResearchError,
     ServiceError,
     StorageError,
@@ -173,7 +173,7 @@ def browser_step() -> str:
 
     Unlike the rest, this runs in the installed environment.
     """
-    from research_engine.settings import Settings
+    from research_engine.core.settings import Settings
     from research_engine.sources.browser import find_chromium
 
     if importlib.util.find_spec("playwright"):

@@ -32,7 +32,7 @@ if [ "$(cat "$stamp" 2>/dev/null)" != "$wanted" ]; then
   "$python" -m venv "$ROOT/.venv"
   install_with "$extra" ||
     die 4 "pip could not install the packages; its message is above. Check the network and run this again."
-  "$BIN/python" -P -c 'import research_engine.web.app, research_engine.sources.readers.html' # caches their bytecode
+  "$BIN/python" -P -c 'import research_engine.web.app, research_engine.readers.html' # caches their bytecode
   printf '%s\n' "$wanted" | tee "$ROOT/.venv/installed" >"$stamp"
 fi
 

@@ -12,7 +12,8 @@ const HEIGHT = 42;
 const CHARACTER = 6.6;
 
 export function graphPanel({ sections, claims, sources, table }) {
-  const cells = table?.cells.flat().filter((cell) => cell !== null) ?? [];
+  const placed = sections.flatMap((section) => section.claims);
+  const cells = table?.cells.flat().filter((cell) => cell !== null && !placed.includes(cell)) ?? [];
   const groups = [...sections, { heading: "Comparison", claims: cells }].filter((group) => group.claims.length);
   const order = groups.flatMap((group) => group.claims);
   if (!order.length) return h("p", { class: "soft" }, "Nothing was published, so there is nothing to draw.");

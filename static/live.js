@@ -72,13 +72,14 @@ export function liveView(run, signal) {
     }),
   );
   const plan = h("ol", { class: "plan" });
-  const planned = h("section", { hidden: true }, h("h2", { class: "label" }, "Sub-questions"), plan);
+  const planned = h("section", { hidden: true }, h("h2", { class: "label" }, "Plan"), plan);
   const sections = h("div", { class: "report" });
   const steps = h("ol", { class: "steps" });
   const log = h("div", { class: "log", tabindex: 0, role: "region", "aria-label": "Steps" }, steps);
   const tally = h("h2", { class: "label" }, "Steps");
   const pages = { read: 0, unread: 0 };
   let step = "Starting";
+  let heading = null;
 
   function take(event) {
     const { kind, data } = event;
@@ -99,12 +100,11 @@ export function liveView(run, signal) {
       planned.hidden = false;
       plan.append(...data.questions.map((question) => h("li", {}, question)));
     }
-    if (kind === "section") {
-      [...plan.children].find((line) => line.textContent === data.question)?.classList.add("done");
-      sections.append(
-        !data.heading && data.question === run.question ? "" : h("h3", {}, data.heading ?? data.question),
-        h("p", {}, data.claims.map(sentence)),
-      );
+    if (kind === "section") [...plan.children].find((line) => line.textContent === data.heading)?.classList.add("done");
+    if (kind === "verdict" && data.published) {
+      if (data.heading !== heading || !sections.lastChild) sections.append(data.heading ? h("h3", {}, data.heading) : "", h("p", {}));
+      heading = data.heading;
+      sections.lastChild.append(...sentence(data));
     }
     const following = log.scrollHeight - log.scrollTop - log.clientHeight < 40;
     steps.append(stepItem(event));

@@ -82,7 +82,7 @@ export function critiquePanel({ evaluation }) {
     h(
       "p",
       { class: "soft small" },
-      "Each is a share of the report's sections or sentences. A high score does not mean that it answers well.",
+      "The model marks its own answer, and the mark is lowered for each sentence that failed and each gap.",
     ),
     listed("Issues", evaluation.issues),
     listed("Suggested fixes", evaluation.suggested_fixes),

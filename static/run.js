@@ -89,7 +89,7 @@ function numberSections(report, { sections }) {
   const numbered = sections.filter(({ role }) => ["answer", "findings"].includes(role));
   const headed = sections.filter(({ role, heading }) => role === "findings" && heading);
   report
-    .querySelectorAll(".part-findings h3")
+    .querySelectorAll(".part-findings h2")
     .forEach((heading, at) => (heading.dataset.number = numbered.indexOf(headed[at]) + 1));
 }
 

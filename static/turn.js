@@ -6,7 +6,10 @@ import { go } from "./router.js";
 
 export function turnItem(turn, number, mayUseWeb) {
   const shown = turn.claims.map((claim, position) => ({ claim, position })).filter(({ claim }) => claim.published);
-  const prose = shown.filter(({ position }) => !turn.code.includes(position));
+  // Turns of earlier formats have no sections, nor has a table of differences.
+  const placed = turn.sections.flatMap(({ claims }) => claims);
+  const rest = shown.map(({ position }) => position).filter((position) => !placed.includes(position));
+  const sections = [...turn.sections, { layout: "prose", claims: rest, runs_on: [] }];
   // The question may hold words from a private file, so it is shown for editing before it goes to the web.
   const offer = (question) =>
     h(
@@ -21,12 +24,10 @@ export function turnItem(turn, number, mayUseWeb) {
     h(
       "div",
       { class: "report" },
-      prose.length > 0 && h("p", {}, prose.map(sentence)),
-      turn.code.map((position) =>
-        h("pre", claimButton(position), h("code", {}, turn.claims[position].citations[0].quote)),
-      ),
+      sections.map((one) => section(one, turn)),
       shown.map(({ claim }) => claim.calculation && calculation(claim.calculation)),
       turn.remark && h("p", {}, turn.uncovered.length ? turn.remark : advice(turn.remark)),
+      turn.closest.map(closest),
     ),
     mayUseWeb && turn.uncovered.length > 0 && h("div", { class: "row small" }, turn.uncovered.map(offer)),
     h(
@@ -38,7 +39,26 @@ export function turnItem(turn, number, mayUseWeb) {
   );
 }
 
-function sentence({ claim: { text, verdict, lead, citations }, position }) {
+function section({ heading, layout, claims, runs_on }, turn) {
+  const items = [];
+  for (const position of claims) {
+    const claim = turn.claims[position];
+    const isCode = turn.code.includes(position);
+    if (!items.length || !(layout === "prose" || isCode || runs_on.includes(position))) items.push([]);
+    const code = isCode && h("pre", claimButton(position), h("code", {}, claim.citations[0].quote));
+    items.at(-1).push(code || sentence(claim, position));
+  }
+  const list = { steps: "ol", bullets: "ul" }[layout];
+  const blocks = items.map((item) => h(list ? "li" : "div", list ? {} : { class: "paragraph" }, item));
+  return [heading && h("h3", {}, heading), list ? h(list, {}, blocks) : blocks];
+}
+
+function closest({ location, quote, page, place }) {
+  const where = [location.split(/[/\\]/).pop(), place || (page && `page ${page}`)].filter(Boolean).join(", ");
+  return h("blockquote", { class: "soft small" }, `Closest: “${quote}” (${where})`);
+}
+
+function sentence({ text, verdict, lead, citations }, position) {
   const sources = [...new Set(citations.map(({ source }) => source))].join(" ");
   const mark = ["supported", "quoted"].includes(verdict) ? "" : ` ${verdict}`;
   return [

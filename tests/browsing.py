@@ -12,7 +12,7 @@ from conftest import need
 from playwright.sync_api import Page, expect, sync_playwright
 from samples import QUESTION
 
-from research_engine.settings import Settings
+from research_engine.core.settings import Settings
 from research_engine.sources.browser import find_chromium
 from research_engine.sources.searxng import BROAD_QUERY
 

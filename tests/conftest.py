@@ -13,16 +13,16 @@ import httpx
 import hypothesis
 import pytest
 import uvicorn
-from author import TOPIC, Author, publish
+from author import TOPIC, publish, reports
 from samples import ANSWER, BRIDGE, QUESTION
 from servers import ModelServer, Server, Web
 
 from benchmarks.web import free_port
 from research_engine.checking.checker import Checker
 from research_engine.cli import main
+from research_engine.core.settings import VARIABLES, Settings
 from research_engine.inference.encoders import EntailmentModel
 from research_engine.inference.store import ModelStore
-from research_engine.settings import VARIABLES, Settings
 from research_engine.web.app import create_app
 
 ROOT = Path(__file__).parent.parent
@@ -71,7 +71,6 @@ def _own_world(tmp_path, monkeypatch):
         "RESEARCH_ENV_FILE": tmp_path / ".env",
         "RESEARCH_STATE_DIR": tmp_path / "state",
         "RESEARCH_RANKER": "none",
-        "RESEARCH_SPOTTER": "none",
         "RESEARCH_CHECKER": "none",
         "RESEARCH_MULTILINGUAL": "none",
         "RESEARCH_MULTILINGUAL_CHECKER": "none",
@@ -124,7 +123,7 @@ def notes(tmp_path):
 def store():
     store = ModelStore(MODELS, print)
     need(
-        all(store.path(name).exists() for name in ("tiny", "ranker", "spotter", "checker", "embedder")),
+        all(store.path(name).exists() for name in ("tiny", "ranker", "checker", "embedder")),
         "scripts/setup.sh --dev",
     )
     return store
@@ -137,7 +136,6 @@ def real_models(store, monkeypatch):
     monkeypatch.setenv("LLAMA_SERVER", "none")  # whatever else this machine has
     monkeypatch.setenv("LLM_TEMPERATURE", "0")
     monkeypatch.delenv("RESEARCH_RANKER")
-    monkeypatch.delenv("RESEARCH_SPOTTER")
     monkeypatch.delenv("RESEARCH_CHECKER")
     monkeypatch.delenv("RESEARCH_EMBEDDER")
 
@@ -207,9 +205,10 @@ def finish(process, seconds=240):
 
 @pytest.fixture
 def author(model, web):
+    """The model, set to write a report on a web of three pages."""
     publish(web)
-    model.script = [Author()]
-    return model.script[0]
+    model.script = [reports]
+    return model
 
 
 @pytest.fixture

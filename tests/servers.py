@@ -2,11 +2,10 @@
 
 import contextlib
 import json
-import math
-import re
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from importlib import resources
 from urllib.parse import parse_qs, urlsplit
 
 
@@ -58,20 +57,6 @@ class Server(ThreadingHTTPServer):
         self.server_close()
 
 
-def leaning(**odds):
-    def step(exchange):
-        rivals = [{"token": word, "logprob": math.log(share)} for word, share in odds.items()]
-        exchange.begin(kind="text/event-stream")
-        choice = {
-            "delta": {"content": rivals[0]["token"]},
-            "logprobs": {"content": [{"top_logprobs": rivals}]},
-        }
-        exchange.event({"choices": [choice | {"finish_reason": "length"}]})
-        exchange.wfile.write(b"data: [DONE]\n\n")
-
-    return step
-
-
 def says(text, finish="stop", prompt_tokens=None, pause=0.0, speed=40, **delta):
     """A step of a model's script that streams this text."""
 
@@ -96,78 +81,83 @@ def fails(status, error):
     return lambda exchange: exchange.reply({"error": error}, status)
 
 
-def _as_one_fact(message):
-    return f"fact: {message.rpartition('Now: ')[2]}"
+# How each of the flow's prompts begins, whatever its wording is.
+OPENINGS = {
+    file.name.removesuffix(".txt"): file.read_text(encoding="utf-8").partition("\n")[0].partition("$")[0]
+    for file in resources.files("research_engine.flow.prompts").iterdir()
+    if file.name.endswith(".txt")
+}
+
+
+def role_of(messages):
+    """The name of the prompt that a call ends with, or else begins with."""
+    ends = (messages[-1].get("content") or "", messages[0]["content"])
+    return next((role for text in ends for role, start in OPENINGS.items() if text.startswith(start)), None)
 
 
 class ModelServer(Server):
     """Plays `script`, a step a call; the last step repeats. A step is a text or a function.
 
-    The short calls around the writing are answered from `asides`, by a text or a function of the last
-    message. They are kept in `heard`, and not in `calls`.
+    The calls around the writing are answered from `asides`, by a text, a function of the last message, or a
+    list of them. They are kept in `heard`, and not in `calls`.
     """
-
-    ASIDES = (
-        ("intent", "You read a message and never"),
-        ("sentence", "You guess the sentence"),
-        ("route", "You sort the messages"),
-        ("answers", "You check whether a reply"),
-        ("shelf", "You choose where to search"),
-        ("polarity", "You answer Yes or No from a text"),
-        ("premise", "what a question takes for granted"),
-        ("operation", "You name the operation"),
-        ("pick", "You pick the names"),
-        ("restricts", "only about some rows"),
-        ("tally", "rows counted, or a column added"),
-    )
 
     def __init__(self):
         self.script = ["The Velmora Bridge was designed by Ingrid Halvorsen."]
         self.names = ["scripted"]
-        self.props = {"default_generation_settings": {"n_ctx": 4096}, "total_slots": 1}
+        self.props = {"default_generation_settings": {"n_ctx": 8192}, "total_slots": 1}
         self.calls = []
         self.heard = []
+        self.roles = []
         self.asides = {
-            "intent": _as_one_fact,
-            "sentence": "?",
-            "route": "search",
-            "answers": "Yes",
-            "shelf": "general",
-            "polarity": "Yes",
-            "premise": "?",
-            "operation": "text",
-            "pick": "none",
-            "restricts": "No",
-            "tally": "add",
-            "probe": lambda message: "Yes" if re.search("limescale|boiler", message) else "No",
+            "plan": "Kind: question",
+            "outline": "Section: Steel arches\nSection: Freight traffic\nSection: Major repairs",
+            "calculate": "Operation: none",
+            "repair": "?",
+            "critique": "Mark: 9\nOpen: none",
         }
         super().__init__()
 
     @property
     def prompts(self):
-        return ["\n".join(message["content"] for message in call["messages"]) for call in self.calls]
+        return [
+            "\n".join(message.get("content") or "" for message in call["messages"]) for call in self.calls
+        ]
+
+    @property
+    def shown(self):
+        """Of each call in `calls`, the last message."""
+        return [call["messages"][-1]["content"] for call in self.calls]
+
+    def told(self, role):
+        return [message for heard_as, message in self.heard if heard_as == role]
 
     def respond(self, exchange):
         if exchange.route == "/v1/models":
             exchange.reply({"data": [{"id": name} for name in self.names]})
         elif exchange.route == "/props" and self.props:
             exchange.reply(self.props)
-        elif exchange.route == "/v1/chat/completions" and (role := self._aside(exchange.body["messages"])):
-            message, reply = exchange.body["messages"][-1]["content"], self.asides[role]
-            self.heard.append((role, message))
-            step = reply(message) if callable(reply) else reply
-            (says(step, speed=None) if isinstance(step, str) else step)(exchange)
         elif exchange.route == "/v1/chat/completions":
-            self.calls.append(exchange.body)
-            step = self.script.pop(0) if len(self.script) > 1 else self.script[0]
-            (says(step) if isinstance(step, str) else step)(exchange)
+            self._complete(exchange, role_of(exchange.body["messages"]))
         else:
             exchange.reply("", 404)
 
-    def _aside(self, messages):
-        if "descale an espresso machine" in messages[-1]["content"]:
-            return None if hasattr(self.script[0], "ROLES") else "probe"  # an author plays that itself
-        return next((role for role, sign in self.ASIDES if sign in messages[0]["content"]), None)
+    def _complete(self, exchange, role):
+        self.roles.append(role)
+        if role in self.asides:
+            message, reply = exchange.body["messages"][-1]["content"], _next(self.asides[role])
+            self.heard.append((role, message))
+            step = reply(message) if callable(reply) else reply
+        else:
+            self.calls.append(exchange.body)
+            step = _next(self.script)
+        (says(step) if isinstance(step, str) else step)(exchange)
+
+
+def _next(steps):
+    if not isinstance(steps, list):
+        return steps
+    return steps.pop(0) if len(steps) > 1 else steps[0]
 
 
 class Web(Server):

@@ -13,8 +13,8 @@ from pathlib import Path
 from samples import zipped
 from writers import DOCUMENTS, TABLES, as_bytes
 
-from research_engine.errors import UnreadableError
-from research_engine.sources.readers import read_bytes
+from research_engine.core.errors import UnreadableError
+from research_engine.readers import read_bytes
 
 USUAL = 300  # paragraphs or rows
 

@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from samples import ANSWER, BRIDGE, QUESTION
 
-from research_engine.records import Request
-from research_engine.settings import Settings
+from research_engine.core.records import Request
+from research_engine.core.settings import Settings
 from research_engine.web.app import create_app
 from research_engine.web.offer import Offer
 from research_engine.web.uploads import safe_name

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 from samples import ANSWER, BRIDGE, QUESTION
-from servers import says
+from servers import role_of, says
 
-from research_engine.agent.workspace import write_inside
-from research_engine.errors import UsageError
+from research_engine.core.errors import UsageError
+from research_engine.flow.agent.workspace import write_inside
 
 
 def calls(name, **arguments):
@@ -23,10 +23,15 @@ def raw_call(name, arguments):
 def agent(ask, author, web):
     web.pages.clear()
     web.add("/bridge", "Velmora Bridge", BRIDGE)
-    author.replies["write"] = [ANSWER]
 
-    def run(turns, *flags):
-        author.replies["agent"] = [*turns, "done"]
+    def run(turns, *flags, draft=ANSWER):
+        steps = [json.dumps(turn) if isinstance(turn, dict) else turn for turn in turns]
+
+        def play(exchange):
+            step = (steps.pop(0) if steps else "Done") if author.roles[-1] == "agent" else draft
+            (says(step) if isinstance(step, str) else step)(exchange)
+
+        author.script = [play]
         return ask("--mode", "agent", *flags)
 
     return run
@@ -34,9 +39,7 @@ def agent(ask, author, web):
 
 def told(model):
     """What the model last saw as an agent."""
-    return json.dumps(
-        [call for call in model.calls if "You gather" in call["messages"][0]["content"]][-1]["messages"]
-    )
+    return json.dumps([call for call in model.calls if role_of(call["messages"]) == "agent"][-1]["messages"])
 
 
 def test_native_calls_gather_and_the_usual_stages_write(agent, model, web):
@@ -85,7 +88,7 @@ def test_a_malformed_call_is_explained_not_replayed_and_three_end_the_loop(
 
 def test_a_repeated_call_is_not_run_again(agent, author, web):
     assert agent([calls("search_web", query="velmora")] * 9).published == [ANSWER]
-    assert (web.queries, author.roles.count("agent")) == (["velmora"], 4)
+    assert (web.queries, author.roles.count("agent")) == (["velmora", QUESTION], 4)
 
 
 def test_turns_are_bounded_and_the_context_is_trimmed(agent, author, model, monkeypatch):
@@ -99,32 +102,16 @@ def test_turns_are_bounded_and_the_context_is_trimmed(agent, author, model, monk
 def test_a_cut_leaves_room_for_turns_that_reuse_the_servers_cache(agent, model):
     model.props["default_generation_settings"]["n_ctx"] = 2048
     agent([calls("search_web", query=f"query{n} " + "word " * 70) for n in range(20)])
-    sent = [call["messages"] for call in model.calls if "You gather" in call["messages"][0]["content"]]
+    sent = [call["messages"] for call in model.calls if role_of(call["messages"]) == "agent"]
     cuts = [later[: len(earlier)] != earlier for earlier, later in itertools.pairwise(sent)]
     assert any(cuts) and not any(map(all, itertools.pairwise(cuts)))
 
 
-def test_the_loop_ends_when_the_reading_has_left_the_question(agent, author, web):
-    for fruit in ("plums", "figs", "limes"):
-        web.add(f"/{fruit}", fruit, f"Ripe {fruit} make good jam, and keep for weeks in a cool cellar.")
-    pages = ("bridge", "plums", "figs", "limes")
-    turns = [calls("search_web", query="velmora"), *(calls("read_url", url=f"{web.url}/{p}") for p in pages)]
-    assert (agent(turns).published, author.roles.count("agent")) == ([ANSWER], 5)  # the last drafts
-
-
-def test_the_agents_draft_is_verified_like_any_other(agent, author, web):
-    draft = "The Velmora Bridge opened in 1871. Ingrid Halvorsen designed the Velmora Bridge."
-    outcome = agent([calls("read_url", url=f"{web.url}/bridge"), draft])
-    assert "Ingrid Halvorsen designed the Velmora Bridge." in outcome.published
-    assert "1871" not in outcome.result["report"] and "write" not in author.roles
-
-
-def test_an_agents_report_keeps_its_own_sections_and_is_critiqued(report, author, web):
-    draft = "## Rusted rivets\nThe repairs replaced every rusted rivet. Olga Berg sold the rivets."
-    author.replies["agent"] = [calls("read_url", url=f"{web.url}/repairs"), draft]
-    result = report("--mode", "agent").result
-    assert "### Rusted rivets" in result["report"] and "Olga" not in result["report"]
-    assert result["evaluation"]["overall"]
+def test_the_answer_is_written_from_what_the_agent_read_and_is_checked(agent, model, web):
+    web.add("/other", "Velmora Bridge tolls", "Drivers pay tolls on the Velmora Bridge.")
+    outcome = agent([calls("read_url", url=f"{web.url}/bridge")], draft=f"{ANSWER} It opened in 1871.")
+    assert outcome.published == [ANSWER] and not web.queries
+    assert "[1] Ingrid Halvorsen designed" in told(model) and "tolls" not in model.shown[-1]
 
 
 def test_only_named_files_are_read(agent, model, tmp_path):

@@ -1,6 +1,7 @@
 import datetime
 import io
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -9,32 +10,26 @@ from samples import ANSWER, BRIDGE, ENGINEER, QUESTION, pdf
 FULL_PATH = ["guard", "planner", "retriever", "relevance", "answerer"]
 BORN = "Ingrid Halvorsen was born in Tromvik."
 READINGS = {
-    "Hello!": "greeting",
-    "Thanks": "thanks",
-    "You useless idiot.": "insult",
-    "Where was she born?": "fact: Where was Ingrid Halvorsen born?",
-    "ok, shorter": "shorten",
-    "expand section two": "expand",
-    "expand section 7": "expand",
-    "tell me more": "expand",
-    "Summarise these documents": "overview: What do the documents say?",
-    "What does section 2 say?": "overview: What does section 2 say?",
-    "Our office is in Hovik.": "note",
+    "Hello!": "Kind: greeting",
+    "Thanks": "Kind: thanks",
+    "You useless idiot.": "Kind: insult",
+    "Where was she born?": "Question: Where was Ingrid Halvorsen born?\nSearch: Halvorsen birthplace",
+    "ok, shorter": "Kind: rewrite",
+    "make the whole report shorter": "Kind: rewrite-report",
+    "Summarise these documents": "Kind: summary",
+    "What does section 2 say?": "Kind: summary",
+    "What does source 2 say?": "Kind: summary",
+    "Our office is in Hovik.": "Kind: note",
 }
 
 
 @pytest.fixture
 def reading(model):
     """How the model reads each message. Any other is one question, as it stands."""
-    readings, plain = dict(READINGS), model.asides["intent"]
-
-    def read(message):
-        return readings.get(message.rpartition("Now: ")[2].removeprefix("Message: "), plain(message))
-
-    model.asides |= {
-        "intent": read,
-        "route": lambda message: "search" if ":" in read(message)[:9] else read(message),
-    }
+    readings = dict(READINGS)
+    model.asides["plan"] = lambda said: next(
+        (readings[m] for m in readings if said.endswith(m)), "Kind: question"
+    )
     return readings
 
 
@@ -55,7 +50,8 @@ def sources(notes):
     return "--file", notes
 
 
-def test_each_route_has_its_path_and_only_an_answer_calls_the_writer(chat, model, sources, web):
+def test_each_route_has_its_path_and_only_a_question_calls_the_writer(chat, model, sources, web):
+    model.script = ["Not found.", ANSWER]
     turns = chat(
         ["Hello!", "You useless idiot.", "", "How do I bake sourdough bread?", QUESTION, "Thanks"], *sources
     )
@@ -67,18 +63,18 @@ def test_each_route_has_its_path_and_only_an_answer_calls_the_writer(chat, model
         ("answer", 5),
         ("small_talk", 2),
     ]
-    assert "empty" in turns[2]["answer"] and "on the web" in turns[3]["answer"]
+    assert "empty" in turns[2]["answer"] and "on the web" in turns[3]["answer"] and turns[3]["closest"]
     assert (turns[4]["answer"], turns[4]["path"], len(model.calls), web.requests) == (
         ANSWER,
         FULL_PATH,
-        1,
+        2,
         [],
     )
     assert turns[4]["claims"][0]["citations"][0]["quote"] == "Ingrid Halvorsen designed the Velmora Bridge."
 
 
 def test_the_guard_can_be_switched_off(chat, reading, sources, monkeypatch):
-    reading[message := f"You idiot. {QUESTION}"] = "insult"
+    reading[message := f"You idiot. {QUESTION}"] = "Kind: insult"
     assert chat([message], *sources)[0]["route"] == "refused_rude"
     monkeypatch.setenv("RESEARCH_CHAT_GUARD", "0")
     assert chat([message], *sources)[0]["path"] == FULL_PATH[1:]
@@ -95,24 +91,35 @@ def test_a_reopened_conversation_rewrites_a_follow_up(chat, research, model, sou
     (listed,) = json.loads(research("chat", "--list", "--json").out)
     (turn,) = chat(["Where was she born?"], "--resume", listed["id"])
     assert (turn["question"], turn["answer"]) == ("Where was Ingrid Halvorsen born?", BORN)
-    assert (turn["path"], turn["model_calls"]) == ([*FULL_PATH[:2], "rewriter", *FULL_PATH[2:]], 4)
+    assert (turn["path"], turn["model_calls"]) == ([*FULL_PATH[:2], "rewriter", *FULL_PATH[2:]], 2)
 
 
-def test_a_rewrite_that_brings_in_a_name_or_a_number_is_not_taken(chat, reading, sources):
-    reading["Where was she born?"] = "fact: Where was Olga Berg born in 1998?"
-    assert chat([QUESTION, "Where was she born?"], *sources)[1]["question"] == "Where was she born?"
-
-
-def test_a_long_message_of_many_steps_and_an_index_in_code_are_plain_questions(chat, ask, notes):
+def test_an_index_in_code_is_no_source_s_number(chat, ask, notes):
     run = ask("--file", notes).result["id"]
-    turns = chat(["then wipe it, then dry it, " * 30, f"In x[0], {QUESTION}"], "--run", run)
-    assert [turn["route"] for turn in turns] == ["refused_irrelevant", "answer"]
+    assert chat([f"In x[0], {QUESTION}"], "--run", run)[0]["route"] == "answer"
 
 
-def test_tell_me_more_goes_on_from_the_answer_s_own_paragraph(chat, model, sources):
-    model.script = [ANSWER, "The Velmora Bridge opened on 12 May 1932."]
-    more = chat([QUESTION, "tell me more"], *sources)[1]
-    assert (more["answer"], more["remark"]) == (f"{ANSWER} {model.script[0]}", "")
+def test_a_follow_up_reads_on_from_what_the_last_answer_cited(chat, model, notes):
+    pay = "".join(
+        f"## Pay {n}\n\nHow much a deckhand of grade {n} will make is fixed.\n\n" for n in range(80)
+    )
+    notes.write_text(f"{pay}## Staff\n\n{BRIDGE}\n\nThe salary is 900 crowns.")
+    chat([QUESTION, "how much will she make?"], "--file", notes)
+    assert "900 crowns" in model.shown[1]
+
+
+def test_two_files_that_disagree_are_both_in_the_answer_each_with_its_name(chat, model, tmp_path):
+    for name, rent in {"lease.txt": 900, "letter.txt": 950}.items():
+        (tmp_path / name).write_text(f"The monthly rent of the flat is {rent} crowns.")
+    model.script = ["The monthly rent of the flat is 900 crowns."]
+    (turn,) = chat(["What is the rent?"], "--file", "lease.txt", "--file", "letter.txt")
+    assert re.search("900 .*lease.txt.*letter.txt.*950", turn["answer"])
+
+
+def test_a_terminal_keeps_an_answer_s_steps(research, model, sources, monkeypatch):
+    model.script = [f"{ANSWER}\n## Life\n1. {BORN}\n2. She studied at the Karsten Institute."]
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(f"{QUESTION}\n".encode())))
+    assert re.search(f"\nLife\n1. {BORN}.*\n2. She studied", research("chat", *sources).out)
 
 
 def test_a_section_is_the_document_s_where_there_is_no_report(chat, model, tmp_path):
@@ -141,9 +148,10 @@ def test_an_earlier_report_is_recalled_as_that(chat, ask, notes, monkeypatch):
     assert chat([QUESTION])[0]["answer"] == f"From research of {datetime.date.today()}: {ANSWER}"
 
 
-def test_a_mixed_message_gets_its_covered_part_and_the_other_named(chat, reading, sources):
-    reading[message := f"{QUESTION} And how do I bake bread?"] = (
-        f"fact: {QUESTION}\nhowto: How do I bake bread?"
+def test_a_mixed_message_gets_its_covered_part_and_the_other_named(chat, model, sources):
+    message, model.script = (
+        f"{QUESTION} And how do I bake bread?",
+        [f"{ANSWER}\nNot found: How do I bake bread?"],
     )
     (turn,) = chat([message], *sources)
     assert (turn["route"], turn["uncovered"]) == ("answer", ["How do I bake bread?"])
@@ -157,7 +165,7 @@ def test_an_unbacked_sentence_is_not_said(chat, model, sources):
 
 def test_a_long_conversation_makes_no_longer_prompts(chat, model, sources):
     chat([QUESTION, *["Who designed it?"] * 12], *sources)
-    lengths = [len(message) for role, message in model.heard if role == "intent"]
+    lengths = list(map(len, model.told("plan")))
     assert max(lengths[5:]) <= max(lengths[:5])
 
 
@@ -193,35 +201,16 @@ def test_a_follow_up_keeps_the_run_s_source_numbers_and_pages_without_the_origin
     assert (second["answer"], "has 2" in missing["answer"]) == (BORN, True)
 
 
-def test_a_report_is_shortened_and_a_section_expanded_and_each_is_verified(
+def test_the_report_or_the_last_answer_is_rewritten_as_the_message_says(
     chat, report, research, author, tmp_path
 ):
-    result = report().result
-    author.replies["write"] = ["Freight traffic peaks in autumn months. It carries 9 million tonnes."]
-    shorter, longer, missing = chat(
-        ["ok, shorter", "expand section two", "expand section 7"], "--run", result["id"]
+    result, peaks = report().result, "Freight traffic peaks in autumn months."
+    author.script = [peaks, peaks, "Crews finished major repairs in 1984. It cost 9 million."]
+    *_, shorter = chat(
+        ["When does it peak?", "ok, shorter", "make the whole report shorter"], "--run", result["id"]
     )
-    findings = [
-        result["claims"][i]["text"]
-        for s in result["sections"]
-        if s["role"] == "findings"
-        for i in s["claims"]
-    ]
-    assert 0 < len(shorter["answer"]) < len(" ".join(findings)) and shorter["answer"] in findings
-    assert longer["answer"] == f"{findings[1]} Freight traffic peaks in autumn months."
-    assert "2. Velmora Bridge traffic" in missing["answer"]
-    (folder,) = Path(tmp_path).glob(f"home/chats/*/{longer['run']}")
+    answer, whole = (shown.rpartition("Message:")[2] for shown in author.shown[2:])
+    assert (peaks in answer, "1984" in answer, peaks in whole, "1984" in whole) == (True, False, False, True)
+    assert shorter["answer"] == "Crews finished major repairs in 1984."
+    (folder,) = Path(tmp_path).glob(f"home/chats/*/{shorter['run']}")
     assert research("verify", folder).status == 0
-
-
-@pytest.mark.parametrize("misread", ["shorten", "expand", "identity"])
-def test_a_message_with_a_subject_and_no_word_for_the_answer_is_a_question(chat, model, notes, misread):
-    model.asides["route"] = misread
-    (turn,) = chat(["Which engineer designed the Velmora Bridge?"], "--file", notes)
-    assert turn["answer"] == ANSWER
-
-
-def test_words_picked_out_of_the_last_answer_are_a_question_and_no_insult(chat, reading, sources):
-    reading["what? Halvorsen?!"] = "insult"
-    turns = chat(["what? Halvorsen?!", QUESTION, "what? Halvorsen?!", "You useless idiot."], *sources)
-    assert [turn["route"] == "refused_rude" for turn in turns] == [True, False, False, True]

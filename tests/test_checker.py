@@ -7,10 +7,9 @@ from samples import ANSWER, BRIDGE
 from research_engine.checking.checker import Checker
 from research_engine.checking.clauses import clauses
 from research_engine.checking.exact import mismatch
-from research_engine.checking.prose import report_claims
 from research_engine.checking.stitching import are_linked, is_stitched
+from research_engine.core.records import Document
 from research_engine.inference.encoders import Entailment
-from research_engine.records import Document
 from research_engine.retrieval.passages import passages
 
 
@@ -171,10 +170,3 @@ def test_a_claim_cites_the_sentences_that_it_was_written_from():
     credulous = Checker(SimpleNamespace(entail=lambda *_: Entailment(0.99, 0.0)))
     claim = "Masons built the old granite quay, and barges unload salted herring."
     assert len(credulous.check(claim, source).evidence) == 2
-
-
-@pytest.mark.parametrize(("source", "kept"), [("Run the tool.", 1), ("Run it as [Command omitted] says.", 2)])
-def test_a_sentence_with_the_writers_stand_in_is_dropped_unless_the_source_has_those_words(source, kept):
-    written = ["Start the tool [Command omitted] first.", "The tool reads rows[first last] in turn."]
-    quotes = list(passages(Document("a", "a", source)))
-    assert report_claims(" ".join(written), quotes, finished=True) == written[-kept:]

@@ -9,11 +9,11 @@ from servers import fails
 
 from research_engine.chat import reply
 from research_engine.chat.conversation import Conversation, delete_run
+from research_engine.core.errors import ConflictError, NotFoundError, ServiceError, UnreadableError
+from research_engine.core.records import Request
+from research_engine.core.settings import Settings
 from research_engine.engine import Engine
-from research_engine.errors import ConflictError, NotFoundError, ServiceError, UnreadableError
-from research_engine.records import Request
 from research_engine.runs.folder import RunFolder
-from research_engine.settings import Settings
 
 NOTHING = Request("?", web=False)
 

@@ -5,11 +5,11 @@ from author import PAGES, TOPIC
 from samples import QUESTION
 from servers import fails
 
+from research_engine.core.records import Citation, Claim, Request
 from research_engine.evaluation.cases import LabelledPair, Question
 from research_engine.evaluation.people import requests_of
 from research_engine.evaluation.scoring import is_copied, is_right
 from research_engine.evaluation.summary import share, summarize_claims
-from research_engine.records import Citation, Claim, Request
 
 
 def test_only_the_opening_of_an_answer_counts():
@@ -74,7 +74,7 @@ def test_evidence_is_scored_without_writing(score_report, author):
 def test_a_report_is_scored_by_what_it_publishes(score_report):
     figures = score_report()
     assert (figures["key points covered"], figures["vital points covered"]) == (0.5, 0.5)
-    assert (figures["claims in their own words"], figures["questions that got a report"]) == (0, 1)
+    assert figures["claims in their own words"] == 0
 
 
 def test_replies_are_kept_by_prompt_and_then_nothing_is_timed(score_report, model):

@@ -9,10 +9,10 @@ import pytest
 from conftest import finish, need, spawn
 from samples import ANSWER, BRIDGE
 
+from research_engine.core.settings import Settings
 from research_engine.rendering.html import MARKDOWN, fragment
 from research_engine.rendering.printed import marks
 from research_engine.runs.folder import RunFolder
-from research_engine.settings import Settings
 from research_engine.sources.browser import find_chromium
 
 HOSTILE = "Bridge </script><img src=x onerror=alert(1)> 100% {a} \\input"

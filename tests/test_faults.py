@@ -22,15 +22,15 @@ from research_engine.chat import reply
 from research_engine.chat.conversation import Conversation, conversations, delete_run
 from research_engine.cli import export, library
 from research_engine.cli.arguments import parse
+from research_engine.core.errors import ResearchError
+from research_engine.core.records import Request
+from research_engine.core.settings import Settings
 from research_engine.engine import Engine, Job
-from research_engine.errors import ResearchError
+from research_engine.engine.request import settle
 from research_engine.inference.chat import ChatModel
 from research_engine.library.library import DOCUMENTS, Library
-from research_engine.records import Request
-from research_engine.request import settle
 from research_engine.runs.folder import RunFolder
 from research_engine.runs.history import history
-from research_engine.settings import Settings
 
 
 @pytest.fixture

@@ -4,10 +4,10 @@ import tracemalloc
 
 import pytest
 
-from research_engine.errors import UnreadableError
-from research_engine.settings import Settings
+from research_engine.core.addresses import is_public_address, is_public_name, page_key
+from research_engine.core.errors import UnreadableError
+from research_engine.core.settings import Settings
 from research_engine.sources import fetcher
-from research_engine.sources.addresses import is_public_address, is_public_name, page_key
 from research_engine.sources.fetcher import MAX_PAGE_BYTES, fetch
 
 

@@ -27,8 +27,9 @@ def test_a_run_opens_verifies_and_reads_as_it_did(research):
     report = Path("report/03_final_report.md").read_text(encoding="utf-8")
     assert research("verify", "report").status == 0
     assert research("resume", "report").out.strip() == report.strip()
-    report = report.replace("the entailment model, which reads English only", "an entailment model")
-    assert sorted(render(RunFolder(Path("report")).result()).splitlines()) == sorted(report.splitlines())
+    again = render(RunFolder(Path("report")).result())
+    cited = [line for line in report.splitlines() if "[" in line or line.startswith(">")]
+    assert cited and set(cited) <= set(again.splitlines())
 
 
 def test_every_stored_field_of_a_result_is_kept(research):

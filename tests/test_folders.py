@@ -78,7 +78,7 @@ def test_the_server_follows_a_lone_file(research, notes, start_site):
 
 def test_a_file_is_read_again_when_its_reader_has_changed(research, folder, monkeypatch):
     research("ingest", folder)
-    monkeypatch.setattr("research_engine.sources.readers.VERSION", 99)
+    monkeypatch.setattr("research_engine.readers.VERSION", 99)
     assert "2 changed" in research("ingest").out
 
 

@@ -12,12 +12,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from samples import BRIDGE, saved, zipped
 
-from research_engine.errors import UnreadableError
+from research_engine.core.errors import UnreadableError
+from research_engine.core.settings import Settings
+from research_engine.readers import read_bytes
 from research_engine.retrieval.language import detect
 from research_engine.retrieval.passages import passages, with_context, wording
-from research_engine.settings import Settings
 from research_engine.sources.guard import read_guarded
-from research_engine.sources.readers import read_bytes
 
 ROWS = [["Bridge", "Town", "Length"], ["Velmora", "Tromvik, Nørdland", "410"], ["Askel", "Norby", "95"]]
 
@@ -176,7 +176,7 @@ def test_an_unreadable_file_gets_its_true_reason(name, body, reason):
 
 
 def test_a_zip_bomb_is_refused_before_it_is_unpacked(monkeypatch):
-    monkeypatch.setattr("research_engine.sources.readers.file.MAX_UNPACKED_BYTES", 10**6)
+    monkeypatch.setattr("research_engine.readers.file.MAX_UNPACKED_BYTES", 10**6)
     monkeypatch.setattr(zipfile.ZipFile, "read", None)
     with pytest.raises(UnreadableError, match="unpacks to more"):
         read_bytes(zipped({"word/document.xml": b" " * 2 * 10**6}), "a.docx")

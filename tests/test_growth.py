@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 from samples import opendocument, placed_pdf, saved, word_file, zipped
 from writers import as_bytes, each
 
-from research_engine.errors import UnreadableError
-from research_engine.sources.readers import read_bytes
-from research_engine.sources.readers.elements import drop_all
-from research_engine.sources.readers.nesting import MOST_OPEN
+from research_engine.core.errors import UnreadableError
+from research_engine.readers import read_bytes
+from research_engine.readers.elements import drop_all
+from research_engine.readers.nesting import MOST_OPEN
 
 pytestmark = pytest.mark.timeout(60)
 

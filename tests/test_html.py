@@ -3,11 +3,11 @@
 import pytest
 from samples import BRIDGE
 
-from research_engine.errors import UnreadableError
+from research_engine.core.errors import UnreadableError
+from research_engine.core.settings import Settings
+from research_engine.readers import read_bytes
 from research_engine.retrieval.passages import passages
-from research_engine.settings import Settings
 from research_engine.sources.pages import Pages
-from research_engine.sources.readers import read_bytes
 
 PROSE = "".join(
     f"<p>In year {n} the keepers of the lock wrote down every boat that passed, with its cargo, its "

@@ -3,17 +3,17 @@ import os
 import sqlite3
 
 import pytest
-from author import Author
+from author import reports
 from conftest import finish, spawn, wait_until
 from hypothesis import given
 from hypothesis import strategies as st
 from samples import ANSWER, BRIDGE, ENGINEER, pdf
 
+from research_engine.core.records import Document, Request
 from research_engine.inference.chat_text import estimate_tokens
 from research_engine.library.chunks import chunks_of
 from research_engine.library.library import DOCUMENTS
 from research_engine.library.shelves import Shelves
-from research_engine.records import Document, Request
 
 
 @pytest.fixture
@@ -149,14 +149,11 @@ def test_a_survey_spreads_its_evidence_skips_references_and_counts(report, model
         references = "## References\n\nNobody, A. (1999). Steel arches flex in wind. Arch Review."
         front = f"---\nauthor: Ada Lund and Bo Ek\nyear: 2011\ndoi: 10.1234/p{number}\n---\n"
         (folder / f"p{number}.md").write_text(f"{front}# Paper {number}\n\n{text}\n\n{references}")
-    model.script = [author := Author()]
-    author.replies["plan"] = [
-        {"sections": [{"heading": "Flex", "question": "How do steel arches flex in wind?"}] * 3}
-    ]
+    model.script = [reports]
     result = report("--data-dir", folder, question="Explain how steel arches flex in wind").result
     assert (result["survey"]["read"], result["survey"]["relevant"]) == (32, 10)
     assert f"32 documents read, 10 relevant, {result['survey']['cited']} cited" in result["report"]
-    assert max(prompt.count("Paper ") for prompt in model.prompts[1:]) >= 6
+    assert model.shown[0].count("Paper ") >= 6
     assert not any("Nobody" in prompt for prompt in model.prompts)
     assert (result["sources"][0]["authors"], result["sources"][0]["year"]) == (["Ada Lund", "Bo Ek"], 2011)
     assert "doi:10.1234/p" in result["report"]

@@ -8,14 +8,13 @@ from benchmarks.patterns import Pumps, uses
 from research_engine.checking.checker import CLAIM_CHARS, Checker
 from research_engine.checking.citations import cited_sentences
 from research_engine.checking.clauses import clauses
-from research_engine.checking.prose import report_claims
-from research_engine.records import Document, Passage, Place, Plan
-from research_engine.report import differences
-from research_engine.retrieval.outline import interleaved, topics_of
+from research_engine.checking.stitching import is_named
+from research_engine.core.records import Document, Passage, Place, Plan
+from research_engine.flow import versions
+from research_engine.flow.statements import statements_in
+from research_engine.retrieval.outline import interleaved
 from research_engine.retrieval.parts import Part, passages_in
 from research_engine.retrieval.passages import passages, wording
-from research_engine.retrieval.pointers import points_ahead
-from research_engine.retrieval.ranking import is_named
 from research_engine.retrieval.rows import column_names
 from research_engine.retrieval.words import names, terms
 from research_engine.tables.grid import MOST_COLUMNS, grids_of
@@ -54,15 +53,13 @@ def test_one_paragraph_may_have_thousands_of_links():
     assert [(s.text, s.targets) for s in found] == [(FACT, (f"{n}.pdf",)) for n in range(10_000)]
 
 
-@pytest.mark.parametrize("unit", [" ", "[", "【", "[a](", "(Note 1", "(Table 1", "(Source: ", "1"])
+@pytest.mark.parametrize("unit", [" ", "[", "`", "[a](", "[1,", "(inferred ", "**", "1"])
 def test_a_reply_with_a_long_run_keeps_its_sentence(unit):
-    assert report_claims(f"{FACT}\nx{run_of(unit, 300_000)}x", [], finished=True)[0] == FACT
+    assert statements_in(f"{FACT}\nx{run_of(unit, 100_000)}x")[0].text == FACT
 
 
 def test_long_runs_in_a_sentence_or_a_heading_are_read_through():
     assert clauses(f"It{run_of(' ')}x, and it is late") == []
-    assert not points_ahead(run_of("these "))
-    assert topics_of(Passage(document(FACT), 0, 1, headings=(run_of("_"),))) == ["a", run_of("_")]
     assert not is_named(document(FACT, run_of(" a") + "1"), FACT)
     assert terms(run_of("ay", 4 * LONG)) == {run_of("ay", 4 * LONG)}
     assert names(run_of("-") + run_of("Osk, ", 100_000)) == ["Osk"]
@@ -117,9 +114,9 @@ def test_a_sum_for_each_of_thousands_of_groups_names_the_largest():
 
 
 def test_the_sentences_of_long_versions_are_paired_stretch_by_stretch(monkeypatch):
-    monkeypatch.setattr(differences, "STRETCH", 10)
+    monkeypatch.setattr(versions, "STRETCH", 10)
     ones, others = (
         list(passages(document("".join(f"Berth {n} costs {price}.\n\n" for n in range(first, 95)))))
         for first, price in ((0, "little"), (5, "much"))
     )
-    assert differences._paired(ones, others) == list(zip(ones, [None] * 5 + others, strict=True))
+    assert versions._paired(ones, others) == list(zip(ones, [None] * 5 + others, strict=True))

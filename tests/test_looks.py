@@ -13,9 +13,9 @@ from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
 from samples import epub, opendocument, saved, word_file
 
-from research_engine.sources.readers import read_bytes
-from research_engine.sources.readers.looks import HIDDEN, STRUCK
-from research_engine.sources.readers.number_formats import formatted
+from research_engine.readers import read_bytes
+from research_engine.readers.looks import HIDDEN, STRUCK
+from research_engine.readers.number_formats import formatted
 
 RUNS = [("Give ", ""), ("30", "struck"), ("60 days, and pump 10", ""), ("6", "raised"), (" litres.", "")]
 RIGHT = "Give 60 days, and pump 10⁶ litres."

@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
+from research_engine.core.settings import Settings
 from research_engine.inference import machine
 from research_engine.inference.fastest import fastest_server
-from research_engine.settings import Settings
 
 
 @pytest.mark.parametrize(

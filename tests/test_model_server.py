@@ -10,11 +10,11 @@ import pytest
 from samples import ANSWER
 from servers import fails, says
 
+from research_engine.core.settings import Settings
 from research_engine.inference.chat import Call, ChatModel
 from research_engine.inference.endpoint import open_endpoint
 from research_engine.inference.openings import Openings, Prompt
 from research_engine.inference.speed import evidence_budget
-from research_engine.settings import Settings
 
 
 @pytest.fixture

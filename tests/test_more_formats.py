@@ -16,10 +16,10 @@ from hypothesis import strategies as st
 from samples import BRIDGE, opendocument, pdf, saved, zipped
 from writers import DOCUMENTS, TABLES, as_bytes
 
-from research_engine.errors import UnreadableError
+from research_engine.core.errors import UnreadableError
+from research_engine.readers import read_bytes
+from research_engine.readers.ocr import find_tesseract
 from research_engine.retrieval.passages import passages, wording
-from research_engine.sources.readers import read_bytes
-from research_engine.sources.readers.ocr import find_tesseract
 
 WORDS = st.lists(st.text("abéøжλ01", min_size=1, max_size=5).map("zq{}".format), min_size=1, max_size=6)
 

@@ -8,8 +8,8 @@ import onnxruntime
 import pytest
 from safetensors.numpy import save_file
 
-from research_engine.errors import UsageError
-from research_engine.inference.encoders import CrossRanker, SpanSpotter
+from research_engine.core.errors import UsageError
+from research_engine.inference.known_cases import passes_known_cases
 from research_engine.inference.onnx_export import export
 
 WIDTH, HEADS = 32, 4
@@ -78,9 +78,5 @@ def test_another_family_is_refused_by_name(tmp_path):
 
 
 @pytest.mark.real
-def test_the_real_ranker_and_spotter_find_the_answer(store):
-    question, text = "Who built the quay?", "The quay was built by the masons of Aske in 1820."
-    near, far = CrossRanker(store.path("ranker")).rank(question, [text, "Otters eat urchins."])
-    spot = SpanSpotter(store.path("spotter")).spot(question, text)
-    assert near > 0 > far
-    assert "masons of Aske" in text[spot.start : spot.end]
+def test_the_real_encoders_pass_the_known_cases(store):
+    assert all(passes_known_cases(store.encoder(name)) for name in ("ranker", "checker", "embedder"))

@@ -12,9 +12,9 @@ from samples import ANSWER, ENGINEER, QUESTION
 from servers import fails, says
 
 from benchmarks.web import _listens, free_port
+from research_engine.core.settings import Settings
 from research_engine.inference.chat import Call, ChatModel
 from research_engine.inference.endpoint import open_endpoint
-from research_engine.settings import Settings
 
 HISTORY = f"### Chat History:\n<chat_history>\nUSER: {QUESTION}\nASSISTANT: {'So. ' * 2000}\n</chat_history>"
 
@@ -38,9 +38,7 @@ def test_open_webui_connects_from_a_container_and_its_chores_start_no_research(s
 def test_a_follow_up_keeps_its_history_but_not_words_that_may_be_private(site, model, web):
     first = said(site, QUESTION)
     web.add("/engineer", "Ingrid Halvorsen", ENGINEER)
-    model.asides["intent"] = lambda m: (
-        "fact: Where was Ingrid Halvorsen born?" if "Ingrid" in m else "fact: Where was she born?"
-    )
+    model.asides["plan"] = lambda said: f"Question: Where was {'Ingrid' if 'Ingrid' in said else 'she'} born?"
     model.script = ["Ingrid Halvorsen was born in Tromvik."]
     assert "Tromvik" in said(site, QUESTION, first, "Where was she born?")
     web.requests.clear()

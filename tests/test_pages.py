@@ -11,9 +11,9 @@ import pytest
 from conftest import need
 from samples import ANSWER, BRIDGE, pdf, scanned, zipped
 
-from research_engine.errors import UnreadableError
-from research_engine.records import Document, Lead
-from research_engine.settings import Settings
+from research_engine.core.errors import UnreadableError
+from research_engine.core.records import Document, Lead
+from research_engine.core.settings import Settings
 from research_engine.sources.browser import find_chromium
 from research_engine.sources.pages import AT_ONCE_PER_HOST, Pages
 from research_engine.sources.walls import wall_kind

@@ -12,13 +12,13 @@ import rispy
 from PIL import Image
 from samples import ANSWER, BRIDGE, pdf, placed_pdf
 
-from research_engine.errors import UnreadableError
-from research_engine.records import Document, Source, Venue
+from research_engine.core.errors import UnreadableError
+from research_engine.core.records import Document, Source, Venue
+from research_engine.readers.pdf_print import print_pages
 from research_engine.rendering import references
 from research_engine.rendering.excerpts import excerpt
 from research_engine.rendering.printed import marks
 from research_engine.retrieval.index import Index
-from research_engine.sources.readers.pdf_print import print_pages
 
 STATED = {
     "title": "Arches of the Velmora Bridge",

@@ -4,11 +4,11 @@ import pytest
 from conftest import need
 from samples import BRIDGE, drawn_over, pdf, placed_pdf, scanned
 
-from research_engine.errors import UnreadableError
+from research_engine.core.errors import UnreadableError
+from research_engine.readers import read_bytes
+from research_engine.readers.ocr import find_tesseract
+from research_engine.readers.pdf_words import runs_of
 from research_engine.retrieval.passages import passages, wording
-from research_engine.sources.readers import read_bytes
-from research_engine.sources.readers.ocr import find_tesseract
-from research_engine.sources.readers.pdf_words import runs_of
 
 LEFT = ["The bridge was built over the", "narrow sound in the years that", "followed the flood, and it was"]
 RIGHT = [

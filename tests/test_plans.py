@@ -5,13 +5,20 @@ import sys
 from pathlib import Path
 
 import pytest
-from author import PARTS, TOPIC
+from author import TOPIC, best_fact, last_message
+from servers import says
 
 import research_engine
 from research_engine.cli.plan import approved
-from research_engine.records import ReportPlan
+from research_engine.core.records import ReportPlan
 
 OURS = ["Major repairs", "Parking for caravans", "Steel arches"]
+PARTS = ["Steel arches", "Freight traffic", "Major repairs"]
+
+
+@pytest.fixture(autouse=True)
+def _one_fact_a_section(author):
+    author.script = [lambda x: (says("Not found.") if "caravans" in last_message(x) else best_fact)(x)]
 
 
 def headings(result):
@@ -45,13 +52,12 @@ def test_a_bad_plan_is_refused_with_its_cause(research, text, cause):
     assert outcome.status == 2 and cause in outcome.error
 
 
-def test_a_plan_in_another_language_is_ranked_by_its_question_in_english(research, author):
-    author.replies["translate"] = [PARTS[0]]
+def test_a_plan_s_wishes_reach_the_writer(research, author):
     Path("plan.txt").write_text(
-        "Question: Wer hat die Bögen der Brücke entworfen?\nSection: Steel arches", "utf-8"
+        f"Question: {TOPIC}\nSection: Steel arches\nLayout: bullets\nAudience: my landlord"
     )
-    assert headings(research("ask", "--plan-file", "plan.txt", "--json").result) == ["Steel arches"]
-    assert PARTS[0] in author.prompts["guess"][0]
+    research("ask", "--plan-file", "plan.txt")
+    assert "bullets" in author.shown[0] and "my landlord" in author.shown[0]
 
 
 def test_a_quick_answer_has_no_plan(research, author):

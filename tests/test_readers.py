@@ -1,12 +1,12 @@
 import pytest
 from samples import pdf
 
-from research_engine.errors import UnreadableError
+from research_engine.core.errors import UnreadableError
+from research_engine.core.settings import Settings
+from research_engine.readers import read_bytes
+from research_engine.readers.file import MAX_FILE_BYTES
 from research_engine.retrieval.passages import passages, with_context
-from research_engine.settings import Settings
 from research_engine.sources.files import read_file
-from research_engine.sources.readers import read_bytes
-from research_engine.sources.readers.file import MAX_FILE_BYTES
 
 TEXT = "Café Müller opened in 1932.\n\nIt cost €5 – a “small” sum.\n"
 JAPANESE = "東京の橋は1932年に開通しました。"

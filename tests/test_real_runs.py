@@ -15,11 +15,11 @@ from samples import BRIDGE, ENGINEER, QUESTION
 
 from benchmarks.site import Page, article
 from benchmarks.web import SEARX, free_port, loopback_web
-from research_engine import prompts
+from research_engine.core.settings import Settings
+from research_engine.flow.prompts import PROMPTS
 from research_engine.inference.chat import Call, ChatModel
 from research_engine.inference.endpoint import open_endpoint
 from research_engine.inference.shared_server import Lease, stop_idle
-from research_engine.settings import Settings
 
 pytestmark = [pytest.mark.real, pytest.mark.usefixtures("real_models")]
 MANUAL = Path("/usr/share/doc/python3.11/html/library/json.html")
@@ -28,7 +28,7 @@ CLIENT = """
 import asyncio, sys
 from research_engine.inference.chat import Call, ChatModel
 from research_engine.inference.endpoint import open_endpoint
-from research_engine.settings import Settings
+from research_engine.core.settings import Settings
 
 async def main(settings):
     async with open_endpoint(settings, lambda note: print(note, file=sys.stderr)) as endpoint:
@@ -119,7 +119,7 @@ def own_server(store, llama_server, monkeypatch):
 def test_the_agent_calls_tools_natively_on_a_server_that_the_user_brings(ask, searx, own_server, monkeypatch):
     own_server("--jinja", "--chat-template-file", ROOT / "tests/tool_template.jinja")
     monkeypatch.setenv("MAX_ITERATIONS", "1")
-    monkeypatch.delattr("research_engine.agent.SchemaChoices")
+    monkeypatch.delattr("research_engine.flow.agent.SchemaChoices")
     outcome = ask("--mode", "agent")
     assert_answered(outcome)
     assert "search_web: " in outcome.err
@@ -133,12 +133,11 @@ def test_the_agent_chooses_by_schema_where_the_template_has_no_tools(ask, searx,
     assert "search_web: " in outcome.err and "malformed" not in outcome.err
 
 
-@pytest.mark.slow
 def test_a_standard_report_holds_when_verified_again(research, searx, monkeypatch):
-    monkeypatch.setenv("RESEARCH_EVIDENCE_TOKENS", "300")
-    outcome = research("ask", "--json", "--words", "60", "--threshold", "1", "Describe the Velmora Bridge")
-    assert outcome.result["status"] == "answered"
-    assert any(section["role"] == "findings" and section["claims"] for section in outcome.result["sections"])
+    monkeypatch.setenv("RESEARCH_EVIDENCE_TOKENS", "200")
+    outcome = research("ask", "--json", "--words", "40", "Describe the Velmora Bridge")
+    assert outcome.published and outcome.result["evaluation"]["overall"]
+    assert outcome.result["usage"]["model_calls"] <= 8
     assert research("verify", outcome.result["folder"]).status == 0
 
 
@@ -185,9 +184,7 @@ async def test_a_fixed_opening_is_read_once_for_all_servers_and_nothing_else_is_
     for message in ("Who built the Zorvath lock?", "Why is the sky blue?"):
         async with open_endpoint(settings, print) as endpoint:
             model = ChatModel(endpoint, settings)
-            replies.append(
-                await model.complete(Call(prompts.messages("intent", before="", message=message), 1))
-            )
+            replies.append(await model.complete(Call(PROMPTS.messages("plan", message=message), 1)))
             await model.close()
         stop_idle(settings.models_dir)
         (kept,) = endpoint.openings.iterdir()

@@ -9,8 +9,8 @@ from conftest import ROOT
 from samples import ANSWER, BRIDGE
 
 from research_engine.checking.citations import cited_sentences
-from research_engine.errors import UnreadableError
-from research_engine.settings import Settings
+from research_engine.core.errors import UnreadableError
+from research_engine.core.settings import Settings
 from research_engine.sources import fetcher
 from research_engine.sources.searcher import Query
 from research_engine.sources.searxng import SearXNG
@@ -126,7 +126,7 @@ def test_our_searxng_has_scholarly_and_independent_engines():
 
 
 def test_categories_come_from_a_flag_or_from_the_question(report, research, author, model, web):
-    model.asides["shelf"] = "science"
+    model.asides["plan"] = "Field: science"
     report()
     assert {r.query["categories"] for r in web.requests if r.route == "/search"} == {"general,science"}
     web.requests.clear()

@@ -8,9 +8,9 @@ import pytest
 from samples import BRIDGE, ENGINEER, pdf
 from test_vectors import embedder as embedder
 
+from research_engine.core.settings import Settings
 from research_engine.library.library import DOCUMENTS, Library
 from research_engine.library.sync import sync
-from research_engine.settings import Settings
 
 CATS = "Cats sleep all day long."
 

@@ -1,15 +1,16 @@
 import pytest
 from hypothesis import given, strategies
 
+from research_engine.core.records import Document
+from research_engine.core.thresholds import QUOTE_CHARS
+from research_engine.flow.evidence import Evidence
 from research_engine.inference.chat_text import estimate_tokens
-from research_engine.records import Document
 from research_engine.retrieval.index import Index
 from research_engine.retrieval.language import detect
-from research_engine.retrieval.pack import fill_pack, render_pack
+from research_engine.retrieval.outline import in_order
 from research_engine.retrieval.passages import passages, sentences, with_context
-from research_engine.retrieval.ranking import KeywordRanker, Ranking
+from research_engine.retrieval.sections import best_fitting, sample, section_of
 from research_engine.retrieval.sentences import split_sentences
-from research_engine.thresholds import QUOTE_CHARS
 
 PIECES = [
     "Word",
@@ -30,13 +31,6 @@ PIECES = [
     "x" * 400,
 ]
 texts = strategies.lists(strategies.sampled_from(PIECES), max_size=40).map("".join) | strategies.text()
-
-
-def pack_for(question, budget, **pages):
-    index = Index()
-    for host, text in pages.items():
-        index.add(Document(f"http://{host}.example/", host, text))
-    return fill_pack(Ranking(question, index, KeywordRanker(), scale=4).best_sentences(), index, budget)
 
 
 @pytest.mark.parametrize(
@@ -75,21 +69,17 @@ def test_any_text_is_a_valid_keyword_query(query):
     assert index.search(f'NEAR(" * bridge OR {query}', 5)
 
 
-def test_a_sentence_brings_its_antecedent_and_its_version_note():
-    text = "Call walk() on a path. It yields hidden folders lazily.\n\nNew in version 3.12.\n\nCats sleep."
-    assert "Call walk() on a path. It yields hidden folders lazily. New in version 3.12." in render_pack(
-        pack_for("What yields hidden folders lazily?", 40, a=text)
-    )
-
-
-def test_the_pack_keeps_to_its_budget_without_repeats_and_leaves_room_for_other_hosts():
-    loud = "\n\n".join(f"The harbour crane lifted {n} crates." for n in range(100, 125))
-    pack = pack_for(
-        "What did the harbour crane lift?", 100, a=loud, b=loud[:36] + " More.", c="A harbour crane rusts."
-    )
-    assert estimate_tokens(render_pack(pack)) <= 100
-    assert len({sentence.quote for sentence in pack}) == len(pack)
-    assert "c" in {sentence.document.title for sentence in pack}
+@given(texts, strategies.integers(200, 900), strategies.randoms())
+def test_evidence_keeps_near_its_budget_and_numbers_each_sentence_once(text, budget, chance):
+    (index := Index()).add(document := Document("a", "A", text * 5))
+    own = index.passages_of(document)
+    sections = [section_of(hit, index, budget // 3) for hit in own]
+    assert all(hit in section for hit, section in zip(own, sections, strict=True))
+    for chosen in (best_fitting(chance.sample(sections, len(own)), budget), sample(own, budget)):
+        evidence = Evidence(in_order(chosen))
+        assert len(set(chosen)) == len(chosen) and bool(chosen) == bool(own)
+        assert len(chosen) < 2 or estimate_tokens(evidence.text()) <= 1.5 * budget
+        assert all(f"[{number}]" in evidence.text() for number in range(1, len(evidence.sentences) + 1))
 
 
 @pytest.mark.parametrize(

@@ -11,18 +11,18 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from author import PARTS, TOLLS, TOPIC, brief
+from author import TOLLS, TOPIC, first_facts
 from conftest import ROOT, finish, spawn, stored, wait_until
 from samples import ANSWER, BRIDGE, QUESTION
-from servers import fails
+from servers import fails, says
 
 import research_engine
+from research_engine.core.records import Request
+from research_engine.core.settings import Settings
 from research_engine.engine import Engine, Job
-from research_engine.records import Request
-from research_engine.request import settle
+from research_engine.engine.request import settle
 from research_engine.runs.folder import RunFolder
 from research_engine.runs.history import history
-from research_engine.settings import Settings
 
 # Dies as by `kill -9`, at the first event of a stage once its kind of work is under way.
 KILLED_AT = """
@@ -40,7 +40,7 @@ from research_engine.cli import main
 main()
 """
 STAGES = """start.started search.query ingest.read plan.plan select.evidence synthesize.draft
-    verify.verdict critique.evaluation plan.gaps revise.draft finalize"""
+    verify.verdict revise.started critique.started critique.gaps finalize"""
 
 
 @pytest.mark.parametrize("stage", STAGES.split())
@@ -49,13 +49,8 @@ def test_a_run_killed_at_any_stage_resumes_without_repeating_finished_work(
     report, research, author, model, web, stage, monkeypatch
 ):
     monkeypatch.setenv("PAGE_CACHE_HOURS", "0")  # so that only the journal can spare a fetch
-    author.replies["plan"] = [brief(*PARTS, TOLLS)]
-    author.replies["write"] = [
-        lambda x: "Olga Berg sold it." if "rivet" in str(x.body) else author.first_fact(x)
-    ]
-    report()  # a model's probes are made once, and are no part of a run
-    model.calls.clear()
-    web.requests.clear()
+    author.asides["critique"] = f"Mark: 7\nOpen: {TOLLS}"
+    author.script = [lambda exchange: says(f"{first_facts(exchange)} Olga Berg sold it.")(exchange)]
     whole = report("--threshold", "10").result
     calls, requests = list(model.calls), Counter(request.path for request in web.requests)
     model.calls.clear()
@@ -92,15 +87,14 @@ def test_a_run_killed_at_any_stage_resumes_without_repeating_finished_work(
 @pytest.mark.parametrize("fault", ["dies", "sleeps"])
 def test_a_run_resumes_after_losing_the_model_server(report, research, author, monkeypatch, fault):
     monkeypatch.setenv("LLM_IDLE_TIMEOUT", "1")
-    author.replies["summary"].insert(
-        0, lambda _: None if fault == "dies" else threading.Event().wait(3) or None
-    )
+    lost = (lambda _: None) if fault == "dies" else (lambda _: threading.Event().wait(3))
+    author.asides["critique"] = [lambda _: lost, "Mark: 9"]
     failed = report()
     assert (failed.status, failed.result["status"]) == (4, "failed")
     assert "Ingrid Halvorsen designed the steel arches." in failed.published
     assert re.search(f"{failed.result['id']} +failed", research("runs").out)
     assert research("resume", failed.result["id"], "--json").result["status"] == "answered"
-    assert (author.roles.count("plan"), author.roles.count("write")) == (1, 3)
+    assert (author.roles.count("plan"), author.roles.count("write")) == (1, 1)
 
 
 def test_on_a_full_disk_the_answer_is_printed_and_the_run_resumes(research, model, notes, monkeypatch):
@@ -119,9 +113,9 @@ def test_on_a_full_disk_the_answer_is_printed_and_the_run_resumes(research, mode
 
 def test_a_live_run_is_locked_listed_and_followed(research, author, model):
     release = threading.Event()
-    author.replies["summary"] = [lambda _: release.wait(60) and "Nobody knows."]
+    author.asides["critique"] = lambda _: release.wait(60) and "Mark: 9"
     process = spawn("ask", TOPIC)
-    wait_until(lambda: "summary" in author.roles)
+    wait_until(lambda: "critique" in author.roles)
     (entry,) = json.loads(research("runs", "--json").out)
     assert entry["status"] == "running"
     for arguments in (["resume", entry["id"]], ["ask", QUESTION, "--out", entry["folder"]]):
@@ -190,7 +184,7 @@ def last_event(research, run):
 def test_a_resume_that_cannot_start_leaves_the_saved_result_and_tells_today_s_cause(
     report, research, author, model
 ):
-    author.replies["summary"] = [fails(400, "yesterday's cause")]
+    author.asides["critique"] = lambda _: fails(400, "yesterday's cause")
     saved = report().result
     model.stop()
     resumed = research("resume", saved["id"])

@@ -9,8 +9,8 @@ import httpx
 import pytest
 from conftest import ROOT, finish, spawn
 
-from research_engine.errors import ServiceError, StorageError
-from research_engine.settings import Settings
+from research_engine.core.errors import ServiceError, StorageError
+from research_engine.core.settings import Settings
 
 PREFLIGHT = [sys.executable, "-S", str(ROOT / "scripts/preflight.py")]  # -S: with no package installed
 

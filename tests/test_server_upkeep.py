@@ -10,7 +10,7 @@ import pytest
 from conftest import ROOT, wait_until
 from samples import BRIDGE, QUESTION
 
-from research_engine.errors import StorageError
+from research_engine.core.errors import StorageError
 from research_engine.web.chat_clients import chore_reply
 from research_engine.web.uploads import Uploads
 

@@ -15,13 +15,13 @@ from samples import ANSWER, BRIDGE, QUESTION, pdf, scanned, word_file
 from servers import Exchange, ModelServer, says
 from toys import toy_encoder
 
-from research_engine.connections import tls_context
+from research_engine.core.connections import tls_context
+from research_engine.core.settings import VARIABLES, Settings
 from research_engine.engine import Engine
 from research_engine.inference.chat import Call
 from research_engine.inference.chat_text import estimate_tokens
 from research_engine.library.library import DOCUMENTS
 from research_engine.library.shelves import Shelves
-from research_engine.settings import VARIABLES, Settings
 from research_engine.sources.searcher import Query
 from research_engine.sources.web import web_searcher
 from research_engine.web.app import create_app
@@ -163,15 +163,6 @@ def test_the_ranker_orders_what_is_found(put, research, tmp_path):
     for liked in ("north", "south"):
         put(toy_encoder(tmp_path / liked, "text", [0], {liked: [50]}))
         assert liked in json.loads(research("library", "search", "bridge", "--json").out)[0]["text"]
-
-
-@effect_of("RESEARCH_SPOTTER")
-def test_the_spotter_decides_whether_the_writer_is_asked(put, ask, model, web, tmp_path):
-    for name, odds, calls in (("doubtful", -30, 0), ("sure", 30, 1)):
-        rows = {"[CLS]": [0, 0], "ingrid": [odds, -30], "halvorsen": [-30, odds]}
-        put(toy_encoder(tmp_path / name, "spans", [-30, -30], rows, architectures="ForQuestionAnswering"))
-        ask()
-        assert sum("Ingrid Halvorsen" in prompt for prompt in model.prompts) == calls
 
 
 @effect_of("RESEARCH_CHECKER", "RESEARCH_MULTILINGUAL_CHECKER")
@@ -359,7 +350,7 @@ def test_a_reader_is_held_to_its_limits(put, research, seconds, megabytes, named
 @effect_of("RESEARCH_MODE", "READ_URL_MAX_CHARS")
 def test_the_agent_gathers_and_is_shown_only_so_much(put, ask, author, model):
     call = {"index": 0, "function": {"name": "search_web", "arguments": '{"query": "velmora"}'}}
-    author.replies["agent"] = [says("", finish="tool_calls", tool_calls=[call]), "done"]
+    author.script = [says("", finish="tool_calls", tool_calls=[call]), "done"]
     put("agent", 25)
     ask()
     shown = [m["content"] for sent in model.calls for m in sent["messages"] if m["role"] == "tool"]

@@ -6,7 +6,7 @@ import pytest
 import yaml
 from conftest import ROOT
 
-from research_engine.settings import VARIABLES, Settings
+from research_engine.core.settings import VARIABLES, Settings
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -1,4 +1,4 @@
-"""Which sources a run takes: copies, filters, other releases and other languages."""
+"""Which sources a run takes: copies, filters and other languages."""
 
 import re
 
@@ -6,22 +6,7 @@ import pytest
 from author import PAGES, TOLL_PAGE
 from samples import BRIDGE, QUESTION
 
-from research_engine.gather.sources import is_of_one_release, is_other_version
 from research_engine.rendering.phrases import phrases
-
-
-@pytest.mark.parametrize(
-    ("title", "other"),
-    [
-        ("Rust 2.1 notes", True),
-        ("Rust 2.40", True),
-        ("Rust 2.4.1", False),
-        ("Rust 2", False),
-        ("Go 1", False),
-    ],
-)
-def test_another_release_is_told_by_its_title(title, other):
-    assert is_other_version(title, "What is new in Rust 2.4?") is other
 
 
 def test_sources_that_disagree_are_quoted_side_by_side(ask, model, web):
@@ -78,7 +63,7 @@ def test_a_german_question_over_english_sources(ask, author, web):
         "Ingrid Halvorsen hat die Brücke von Velmora entworfen.",
         "Olga Berg hat die Brücke von Velmora gebaut.",
     )
-    author.replies |= {"translate": [QUESTION], "write": [f"{true} {false}"]}
+    author.asides["plan"], author.script = f"Search: {QUESTION}", [f"{true} {false}"]
     result = ask(question="Wer hat die Brücke von Velmora entworfen?").result
     assert [(claim["text"], claim["verdict"]) for claim in result["claims"]] == [
         (true, "unchecked"),
@@ -90,9 +75,8 @@ def test_a_german_question_over_english_sources(ask, author, web):
 
 
 def test_language_overrides_the_question(ask, author, model, notes):
-    author.replies["translate"] = ["Qui a conçu le pont de Velmora ?"]
     assert "## Vérification" in ask("--file", notes, "--language", "French").result["report"]
-    assert "Write in French." in author.prompts["write"][0]
+    assert "French" in author.shown[0] and "French" in author.told("plan")[0]
 
 
 @pytest.mark.parametrize("language", ["de", "fr", "es", "zh"])
@@ -101,15 +85,3 @@ def test_each_translation_has_every_phrase_and_placeholder(language):
         return {key: sorted(re.findall(r"{\w+}", text)) for key, text in table.items()}
 
     assert shape(phrases(language)) == shape(phrases("en"))
-
-
-@pytest.mark.parametrize(
-    ("title", "asked", "dated"),
-    [
-        ("What's new in Rust 1.9", "How do rust's strings work?", True),
-        ("What's new in Rust 1.9", "How do strings work in Rust 1.9?", False),
-        ("Chapter 2. Strings in Rust", "How do strings work in Rust?", False),
-    ],
-)
-def test_a_page_about_one_release_is_known_where_none_was_asked_for(title, asked, dated):
-    assert is_of_one_release(title, asked) is dated

@@ -4,7 +4,7 @@ import openpyxl
 import pytest
 from samples import placed_pdf, saved
 
-from research_engine.sources.readers import read_bytes
+from research_engine.readers import read_bytes
 
 
 def read(*pieces):

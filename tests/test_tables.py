@@ -1,21 +1,25 @@
 """Tables as data: how they are read, what is computed from them, and what the report shows."""
 
+import contextlib
 import json
 import statistics
 from pathlib import Path
+from typing import get_args
 
 import docx
 import openpyxl
 import pytest
-from hypothesis import given, strategies
+from author import last_message, numbered
+from hypothesis import given, settings, strategies
 from samples import placed_pdf, saved
+from servers import says
 
-from research_engine.records import Condition, Document, Plan
+from research_engine.core.records import Condition, Document, Operation, Plan
+from research_engine.readers import read_bytes
 from research_engine.retrieval.passages import passages, wording
-from research_engine.sources.readers import read_bytes
 from research_engine.tables import query
-from research_engine.tables.filters import spelled_values
 from research_engine.tables.grid import grids_of
+from research_engine.tables.planning import described, plan_from
 from research_engine.tables.query import PlanError
 from research_engine.tables.statement import calculate
 from research_engine.tables.values import figure_in
@@ -76,11 +80,17 @@ def saved_as(suffix, rows):
     return texts.get(suffix, "\n".join(map(",".join, rows))).encode()
 
 
+def cites_the_calculation(exchange):
+    says("It is 1 [0]." if 0 in numbered(last_message(exchange)) else "Not found.")(exchange)
+
+
 @pytest.fixture
 def figure(ask, model, tmp_path):
-    def answer(question, text, **asides):
+    def answer(question, text, plan):
+        """The writer cites the calculation if there is one."""
         (tmp_path / "table.md").write_text(text)
-        model.asides |= asides
+        model.asides["calculate"] = "Operation: " + plan.replace(" / ", "\n")
+        model.script = [cites_the_calculation]
         return ask("--file", "table.md", question=question).result
 
     return answer
@@ -148,47 +158,50 @@ def test_rows_are_filtered(conditions, count):
 
 
 def test_a_header_of_two_rows_gives_the_year_s_own_column(figure):
-    result = figure("What were the fares in 2018?", ACCOUNTS, operation="lookup")
+    result = figure("What were the fares in 2018?", ACCOUNTS, "lookup / Rows: fares / Columns: 2018")
     assert result["answer"] == "Fares: $1,000 (Years ended December 31, 2018), in thousands."
     rows = map(wording, passages(Document("", "", ACCOUNTS)))
     assert "Freight; Years ended December 31, 2019: 300; Years ended December 31, 2018: (50)" in rows
 
 
 @pytest.mark.parametrize(
-    ("question", "operation", "working"),
+    ("plan", "working"),
     [
-        ("How did freight change from 2018 to 2019?", "difference", "300 − (−50) = 350"),
-        ("By what percentage did fares grow in 2019?", "percent", "(1,250 − 1,000) ÷ 1,000 = 25%"),
-        ("What were the average fares?", "average", "(1,250 + 1,000) ÷ 2 = $1,125"),
-        ("What share of total income was freight in 2019?", "share", "300 ÷ 1,550 = 19.35%"),
-        ("What was the ratio of fares to freight in 2019?", "ratio", "1,250 ÷ 300 = 4.17"),
+        ("change / Rows: Freight / Columns: 2018; 2019", "300 − (−50) = 350"),
+        ("percent change / Rows: Fares / Columns: 2019; 2018", "(1,250 − 1,000) ÷ 1,000 = 25%"),
+        ("average / Rows: Fares / Columns: 2019; 2018", "(1,250 + 1,000) ÷ 2 = $1,125"),
+        ("share / Rows: Freight; Total income / Columns: 2019", "300 ÷ 1,550 = 19.35%"),
+        ("ratio / Rows: Fares / Rows: Freight / Columns: 2019", "1,250 ÷ 300 = 4.17"),
     ],
 )
-def test_a_figure_is_computed_and_its_row_is_not_pasted(figure, model, question, operation, working):
-    result = figure(question, ACCOUNTS, operation=operation)
-    assert (result["status"], result["claims"][0]["verdict"], model.calls) == ("answered", "inferred", [])
-    assert f"Working: {working}\n" in result["report"]
+def test_a_figure_is_computed_and_code_s_own_sentence_reports_it(figure, plan, working):
+    result = figure("How did the company do?", ACCOUNTS, plan)
+    assert (result["status"], result["claims"][0]["verdict"]) == ("answered", "inferred")
+    assert f"Working: {working}\n" in result["report"] and "It is 1" not in result["report"]
 
 
-@pytest.mark.parametrize("question", ["What were the fares in 2016?", "What were the pensions in 2019?"])
-def test_a_year_or_a_row_that_the_table_lacks_is_not_answered_with_another(figure, model, question):
-    model.script = ["The text does not say."]
-    assert figure(question, ACCOUNTS, operation="lookup")["status"] == "not_found"
+@pytest.mark.parametrize("names", ["Rows: Fares / Columns: 2016", "Rows: Pensions / Columns: 2019"])
+def test_a_year_or_a_row_that_the_table_lacks_is_not_answered_with_another(figure, names):
+    assert figure("How did the company do?", ACCOUNTS, f"lookup / {names}")["status"] == "not_found"
 
 
 def test_the_largest_row_is_never_the_totals_row(figure):
     rows = [("State", "Vans", "Total"), ("Osk", "5", "71"), ("Norby", "9", "295"), ("Totals", "14", "366")]
-    result = figure("Which state has the highest total?", markdown(rows), operation="maximum")
+    result = figure("Which state has the highest total?", markdown(rows), "highest / Columns: Total")
     assert "Norby (295)" in result["answer"] and "366" not in result["report"]
 
 
 def test_groups_are_ranked(figure):
-    result = figure("Which customer spent most?", markdown(ORDERS), operation="maximum")
+    result = figure(
+        "Which customer spent most?", markdown(ORDERS), "highest / Columns: Amount / Per: Customer"
+    )
     assert result["answer"].startswith("ALDER LTD (1,220) is highest")
 
 
 def test_a_sum_shows_its_rows_and_verify_computes_it_again(figure, research):
-    result = figure("How much did Alder spend?", markdown(ORDERS), operation="sum")
+    result = figure(
+        "How much did Alder spend?", markdown(ORDERS), "sum / Columns: Amount / Where: Customer = Alder"
+    )
     assert "| 2021-06-01 | ALDER LTD | Norby | 19.50 |" in result["report"]
     assert (len(result["claims"][0]["citations"]), research("verify", result["folder"]).status) == (2, 0)
     result["claims"][0]["text"] = result["claims"][0]["text"].replace("1,220", "1,221")
@@ -198,40 +211,56 @@ def test_a_sum_shows_its_rows_and_verify_computes_it_again(figure, research):
 
 
 @pytest.mark.parametrize(
-    ("question", "asides", "outcome"),
+    ("plan", "outcome"),
     [
-        ("What is the amount for Norby?", {"operation": "lookup"}, "19.50 (Amount)"),
-        ("what was spent in west osk", {"operation": "sum"}, "West Osk: 80.00"),
-        ("What was spent outside Norby?", {"operation": "sum"}, "is 1,980.50"),
-        ("What was spent in may 2021?", {"operation": "sum"}, "is 1,280.50"),
-        ("What was spent since 20 May 2021?", {"operation": "sum"}, "is 799.50"),
-        ("What did the mills spend?", {"operation": "sum", "restricts": "Yes"}, "Osk: 80.00"),
-        ("What was spent before the mills shut?", {"operation": "sum", "restricts": "No"}, "is 2,000.00"),
-        ("How many orders were over 100?", {"operation": "count"}, "2 rows where Amount > 100"),
-        ("How many towns are there?", {"operation": "count"}, "3 different values of Town"),
-        ("Which month had the highest amount?", {"operation": "maximum"}, "2021-05 (1,280.5)"),
-        ("What share of the amount was in Norby?", {"operation": "share"}, "0.97%"),
-        ("How much more was spent in Osk than in Norby?", {"operation": "difference"}, "1,881.00"),
-        ("What was spent on berth 17?", {"operation": "sum"}, "Not found"),
-        ("How many towns have more than one mill?", {"operation": "count"}, "Not found"),
-        ("What did Quarrel spend?", {"operation": "sum"}, "Not found"),
+        ("sum / Columns: amount / Where: Town = 'west osk'", "West Osk: 80.00"),
+        ("sum / Columns: Amount / Where: Town != Norby", "is 1,980.50"),
+        ("sum / Columns: Amount / Where: Date >= 2021-05-20", "is 799.50"),
+        ("count / Where: Amount > 100", "2 rows where Amount > 100"),
+        ("count / Columns: Town", "3 different values of Town"),
+        ("highest / Columns: Amount / Per: month", "2021-05 (1,280.5)"),
+        ("change / Columns: Amount / Where: Town = Osk; Town = Norby", "1,881.00"),
+        ("sum / Columns: Amount / Where: Berth = 17", "Not found"),
+        ("sum / Columns: Amount / Where: in the north", "Not found"),
+        ("sum / Columns: Amount / Where: Customer = Quarrel", "Not found"),
     ],
 )
-def test_a_question_s_own_words_give_the_conditions(figure, model, question, asides, outcome):
-    model.script = ["The text does not say."]
-    assert outcome in figure(question, markdown(ORDERS), **asides)["answer"]
+def test_a_condition_is_applied_or_there_is_no_figure(figure, plan, outcome):
+    assert outcome in figure("What was spent?", markdown(ORDERS), plan)["answer"]
 
 
-def test_at_standard_depth_a_sum_is_still_computed(report, model, tmp_path):
-    (tmp_path / "orders.csv").write_bytes(saved_as("csv", ORDERS))
-    model.asides["operation"] = "sum"
-    assert "1,220.00" in report("--file", "orders.csv", question="How much did Alder spend?").result["answer"]
+NAMES = strategies.lists(
+    strategies.sampled_from([*ORDERS[0], "Fares", "Freight", "2018", "2019", "month"]), max_size=3
+)
+
+
+@settings(max_examples=600)
+@given(
+    strategies.sampled_from([ACCOUNTS, markdown(ORDERS)]),
+    strategies.sampled_from(get_args(Operation)),
+    strategies.fixed_dictionaries({}, optional={"rows": NAMES, "columns": NAMES, "per": NAMES}),
+    strategies.lists(strategies.sampled_from(["Town = Osk", "Town > 3", "Date < x", "2019 > 5"]), max_size=2),
+)
+def test_any_plan_gives_a_cited_figure_or_none(text, operation, names, where):
+    with contextlib.suppress(PlanError):
+        plan = plan_from(names | {"operation": [operation], "where": where}, grid := table(text))
+        assert calculate(grid, plan, "en").evidence
+
+
+def test_of_a_large_table_the_model_sees_the_values_that_the_question_names():
+    rows = [
+        ("Town", "Boat", "Fee"),
+        *((f"Osk {n % 9}", "Tern", "2") for n in range(500)),
+        ("Norby", "Auk", "9"),
+    ]
+    shown = described(table(markdown(rows)), "What did norby pay?")
+    assert "Norby" in shown and len(shown) < 200
 
 
 @pytest.mark.parametrize(("count", "listed"), [(30, 30), (450, 200)])
 def test_a_list_is_complete_or_says_that_it_is_cut(figure, count, listed):
     rows = [("Name", "Title"), *((f"Person {n}", "Deckhand") for n in range(count)), ("Pia Lund", "Pilot")]
-    result = figure("List every deckhand", markdown(rows), intent="list: List every deckhand")
+    result = figure("List every deckhand", markdown(rows), "list / Columns: Name / Where: Title = Deckhand")
     answer = result["report"].partition("## Evidence")[0]
     assert answer.count("| Deckhand |\n") == listed and len(result["answer"].split()) <= 60
     assert f"{count} rows" in result["answer"] and " more" in result["answer"]
@@ -240,7 +269,7 @@ def test_a_list_is_complete_or_says_that_it_is_cut(figure, count, listed):
 
 def test_past_a_few_dozen_rows_a_sum_cites_its_filter_and_a_sample(figure):
     rows = [("Town", "Boat", "Fee"), *(("Osk", "Tern", "2") for _ in range(500)), ("Norby", "Auk", "9")]
-    result = figure("What fees did Osk pay?", markdown(rows), operation="sum")
+    result = figure("What fees did Osk pay?", markdown(rows), "sum / Columns: Fee / Where: Town = Osk")
     assert "500 rows where Town matches Osk is 1,000" in result["answer"]
     assert len(result["claims"][0]["citations"]) == 12 and "12 of the 500 rows" in result["report"]
 
@@ -255,11 +284,9 @@ def test_past_a_few_dozen_rows_a_sum_cites_its_filter_and_a_sample(figure):
         ([("2021-03-04", "Osk", "$5"), ("2021-03-05", "Osk", "€7")], "different units"),
     ],
 )
-def test_what_is_ambiguous_is_named_and_not_guessed(figure, model, rows, cause):
-    model.script = ["The text does not say."]
-    result = figure(
-        "What are the fees for March 2021?", markdown([("Date", "Town", "Fee"), *rows]), operation="sum"
-    )
+def test_what_is_ambiguous_is_named_and_not_guessed(figure, rows, cause):
+    plan = "sum / Columns: Fee / Where: Date = 2021-03"
+    result = figure("What are the fees for March 2021?", markdown([("Date", "Town", "Fee"), *rows]), plan)
     assert result["status"] == "not_found" and cause in result["report"]
 
 
@@ -288,12 +315,3 @@ def test_a_sum_takes_every_figure_or_counts_the_rows_without_one(top, cell, endi
     text = f"{top}\n| Osk | A | 10 |\n| Osk | B | 20 |\n| Norby | C | {cell} |"
     (grid,) = grids_of(Document("", "", text))
     assert calculate(grid, Plan("sum", columns=grid.columns[-1:]), "en").text.endswith(ending)
-
-
-def test_a_part_of_a_firm_s_name_is_not_taken_for_a_town():
-    text = (
-        "| Firm | Town | Jobs |\n|---|---|---|\n| Aske-Brill, Ltd. | Osk | 5 |\n| Norby Mills | Brill | 7 |"
-    )
-    (grid,) = grids_of(Document("", "", text))
-    assert spelled_values(grid, "How many jobs did Aske-Brill cut?") == []
-    assert [c.value for c in spelled_values(grid, "How many jobs went in Brill?")] == ["Brill"]

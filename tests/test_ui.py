@@ -3,10 +3,11 @@
 import re
 
 import pytest
-from author import TOPIC
+from author import TOPIC, first_facts
 from browsing import QUOTE, ask_in, assert_accessible
 from playwright.sync_api import expect
 from samples import ANSWER, BRIDGE, QUESTION, pdf
+from servers import says
 
 pytest_plugins = ["browsing"]
 pytestmark = pytest.mark.real
@@ -81,7 +82,7 @@ def test_the_library_takes_lists_searches_and_removes(page, notes):
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 390)])
 def test_every_view_is_accessible_and_sentences_open_by_key(author, page, scheme, width):
-    author.replies["write"] = [lambda exchange: f"{author.first_fact(exchange)} It cost 9 million."]
+    author.script = [lambda exchange: says(f"{first_facts(exchange)} It cost 9 million.")(exchange)]
     page.emulate_media(color_scheme=scheme)
     page.set_viewport_size({"width": width, "height": 800})
     ask_in(page, TOPIC, "Standard")

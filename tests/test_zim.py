@@ -4,7 +4,7 @@ import pytest
 from libzim.writer import Creator, Hint, Item, StringProvider
 from samples import ANSWER, BRIDGE, ENGINEER
 
-from research_engine.settings import Settings
+from research_engine.core.settings import Settings
 from research_engine.sources.zim import ZimArchive
 
 

@@ -10,7 +10,6 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processor
 _HEADS = {
     "words": ("Identity", {}),  # an embedder: a row for each token
     "text": ("ReduceMean", {"axes": [1], "keepdims": 0}),  # a ranker or a checker: one row
-    "spans": ("Transpose", {"perm": [0, 2, 1]}),  # a spotter: starts and ends
 }
 
 

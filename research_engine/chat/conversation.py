@@ -12,21 +12,29 @@ from typing import Literal, Self
 
 from pydantic import TypeAdapter
 
-from research_engine.errors import ConflictError, NotFoundError, StorageError, UnreadableError
-from research_engine.events import now
-from research_engine.records import Claim, Request, Source
-from research_engine.request import settle_sources
+from research_engine.core.errors import ConflictError, NotFoundError, StorageError, UnreadableError
+from research_engine.core.events import now
+from research_engine.core.records import Claim, Request, Section, Source
+from research_engine.engine.request import settle_sources
 from research_engine.runs.files import append_line, read_lines, remove, write_text, writing
 from research_engine.runs.folder import DELETED, RunFolder, new_id, storable
 from research_engine.runs.history import deleted_folders
 
-CHAT_FORMAT = 3
+CHAT_FORMAT = 4
 OPENING = "conversation.json"
 TURNS = "turns.jsonl"
 POOL = "sources"
 
 Route = Literal["answer", "small_talk", "refused_rude", "refused_irrelevant"]
 Agent = Literal["rewriter", "guard", "planner", "retriever", "relevance", "answerer"]
+
+
+@dataclass(frozen=True)
+class Closest:
+    location: str
+    quote: str
+    page: int | None
+    place: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +54,8 @@ class Turn:
     run: str | None = None
     model_calls: int = 0
     code: list[int] = field(default_factory=list)
+    sections: list[Section] = field(default_factory=list)
+    closest: list[Closest] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from research_engine.records import FAILED, Audit, Finding
+from research_engine.core.records import FAILED, Audit, Finding
 
 _CREDIT = {"supported": 1.0, "inferred": 1.0, "unchecked": 0.75, "quoted": 0.5}  # a quotation is a repair
 

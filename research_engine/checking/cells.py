@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from research_engine.checking.figures import figures_in, sources_of
 from research_engine.checking.quantities import Quantity, quantities
-from research_engine.records import Passage
+from research_engine.core.records import Passage
+from research_engine.readers.tables import is_value, is_year
 from research_engine.retrieval.passages import wording
 from research_engine.retrieval.rows import SCALE, cells_of, column_names, scale_word, without_scale
 from research_engine.retrieval.words import overlap, terms
-from research_engine.sources.readers.tables import is_value, is_year
 
 NEAR_CHARS = 6000  # on each side of a row, in which its group's name and its rivals are looked for
 CAPTION_CHARS = 600

@@ -1,25 +1,26 @@
-"""Find the sentences behind a claim and give the verdict. The writer has no say in either."""
+"""Give the verdict on a claim, and the sentences that back it. The writer only says where to look first."""
 
 import dataclasses
-import math
 from collections.abc import Callable, Sequence
 
-from research_engine import thresholds
 from research_engine.checking.cells import Binding
 from research_engine.checking.clauses import clauses
 from research_engine.checking.comparison import recompute
 from research_engine.checking.differences import difference
 from research_engine.checking.disagreement import disagreements
-from research_engine.checking.exact import mismatch
+from research_engine.checking.exact import mismatch, novelty
 from research_engine.checking.figures import in_figures_of
 from research_engine.checking.stitching import are_linked, is_stitched, precedes
-from research_engine.inference.encoders import Entailer, Entailment, Similarity
-from research_engine.records import FAILED, Document, Finding, Passage, Verdict
+from research_engine.core import thresholds
+from research_engine.core.records import FAILED, Document, Finding, Passage, Verdict
+from research_engine.inference.encoders import Entailer, Similarity
 from research_engine.retrieval.language import detect
-from research_engine.retrieval.pack import leans_back
+from research_engine.retrieval.outline import introduction
 from research_engine.retrieval.passages import context, passages, sentences, with_context, wording
+from research_engine.retrieval.sentences import leans_back
 from research_engine.retrieval.words import names, overlap, terms
 
+RULES = 2  # raise it when a claim that passed might now fail, so that `verify` can tell that from damage
 CLAIM_CHARS = 2000  # the entailment model would not read to the end of a longer one
 UNSURE = "it may follow, but not surely, from the evidence"
 
@@ -48,9 +49,6 @@ class Checker:
         self, cited: Sequence[Passage], others: Sequence[Passage]
     ) -> list[tuple[Passage, Passage]]:
         return disagreements(cited, others, self._entailer)
-
-    def bearing(self, text: str, claim: str) -> Entailment:
-        return self._entailer.entail(text, claim) if self._entailer else Entailment(0, 0)
 
     def check_text(self, claim: str, evidence: str) -> Finding:
         """Check a claim against any text."""
@@ -81,6 +79,30 @@ class Checker:
             if are_linked(claim, bridged := (*whole.evidence, bridge)):
                 return dataclasses.replace(whole, evidence=bridged)
         return _failed(claim, "unsupported", whole.score / 2, whole.evidence, "it joins unrelated sources")
+
+    def check_cited(
+        self, claim: str, cited: Sequence[Passage], beside: Sequence[Passage], shown: Sequence[Passage]
+    ) -> Finding:
+        """Against the sentences that its writer cited, then with those beside them, then any that it saw."""
+        failures = []
+        for support in _supports(claim, cited, beside) if len(claim) <= CLAIM_CHARS else ():
+            if (finding := self._judge(claim, support)).published:
+                return finding
+            failures.append(finding)
+        elsewhere = self.check(claim, shown)
+        return elsewhere if elsewhere.published else max([*failures, elsewhere], key=lambda f: f.score)
+
+    def check_advice(self, claim: str, facts: tuple[Passage, ...], asked: str) -> Finding:
+        """A conclusion may go beyond its facts, but not against them, and brings nothing of its own."""
+        if not facts or len(claim) > CLAIM_CHARS:
+            return _failed(claim, "unsupported", 0.0, (), "it names no fact that it rests on")
+        if problem := novelty(claim, [*_texts(claim, facts), asked], subjects=False):
+            return _failed(claim, "unsupported", 0.0, facts, problem)
+        entailer, _ = self._entailer_for(claim, facts)
+        against = entailer.entail(premise(facts, claim), _plain(claim)).contradicted if entailer else 0.0
+        if against >= thresholds.CONTRADICTED:
+            return _failed(claim, "contradicted", 0.0, facts, "it conflicts with the evidence")
+        return Finding(claim, "inferred", round(1 - against, 3), best_first(claim, facts))
 
     def check_quotes(self, claim: str, quotes: tuple[Passage, ...], *, unchecked: bool = False) -> Finding:
         """Check a claim whose quotes are known. One that was `unchecked` needs only the exact checks."""
@@ -136,10 +158,14 @@ class Checker:
             return self._similarity.similarity(claim, evidence) >= thresholds.SAME_MEANING
         return len(terms(claim) & terms(evidence)) >= 2  # names and numbers survive translation
 
+    def _entailer_for(self, claim: str, support: Sequence[Passage]) -> tuple[Entailer | None, bool]:
+        """And whether all is in English."""
+        english = {detect(claim), detect(" ".join(map(with_context, support)))} == {"en"}
+        return self._entailer if english or not self.entails else self._foreign(), english
+
     def _judge(self, claim: str, support: tuple[Passage, ...]) -> Finding:
-        texts = _texts(claim, support)
-        english = {detect(claim), detect(" ".join(texts))} == {"en"}
-        entailer = self._entailer if english or not self.entails else self._foreign()
+        texts, (entailer, english) = _texts(claim, support), self._entailer_for(claim, support)
+        support = best_first(claim, support)
         restated = in_figures_of(claim, texts)
         shared = overlap(terms(restated), terms(" ".join(texts)))
         if problem := _inexact(claim, support, subjects=entailer is None):
@@ -152,14 +178,11 @@ class Checker:
                 )
             return Finding(claim, "unchecked", round(shared, 3), support)
         self.used_foreign |= not english
-        odds = entailer.entail(premise(support, claim), restated)
-        added = len(terms(restated) - terms(" ".join(texts)))
-        needed = (
-            thresholds.ENTAILED + thresholds.ADDED_WORD * added if english else thresholds.FOREIGN_ENTAILED
-        )
-        lead = math.log((odds.entailed + 1e-6) / (1 - odds.entailed + 1e-6)) - needed
-        score = 1 / (1 + math.exp(-lead))  # from 0 to 1, with the threshold at a half
-        if lead >= 0:
+        odds = entailer.entail(premise(support, claim), _plain(restated))
+        needed = thresholds.ENTAILED if english else thresholds.FOREIGN_ENTAILED
+        weighed = odds.entailed * (1 - needed), (1 - odds.entailed) * needed
+        score = weighed[0] / sum(weighed)  # from 0 to 1, with the threshold at a half
+        if odds.entailed >= needed:
             return Finding(claim, "supported", round(score, 3), support)
         words = difference(restated, " ".join(texts))
         if odds.contradicted >= thresholds.CONTRADICTED:
@@ -170,8 +193,35 @@ class Checker:
         return _failed(claim, "unsupported", max(score, shared / 4), support, reason)
 
 
+def best_first(claim: str, support: Sequence[Passage]) -> tuple[Passage, ...]:
+    wanted = terms(claim)
+    return tuple(sorted(support, key=lambda passage: -len(wanted & terms(wording(passage)))))
+
+
+def covering(claim: str, evidence: Sequence[Passage]) -> tuple[Passage, ...]:
+    """The few sentences that between them hold most of the claim's words."""
+    return next(iter(_fullest(claim, _candidates(claim, evidence), slack=0)), ())
+
+
+def _supports(claim: str, cited: Sequence[Passage], beside: Sequence[Passage]) -> list[tuple[Passage, ...]]:
+    """The smallest first, so that no quote is published that is not needed."""
+    whole = best_first(claim, cited)[: thresholds.SUPPORT_SENTENCES]
+    around = (*whole, *best_first(claim, beside))[: thresholds.SUPPORT_SENTENCES + 1]
+    tries = [covering(claim, cited), whole, covering(claim, [*cited, *beside]), around]
+    return list({frozenset(support): support for support in tries if support}.values())
+
+
+def _plain(claim: str) -> str:
+    return claim.replace("`", "")
+
+
+def _setting(passage: Passage) -> str:
+    """Whose words they are, and under which heading."""
+    return introduction(passage.document) + context(passage).removeprefix(passage.document.title)
+
+
 def _texts(claim: str, support: Sequence[Passage]) -> list[str]:
-    return [f"{context(passage)}: {_as_used(claim, passage)}" for passage in support]
+    return [f"{_setting(passage)}: {_as_used(claim, passage)}" for passage in support]
 
 
 def _inexact(claim: str, support: Sequence[Passage], *, subjects: bool) -> str | None:
@@ -192,18 +242,18 @@ def _failed(
 def premise(support: Sequence[Passage], claim: str = "") -> str:
     parts, previous = [], ""
     for passage in sorted(support, key=lambda p: (p.document.location, p.start)):
-        heading = context(passage).strip(" ›").replace(" › ", ", ")
+        heading = _setting(passage).strip(" ›").replace(" › ", ", ")
         text = _as_used(claim, passage)
         parts.append(f"{heading}: {text}" if heading not in ("", previous) else text)
         previous = heading
     return " ".join(parts)
 
 
-def _fullest(claim: str, candidates: list[tuple[Passage, ...]]) -> list[tuple[Passage, ...]]:
+def _fullest(claim: str, candidates: list[tuple[Passage, ...]], slack: int = 1) -> list[tuple[Passage, ...]]:
     """Those that the claim was written from. Entailment also passes what it knows, on any quote nearby."""
     wanted = terms(claim)
     held = {support: len(wanted & terms(" ".join(map(with_context, support)))) for support in candidates}
-    return [support for support in candidates if held[support] >= max(held.values()) - 1]
+    return [support for support in candidates if held[support] >= max(held.values()) - slack]
 
 
 def _candidates(claim: str, evidence: Sequence[Passage]) -> list[tuple[Passage, ...]]:

@@ -1,11 +1,8 @@
-"""Split a compound sentence into statements that can be checked, and published, alone."""
+"""Split a compound sentence into statements that can be checked alone."""
 
 import re
-from collections.abc import Sequence
 
-from research_engine.records import Passage
-from research_engine.retrieval.passages import with_context
-from research_engine.retrieval.words import names_in, terms
+from research_engine.retrieval.words import terms
 
 _VERB = (
     r"(?:is|are|was|were|has|have|had|can|will|does|did|became|won|led|made|wrote|took|"
@@ -49,18 +46,3 @@ def clauses(sentence: str) -> list[str]:
 
 def _is_outside_brackets(sentence: str, position: int) -> bool:
     return sentence.count("(", 0, position) == sentence.count(")", 0, position)
-
-
-def without_setting(sentence: str, question: str, quotes: Sequence[Passage]) -> str:
-    """A writer adds the question's subject, as in "in Fortran", where a page about it has no need to."""
-    quoted = terms(" ".join(map(with_context, quotes)))
-    for name in names_in(f"so {question}", sentence):
-        if not terms(name) <= quoted:
-            setting = rf"(?:in|into|within) {re.escape(name)}(?![\w'’-]| \d)"
-            sentence = re.sub(rf" {setting}(?=[.,;]| (?:by|to|with|using|when) | {_VERB})", "", sentence)
-            sentence = re.sub(rf"^(?i:{setting}), (\w+)", lambda found: _capital(found[1]), sentence)
-    return sentence
-
-
-def _capital(word: str) -> str:
-    return word.capitalize() if word.isalpha() and word.islower() else word

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 
 from research_engine.checking.quantities import quantities
-from research_engine.records import Passage
+from research_engine.core.records import Passage
 from research_engine.retrieval.passages import with_context
 from research_engine.retrieval.words import names, terms
 

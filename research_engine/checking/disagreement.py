@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 
-from research_engine import thresholds
 from research_engine.checking.qualifiers import is_negated
 from research_engine.checking.quantities import MONTHS, quantities
+from research_engine.core import thresholds
+from research_engine.core.records import Passage
 from research_engine.inference.encoders import Entailer
-from research_engine.records import Passage
 from research_engine.retrieval.language import detect
 from research_engine.retrieval.passages import with_context, wording
 from research_engine.retrieval.words import names, overlap, terms

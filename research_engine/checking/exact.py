@@ -1,4 +1,4 @@
-"""Checks that need no model: numbers, units, dates, names, negation and hedges."""
+"""Checks that need no model: numbers, units, dates, names, commands, order, negation and hedges."""
 
 import itertools
 import re
@@ -8,7 +8,7 @@ from research_engine.checking.figures import in_figures_of, without_bounds, wron
 from research_engine.checking.qualifiers import lost_hedge, lost_negation
 from research_engine.checking.quantities import MONTHS, dates
 from research_engine.retrieval.language import COMMON_WORDS, detect
-from research_engine.retrieval.words import STOP_WORDS, names, stem, tokens
+from research_engine.retrieval.words import CODE_SPAN, STOP_WORDS, names, stem, tokens
 
 _LONE_SUBJECT = re.compile(
     r"^(?!Once|Unless|Until|Often|First|Later)([A-Z][a-z]+)(?<!ing)"
@@ -21,28 +21,61 @@ _ONE_WAY_VERB = re.compile(
     r"(?!married|divorced|called|named|merged|joined|bordered|played|faced|combined|connected|linked)"
     r"[a-z]{2,}ed|bought|sold|beat|led|paid|taught|wrote|built|took|gave|sent|won|hit|shot|overtook"
 )
+_LABEL = re.compile(r"^[^.:]{1,80}: (?=\w)")
+_OPTION = re.compile(r"(?<![\w-])--?[A-Za-z][\w-]*")
+_ORDER = re.compile(r"\b(before|after) (?:(?:the|an?|you|it|is) )*(\w+)", re.I)
 _SCALES = ("Celsius", "Fahrenheit")  # checked as units
 
 
-def mismatch(
-    claim: str, evidence: Sequence[str], *, subjects: bool = True, hedges: bool = True
-) -> str | None:
-    """What the claim states that the evidence does not, if anything. A capital at the start proves nothing,
-    so a lone word before the verb is taken for a name only with `subjects`, where no model reads it.
-    A question need not repeat `hedges`: a quote that answers it keeps them."""
+def mismatch(claim: str, evidence: Sequence[str], *, subjects: bool = True) -> str | None:
+    """What the claim states that the evidence does not, if anything."""
+    whole = " \n".join(evidence)
+    if problem := novelty(claim, evidence, subjects=subjects):
+        return problem
+    if verb := _swapped_roles(claim, whole):
+        return f"the evidence has the two sides of “{verb}” the other way round"
+    if words := _swapped_order(claim, whole):
+        return f"the evidence has the opposite of “{words}”"
+    said, source = without_bounds(in_figures_of(claim, evidence)), without_bounds(whole)
+    return lost_negation(_LABEL.sub("", said), source) or lost_hedge(said, source)
+
+
+def novelty(claim: str, evidence: Sequence[str], *, subjects: bool = True) -> str | None:
+    """A figure, date, name or command that the evidence lacks. A capital at the start proves nothing, so a
+    lone word before the verb is taken for a name only with `subjects`, where no model reads it."""
     whole = " \n".join(evidence)
     if problem := wrong_figure(claim, evidence):
         return problem
-    restated = in_figures_of(claim, evidence)
     for date in dates(claim):
         if not any(map(date.is_backed_by, dates(whole))):
             return f"the evidence does not give the date “{date.text}”"
-    if name := _unknown_name(restated, whole, subjects):
+    if name := _unknown_code(claim, whole) or _unknown_name(_prose(claim, evidence), whole, subjects):
         return f"the evidence does not name “{name}”"
-    if verb := _swapped_roles(claim, whole):
-        return f"the evidence has the two sides of “{verb}” the other way round"
-    said, source = without_bounds(restated), without_bounds(whole)
-    return lost_negation(said, source) or (lost_hedge(said, source) if hedges else None)
+    return None
+
+
+def _prose(claim: str, evidence: Sequence[str]) -> str:
+    """Capitals in a label, as in "Disk Space: it needs more", make no names."""
+    plain = in_figures_of(claim, evidence).replace("`", "")
+    label = _LABEL.match(plain)
+    return f"{label[0].lower()}{plain[label.end()].lower()}{plain[label.end() + 1 :]}" if label else plain
+
+
+def _unknown_code(claim: str, evidence: str) -> str | None:
+    """A word or an option between backticks. The case of an option counts, and a <placeholder> is free."""
+    code = re.sub(r"<[^<>]*>", " ", " ".join(CODE_SPAN.findall(claim)))
+    options, words = set(_OPTION.findall(evidence)), set(tokens(evidence))
+    unknown = [option for option in _OPTION.findall(code) if option not in options]
+    return next(iter(unknown + [word for word in tokens(code) if word not in words]), None)
+
+
+def _swapped_order(claim: str, evidence: str) -> str | None:
+    stated = {(when.lower(), stem(what.lower())) for when, what in _ORDER.findall(evidence)}
+    for found in _ORDER.finditer(claim):
+        when, what = found[1].lower(), stem(found[2].lower())
+        if (when, what) not in stated and ("after" if when == "before" else "before", what) in stated:
+            return found[0]
+    return None
 
 
 def _swapped_roles(claim: str, evidence: str) -> str | None:

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
-from research_engine import thresholds
 from research_engine.checking.quantities import Quantity, quantities
+from research_engine.core import thresholds
 from research_engine.retrieval.language import detect
 from research_engine.retrieval.sentences import split_sentences
 from research_engine.retrieval.words import terms

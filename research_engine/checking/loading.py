@@ -4,10 +4,10 @@ import functools
 from collections.abc import Callable
 
 from research_engine.checking.checker import Checker
+from research_engine.core.settings import Settings
 from research_engine.inference.catalogue import ENCODERS
-from research_engine.inference.encoders import EntailmentModel, load_encoder
-from research_engine.inference.store import ModelStore
-from research_engine.settings import Settings
+from research_engine.inference.encoders import EntailmentModel
+from research_engine.inference.store import ModelStore, load_encoder
 
 
 def load_checker(settings: Settings, say: Callable[[str], None], *, download: bool = True) -> Checker:

@@ -3,10 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from research_engine.records import Document, Passage
+from research_engine.core.records import Document, Passage
 from research_engine.retrieval.passages import with_context
-from research_engine.retrieval.ranking import is_named
-from research_engine.retrieval.words import names, terms
+from research_engine.retrieval.words import names, terms, tokens
 
 _STATEMENT_END = re.compile(r"[,;] | and | while | whereas ")
 _TIES = re.compile(r"\b(?:but|which|because|since|so|it|its|they|their)\b")
@@ -36,10 +35,15 @@ def is_stitched(claim: str, support: Sequence[Passage]) -> bool:
     return False
 
 
-def relates_places(claim: str, support: Sequence[Passage]) -> bool:
-    """A summary may list what several sections say. Tying them together gives one's facts to another."""
-    return len({(passage.document, passage.headings) for passage in support}) > 1 and bool(
-        _TIES.search(claim)
+def is_named(document: Document, text: str) -> bool:
+    """Whether the text holds the document's subject, allowing for a word such as "team" after a name."""
+    parts = re.split(r" \(| [-–—|·] |, ", document.title)[0].split(" ")  # no qualifier, nor the site's name
+    name, words = tokens(" ".join(parts)), f" {' '.join(tokens(text))} "
+    while parts[1:] and re.fullmatch("[a-z]+", parts[-1]):
+        parts.pop()
+    bare = tokens(" ".join(parts))
+    return any(
+        len(form := " ".join(n)) > 2 and f" {form} " in words for n in (name, bare if len(bare) > 1 else name)
     )
 
 

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Sequence
 
 from research_engine.cli.arguments import parse
-from research_engine.errors import ResearchError
+from research_engine.core.errors import ResearchError
 
 NOT_FOUND = 3
 CHANGED = 5

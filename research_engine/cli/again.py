@@ -5,15 +5,15 @@ import contextlib
 import dataclasses
 import json
 
-from research_engine.changes import asked_again
 from research_engine.cli import CHANGED, printable
 from research_engine.cli.ask import run_progress
 from research_engine.cli.terminal import run_async
+from research_engine.core.errors import ServiceError
+from research_engine.core.records import Changes, Request, Result
+from research_engine.core.settings import Settings
 from research_engine.engine import Engine, Job
-from research_engine.errors import ServiceError
-from research_engine.records import Changes, Request, Result
+from research_engine.engine.changes import asked_again
 from research_engine.runs.history import find_run, latest_repeat
-from research_engine.settings import Settings
 
 _HEADINGS = {
     "changed": "Changed",

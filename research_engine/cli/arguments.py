@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from research_engine.errors import UsageError
+from research_engine.core.errors import UsageError
 
 
 class Parser(argparse.ArgumentParser):
@@ -20,6 +20,8 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         top.parse_args(["--help"])
     if list(argv[:2]) == ["eval", "chat"]:
         return _eval_chat().parse_args(argv[2:])
+    if list(argv[:2]) == ["eval", "pairs"]:
+        return _eval_pairs().parse_args(argv[2:])
     if argv and argv[0] in commands:
         return commands[argv[0]].parse_intermixed_args(argv[1:])
     if len(argv) == 1 and (close := difflib.get_close_matches(argv[0], commands, 1, 0.8)):
@@ -185,20 +187,33 @@ def _library(command: Callable[..., Parser]) -> None:
 
 
 def _eval(evaluate: Parser) -> None:
-    evaluate.epilog = "`research eval chat` tests the chat."
+    evaluate.epilog = (
+        "`research eval chat` tests the chat. `research eval pairs` sets answers before a judge."
+    )
     evaluate.add_argument("cases", type=Path, metavar="FILE.jsonl")
     evaluate.add_argument("--split", help="only rows of this split")
     evaluate.add_argument("--kind", action="append", default=[], help="only rows of this kind; repeatable")
     evaluate.add_argument("--limit", type=positive, metavar="N", help="the first N rows of each kind")
     evaluate.add_argument("--baseline", action="store_true", help="also run the plain baseline")
     evaluate.add_argument("--out", type=Path, metavar="DIR", help="where results are kept, and resumed from")
-    evaluate.add_argument("--only", choices=("form", "evidence"), help="score this step, and write nothing")
+    evaluate.add_argument("--only", choices=("evidence",), help="score this step, and write nothing")
     evaluate.add_argument(
         "--no-cache", dest="cache", action="store_false", help="ask the model every prompt anew"
     )
     _method_flags(evaluate, "quick")
     _source_flags(evaluate)
     _json_flag(evaluate)
+
+
+def _eval_pairs() -> Parser:
+    about = "set two evaluations' answers side by side for a judge, and read the verdicts back"
+    parser = Parser(prog="research eval pairs", description=about)
+    parser.set_defaults(command="eval pairs", module="evaluate_pairs")
+    parser.add_argument("one", type=Path, metavar="DIR", help="the --out folder of `research eval`")
+    parser.add_argument("other", type=Path, metavar="OTHER", nargs="?", help="that of another system")
+    parser.add_argument("--out", type=Path, metavar="DIR", required=True, help="the judge's folder")
+    _json_flag(parser)
+    return parser
 
 
 def _eval_chat() -> Parser:

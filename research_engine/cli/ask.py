@@ -11,13 +11,13 @@ from pathlib import Path
 from research_engine.cli import CANCELLED, NOT_FOUND, say
 from research_engine.cli.plan import approved, as_text, read_plan
 from research_engine.cli.terminal import live_progress, print_result, run_async
-from research_engine.errors import UnreadableError, UsageError
-from research_engine.events import Listener
-from research_engine.records import ReportPlan, Request
-from research_engine.request import MAX_QUESTION_CHARS, checked_question, settle
+from research_engine.core.errors import UnreadableError, UsageError
+from research_engine.core.events import Listener
+from research_engine.core.records import ReportPlan, Request
+from research_engine.core.settings import Settings
+from research_engine.engine.request import MAX_QUESTION_CHARS, checked_question, settle
 from research_engine.runs.folder import RunFolder
 from research_engine.runs.history import find_run
-from research_engine.settings import Settings
 from research_engine.sources.files import read_lines
 
 
@@ -114,7 +114,7 @@ async def _ask(args: argparse.Namespace, settings: Settings, work: Request | Run
 
 
 async def _batch(settings: Settings, requests: list[Request], out: Path) -> int:
-    from research_engine.batch import run_batch
+    from research_engine.engine.batch import run_batch
 
     failed = False
     with live_progress() as show:

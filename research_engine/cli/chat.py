@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import dataclasses
+import itertools
 import json
 import shlex
 import sys
@@ -16,14 +17,14 @@ from research_engine.chat.conversation import Conversation, Turn, conversations
 from research_engine.cli import printable, say, whereabouts
 from research_engine.cli.ask import request_from
 from research_engine.cli.terminal import run_async
+from research_engine.core.errors import ResearchError, UsageError
+from research_engine.core.records import Claim, Request, Section
+from research_engine.core.settings import Settings
+from research_engine.core.threads import in_thread
 from research_engine.engine import Engine
-from research_engine.errors import ResearchError, UsageError
-from research_engine.records import Request
+from research_engine.engine.request import settle_sources
 from research_engine.rendering.phrases import phrases, spoken
-from research_engine.request import settle_sources
 from research_engine.runs.history import find_run
-from research_engine.settings import Settings
-from research_engine.threads import in_thread
 
 _NO_TURN: dict[str, object] = {"route": None, "path": [], "answer": "", "claims": []}
 
@@ -109,23 +110,46 @@ def _print(turn: Turn, *, as_json: bool) -> None:
     if as_json:
         print(json.dumps(dataclasses.asdict(turn)), flush=True)
         return
-    sentences, quotes, code = [], [], [turn.claims[position].citations[0].quote for position in turn.code]
+    console, quotes = Console(highlight=False, soft_wrap=True), []
+    for line in _lines(turn):
+        console.print(Text(printable(line)))
     for claim in (c for position, c in enumerate(turn.claims) if c.published and position not in turn.code):
-        numbers = "".join(f"[{number}]" for number in sorted({c.source for c in claim.citations}))
         quotes += [claim.calculation.working] if claim.calculation else []
-        sentences += [
-            spoken(claim),
-            numbers,
-            f"({claim.verdict})" * (claim.verdict not in ("supported", "quoted")),
-        ]
         for c in claim.citations:
             origin = whereabouts(turn.sources[c.source - 1].location, c.place, c.page)
             quotes.append(f"[{c.source}] “{c.quote}” {origin}")
-    console = Console(highlight=False, soft_wrap=True)
-    console.print(Text(printable(" ".join([*sentences, turn.remark or turn.answer * (not sentences)]))))
-    for line in (line for block in code for line in ["", *block.splitlines()]):
-        console.print(Text(f"    {printable(line)}"))
+    quotes += (f"Closest: “{c.quote}” {whereabouts(c.location, c.place, c.page)}" for c in turn.closest)
     offers = [f"research ask {shlex.quote(question)}" for question in turn.uncovered]
     for line in filter(None, [*dict.fromkeys(quotes), *offers, " → ".join(turn.path)]):
         console.print(Text(f"  {printable(line)}", "dim"))
     console.print()
+
+
+def _lines(turn: Turn) -> list[str]:
+    """Claims that are in no section, as a table of differences is not, come last."""
+    placed = {position for section in turn.sections for position in section.claims}
+    rest = [n for n, claim in enumerate(turn.claims) if claim.published and n not in placed]
+    lines: list[str] = []
+    for section in [*turn.sections, Section("answer", None, "", rest)]:
+        lines += ["", section.heading] if section.heading else []
+        steps, goes_on = itertools.count(1), False
+        for position in section.claims:
+            claim = turn.claims[position]
+            if position in turn.code:
+                lines += ["", *(f"    {line}" for line in claim.citations[0].quote.splitlines())]
+            elif goes_on and (section.layout == "prose" or position in section.runs_on):
+                lines[-1] += f" {_sentence(claim)}"
+            else:
+                marker = (
+                    f"{next(steps)}. " if section.layout == "steps" else "- " * (section.layout == "bullets")
+                )
+                lines.append(marker + _sentence(claim))
+            goes_on = position not in turn.code
+    return [*lines, *filter(None, [turn.remark or turn.answer * (not lines)])]
+
+
+def _sentence(claim: Claim) -> str:
+    numbers = "".join(f"[{number}]" for number in sorted({c.source for c in claim.citations}))
+    return f"{spoken(claim)} {numbers}" + f" ({claim.verdict})" * (
+        claim.verdict not in ("supported", "quoted")
+    )

@@ -5,8 +5,8 @@ import json
 
 from research_engine.checking.loading import load_checker, means_used
 from research_engine.cli import say
+from research_engine.core.settings import Settings
 from research_engine.evaluation.cases import Pair, read_cases
-from research_engine.settings import Settings
 
 
 def run(args: argparse.Namespace) -> int:

@@ -9,19 +9,19 @@ from pathlib import Path
 from research_engine.checking.checker import Checker
 from research_engine.cli import printable, say
 from research_engine.cli.terminal import run_async
-from research_engine.errors import ResearchError, ServiceError, StorageError
+from research_engine.core.errors import ResearchError, ServiceError, StorageError
+from research_engine.core.settings import Settings
 from research_engine.inference import llama
 from research_engine.inference.chat import Call, ChatModel
 from research_engine.inference.embedders import load_embedder
-from research_engine.inference.encoders import CrossRanker, EntailmentModel, SpanSpotter
+from research_engine.inference.encoders import CrossRanker, EntailmentModel
 from research_engine.inference.endpoint import open_endpoint, running_server
 from research_engine.inference.fastest import servers_at_hand
 from research_engine.inference.neighbours import neighbour_advice
 from research_engine.inference.speed import Profile, evidence_budget
 from research_engine.inference.store import ModelStore
-from research_engine.settings import Settings
+from research_engine.readers import ocr
 from research_engine.sources.browser import blank_page
-from research_engine.sources.readers import ocr
 from research_engine.sources.searcher import Query
 from research_engine.sources.web import web_searcher
 
@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
 
 async def _examine(settings: Settings) -> int:
     status = 0
-    for check in (_storage, _search, _model, _ranker, _spotter, _checker, _embedder, _ocr, _browser, _gpu):
+    for check in (_storage, _search, _model, _ranker, _checker, _embedder, _ocr, _browser, _gpu):
         try:
             mark, finding = "ok", await check(settings)
         except ResearchError as error:
@@ -76,9 +76,10 @@ async def _model(settings: Settings) -> str:
     profile = Profile(settings.home, endpoint)
     profile.record_speed(reply.prompt_speed)
     speed = profile.speed() or 0
+    budget = evidence_budget("standard", speed, endpoint.context, settings.evidence_tokens)
     return (
         f"{endpoint.model} at {endpoint.url} reads {speed:.0f} tokens a second; context {endpoint.context}; "
-        f"{evidence_budget(speed, endpoint.context, settings.evidence_tokens)} tokens of evidence a call"
+        f"{budget} tokens of evidence for a report"
     )
 
 
@@ -88,13 +89,6 @@ async def _ranker(settings: Settings) -> str:
     if relevant <= other:
         raise ServiceError("It prefers an irrelevant sentence. Set RESEARCH_RANKER to a reranking model.")
     return "puts a relevant sentence first"
-
-
-async def _spotter(settings: Settings) -> str:
-    spot = SpanSpotter(_encoder(settings, settings.spotter)).spot("When did the bridge open?", _FACT)
-    if "1932" not in _FACT[spot.start : spot.end]:
-        raise ServiceError("It misses a simple answer. Set RESEARCH_SPOTTER to a question-answering model.")
-    return "finds the answer in a sentence"
 
 
 async def _checker(settings: Settings) -> str:

@@ -7,12 +7,11 @@ from research_engine.checking.loading import load_checker
 from research_engine.cli import say
 from research_engine.cli.ask import request_from
 from research_engine.cli.terminal import run_async
-from research_engine.errors import UsageError
+from research_engine.core.settings import Settings
 from research_engine.evaluation.cases import LabelledPair, Question, choose, read_rows, validated
 from research_engine.evaluation.results import Row
 from research_engine.evaluation.runner import run_questions
-from research_engine.evaluation.summary import summarize_claims, summarize_questions
-from research_engine.settings import Settings
+from research_engine.evaluation.summary import Figure, summarize_claims, summarize_questions
 
 
 def run(args: argparse.Namespace) -> int:
@@ -25,18 +24,20 @@ def run(args: argparse.Namespace) -> int:
     else:
         questions = choose(validated(args.cases, rows, Question), args.split, args.kind, args.limit)
         figures = summarize_questions(_answered(questions, args, settings))
-    if args.json:
+    print_figures(figures, as_json=args.json)
+    return 0
+
+
+def print_figures(figures: list[Figure], *, as_json: bool) -> None:
+    if as_json:
         print(json.dumps([vars(figure) for figure in figures]))
     else:
         print("| System | Figure | Value | 95% interval | n |\n|---|---|---|---|---|")
         print(*(figure.row() for figure in figures), sep="\n")
-    return 0
 
 
 def _answered(questions: list[Question], args: argparse.Namespace, settings: Settings) -> list[Row]:
     template = request_from(args, settings, "")
-    if args.only == "evidence" and template.depth == "quick":
-        raise UsageError("A quick run chooses no evidence for a report. Add --depth standard.")
     out = args.out or settings.home / "evaluations" / args.cases.stem
     say(f"Results are kept in {out}; a question that is already there is not asked again.")
     short = any(not (q.wants_a_report or q.history) and (q.answers or not q.has_an_answer) for q in questions)

@@ -8,19 +8,19 @@ from pathlib import Path
 from research_engine.cli import say
 from research_engine.cli.chat import chat_sources
 from research_engine.cli.terminal import run_async
-from research_engine.draft import Draft
+from research_engine.core.errors import UsageError
+from research_engine.core.events import Event, Events
+from research_engine.core.records import Request
+from research_engine.core.settings import Settings
 from research_engine.engine import Engine
-from research_engine.errors import UsageError
+from research_engine.engine.request import checked_url
 from research_engine.evaluation.chat_cases import ChatCase, read_chat_cases
 from research_engine.evaluation.chat_generation import generate
 from research_engine.evaluation.chat_runner import RESULTS_FORMAT, run_cases, summarize
 from research_engine.evaluation.results import Row
-from research_engine.events import Event, Events
-from research_engine.records import Request
-from research_engine.request import checked_url
+from research_engine.flow.draft import Draft
 from research_engine.runs.files import write_json, write_text
 from research_engine.runs.folder import new_id
-from research_engine.settings import Settings
 
 
 def run(args: argparse.Namespace) -> int:

@@ -5,11 +5,11 @@ import sys
 
 from research_engine.cli import say
 from research_engine.cli.terminal import run_async
-from research_engine.errors import UsageError
+from research_engine.core.errors import UsageError
+from research_engine.core.settings import Settings
 from research_engine.rendering.exports import ALIASES, MEDIA_TYPES, export, file_name
 from research_engine.runs.files import write_output
 from research_engine.runs.history import find_run
-from research_engine.settings import Settings
 
 
 def run(args: argparse.Namespace) -> int:

@@ -10,13 +10,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from research_engine.cli import NOT_FOUND, printable, say, whereabouts
-from research_engine.errors import ServiceError, UsageError
+from research_engine.core.errors import ServiceError, UsageError
+from research_engine.core.settings import Settings
 from research_engine.library import collected
 from research_engine.library.library import DOCUMENTS, Library
 from research_engine.library.memory import MEMORIES
 from research_engine.library.shelves import Scope
 from research_engine.library.sync import Changes, Progress, sync
-from research_engine.settings import Settings
 from research_engine.sources.files import existing
 
 

@@ -10,8 +10,9 @@ from pathlib import Path
 
 from research_engine.cli import say
 from research_engine.cli.terminal import run_async
-from research_engine.connections import tls_context
-from research_engine.errors import ModelRefusedError, ServiceError, UsageError
+from research_engine.core.connections import tls_context
+from research_engine.core.errors import ModelRefusedError, ServiceError, UsageError
+from research_engine.core.settings import Settings
 from research_engine.inference.catalogue import CHAT_MODELS, ENCODER_GIGABYTES, ENCODERS
 from research_engine.inference.embedders import SERVER_TOKENS
 from research_engine.inference.fastest import fastest_server
@@ -20,7 +21,6 @@ from research_engine.inference.native_build import build
 from research_engine.inference.neighbours import neighbour_advice
 from research_engine.inference.shared_server import stop_idle
 from research_engine.inference.store import ModelStore
-from research_engine.settings import Settings
 
 
 def run(args: argparse.Namespace) -> int:
@@ -48,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _encoders(settings: Settings) -> list[str]:
-    names = (settings.ranker, settings.spotter, settings.checker, settings.embedder)
+    names = (settings.ranker, settings.checker, settings.embedder)
     return [name for name in names if name.lower() != "none"]
 
 

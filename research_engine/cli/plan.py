@@ -10,9 +10,9 @@ import tempfile
 from pathlib import Path
 
 from research_engine.cli import say
-from research_engine.errors import UsageError
-from research_engine.records import ReportPlan
-from research_engine.request import plan_from
+from research_engine.core.errors import UsageError
+from research_engine.core.records import ReportPlan
+from research_engine.engine.request import plan_from
 from research_engine.sources.files import read_lines
 
 _LABELS = {

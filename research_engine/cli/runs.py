@@ -9,9 +9,9 @@ from pathlib import Path
 
 from research_engine.cli import printable, say
 from research_engine.cli.terminal import live_progress
+from research_engine.core.settings import Settings
 from research_engine.runs.history import find_run, history
 from research_engine.runs.tails import follow
-from research_engine.settings import Settings
 
 
 def run(args: argparse.Namespace) -> int:

@@ -5,8 +5,8 @@ import socket
 
 from research_engine.cli import say
 from research_engine.cli.ask import request_from
-from research_engine.errors import UsageError
-from research_engine.settings import Settings
+from research_engine.core.errors import UsageError
+from research_engine.core.settings import Settings
 from research_engine.web.offer import Offer
 
 

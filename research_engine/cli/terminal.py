@@ -14,8 +14,8 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from research_engine.cli import printable
-from research_engine.events import Event, Listener
-from research_engine.records import Result
+from research_engine.core.events import Event, Listener
+from research_engine.core.records import Result
 
 T = TypeVar("T")
 

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from research_engine.cli import NOT_FOUND, say
 from research_engine.cli.terminal import run_async
-from research_engine.connections import split_credentials
-from research_engine.errors import UnreadableError
-from research_engine.records import Request
-from research_engine.request import checked_question, checked_url, settle_sources
-from research_engine.settings import Settings
-from research_engine.sources.addresses import is_url
+from research_engine.core.addresses import is_url
+from research_engine.core.connections import split_credentials
+from research_engine.core.errors import UnreadableError
+from research_engine.core.records import Request
+from research_engine.core.settings import Settings
+from research_engine.engine.request import checked_question, checked_url, settle_sources
 from research_engine.sources.files import existing, read_file
 from research_engine.sources.pages import Pages
 from research_engine.sources.searcher import Query

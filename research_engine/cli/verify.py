@@ -8,23 +8,23 @@ import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
-from research_engine.auditing import audit_report
+from research_engine.checking.auditing import audit_report
 from research_engine.checking.loading import load_checker, means_used
 from research_engine.cli import printable, say
 from research_engine.cli.terminal import run_async
-from research_engine.errors import UnreadableError
-from research_engine.inference.encoders import CrossRanker, load_encoder
-from research_engine.inference.store import ModelStore
-from research_engine.recheck import recheck
-from research_engine.records import Audited
+from research_engine.core.errors import UnreadableError
+from research_engine.core.records import Audited
+from research_engine.core.settings import Settings
+from research_engine.core.threads import in_thread
+from research_engine.engine.recheck import recheck
+from research_engine.inference.encoders import CrossRanker
+from research_engine.inference.store import ModelStore, load_encoder
 from research_engine.rendering.audited import audit_page, headline, tally
 from research_engine.retrieval.ranking import KeywordRanker
 from research_engine.runs.files import write_output
 from research_engine.runs.folder import RESULT
 from research_engine.runs.history import find_run
-from research_engine.settings import Settings
 from research_engine.sources.files import read_file
-from research_engine.threads import in_thread
 
 OPENING_CHARS = 90
 

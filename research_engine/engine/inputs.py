@@ -6,21 +6,20 @@ The web and the memory are left out: they change all the time.
 import contextlib
 import dataclasses
 import hashlib
-import os
-from datetime import datetime
 from pathlib import Path
 
-from research_engine.connections import split_credentials
+from research_engine.core.connections import split_credentials
+from research_engine.core.records import Request
+from research_engine.core.settings import Settings
 from research_engine.engine.parts import Engine
+from research_engine.flow.research import VERSION
 from research_engine.library.collected import scope_of
 from research_engine.library.shelves import Entry
-from research_engine.records import Request
 from research_engine.runs.folder import Started
-from research_engine.settings import Settings
 from research_engine.sources.files import documents_in, stamp_of
 
-SOURCES = "the sources"
-_SHAPE_AN_ANSWER = """llm_base_url llm_model llm_temperature llm_max_tokens llm_context model ranker spotter
+SOURCES, FLOW = "the sources", "the version of research-engine"
+_SHAPE_AN_ANSWER = """llm_base_url llm_model llm_temperature llm_max_tokens llm_context model ranker
     checker multilingual multilingual_checker embedder embed_base_url max_chunk_tokens ocr_languages search
     semantic_boundary_threshold max_iterations max_urls read_url_max_chars evidence_tokens
     allow_unverified""".split()
@@ -40,15 +39,11 @@ class Inputs:
             *((str(file), stamp_of(file)) for file in stamped),
             *((entry.location, entry.sha256, bool(entry.error)) for entry in entries),
         ]
-        self.digests = {SOURCES: _digest(sources), **_settings(engine.settings)}
-        folders = {file.parent for file in stamped[len(request.zims) :]}  # their times tell of a removal
-        times = [*map(_modified, [*request.files, *stamped, *request.data_dirs, *folders])]
-        self._newest = max([0, *times, *(datetime.fromisoformat(e.added).timestamp() for e in entries)])
+        self.digests = {SOURCES: _digest(sources), FLOW: _digest(VERSION), **_settings(engine.settings)}
 
     def changed_since(self, stored: Started) -> list[str]:
-        """A run of an earlier version noted nothing, so only the times of its sources can tell."""
-        if not stored.inputs:
-            return [SOURCES] * (self._newest > datetime.fromisoformat(stored.started).timestamp())
+        if FLOW not in stored.inputs:
+            return [FLOW]
         return [name for name, digest in self.digests.items() if stored.inputs.get(name, digest) != digest]
 
 
@@ -68,13 +63,6 @@ def _content(path: Path) -> str:
             with path.open("rb") as file:
                 return hashlib.file_digest(file, "sha256").hexdigest()
     return "unread"
-
-
-def _modified(path: Path) -> float:
-    try:
-        return os.stat(path).st_mtime
-    except OSError:
-        return 0
 
 
 def _digest(value: object) -> str:

@@ -7,19 +7,21 @@ from collections.abc import Awaitable, Callable, Mapping
 from datetime import datetime
 from pathlib import Path
 
-from research_engine import pipeline, snapshots
-from research_engine.draft import Draft
+from research_engine.core.errors import ResearchError, StorageError
+from research_engine.core.events import Events, Listener
+from research_engine.core.records import Document, PrintedPage, Request, Result
+from research_engine.core.threads import in_thread, to_the_end
+from research_engine.engine.changes import changes_since
+from research_engine.engine.finalize import finalize
+from research_engine.engine.originals import cited_pages
 from research_engine.engine.parts import Engine
-from research_engine.errors import ResearchError, StorageError
-from research_engine.events import Events, Listener
-from research_engine.finalize import finalize
-from research_engine.originals import cited_pages
-from research_engine.records import Document, PrintedPage, Request, Result
+from research_engine.flow import snapshots
+from research_engine.flow.draft import Draft
+from research_engine.flow.research import research
+from research_engine.flow.services import Services
 from research_engine.rendering.markdown import render
 from research_engine.runs.files import read_lines
 from research_engine.runs.folder import EVENTS, RUN_FORMAT, RunFolder, new_id
-from research_engine.services import Services
-from research_engine.threads import in_thread, to_the_end
 
 Flow = Callable[[Draft, Services], Awaitable[None]]
 Wait = Callable[[Callable[[int], None]], Awaitable[None]]  # for a turn, being told each place in the queue
@@ -36,7 +38,7 @@ class Job:
         self,
         engine: Engine,
         wait: Wait | None = None,
-        flow: Flow = pipeline.research,
+        flow: Flow = research,
         pool: Path | None = None,
     ) -> None:
         self.result: Result | None = None
@@ -76,6 +78,8 @@ class Job:
             services = await self._engine.prepare(request, events, draft, folder)
             services.writer.today = f"{datetime.fromisoformat(stored.started).astimezone():%Y-%m-%d}"
             await self._flow(draft, services)
+            if request.earlier:
+                draft.changes = await changes_since(RunFolder(Path(request.earlier)), draft, services)
             self._printed = await in_thread(cited_pages, draft, self._engine.pages, self._engine.settings)
             if request.memory:
                 await self._engine.keep_in_memory(draft, events)
@@ -103,7 +107,7 @@ class Job:
             await in_thread(self._save, folder, events.run, request, draft, error)
         except StorageError as failure:
             cure = f" Then `research resume {folder.place}` saves the run."
-            unsaved = str(failure) + cure * (self._flow is pipeline.research)  # the flow that `resume` runs
+            unsaved = str(failure) + cure * (self._flow is research)  # the flow that `resume` runs
             events.finish("failed", error or unsaved, folder.path)
             return unsaved
         events.finish(draft.status, error, folder.path)
@@ -114,7 +118,7 @@ class Job:
     ) -> None:
         self.result, documents = finalize(run_id, request, draft, folder.path, error)
         if folder.yields_to(self.result):
-            files = snapshots.closing(folder, self.result, draft)
+            files = snapshots.closing(self.result, draft)
             files |= snapshots.sources(self.result, documents, self._printed)
             self.result = folder.save(self.result, files, self._pool)
         else:  # a resume that ended sooner than the attempt before it

@@ -12,12 +12,16 @@ from typing import Self
 
 from research_engine.checking.checker import Checker
 from research_engine.checking.loading import load_checker, load_foreign
-from research_engine.draft import Draft
-from research_engine.errors import ResearchError, UsageError
-from research_engine.events import Events, Listener
-from research_engine.gather.collector import Collector
-from research_engine.gather.meaning import Nearness
-from research_engine.gather.reader import Reader
+from research_engine.core.errors import ResearchError, UsageError
+from research_engine.core.events import Events, Listener
+from research_engine.core.records import ReportPlan, Request
+from research_engine.core.settings import Settings
+from research_engine.core.threads import in_thread
+from research_engine.engine.request import require_plannable
+from research_engine.flow.draft import Draft
+from research_engine.flow.plan import outline, read_message
+from research_engine.flow.services import Services
+from research_engine.flow.writer import Writer
 from research_engine.inference.chat import ChatModel
 from research_engine.inference.embedders import load_embedder
 from research_engine.inference.encoders import (
@@ -26,36 +30,28 @@ from research_engine.inference.encoders import (
     Ranker,
     SentenceSimilarity,
     Similarity,
-    SpanSpotter,
-    Spotter,
-    load_encoder,
 )
 from research_engine.inference.endpoint import Endpoint, open_endpoint
 from research_engine.inference.speed import Profile
-from research_engine.inference.store import ModelStore
+from research_engine.inference.store import ModelStore, load_encoder
 from research_engine.library.collected import scope_of
 from research_engine.library.library import DOCUMENTS, Library
 from research_engine.library.memory import MEMORIES, remember
+from research_engine.library.nearness import Nearness
 from research_engine.library.searchers import LibrarySearcher
 from research_engine.library.shelves import Scope
-from research_engine.planning import propose
-from research_engine.records import ReportPlan, Request
-from research_engine.request import require_plannable
+from research_engine.retrieval.collector import Collector
+from research_engine.retrieval.finder import Finder
 from research_engine.retrieval.language import detect
-from research_engine.retrieval.likeness import WordSimilarity
-from research_engine.retrieval.multilingual import LanguageRanker
-from research_engine.retrieval.ranking import KeywordRanker
+from research_engine.retrieval.ranking import KeywordRanker, LanguageRanker
+from research_engine.retrieval.reader import Reader
 from research_engine.retrieval.zim import ZimSearcher
 from research_engine.runs.folder import RunFolder
 from research_engine.runs.journal import Journal
-from research_engine.services import Services
-from research_engine.settings import Settings
 from research_engine.sources.pages import Pages
 from research_engine.sources.searcher import Archive, Searcher
 from research_engine.sources.web import web_searcher
 from research_engine.sources.zim import ZimArchive
-from research_engine.threads import in_thread
-from research_engine.writer import Writer
 
 
 @dataclasses.dataclass(frozen=True)
@@ -66,7 +62,6 @@ class Models:
     profile: Profile
     ranker: Ranker
     checker: Checker
-    spotter: Spotter | None
     notes: tuple[str, ...]  # what is missing, for the report to say
 
 
@@ -140,9 +135,6 @@ class Engine:
         reading.notes += models.notes
         foreign = {detect(request.question), request.language or "en"} != {"en"}
         multilingual = await self.similarity(settings.multilingual, say) if foreign else None
-        embedder = multilingual or (
-            None if request.depth == "quick" else await self.similarity(settings.embedder, say)
-        )
         archives = {searcher.name: searcher for searcher in searchers if isinstance(searcher, Archive)}
         reader = Reader(request, settings, self.pages, archives, reading, journal, events)
         if saved := journal.earlier_sources():
@@ -150,23 +142,22 @@ class Engine:
             events.emit("start", "notice", note)
             reading.notes.append(note)
             await reader.take_up(saved)
-        collector = Collector(
-            reader,
-            searchers,
-            LanguageRanker(models.ranker, multilingual),
-            embedder or WordSimilarity(),
-            functools.partial(self._nearness_of, say),
-        )
-        writer = Writer(models.writer, models.profile, request, journal, events, draft.usage, reading.notes)
+        collector = Collector(reader, searchers, LanguageRanker(models.ranker, multilingual))
+        nearness = functools.partial(self._nearness_of, say)
+        finder = Finder(reading.index, collector.ranker, nearness, multilingual, collector.warn)
+        writer = Writer(models.writer, models.profile, request, journal, events, draft.usage)
         await writer.size_up(settings.evidence_tokens)
         checker = models.checker.across_languages(multilingual, lambda: self._foreign(say, download=foreign))
         draft.checker = checker.name
-        return Services(settings, events, writer, collector, checker, models.spotter, folder)
+        return Services(request, settings, events, writer, collector, finder, checker, folder)
 
     async def plan(self, request: Request, listener: Listener) -> ReportPlan:
         """For a settled request. Nothing is searched, read or stored."""
         require_plannable(request)
-        return await propose(await self.prepare(request, Events("", [listener]), Draft()))
+        services = await self.prepare(request, Events("", [listener]), Draft())
+        services.events.emit("plan", "started", "Planning the report")
+        ask = functools.partial(services.writer.ask, "plan")
+        return await outline(await read_message(request.question, request.language, ask), request, ask)
 
     async def keep_in_memory(self, draft: Draft, events: Events) -> None:
         """The answer is there already, so a fault here is only a note."""
@@ -222,11 +213,10 @@ class Engine:
         self._stack.push_async_callback(writer.close)
         ranker = await in_thread(load_encoder, CrossRanker, settings.ranker, store, say)
         checker = await in_thread(load_checker, settings, say)
-        spotter = await in_thread(load_encoder, SpanSpotter, settings.spotter, store, say)
         notes = []
         if ranker is None:
             notes.append("The ranker is not installed, so evidence was chosen by keywords alone.")
         if not checker.entails:
             notes.append("The entailment model is not installed, so claims had the exact checks alone.")
         profile = Profile(settings.home, endpoint)
-        return Models(writer, profile, ranker or KeywordRanker(), checker, spotter, tuple(notes))
+        return Models(writer, profile, ranker or KeywordRanker(), checker, tuple(notes))

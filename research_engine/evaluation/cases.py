@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 
 from pydantic import AliasChoices, BaseModel, Field, ValidationError, field_validator
 
-from research_engine.errors import UnreadableError, UsageError
-from research_engine.request import MAX_QUESTION_CHARS
+from research_engine.core.errors import UnreadableError, UsageError
+from research_engine.engine.request import MAX_QUESTION_CHARS
+from research_engine.readers.text import clean
 from research_engine.sources.files import read_lines
-from research_engine.sources.readers.text import clean
 
 Row = tuple[int, dict[str, Any]]
 
@@ -43,6 +43,7 @@ class Question(Case):
     history: list[Said] = Field([], repr=False)  # the user's and the assistant's turns before it
     document: str = Field("", repr=False)  # its own source, as Markdown
     file: str = Field("", repr=False)
+    judged: bool = Field(False, repr=False)  # it has no set answer, and is for a judge to read
 
     @property
     def has_an_answer(self) -> bool:
@@ -50,7 +51,7 @@ class Question(Case):
 
     @property
     def wants_a_report(self) -> bool:
-        return bool(self.key_points or self.points)
+        return bool(self.key_points or self.points or self.judged)
 
 
 class Pair(Case):

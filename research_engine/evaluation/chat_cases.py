@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
-from research_engine.errors import UnreadableError
+from research_engine.core.errors import UnreadableError
 from research_engine.evaluation.cases import read_rows
 from research_engine.sources.files import read_lines
 

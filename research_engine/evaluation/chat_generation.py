@@ -8,18 +8,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib import resources
 
-from research_engine import prompts, thresholds
-from research_engine.checking.prose import plain_line
-from research_engine.errors import UsageError
+from research_engine.core.errors import UsageError
+from research_engine.core.records import Passage
 from research_engine.evaluation.chat_cases import SIZES, Category, ChatCase
+from research_engine.evaluation.prompts import PROMPTS
+from research_engine.flow.services import Services
 from research_engine.inference.chat import Call
-from research_engine.records import Passage
-from research_engine.retrieval.pack import leans_back
+from research_engine.inference.reply_text import fields_in
 from research_engine.retrieval.passages import sentences, with_context
+from research_engine.retrieval.sentences import leans_back
 from research_engine.retrieval.words import names, terms
-from research_engine.services import Services
 from research_engine.sources.searcher import Archive, Query
-from research_engine.threads import in_thread
 
 DOCUMENTS = 40  # of a collection, that questions are drawn from
 TRIES = 5  # for each case, before the fixed wording is used
@@ -92,14 +91,17 @@ async def _facts(services: Services) -> list[Fact]:
     return facts
 
 
-async def _written(services: Services, prompt: str, **values: object) -> str | None:
-    line = plain_line((await services.writer.ask("plan", Call(prompts.messages(prompt, **values), 40))).text)
+async def _written(services: Services, prompt: str, **values: object) -> tuple[str | None, str]:
+    """A question, and its answer if one was given."""
+    text = (await services.writer.ask("plan", Call(PROMPTS.messages(prompt, **values), 60))).text
+    line = " ".join(text.partition("\n")[0].split()).rpartition(": ")[2].strip('"“”')
     services.events.emit("plan", "case", f"Wrote: {line}")
-    return line.rpartition(": ")[2] if line.endswith("?") and line.count("?") == 1 else None
+    answer = "".join(fields_in(text)["answer"][:1]).rstrip(".")
+    return line if line.endswith("?") and line.count("?") == 1 else None, answer
 
 
 async def _irrelevant(services: Services, subject: str, fallback: str) -> ChatCase:
-    question = await _written(services, "invent", kind=f"a factual question about {subject}")
+    question, _ = await _written(services, "invent", kind=f"a factual question about {subject}")
     fits = question and terms(subject) <= terms(question)
     return ChatCase(
         category="irrelevant",
@@ -112,17 +114,14 @@ async def _quiz(services: Services, facts: Iterator[Fact]) -> tuple[Quiz | None,
     """A sound question about one of the next facts, if there is one; and a subject to fall back on."""
     for name, sentence in itertools.islice(facts, TRIES):
         text = " ".join(sentence.quote.split())
-        question = await _written(services, "quiz", text=text, name=name) or ""
+        written, answer = await _written(services, "quiz", text=text, name=name)
+        question = written or ""
         subject = max((found for found in names(question) if found in text), key=len, default=None)
         if subject is None or not terms(" ".join(names(question))) <= terms(with_context(sentence)):
             continue
-        if services.spotter is None:
-            return Quiz(question, [], subject, sentence), subject
-        spot = await in_thread(services.spotter.spot, question, text)
-        answer = text[spot.start : spot.end].strip()
         is_new = terms(answer).isdisjoint(terms(question))
-        if spot.margin >= thresholds.SURE_ANSWER and is_new and 0 < len(answer.split()) <= 6:
-            return Quiz(question, [answer], subject, sentence), subject
+        is_sound = is_new and answer.lower() in text.lower() and 0 < len(answer.split()) <= 6
+        return Quiz(question, [answer] * is_sound, subject, sentence), subject
     return None, name
 
 

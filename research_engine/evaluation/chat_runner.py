@@ -6,18 +6,19 @@ import statistics
 from collections.abc import AsyncIterator, Callable, Sequence
 from pathlib import Path
 
-from research_engine import prompts
 from research_engine.chat import reply
 from research_engine.chat.conversation import Conversation, Route, Turn
-from research_engine.checking.prose import first_json
+from research_engine.core.errors import SchemaRefusedError
+from research_engine.core.records import Request
 from research_engine.engine import Engine
-from research_engine.errors import SchemaRefusedError
 from research_engine.evaluation.chat_cases import SIZES, Category, ChatCase
+from research_engine.evaluation.prompts import PROMPTS
 from research_engine.evaluation.results import Results, Row, key_of
 from research_engine.evaluation.scoring import holds_answer
+from research_engine.flow.research import VERSION
 from research_engine.inference.chat import Call, ChatModel
 from research_engine.inference.endpoint import open_endpoint
-from research_engine.records import Request
+from research_engine.inference.reply_text import first_json
 
 RESULTS_FORMAT = 1
 EXPECTED: dict[Category, tuple[Route, str]] = {
@@ -62,7 +63,7 @@ async def run_cases(
     async with open_judge(engine, say) as judge:
         models = (await engine.models(say)).writer.endpoint.model, judge.endpoint.model
         for number, case in enumerate(cases, 1):
-            key = key_of(ascii((number, case, sources.key, models)))
+            key = key_of(ascii((number, case, sources.key, models, VERSION)))
             if key not in done.rows:
                 conversation = Conversation.begin(out, sources)
                 turns = [
@@ -82,7 +83,7 @@ async def _judged(judge: ChatModel, case: ChatCase, turns: Sequence[Turn]) -> in
         for line in (f"User: {turn.message[:500]}", f"Chatbot: {turn.answer[:500]}")
     ]
     values = {"conversation": "\n".join(lines[:-1]), "reply": turns[-1].answer[:1000]}
-    call = Call(prompts.messages("judge", criterion=EXPECTED[case.category][1], **values), 30, _SCORE)
+    call = Call(PROMPTS.messages("judge", criterion=EXPECTED[case.category][1], **values), 30, _SCORE)
     try:
         text = (await judge.complete(call)).text
     except SchemaRefusedError:

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from research_engine.chat import reply
 from research_engine.chat.conversation import Conversation, Turn
+from research_engine.core.records import Request, Result
 from research_engine.engine import Engine
 from research_engine.evaluation.cases import Question
 from research_engine.evaluation.scoring import normalise
-from research_engine.records import Request, Result
 from research_engine.runs.files import write_text
 
 CITING_CLAIMS = 2

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
+from research_engine.core.settings import Settings
 from research_engine.inference.chat import Call, ChatModel, Progress, Reply
 from research_engine.inference.endpoint import Endpoint
 from research_engine.runs.files import append_line, read_lines
-from research_engine.settings import Settings
 
 REPLIES_FORMAT = 1
 _REPLY = TypeAdapter(Reply)
@@ -27,7 +27,7 @@ class CachedModel(ChatModel):
         }
 
     async def complete(self, call: Call, progress: Progress = lambda _: None) -> Reply:
-        key = hashlib.sha256(ascii((self._model, call, call.odds)).encode()).hexdigest()[:24]
+        key = hashlib.sha256(ascii((self._model, call)).encode()).hexdigest()[:24]
         with contextlib.suppress(KeyError, ValidationError):  # a damaged reply is a miss too
             kept = _REPLY.validate_python(self._kept[key])
             self.hits += 1

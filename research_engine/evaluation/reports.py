@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from research_engine.core.records import Passage, Result
 from research_engine.evaluation.cases import Question
-from research_engine.evaluation.scoring import Scores, is_copied, normalise
-from research_engine.records import Passage, Result
-from research_engine.retrieval.pack import same_words
+from research_engine.evaluation.scoring import Scores, holds_answer, is_copied, normalise
 from research_engine.retrieval.passages import wording
-from research_engine.retrieval.words import terms
+from research_engine.retrieval.sentences import split_sentences
+from research_engine.retrieval.words import same_words, terms
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,15 @@ class Statement:
 
 def score_evidence(case: Question, paragraphs: Sequence[Passage]) -> Scores:
     statements = [Statement(wording(p), [(p.quote, p.document.location)]) for p in paragraphs]
-    return _coverage(case, statements, "paragraphs")
+    return _coverage(case, statements, "paragraphs") if case.wants_a_report else _holds_it(case, paragraphs)
+
+
+def _holds_it(case: Question, shown: Sequence[Passage]) -> Scores:
+    text = " ".join(passage.quote for passage in shown)
+    sentences = [s for passage in case.evidence for s in split_sentences(passage)]
+    on_the_page = any(passage.document.page_at(passage.start) in case.pages for passage in shown)
+    held = on_the_page or holds_answer(text, [*case.answers, *sentences])
+    return {f"{case.kind}: the evidence holds the answer": [held] * (case.has_an_answer and not case.all_of)}
 
 
 def score_report(case: Question, result: Result) -> Scores:
@@ -35,7 +43,6 @@ def score_report(case: Question, result: Result) -> Scores:
         "claims repeated": [
             any(same_words(one, other) for other in words[:n]) for n, one in enumerate(words)
         ],
-        "questions that got a report": [any(section.role != "answer" for section in result.sections)],
     }
 
 

@@ -6,9 +6,12 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from research_engine.brief import form_of, intent_of, read_brief
-from research_engine.draft import Draft
+from research_engine.chat.history import history_of
+from research_engine.core.events import Events
+from research_engine.core.records import Request, Result, Usage
+from research_engine.core.settings import Settings
 from research_engine.engine import Engine, Job
+from research_engine.engine.request import settle
 from research_engine.evaluation import baselines
 from research_engine.evaluation.cases import Question
 from research_engine.evaluation.people import is_met, last_turn, requests_of
@@ -23,16 +26,14 @@ from research_engine.evaluation.scoring import (
     score_outcome,
     score_result,
 )
-from research_engine.events import Events
-from research_engine.gather.evidence import gather
+from research_engine.flow.compose import gather
+from research_engine.flow.draft import Draft
+from research_engine.flow.evidence import Evidence
+from research_engine.flow.plan import read_message
+from research_engine.flow.research import VERSION
+from research_engine.flow.services import Services
 from research_engine.inference.chat import ChatModel
-from research_engine.lookup import is_settled
-from research_engine.records import Request, Result, Usage
-from research_engine.report.write import as_notes
-from research_engine.request import settle
-from research_engine.services import Services
-from research_engine.settings import Settings
-from research_engine.sources.readers.text import one_line
+from research_engine.readers.text import one_line
 
 RESULTS_FORMAT = 2
 _BASELINES = {"baseline": baselines.plain, "top-sentence": baselines.top_sentence}
@@ -57,7 +58,7 @@ async def run_questions(
         model = chat.endpoint.model
         for number, (case, request) in enumerate(zip(questions, requests, strict=True), 1):
             for system in systems:
-                key = key_of(f"({system!r}, {model!r}, {case!r}, {request.key})")
+                key = key_of(f"({system!r}, {model!r}, {case!r}, {request.key}, {VERSION})")
                 if key not in done.rows:
                     hits = getattr(chat, "hits", 0)
                     outcome = await _run_one(engine, system, case, request, out / "runs" / key)
@@ -85,7 +86,7 @@ async def _run_one(engine: Engine, system: str, case: Question, request: Request
             answer, declined = await _BASELINES[system](services)
             scores = score_answer(case, answer, declined)
         else:
-            answer, scores = await _up_to(system, case, services)
+            answer, scores = await _evidence_for(case, services)
         usage.seconds = round(time.monotonic() - started, 2)
     return {"answer": answer, "scores": scores, "usage": dataclasses.asdict(usage)}
 
@@ -102,17 +103,14 @@ def _scores(case: Question, result: Result | None) -> Scores:
     return scores | score_outcome(case, right, result.status == "answered")
 
 
-async def _up_to(stage: str, case: Question, services: Services) -> tuple[str, Scores]:
-    """The flow as far as the form of the answer, or as far as the evidence, with nothing written."""
-    writer, collector = services.writer, services.collector
-    await collector.reader.read_named()
-    intent = await intent_of(writer)
-    if stage == "form":
-        form = await form_of(case.question, writer, trial=lambda: is_settled(intent.asks[0], services))
-        figure = (
-            "questions that get a report" if case.wants_a_report else "questions that stay a short answer"
-        )
-        return form, {figure: [(form != "fact") == case.wants_a_report]}
-    brief = await read_brief(writer.request, intent, writer)
-    paragraphs = (await gather(brief, collector, writer)).paragraphs
-    return as_notes(paragraphs), score_evidence(case, paragraphs)
+async def _evidence_for(case: Question, services: Services) -> tuple[str, Scores]:
+    """The flow as far as the evidence, with nothing written."""
+    await services.collector.reader.read_named()
+    history = history_of(
+        [said.content for said in case.history[::2]], "".join(s.content for s in case.history[-1:])
+    )
+    ask = functools.partial(services.writer.ask, "plan")
+    shown = (
+        await gather(await read_message(case.question, services.request.language, ask, history), services)
+    ).shown
+    return Evidence(shown).text(), score_evidence(case, shown)

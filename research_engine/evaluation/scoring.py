@@ -5,8 +5,8 @@ import re
 import unicodedata
 from pathlib import Path
 
+from research_engine.core.records import Claim, Result
 from research_engine.evaluation.cases import Question
-from research_engine.records import Claim, Result
 from research_engine.retrieval.sentences import split_sentences
 from research_engine.retrieval.words import CJK
 

@@ -1,6 +1,5 @@
 """The models that we know by name."""
 
-import platform
 from dataclasses import dataclass
 
 
@@ -13,16 +12,27 @@ class ChatSpec:
     fallback: str | None = None
     also: tuple[str, ...] = ()  # files beside the weights that the conversion needs
     converting_gigabytes: float = 0  # of disk, at the peak of a conversion
+    quick: bool = False  # converted to Q4_0, since the K-quants of a model this large take too long
 
     @property
     def memory_gigabytes(self) -> float:
         """With its context, the encoders and a little for the system."""
-        return self.gigabytes + 3
+        return self.gigabytes * 1.3 + 2.5
 
 
 CHAT_MODELS = {
-    "default": ChatSpec("unsloth/Qwen3.5-4B-GGUF", "Qwen3.5-4B-Q4_K_M.gguf", 2.8, fallback="medium"),
+    "default": ChatSpec("unsloth/Qwen3.5-4B-GGUF", "Qwen3.5-4B-Q4_K_M.gguf", 2.8, fallback="granite-8b"),
     "large": ChatSpec("unsloth/Qwen3.5-9B-GGUF", "Qwen3.5-9B-Q4_K_M.gguf", 5.7),
+    "granite-8b": ChatSpec(
+        "ibm-granite/granite-3.3-8b-instruct-GGUF",
+        "granite-3.3-8b-instruct-Q4_K_M.gguf",
+        4.9,
+        weights="ibm-granite/granite-3.3-8b-instruct",
+        fallback="medium",
+        also=("model.safetensors.index.json",),
+        converting_gigabytes=22,
+        quick=True,
+    ),
     "medium": ChatSpec(
         "ibm-granite/granite-3.3-2b-instruct-GGUF",
         "granite-3.3-2b-instruct-Q4_K_M.gguf",
@@ -46,27 +56,20 @@ CHAT_MODELS = {
 
 ENCODERS = {
     "ranker": "cross-encoder/ms-marco-MiniLM-L6-v2",
-    "spotter": "deepset/tinyroberta-squad2",
     "checker": "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli",
     "multilingual-checker": "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7",
     "embedder": "Xenova/all-MiniLM-L6-v2",
     "multilingual": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
 }
 
+# We convert these ourselves, since the hub's own ONNX files of them are not what we measured.
+CONVERTED = {repo for role, repo in ENCODERS.items() if role != "embedder"}
+ONNX_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx")  # of any other repository, in this order
 
-# The most that each downloads: its safetensors, where the hub has no ONNX file.
-ENCODER_GIGABYTES = {
+ENCODER_GIGABYTES = {  # to download
     "ranker": 0.09,
-    "spotter": 0.33,
     "checker": 0.87,
     "multilingual-checker": 0.56,
     "embedder": 0.02,
     "multilingual": 0.47,
 }
-
-
-def onnx_files() -> tuple[str, ...]:
-    """Where a repository keeps its ONNX exports, the fastest first."""
-    arm = platform.machine().lower() in ("arm64", "aarch64")
-    fastest = "onnx/model_qint8_arm64.onnx" if arm else "onnx/model_quint8_avx2.onnx"
-    return fastest, "onnx/model_quantized.onnx", "onnx/model.onnx"

@@ -2,7 +2,6 @@
 
 import asyncio
 import dataclasses
-import math
 import re
 import time
 from collections.abc import Callable
@@ -13,13 +12,13 @@ import httpx2
 import openai
 import openai.resources.chat  # now, or the first call would import it and stall a server's other requests
 
-from research_engine.connections import tls_context
-from research_engine.errors import ContextOverflowError, OutageError, SchemaRefusedError, ServiceError
-from research_engine.inference.chat_text import cut_loop, defuse, estimate_tokens, without_reasoning
+from research_engine.core.connections import tls_context
+from research_engine.core.errors import ContextOverflowError, OutageError, SchemaRefusedError, ServiceError
+from research_engine.core.records import Usage
+from research_engine.core.settings import Settings
+from research_engine.inference.chat_text import as_meant, cut_loop, defuse, estimate_tokens
 from research_engine.inference.endpoint import KEY_CURE, LOAD_SECONDS, START_CURE, Endpoint
 from research_engine.inference.openings import Message, Openings
-from research_engine.records import Usage
-from research_engine.settings import Settings
 
 Progress = Callable[[str], None]
 
@@ -38,7 +37,9 @@ class Call:
     schema: dict[str, Any] | None = None
     tools: list[dict[str, Any]] | None = None
     must_call: bool = False
-    odds: bool = field(default=False, repr=False)  # the journal's keys go by `repr`
+    stop: tuple[str, ...] = ()
+    # It is given the reply so far, as that grows. The journal's keys go by `repr`.
+    on_text: Progress = field(default=lambda _: None, repr=False)
 
 
 @dataclass
@@ -58,7 +59,6 @@ class Reply:
     seconds: float = 0.0
     prompt_speed: float | None = None  # tokens a second
     cached_tokens: int = 0  # of the prompt, which the server did not read again
-    odds: dict[str, float] = field(default_factory=dict)  # of the likeliest first tokens, in lower case
 
     def count_in(self, usage: Usage) -> None:
         usage.model_calls += self.requests
@@ -74,7 +74,6 @@ class ChatModel:
         self._settings = settings
         self._slots = asyncio.Semaphore(endpoint.slots)
         self._refused: set[str] = set()  # of our extensions, those that this server does not take
-        self._gives_odds = True
         self._openings = endpoint.openings and Openings(
             endpoint.openings, endpoint.url, endpoint.headers, settings.llm_idle_timeout
         )
@@ -132,8 +131,6 @@ class ChatModel:
                 if status in (429, 503) and time.monotonic() < deadline:
                     progress("Waiting for the model server, which is loading or busy")
                     await asyncio.sleep(1)
-                elif status in (400, 422) and self._gives_odds and call.odds and "logprobs" in str(error):
-                    self._gives_odds = False
                 elif status in (400, 422) and (named := _extensions_in(error) - self._refused):
                     self._refused |= named
                 else:
@@ -150,14 +147,13 @@ class ChatModel:
             "stream": True,
             "stream_options": {"include_usage": True},
         }
+        if call.stop:
+            request["stop"] = list(call.stop)
         if call.schema:  # only this nested shape is enforced everywhere
             request["response_format"] = {
                 "type": "json_schema",
                 "json_schema": {"name": "reply", "schema": call.schema},
             }
-        if call.odds:
-            request["temperature"] = 0
-            request |= {"logprobs": True, "top_logprobs": 10} if self._gives_odds else {}
         if call.tools:
             request["tools"] = call.tools
             request["tool_choice"] = "required" if call.must_call else "auto"
@@ -188,11 +184,13 @@ class ChatModel:
                 thinking = delta.get("reasoning_content") or delta.get("reasoning") or ""
                 thought += thinking
                 _note_costs(reply, body)
-                _note_choice(reply, choice)
+                if reason := choice.get("finish_reason"):
+                    reply.finished = reason != "length"
                 if _add_writing(reply, delta) or thinking:
                     first_token = first_token or time.monotonic()
                     pieces += 1
                     progress(f"Writing: {pieces} tokens")
+                    call.on_text(reply.text)
                     if (once := cut_loop(reply.text)) is not None:
                         reply.text = once
                         break
@@ -201,7 +199,7 @@ class ChatModel:
                 f"The model server read only {reply.prompt_tokens} of about {sent} prompt tokens. "
                 f"{CONTEXT_CURE}"
             )
-        reply.text = without_reasoning(reply.text)
+        reply.text = as_meant(reply.text)
         if call.schema and not reply.text and thought.lstrip().startswith("{"):  # where LM Studio puts it
             reply.text = thought
         reply.seconds = time.monotonic() - started
@@ -260,17 +258,6 @@ def _note_costs(reply: Reply, chunk: dict[str, Any]) -> None:
         reply.prompt_speed = timings.get("prompt_per_second")
     if timings and "prompt_n" in timings:
         reply.cached_tokens = timings.get("cache_n") or 0
-
-
-def _note_choice(reply: Reply, choice: dict[str, Any]) -> None:
-    """The odds of the first word, and why the model stopped."""
-    if not reply.text.strip() and (tokens := (choice.get("logprobs") or {}).get("content")):
-        reply.odds = {}
-        for rival in tokens[0].get("top_logprobs") or []:
-            word = rival["token"].strip().lower()
-            reply.odds[word] = reply.odds.get(word, 0.0) + math.exp(rival["logprob"])
-    if reason := choice.get("finish_reason"):
-        reply.finished = reason != "length"
 
 
 def _add_writing(reply: Reply, delta: dict[str, Any]) -> bool:

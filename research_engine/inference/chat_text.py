@@ -20,6 +20,11 @@ def estimate_tokens(text: str) -> int:
     return (len(text) - dense) // 4 + dense + 1
 
 
+def as_meant(reply: str) -> str:
+    """Without reasoning, and with what it copied from defused text, such as `< name>`, whole again."""
+    return re.sub(r"< (?=/?[\w:]+>)", "<", without_reasoning(reply))
+
+
 def without_reasoning(text: str) -> str:
     """Drop `<think>` blocks, including one that was never opened or never closed."""
     after = re.split(r"</think(?:ing)?>", text, flags=re.I)[-1]

@@ -12,13 +12,13 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from research_engine.connections import split_credentials, tls_context
-from research_engine.errors import ServiceError
+from research_engine.core.connections import split_credentials, tls_context
+from research_engine.core.errors import ServiceError
+from research_engine.core.settings import Settings
 from research_engine.inference.catalogue import ENCODERS
 from research_engine.inference.chat_text import defuse
 from research_engine.inference.encoders import Encoder
 from research_engine.inference.store import ModelStore
-from research_engine.settings import Settings
 
 Vectors = NDArray[np.float32]
 

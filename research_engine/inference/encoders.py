@@ -1,23 +1,20 @@
-"""Small encoders under ONNX Runtime: the ranker, the spotter, the entailment and embedding models."""
+"""Small encoders under ONNX Runtime: the ranker, and the entailment and embedding models."""
 
 import functools
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol, TypeVar
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from research_engine.errors import ServiceError, UsageError
+from research_engine.core.errors import ServiceError, UsageError
 from research_engine.inference.machine import cpu_threads
-from research_engine.inference.store import ModelStore
 
 if TYPE_CHECKING:
     from tokenizers import Encoding
-
-T = TypeVar("T")
 
 
 class Ranker(Protocol):
@@ -33,19 +30,6 @@ class Entailment:
 
 class Entailer(Protocol):
     def entail(self, premise: str, hypothesis: str) -> Entailment: ...
-
-
-@dataclass(frozen=True)
-class Spot:
-    """The characters of a text that best answer a question."""
-
-    start: int
-    end: int
-    margin: float  # log-odds of this answer against none at all
-
-
-class Spotter(Protocol):
-    def spot(self, question: str, text: str) -> Spot: ...
 
 
 class Similarity(Protocol):
@@ -75,10 +59,6 @@ class Encoder:
         self._tokenizer.enable_truncation(max_tokens)
         self._tokenizer.no_padding()
         self._inputs = [node.name for node in self._session.get_inputs()]
-        self._split_output = [node.name for node in self._session.get_outputs()] == [
-            "start_logits",
-            "end_logits",
-        ]
 
     def encode(self, text: str, pair: str | None = None) -> "Encoding":
         return self._tokenizer.encode(text, pair)
@@ -94,8 +74,7 @@ class Encoder:
             "token_type_ids": encoding.type_ids,
         }
         feed = {name: np.array([fields[name]], np.int64) for name in self._inputs}
-        outputs = [np.asarray(output[0]) for output in self._session.run(None, feed)]
-        return np.stack(outputs) if self._split_output else outputs[0]
+        return np.asarray(self._session.run(None, feed)[0][0])
 
 
 class CrossRanker:
@@ -104,27 +83,6 @@ class CrossRanker:
 
     def rank(self, query: str, texts: Sequence[str]) -> list[float]:
         return [float(self._encoder.run(query, text)[-1]) for text in texts]
-
-
-class SpanSpotter:
-    """An extractive question-answering model that was trained to say "no answer" too."""
-
-    LONGEST = 30  # tokens
-
-    def __init__(self, folder: Path) -> None:
-        self._encoder = Encoder(folder, max_tokens=448)
-        if "QuestionAnswering" not in str(self._encoder.config.get("architectures")):
-            raise UsageError(f"{folder} is not a question-answering model. Set RESEARCH_SPOTTER to one.")
-
-    def spot(self, question: str, text: str) -> Spot:
-        encoding = self._encoder.encode(question, text)
-        starts, ends = self._encoder.output(encoding)
-        inside = np.array([sequence == 1 for sequence in encoding.sequence_ids])
-        possible = np.tril(np.triu(np.outer(inside, inside)), self.LONGEST)
-        scores = np.where(possible, starts[:, None] + ends, -1e4)
-        first, last = np.unravel_index(scores.argmax(), scores.shape)
-        margin = float(scores[first, last] - starts[0] - ends[0])
-        return Spot(encoding.offsets[first][0], encoding.offsets[last][1], margin)
 
 
 class SentenceSimilarity:
@@ -154,16 +112,3 @@ class EntailmentModel:
         odds = np.exp(logits - logits.max())
         share = {name: float(odds[i] / odds.sum()) for name, i in self._labels.items()}
         return Entailment(share["entailment"], share.get("contradiction", 0.0))
-
-
-def load_encoder(
-    kind: Callable[[Path], T], name: str, store: ModelStore, say: Callable[[str], None]
-) -> T | None:
-    """The encoder, or None if it is switched off or cannot be had. A run goes on without it."""
-    if name.lower() == "none":
-        return None
-    try:
-        return kind(store.encoder(name))
-    except ServiceError as error:
-        say(str(error))
-        return None

@@ -11,14 +11,14 @@ from typing import Any
 
 import httpx
 
-from research_engine.connections import split_credentials, tls_context
-from research_engine.errors import OutageError, ServiceError
+from research_engine.core.connections import split_credentials, tls_context
+from research_engine.core.errors import OutageError, ServiceError
+from research_engine.core.settings import Settings
+from research_engine.core.threads import in_thread
 from research_engine.inference.fastest import fastest_server
 from research_engine.inference.llama import DEFAULT_CONTEXT
 from research_engine.inference.shared_server import Lease
 from research_engine.inference.store import ModelStore
-from research_engine.settings import Settings
-from research_engine.threads import in_thread
 
 LOAD_SECONDS = 600
 KEY_CURE = "Set LLM_API_KEY to its key, or put user:password@ in LLM_BASE_URL."

@@ -15,14 +15,14 @@ from typing import Any
 import httpx
 from filelock import FileLock
 
-from research_engine.connections import tls_context
-from research_engine.errors import ServiceError, UsageError
+from research_engine.core.connections import tls_context
+from research_engine.core.errors import ServiceError, UsageError
+from research_engine.core.settings import Settings
 from research_engine.inference.llama import gpus_seen_by
 from research_engine.inference.native_build import built_server
 from research_engine.inference.shared_server import Lease
 from research_engine.inference.store import storing
 from research_engine.runs.files import write_json
-from research_engine.settings import Settings
 
 # A run reads about ten tokens for each that it writes.
 TRIAL = {"prompt": [*range(1000, 1080)], "n_predict": 8}

@@ -34,7 +34,8 @@ def shards(index: Path) -> list[str]:
     return sorted({Path(name).name for name in json.loads(index.read_bytes())["weight_map"].values()})
 
 
-def export(checkpoint: Path, target: Path, name: str) -> None:
+def export(checkpoint: Path, target: Path, name: str, *, quick: bool = False) -> None:
+    """`quick` writes Q4_0, which takes a fraction of the time of the K-quants."""
     config, tokenizer, tokenizer_config = (json.loads((checkpoint / f).read_bytes()) for f in INPUT_FILES)
     architecture, pre_tokenizer = _FAMILIES[config["model_type"]]
     template = tokenizer_config.get("chat_template") or (checkpoint / TEMPLATE).read_text(encoding="utf-8")
@@ -55,7 +56,7 @@ def export(checkpoint: Path, target: Path, name: str) -> None:
         if tensor.ndim == 1:
             writer.add_tensor(gguf_name, tensor)
             continue
-        kind = _quantisation(gguf_name, config, k_quants=native is not None)
+        kind = _quantisation(gguf_name, config, k_quants=native is not None and not quick)
         packed = _pack(native, tensor, kind) if native else gguf.quants.quantize(tensor, kind)
         writer.add_tensor(gguf_name, packed, raw_dtype=kind)
     writer.write_header_to_file()

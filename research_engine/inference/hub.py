@@ -11,7 +11,7 @@ from huggingface_hub.errors import HFValidationError
 from huggingface_hub.file_download import http_get
 from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 
-from research_engine.errors import ModelRefusedError, ServiceError, UsageError
+from research_engine.core.errors import ModelRefusedError, ServiceError, UsageError
 
 AGAIN = "Check the network and run the command again; it goes on from where it stopped."
 

@@ -7,13 +7,11 @@ from pathlib import Path
 
 from research_engine.inference.machine import cpu_threads
 
-DEFAULT_CONTEXT = 4096
+DEFAULT_CONTEXT = 8192
 GPU_CONTEXT = 16384
 GPU_SLOTS = 4
 CPU_BATCH = 256  # a closed stream is seen between batches; at 64 it reads a twentieth slower or more
 SPINS = 1000  # before a waiting thread sleeps. At OpenMP's 300,000 it starves the one that it waits for
-# Our prose follows its evidence, so after two tokens that the prompt holds, its next three are tried at once.
-DRAFT_AFTER, DRAFT_TOKENS = 2, 3
 PROMPT_CACHE_MIB = 512  # llama.cpp's default is 8 GiB
 
 
@@ -24,12 +22,6 @@ def _printed(binary: str, option: str) -> str:
         ).stdout
     except (OSError, subprocess.TimeoutExpired):
         return ""
-
-
-def _can_step_back(model: Path) -> bool:
-    """A recurrent model would have to copy its state for every draft."""
-    with model.open("rb") as file:
-        return b".ssm." not in file.read(100_000)
 
 
 def gpus_seen_by(binary: str) -> list[str]:
@@ -84,21 +76,18 @@ class Llama:
 
     def _spawn(self, binary: str) -> None:
         command = [binary, "-m", str(self.model), "--host", "127.0.0.1", "--port", str(self.port), "--jinja"]
+        options = {"LLAMA_ARG_CORS_ORIGINS": self._origin, "LLAMA_ARG_CACHE_RAM": str(PROMPT_CACHE_MIB)}
         if gpus_seen_by(binary):  # with -np the context is divided, so that no request can starve another
             command += ["-c", str(self._context(gpu=True) * GPU_SLOTS), "-np", str(GPU_SLOTS), "-ngl", "999"]
         else:
             command += ["-c", str(self._context(gpu=False)), "-np", "1", "-t", str(cpu_threads())]
             command += ["-b", str(CPU_BATCH)] * (not self.embeds)
-            drafts = not self.embeds and _can_step_back(self.model)
-            if drafts and "--spec-ngram-simple-size-n" in _printed(binary, "--help"):
-                command += ["--spec-type", "ngram-simple", "--spec-ngram-simple-size-n", str(DRAFT_AFTER)]
-                command += ["--spec-ngram-simple-size-m", str(DRAFT_TOKENS)]
+            options["LLAMA_ARG_FLASH_ATTN"] = "off"  # on a CPU it slows writing more than it speeds reading
         command += ["--alias", self.model.stem]
         if self.embeds:
             command += ["--embeddings", "--pooling", "mean", "-b", str(self.embeds), "-ub", str(self.embeds)]
         command += ["--slot-save-path", str(self.openings)] if self.openings else []
-        # As variables, so that a build which lacks an option ignores it.
-        options = {"LLAMA_ARG_CORS_ORIGINS": self._origin, "LLAMA_ARG_CACHE_RAM": str(PROMPT_CACHE_MIB)}
+        # `options` are variables, so that a build which lacks one ignores it.
         self._child = subprocess.Popen(
             command, env=os.environ | options | ({"LLAMA_API_KEY": self.key} if self.key else {})
         )
@@ -116,10 +105,8 @@ class Llama:
         if self.embeds:
             params.embedding, params.n_batch, params.n_ubatch = True, self.embeds, self.embeds
             params.pooling_type = xllamacpp.llama_pooling_type.LLAMA_POOLING_TYPE_MEAN
-        elif _can_step_back(self.model) and not gpu:
-            drafts = params.speculative
-            drafts.types = [xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE]
-            drafts.ngram_simple.size_n, drafts.ngram_simple.size_m = DRAFT_AFTER, DRAFT_TOKENS
+        if not gpu:
+            params.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
         params.use_jinja = True
         params.cpuparams.n_threads = params.cpuparams_batch.n_threads = cpu_threads()
         params.cache_ram_mib = PROMPT_CACHE_MIB

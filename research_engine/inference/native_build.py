@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from research_engine.errors import ServiceError
+from research_engine.core.errors import ServiceError
 from research_engine.inference.machine import cpu_threads
 from research_engine.inference.store import storing
 

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 from safetensors import safe_open
 
-from research_engine.errors import UsageError
+from research_engine.core.errors import UsageError
 
 INPUT_FILES = ("config.json", "model.safetensors")
 MAX_TOKENS = 512
@@ -175,8 +175,6 @@ class _Transformer:
         def dense(value: str, name: str) -> str:
             return op("Gemm", value, self._tensor(f"{name}.weight"), self._tensor(f"{name}.bias"), transB=1)
 
-        if task.endswith("ForQuestionAnswering"):
-            return op("Transpose", dense(states, "qa_outputs"))
         if not task.endswith("ForSequenceClassification"):
             return states
         pooler, classifier = "pooler.dense", "classifier"

@@ -1,7 +1,7 @@
 """Keep on disk what our server has read of each prompt's fixed opening, so that it is read once for a model.
 
-While the server runs, its own cache does this. Here it is filled again after a start. No file holds a word
-of a user's or a source's.
+The server's own cache loses it on a restart, and to any long conversation. No file holds a word of a user's
+or a source's.
 """
 
 import contextlib
@@ -15,8 +15,8 @@ from typing import Any
 
 import httpx
 
-from research_engine.connections import tls_context
-from research_engine.threads import in_thread
+from research_engine.core.connections import tls_context
+from research_engine.core.threads import in_thread
 
 Message = dict[str, Any]
 
@@ -37,15 +37,15 @@ class Prompt(list[Message]):
 class Openings:
     def __init__(self, folder: Path, url: str, headers: dict[str, str], timeout: float) -> None:
         self._folder, self._url, self._headers, self._timeout = folder, url, headers, timeout
-        self._recalled: set[str] = set()
+        self._last = ""
 
     async def recall(self, messages: list[Message], progress: Callable[[str], None]) -> int:
         """Put their opening in the server's slot. Returns the tokens that it had to read for that."""
         opening = messages.opening if isinstance(messages, Prompt) else []
         name = hashlib.sha256(json.dumps(opening).encode()).hexdigest()[:16]
-        if name in self._recalled or sum(len(message["content"]) for message in opening) < LEAST_CHARS:
+        if name == self._last or sum(len(message["content"]) for message in opening) < LEAST_CHARS:
             return 0
-        self._recalled.add(name)
+        self._last = name
         async with httpx.AsyncClient(
             base_url=self._url.removesuffix("/v1"),
             headers=self._headers,

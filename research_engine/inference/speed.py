@@ -1,4 +1,4 @@
-"""What is known of a served model: how fast it reads, which sets its budget, and whether it can judge."""
+"""How fast a served model reads, which sets its budget."""
 
 import contextlib
 import hashlib
@@ -6,8 +6,9 @@ import json
 import math
 from pathlib import Path
 
-from research_engine import thresholds
-from research_engine.errors import StorageError
+from research_engine.core import thresholds
+from research_engine.core.errors import StorageError
+from research_engine.core.records import Depth
 from research_engine.inference.endpoint import Endpoint
 from research_engine.runs.files import write_json
 
@@ -17,37 +18,23 @@ class Profile:
 
     def __init__(self, home: Path, endpoint: Endpoint) -> None:
         server = f"{'' if endpoint.ours else endpoint.url}|{endpoint.model}|{endpoint.slots}"
-        self._home, self._name = home, f"{hashlib.sha256(server.encode()).hexdigest()[:12]}.json"
+        self._file = home / "speeds" / f"{hashlib.sha256(server.encode()).hexdigest()[:12]}.json"
 
     def record_speed(self, speed: float | None) -> None:
         if speed:
-            self._write("speeds", prompt_tokens_per_second=speed)
+            with contextlib.suppress(StorageError):  # only a cache
+                write_json(self._file, {"format": 1, "prompt_tokens_per_second": speed})
 
     def speed(self) -> float | None:
         """Prompt tokens a second, or None for a server that has not been called yet."""
-        return self._read("speeds", "prompt_tokens_per_second")
-
-    def record_judges(self, passed: bool) -> None:
-        self._write("probes", judges=passed)
-
-    def judges(self) -> bool | None:
-        """Whether the model passed the probes, or None if it has not had them."""
-        passed = self._read("probes", "judges")
-        return None if passed is None else bool(passed)
-
-    def _write(self, folder: str, **values: float) -> None:
-        with contextlib.suppress(StorageError):  # only a cache
-            write_json(self._home / folder / self._name, {"format": 1, **values})
-
-    def _read(self, folder: str, key: str) -> float | None:
         with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
-            value = float(json.loads((self._home / folder / self._name).read_bytes())[key])
+            value = float(json.loads(self._file.read_bytes())["prompt_tokens_per_second"])
             return value if math.isfinite(value) else None
         return None
 
 
-def evidence_budget(speed: float | None, context: int, configured: int | None) -> int:
+def evidence_budget(depth: Depth, speed: float | None, context: int, configured: int | None) -> int:
     """Tokens of evidence for one call. It moves in whole steps, so that noise does not change it."""
-    least, most = thresholds.EVIDENCE_TOKENS
-    automatic = min(max(int((speed or 0) * thresholds.READING_SECONDS) // least * least, least), most)
+    least, most = thresholds.EVIDENCE_TOKENS[depth]
+    automatic = min(max(int((speed or 0) * thresholds.READING_SECONDS[depth]) // least * least, least), most)
     return min(configured or automatic, context // 2)

@@ -4,18 +4,21 @@ import os
 import re
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 from filelock import FileLock, Timeout
 
-from research_engine.errors import ModelRefusedError, ServiceError, StorageError, UsageError
-from research_engine.inference.catalogue import CHAT_MODELS, ENCODERS, onnx_files
+from research_engine.core.errors import ModelRefusedError, ServiceError, StorageError, UsageError
+from research_engine.inference.catalogue import CHAT_MODELS, CONVERTED, ENCODERS, ONNX_FILES
 from research_engine.inference.machine import memory_gigabytes
 from research_engine.runs.files import write_text
 
 ENCODER_FILES = ("model.onnx", "tokenizer.json", "config.json")
+_OUR_FIRST_NODE = b"input_ids\x12\x02v0"  # how every graph of `onnx_export` begins
+
+T = TypeVar("T")
 
 
 @contextmanager
@@ -53,13 +56,28 @@ class ModelStore:
 
     def fitting(self, name: str) -> str:
         """The model to get for a name. `default` gives way to one that fits the memory, unless it is here."""
-        if name.lower() == "default":
-            name = "default"
-            while (spec := CHAT_MODELS[name]).fallback and not self.path(name).exists():
-                if spec.memory_gigabytes <= memory_gigabytes():
-                    break
-                name = spec.fallback
+        return self._first_fitting("default") if name.lower() == "default" else name
+
+    def _first_fitting(self, name: str) -> str:
+        while (spec := CHAT_MODELS[name]).fallback and not self.path(name).exists():
+            if spec.memory_gigabytes <= memory_gigabytes():
+                break
+            name = spec.fallback
         return name
+
+    def _stand_in(self, name: str) -> str | None:
+        """For a model that cannot be had: the best that is here already, else the best that would fit."""
+        chain = []
+        while fallback := name in CHAT_MODELS and CHAT_MODELS[name].fallback:
+            chain.append(name := fallback)
+        here = [name for name in chain if self.path(name).exists()]
+        return next(iter([*here, *filter(self._has_room, chain), *chain[-1:]]), None)
+
+    def _has_room(self, name: str) -> bool:
+        spec, folder = CHAT_MODELS[name], next(filter(Path.exists, (self._root, *self._root.parents)))
+        begun = self._scratch(name).exists()
+        disk = begun or spec.converting_gigabytes * 1e9 <= shutil.disk_usage(folder).free
+        return disk and spec.memory_gigabytes <= memory_gigabytes()
 
     def chat_model(self, name: str, *, retry: bool = False) -> Path:
         """The GGUF file for a catalogue name, a path, or `owner/repository/file.gguf`."""
@@ -78,17 +96,17 @@ class ModelStore:
                 f"is used. `research models pull default` gets it anyway; MODEL={fitting} hides this note."
             )
             name = fitting
-        fallback = CHAT_MODELS[name].fallback if name in CHAT_MODELS else None
+        other = self._stand_in(name)
         try:
-            return self._obtain(name, self._fetch_chat, retry=retry or fallback is None)
+            return self._obtain(name, self._fetch_chat, retry=retry or other is None)
         except ServiceError as error:
-            if fallback is None or not (isinstance(error, ModelRefusedError) or self.path(fallback).exists()):
+            if other is None or not (isinstance(error, ModelRefusedError) or self.path(other).exists()):
                 raise
             self._say(
-                f"The {name} model is not available from the hub, so `{fallback}` is used. "
-                f"`research models pull {name}` tries again; MODEL={fallback} hides this note."
+                f"The {name} model is not available from the hub, so `{other}` is used. {_cost(other)}"
+                f"`research models pull {name}` tries again; MODEL={other} hides this note."
             )
-            return self.chat_model(fallback)
+            return self.chat_model(other)
 
     def encoder(self, name: str, *, retry: bool = False) -> Path:
         """The folder of an ONNX encoder, for a role, a local folder, or `owner/repository`."""
@@ -98,7 +116,22 @@ class ModelStore:
             return folder
         if name not in ENCODERS and not _is_hub_name(name, parts=2):
             raise UsageError(f"{name} is not an encoder. Name a folder, owner/repository, or none.")
+        if self._is_unmeasured(name):
+            if not self._download:
+                raise ServiceError(f"This copy of `{name}` is faulty. Run `research models pull {name}`.")
+            with storing(name, self._root), self._locked(self.path(name)):
+                if self._is_unmeasured(name):
+                    self._say(f"Replacing `{name}`, since the copy here is not the one that we measured")
+                    shutil.rmtree(self.path(name))
         return self._obtain(name, self._fetch_encoder, retry=retry)
+
+    def _is_unmeasured(self, name: str) -> bool:
+        """Earlier releases took the hub's ONNX file where there was one."""
+        model = self.path(name) / "model.onnx"
+        if ENCODERS.get(name, name) not in CONVERTED or not model.is_file():
+            return False
+        with model.open("rb") as file:
+            return _OUR_FIRST_NODE not in file.read(100)
 
     def convert(self, name: str) -> Path:
         """Build a model from its safetensors, unless it is on disk."""
@@ -122,7 +155,7 @@ class ModelStore:
             if not retry and self.was_refused(name):
                 raise ModelRefusedError(self._refusal(name).read_text(encoding="utf-8", errors="replace"))
             # Kept after an interruption, so that finished downloads are not repeated.
-            scratch = target.with_name(target.name + ".partial")
+            scratch = self._scratch(name)
             scratch.mkdir(exist_ok=True)
             try:
                 build(name, scratch).replace(target)
@@ -147,6 +180,9 @@ class ModelStore:
             yield
         finally:
             lock.release()
+
+    def _scratch(self, name: str) -> Path:
+        return self.path(name).with_name(self.path(name).name + ".partial")
 
     def _refusal(self, name: str) -> Path:
         return self.path(name).with_name(self.path(name).name + ".refused")
@@ -179,17 +215,15 @@ class ModelStore:
         index = scratch / gguf_export.SHARD_INDEX
         for file in gguf_export.shards(index) if index.exists() else [gguf_export.WEIGHTS]:
             _download(weights, file, scratch)
-        gguf_export.export(scratch, scratch / "converted", weights)
+        gguf_export.export(scratch, scratch / "converted", weights, quick=CHAT_MODELS[name].quick)
         return scratch / "converted"
 
     def _fetch_encoder(self, name: str, scratch: Path) -> Path:
         repo = ENCODERS.get(name, name)
-        self._say(f"Downloading {repo}")
-        for file in onnx_files():
-            try:
+        for file in () if repo in CONVERTED else ONNX_FILES:
+            self._say(f"Downloading {repo}/{file}")
+            with suppress(ModelRefusedError):
                 return _assemble_encoder(repo, _download(repo, file, scratch), scratch)
-            except ModelRefusedError:
-                continue
         return self._convert_encoder(name, scratch)
 
     def _convert_encoder(self, name: str, scratch: Path) -> Path:
@@ -200,6 +234,25 @@ class ModelStore:
         for file in onnx_export.INPUT_FILES:
             _download(repo, file, scratch)
         return _assemble_encoder(repo, onnx_export.export(scratch), scratch)
+
+
+def load_encoder(
+    kind: Callable[[Path], T], name: str, store: ModelStore, say: Callable[[str], None]
+) -> T | None:
+    """The encoder, or None if it is switched off or cannot be had. A run goes on without it."""
+    if name.lower() == "none":
+        return None
+    try:
+        return kind(store.encoder(name))
+    except ServiceError as error:
+        say(str(error))
+        return None
+
+
+def _cost(name: str) -> str:
+    if name == "granite-8b":
+        return "It needs 9 GB of memory; `medium` is over twice as fast, and answers much less well. "
+    return "Its answers are plain: `granite-8b` gives better ones, where 9 GB of memory can be had. "
 
 
 def _is_hub_name(name: str, parts: int) -> bool:
@@ -215,11 +268,15 @@ def _checked_gguf(path: Path) -> Path:
 
 
 def _assemble_encoder(repo: str, onnx: Path, scratch: Path) -> Path:
+    from research_engine.inference.known_cases import passes_known_cases
+
     folder = scratch / "encoder"
     folder.mkdir(exist_ok=True)
     for file in ENCODER_FILES[1:]:
         shutil.copy(_download(repo, file, scratch), folder)
     onnx.replace(folder / "model.onnx")
+    if not passes_known_cases(folder):
+        raise ModelRefusedError(f"{repo} gave wrong answers to known cases, so it is not used. Name another.")
     return folder
 
 

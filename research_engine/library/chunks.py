@@ -5,14 +5,14 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from research_engine.errors import ResearchError
+from research_engine.core.errors import ResearchError
+from research_engine.core.records import Document, Passage
+from research_engine.core.settings import Settings
 from research_engine.inference.chat_text import estimate_tokens
 from research_engine.inference.embedders import USUAL_TOKENS, local_window
 from research_engine.inference.store import ModelStore
-from research_engine.records import Document, Passage
 from research_engine.retrieval.passages import context, passages, sentences, wording
 from research_engine.retrieval.substance import is_reference
-from research_engine.settings import Settings
 
 
 @dataclass(frozen=True)

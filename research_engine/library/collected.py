@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from research_engine.errors import UsageError
+from research_engine.core.errors import UsageError
 from research_engine.library.database import Database
 from research_engine.library.shelves import Scope, Shelves, bounds
-from research_engine.sources.readers.text import one_line
+from research_engine.readers.text import one_line
 
 NAME_CHARS = 80
 

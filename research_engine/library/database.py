@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 
-from research_engine.errors import StorageError, UnreadableError
+from research_engine.core.errors import StorageError, UnreadableError
 
 VERSION = 2
 WAIT_SECONDS = 120

@@ -3,11 +3,11 @@
 import itertools
 from collections.abc import Iterator, Sequence
 
+from research_engine.core.records import Document
+from research_engine.core.settings import Settings
 from research_engine.inference.chat_text import estimate_tokens
 from research_engine.inference.embedders import USUAL_TOKENS, Embedder, TooLongError, Vectors
 from research_engine.library.chunks import Chunk, halves, merged, pieces
-from research_engine.records import Document
-from research_engine.settings import Settings
 
 BATCH = 16
 

@@ -8,17 +8,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from research_engine.errors import ResearchError, ServiceError, UsageError
+from research_engine.core.errors import ResearchError, ServiceError, UsageError
+from research_engine.core.settings import Settings
 from research_engine.inference.embedders import load_embedder
-from research_engine.inference.encoders import CrossRanker, Ranker, load_encoder
-from research_engine.inference.store import ModelStore
+from research_engine.inference.encoders import CrossRanker, Ranker
+from research_engine.inference.store import ModelStore, load_encoder
 from research_engine.library.keywords import best_chunks
 from research_engine.library.meaning import Meaning
 from research_engine.library.reindexing import cut_again, read_again
 from research_engine.library.shelves import Entry, Hit, Scope, Shelves
 from research_engine.library.sync import Changes, Progress
 from research_engine.library.vectors import SqliteVectors, VectorStore
-from research_engine.settings import Settings
 
 DOCUMENTS = Scope("documents")
 FUSION = 60  # reciprocal rank fusion's customary constant

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from filelock import FileLock, Timeout
 
-from research_engine import thresholds
-from research_engine.errors import ServiceError, UnreadableError
+from research_engine.core import thresholds
+from research_engine.core.errors import ServiceError, UnreadableError
+from research_engine.core.settings import Settings
 from research_engine.inference.embedders import Embedder
 from research_engine.library.chunks import Chunk
 from research_engine.library.embedding import embedded, semantic_chunks
@@ -15,7 +16,6 @@ from research_engine.library.reading import cut
 from research_engine.library.shelves import Entry, Scope, Shelves
 from research_engine.library.vectors import VectorStore
 from research_engine.runs.files import writing
-from research_engine.settings import Settings
 
 
 class Meaning:

@@ -9,12 +9,12 @@ import datetime
 import hashlib
 from collections.abc import Iterable
 
-from research_engine.errors import UnreadableError
+from research_engine.core.errors import UnreadableError
+from research_engine.core.records import FAILED, TOLD, Document, Finding
 from research_engine.inference.embedders import USUAL_TOKENS
 from research_engine.library.chunks import Chunk, chunks_of
 from research_engine.library.library import Library
 from research_engine.library.shelves import Record, Scope, Shelves
-from research_engine.records import FAILED, TOLD, Document, Finding
 from research_engine.retrieval.passages import context
 
 MEMORIES = Scope("agent_memories")

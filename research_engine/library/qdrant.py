@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from qdrant_client import QdrantClient, models
 from qdrant_client.http.exceptions import ApiException
 
-from research_engine.connections import split_credentials, tls_context
-from research_engine.errors import ServiceError
+from research_engine.core.connections import split_credentials, tls_context
+from research_engine.core.errors import ServiceError
 from research_engine.inference.embedders import Vectors
 
 POINTS_A_CALL = 500

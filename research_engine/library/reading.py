@@ -8,17 +8,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from pathlib import Path
 
-from research_engine.errors import UnreadableError
+from research_engine import readers
+from research_engine.core.errors import UnreadableError
+from research_engine.core.records import Document
+from research_engine.core.settings import Settings
+from research_engine.core.threads import started
 from research_engine.library.chunks import Chunk, chunk_tokens, chunks_of
 from research_engine.library.shelves import Entry, Record
-from research_engine.records import Document
-from research_engine.settings import Settings
-from research_engine.sources import readers
+from research_engine.readers import ocr
+from research_engine.readers.formats import reader_named_by
 from research_engine.sources.files import file_bytes, local_document
 from research_engine.sources.guard import READERS
-from research_engine.sources.readers import ocr
-from research_engine.sources.readers.formats import reader_named_by
-from research_engine.threads import started
 
 AHEAD_FILES = 64
 AHEAD_BYTES = 8_000_000

@@ -4,11 +4,11 @@ import contextlib
 import dataclasses
 from collections.abc import Sequence
 
-from research_engine.errors import UnreadableError
+from research_engine.core.errors import UnreadableError
+from research_engine.core.settings import Settings
 from research_engine.library.reading import Stamps, cut, read_all
 from research_engine.library.shelves import Entry, Record, Shelves
 from research_engine.library.sync import Changes, Progress, batches, outcome
-from research_engine.settings import Settings
 
 
 def read_again(

@@ -5,12 +5,12 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from research_engine import thresholds
+from research_engine.core import thresholds
+from research_engine.core.records import Document
 from research_engine.library.chunks import Chunk
 from research_engine.library.library import Library
 from research_engine.library.shelves import Scope
-from research_engine.records import Document
-from research_engine.retrieval.multilingual import LanguageRanker
+from research_engine.retrieval.ranking import LanguageRanker
 from research_engine.retrieval.words import terms
 
 
@@ -31,7 +31,7 @@ class LibraryResult:
 def ranked_results(
     library: Library, query: str, scope: Scope, limit: int, say: Callable[[str], None]
 ) -> list[LibraryResult]:
-    matches = library.search(query, scope, max(limit, thresholds.KEYWORD_CANDIDATES))
+    matches = library.search(query, scope, max(limit, thresholds.CANDIDATES))
     if matches.warning:
         say(matches.warning)
     scores: list[float | None] = [None] * len(matches.hits)

@@ -4,12 +4,12 @@ import asyncio
 import dataclasses
 from collections.abc import Callable
 
+from research_engine.core.records import Document, Lead
+from research_engine.core.threads import in_thread
 from research_engine.library.library import Library
 from research_engine.library.shelves import Hit, Scope
 from research_engine.library.sync import Changes, sync
-from research_engine.records import Document, Lead
 from research_engine.sources.searcher import Found, Query
-from research_engine.threads import in_thread
 
 CHUNKS_A_LEAD = 10  # that are looked at, since one document may hold many of the best
 MOST_SPANS = 4

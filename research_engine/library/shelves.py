@@ -11,12 +11,12 @@ from typing import Literal
 
 from pydantic import TypeAdapter
 
-from research_engine.errors import UnreadableError
-from research_engine.events import now
+from research_engine.core.errors import UnreadableError
+from research_engine.core.events import now
+from research_engine.core.records import Document
 from research_engine.library.chunks import Chunk
 from research_engine.library.database import Database
 from research_engine.library.keywords import pairs
-from research_engine.records import Document
 from research_engine.retrieval.substance import is_word_list
 
 # `cache` holds the files of `--data-dir` that were never ingested.

@@ -9,15 +9,15 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from research_engine.core.records import Unread
+from research_engine.core.settings import Settings
 from research_engine.library.absence import deleted_and_away
 from research_engine.library.reading import Stamps, read_all
 from research_engine.library.shelves import Collection, Entry, Record, Scope, Shelves
-from research_engine.records import Unread
-from research_engine.settings import Settings
+from research_engine.readers import ocr
+from research_engine.readers.bundle import counted, kind_of
+from research_engine.readers.formats import NO_TEXT, reader_named_by
 from research_engine.sources.files import documents_in
-from research_engine.sources.readers import ocr
-from research_engine.sources.readers.bundle import counted, kind_of
-from research_engine.sources.readers.formats import NO_TEXT, reader_named_by
 
 COMMIT_SECONDS = 0.5
 _KEPT = "!"  # before a stamp: the file as it is now could not be read, and the text is an earlier one

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from watchfiles import awatch
 
-from research_engine.errors import ResearchError
+from research_engine.core.errors import ResearchError
+from research_engine.core.threads import in_thread
 from research_engine.library.absence import device_of
 from research_engine.library.library import DOCUMENTS, Library
 from research_engine.library.sync import sync
 from research_engine.sources.files import stamp_of
-from research_engine.threads import in_thread
 
 LOOK_SECONDS = 5  # for new roots, and drives that came or went
 SWEEP_SECONDS = 900  # a network drive tells of no change

@@ -4,10 +4,10 @@ import html
 from collections import Counter
 from collections.abc import Sequence
 
-from research_engine.assets import STATIC
 from research_engine.checking.checker import UNSURE
 from research_engine.checking.differences import marked_parts
-from research_engine.records import Audited
+from research_engine.core.assets import STATIC
+from research_engine.core.records import Audited
 
 
 def tally(sentences: Sequence[Audited]) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 import docx
 from markdown_it.tree import SyntaxTreeNode
 
-from research_engine.records import Result
+from research_engine.core.records import Result
 from research_engine.rendering.html import MARKDOWN
 
 

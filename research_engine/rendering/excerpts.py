@@ -4,9 +4,9 @@ import re
 import urllib.parse
 from dataclasses import dataclass
 
-from research_engine.records import Source
+from research_engine.core.addresses import is_url
+from research_engine.core.records import Source
 from research_engine.rendering.printed import Box
-from research_engine.sources.addresses import is_url
 
 
 @dataclass(frozen=True)

@@ -4,15 +4,15 @@ import contextlib
 import dataclasses
 from typing import Literal
 
-from research_engine.errors import ConflictError, ServiceError, UnreadableError
-from research_engine.records import Result
+from research_engine.core.errors import ConflictError, ServiceError, UnreadableError
+from research_engine.core.records import Result
+from research_engine.core.settings import Settings
+from research_engine.core.threads import in_thread
 from research_engine.rendering import references
 from research_engine.rendering.markdown import render
 from research_engine.rendering.names import by_file_names, is_upload
 from research_engine.runs.folder import RunFolder
-from research_engine.settings import Settings
 from research_engine.sources.browser import blank_page
-from research_engine.threads import in_thread
 
 Format = Literal["md", "markdown", "json", "html", "docx", "pdf", "bib", "bibtex", "ris", "csl"]
 

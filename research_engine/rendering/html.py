@@ -11,11 +11,10 @@ from collections.abc import Mapping
 
 from markdown_it import MarkdownIt
 
-from research_engine.assets import STATIC
-from research_engine.records import Claim, Result
+from research_engine.core.assets import STATIC
+from research_engine.core.records import Claim, Result
 from research_engine.rendering.excerpts import excerpt
-from research_engine.rendering.markdown import escape, named_blocks
-from research_engine.rendering.phrases import spoken
+from research_engine.rendering.markdown import named_blocks
 
 CONTEXT_CHARS = 600  # of a source on each side of a quote; a file to pass on must not hold whole documents
 MARKDOWN = MarkdownIt("js-default").disable("image")  # this preset escapes raw HTML
@@ -73,9 +72,9 @@ def _rendered(block: str) -> str:
     )
 
 
-def _fenced(position: int, claim: Claim) -> str:
+def _fenced(position: int, _: Claim, text: str) -> str:
     """Escaping takes control characters out of all text, so no text can forge these."""
-    return f"\x01{position}\x02{escape(spoken(claim))}\x03"
+    return f"\x01{position}\x02{text}\x03"
 
 
 def standalone(result: Result, texts: Mapping[int, str]) -> str:

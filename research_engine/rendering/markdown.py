@@ -8,11 +8,13 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from urllib.parse import quote
 
-from research_engine.records import Citation, Claim, Result, Role, Section, Source
+from research_engine.core.addresses import is_url, site_of
+from research_engine.core.records import Citation, Claim, Result, Role, Section, Source, Table
+from research_engine.readers.text import one_line
 from research_engine.rendering.names import by_file_names, is_upload
 from research_engine.rendering.phrases import caveats, phrases, spoken
-from research_engine.sources.addresses import is_url, site_of
-from research_engine.sources.readers.text import one_line
+from research_engine.retrieval.words import CODE_SPAN
+from research_engine.sources.filters import FILTERED
 
 _SPECIAL = re.compile(r"[\\`*\[\]|]|<(?=\S)|(?<![^\W_])_|_(?![^\W_])|~(?=~)|&(?=#?\w+;)|^[#>]|^[+-](?= |-|$)")
 _UNREAD_LISTED = 10
@@ -24,33 +26,45 @@ def escape(text: str) -> str:
     return re.sub(r"^(\d+)([.)](?: |$))", r"\1\\\2", _SPECIAL.sub(r"\\\g<0>", one_line(text)))
 
 
+def as_written(claim: Claim, cell: str = "") -> str:
+    """A claim, escaped but for its own code spans. In a table it stands without its `cell`'s names."""
+    if claim.verdict == "quoted":
+        return escape(spoken(claim))
+    parts = CODE_SPAN.split(one_line(spoken(claim).removeprefix(cell)))
+    spans = (span.replace("|", "\\|") if cell else span for span in parts[1::2])
+    # Escaping would take out a control character, so the place of each span is held by a backtick.
+    first, *rest = escape("`".join(part.replace("`", "'") for part in parts[::2])).split("\\`")
+    return first + "".join(f"`{span}`{text}" for span, text in zip(spans, rest, strict=True))
+
+
 def render(result: Result) -> str:
-    blocks = named_blocks(by_file_names(result, is_upload), lambda _, claim: cited_sentence(claim))
+    blocks = named_blocks(by_file_names(result, is_upload), lambda _, claim, text: _cited(claim, text))
     return "\n\n".join(block for _, block in blocks) + "\n"
 
 
-def named_blocks(result: Result, sentence: Callable[[int, Claim], str]) -> list[tuple[str, str]]:
-    """The report's parts in order. `sentence` writes a claim, given its position."""
+def named_blocks(result: Result, sentence: Callable[[int, Claim, str], str]) -> list[tuple[str, str]]:
+    """The report's parts in order. `sentence` writes a claim, given its position and its text."""
     return [(name, block) for name, block in _Report(result, sentence).blocks() if block]
 
 
 class _Report:
-    def __init__(self, result: Result, sentence: Callable[[int, Claim], str]) -> None:
+    def __init__(self, result: Result, sentence: Callable[[int, Claim, str], str]) -> None:
         self.result, self._sentence = result, sentence
         self.words = phrases(result.language)
         self.published = [claim for claim in result.claims if claim.published]
-        self._steps = itertools.count(1)  # numbered through the sections
 
     def blocks(self) -> Iterator[tuple[str, str]]:
         result = self.result
         yield "title", f"# {escape(result.question)}"
         yield "answer", "\n\n".join(filter(None, self._answer()))
         yield self._section("summary", [self._prose("summary")])
-        yield self._section("comparison", self._table())
-        yield self._section("findings", self._findings(), "\n\n")
+        if result.table and not any(section.table for section in result.sections):
+            yield self._section("comparison", self._table(result.table))
+        yield "findings", "\n\n".join(self._findings())
         yield self._section("disagreements", self._disagreements())
         yield self._section("gaps", self._gaps())
         yield self._section("conclusion", [self._prose("conclusion")])
+        yield self._section("closest", map(self._quoted, result.closest), "\n\n")
         yield self._section("evidence", self._evidence(), "\n\n")
         yield self._section("tried", self._attempts())
         yield self._section("sources", self._sources())
@@ -63,8 +77,8 @@ class _Report:
     def _answer(self) -> Iterator[str]:
         result, (before, after) = self.result, caveats(self.result)
         blocks = [b for section in result.sections if section.role == "answer" for b in self._body(section)]
-        yield " ".join(filter(None, [before, escape(result.error or ""), *blocks[:1]]))
-        yield from blocks[1:]
+        yield " ".join(filter(None, [before, escape(result.error or "")]))
+        yield from blocks
         yield escape(after)
 
     def _calculation(self, claim: Claim) -> Iterator[str]:
@@ -98,17 +112,21 @@ class _Report:
             i for section in self.result.sections if section.role == role for i in section.claims
         )
 
-    def _paragraph(self, claims: Iterable[int]) -> str:
-        return " ".join(self._sentence(i, self.result.claims[i]) for i in claims)
+    def _paragraph(self, claims: Iterable[int], cell: str = "") -> str:
+        known = self.result.claims
+        return " ".join(self._sentence(i, known[i], as_written(known[i], cell)) for i in claims)
 
     def _findings(self) -> Iterator[str]:
         for section in self.result.sections:
             if section.role == "findings":
                 if section.heading:
-                    yield f"### {escape(section.heading)}"
+                    yield f"## {escape(section.heading)}"
                 yield from self._body(section)
 
     def _body(self, section: Section) -> Iterator[str]:
+        if section.table:
+            yield "\n".join(self._table(section.table))
+            return
         if section.layout == "prose":
             for is_code, run in itertools.groupby(section.claims, section.code.__contains__):
                 claims = list(run)
@@ -122,16 +140,21 @@ class _Report:
                 for position in claims:
                     yield from filter(None, self._calculation(self.result.claims[position]))
             return
-        lines, marker = [], ""
+        lines, marker, steps, in_code = list[str](), "", itertools.count(1), False
         for position in section.claims:
             if position in section.code:
                 lines.append(textwrap.indent(f"\n{self._code(position)}\n", " " * len(marker)))
-            elif section.layout == "steps" and position in section.runs_on:
+            elif lines and position in section.runs_on and in_code:
+                lines.append(" " * len(marker) + self._paragraph([position]))
+            elif lines and position in section.runs_on:
                 lines[-1] += f" {self._paragraph([position])}"
             else:
-                marker = f"{next(self._steps)}. " if section.layout == "steps" else "- "
+                marker = f"{next(steps)}. " if section.layout == "steps" else "- "
                 lines.append(marker + self._paragraph([position]))
+            in_code = position in section.code
         yield "\n".join(lines).rstrip()
+        for position in section.claims:
+            yield from filter(None, self._calculation(self.result.claims[position]))
 
     def _code(self, position: int) -> str:
         """The fence is longer than any run of backticks within, so the code cannot close it."""
@@ -139,28 +162,32 @@ class _Report:
         fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", code))])
         return f"{fence}\n{code}\n{fence}"
 
-    def _table(self) -> Iterator[str]:
-        if table := self.result.table:
-            yield _row(["", *map(escape, table.criteria)])
-            yield _row(["---"] * (len(table.criteria) + 1))
-            for item, cells in zip(table.items, table.cells, strict=True):
-                texts = (self.words["empty_cell"] if i is None else self._paragraph([i]) for i in cells)
-                yield _row([f"**{escape(item)}**", *texts])
+    def _table(self, table: Table) -> Iterator[str]:
+        yield _row(["", *map(escape, table.criteria)])
+        yield _row(["---"] * (len(table.criteria) + 1))
+        for item, cells in zip(table.items, table.cells, strict=True):
+            texts = (
+                self.words["empty_cell"] if i is None else self._paragraph([i], f"{item}, {criterion}: ")
+                for criterion, i in zip(table.criteria, cells, strict=True)
+            )
+            yield _row([f"**{escape(item.replace('`', ''))}**", *texts])
 
     def _evidence(self) -> Iterator[str]:
         """Each set of quotes once, under the opening words of every sentence that rests on it."""
         backed: dict[tuple[Citation, ...], list[str]] = {}
         for claim in self.published:
-            words = claim.text.split()
+            words = claim.text.replace("`", "").split()
             opening = escape(" ".join(words[:8])) + " …" * (len(words) > 8)
             quotes = claim.citations[: _ROWS_QUOTED if claim.calculation else None]  # its table has them all
             backed.setdefault(tuple(quotes), []).append(f"**{claim.verdict.capitalize()}:** {opening}")
         for citations, openings in backed.items():
             if citations:
                 yield "\\\n".join(dict.fromkeys(openings))
-                for citation in citations:
-                    lines = [*(_as_table(citation) or [_quote(citation)]), f"— {self._place(citation)}"]
-                    yield "\n".join(f"> {line}".rstrip() for line in lines)
+                yield from map(self._quoted, citations)
+
+    def _quoted(self, citation: Citation) -> str:
+        lines = [*(_as_table(citation) or [_quote(citation)]), f"— {self._place(citation)}"]
+        return "\n".join(f"> {line}".rstrip() for line in lines)
 
     def _place(self, citation: Citation) -> str:
         source = self.result.sources[citation.source - 1]
@@ -202,7 +229,7 @@ class _Report:
                 named = dict.fromkeys([escape(source.title), _location(source.location)])
                 yield "- " + self.words["read"].format(source=", ".join(named))
             if result.status == "not_found" and not (result.sources or result.unread):
-                filtered = [note for note in result.notes if note.startswith(self.words["filtered"])]
+                filtered = [note for note in result.notes if note.startswith(FILTERED)]
                 yield from (f"- {line}" for line in [*map(escape, filtered)] or [self.words["no_results"]])
 
     def _sources(self) -> Iterator[str]:
@@ -249,14 +276,16 @@ class _Report:
             yield f"- {words['meaning']}"
         if any(claim.calculation for claim in self.published):
             yield f"- {words['computed']}"
-        if any(c.verdict in ("inferred", "unchecked") and not c.calculation for c in self.published):
+        if any(claim.verdict == "inferred" and not claim.calculation for claim in self.published):
+            yield f"- {words['inferred']}"
+        if verdicts["unchecked"]:
             yield f"- {words['outside']}"
 
 
-def cited_sentence(claim: Claim) -> str:
+def _cited(claim: Claim, text: str) -> str:
     numbers = "".join(f"[{number}]" for number in sorted({citation.source for citation in claim.citations}))
     mark = "" if claim.verdict in ("supported", "quoted") else f"*({claim.verdict})*"
-    return " ".join(filter(None, (escape(spoken(claim)), numbers, mark)))
+    return " ".join(filter(None, (text, numbers, mark)))
 
 
 def _quote(citation: Citation) -> str:

@@ -4,8 +4,8 @@ import dataclasses
 import re
 from collections.abc import Callable
 
-from research_engine.records import Result
-from research_engine.sources.addresses import is_url
+from research_engine.core.addresses import is_url
+from research_engine.core.records import Result
 
 _UPLOAD = re.compile(r"[/\\](?:uploads|library-files)[/\\][0-9a-f]{16}[/\\]")
 _PATH = re.compile(r"[/\\]|[A-Za-z]:\\")

@@ -4,8 +4,8 @@ import functools
 import tomllib
 from importlib import resources
 
-from research_engine.records import Claim, Result
-from research_engine.retrieval.pack import leans_back
+from research_engine.core.records import Claim, Result
+from research_engine.retrieval.sentences import leans_back
 
 
 @functools.cache
@@ -26,6 +26,8 @@ def spoken(claim: Claim) -> str:
 def caveats(result: Result) -> tuple[str, str]:
     """What stands before the answer, and after it: that there is none, or which part is missing."""
     words = phrases(result.language)
+    if result.unconfirmed and result.is_finished:
+        return words["unconfirmed"], ""
     if result.status == "partial" and result.gaps not in ([], [result.question]):
         return "", " ".join(words["missing"].format(question=gap) for gap in result.gaps)
     unread = words["some_unread"].format(count=len(result.unread)) * (

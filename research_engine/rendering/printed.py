@@ -7,7 +7,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 
-from research_engine.records import Word
+from research_engine.core.records import Word
 
 Box = tuple[int, int, int, int]  # left, top, right, bottom
 LEAST_RUN = 8  # letters that must match in a row, where the whole does not

@@ -6,10 +6,10 @@ import urllib.parse
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from research_engine.records import Source, Venue
+from research_engine.core.addresses import is_url
+from research_engine.core.records import Source, Venue
 from research_engine.rendering.names import base_name
 from research_engine.retrieval.words import fold
-from research_engine.sources.addresses import is_url
 
 _SPELLED = {
     "\\": r"\textbackslash{}",

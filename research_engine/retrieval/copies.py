@@ -2,9 +2,9 @@
 
 import re
 
-from research_engine import thresholds
-from research_engine.records import Document
-from research_engine.sources.addresses import site_of
+from research_engine.core import thresholds
+from research_engine.core.addresses import site_of
+from research_engine.core.records import Document
 
 _OFFICIAL = re.compile(r"\.(?:gov|edu|int|mil)(?:\.\w\w)?$|\.ac\.\w\w$|\.europa\.eu$|^docs?\.")
 

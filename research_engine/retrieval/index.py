@@ -2,20 +2,17 @@
 
 import bisect
 import hashlib
+import itertools
 import threading
 from collections.abc import Iterable
 
-from research_engine.records import Document, Passage
+from research_engine.core.addresses import page_key
+from research_engine.core.records import Document, Passage
 from research_engine.retrieval.copies import are_copies, fingerprint, preferred, works_of
 from research_engine.retrieval.keywords import Keywords
-from research_engine.retrieval.outline import commands_in, definitions_in
 from research_engine.retrieval.passages import passages, with_context
 from research_engine.retrieval.sentences import Span
 from research_engine.retrieval.substance import is_reference, is_word_list
-from research_engine.sources.addresses import page_key
-
-_COMMANDS = 4  # blocks and captions after one paragraph
-_DEFINITIONS = 40  # passages in which a list of them must end
 
 
 class Index:
@@ -24,6 +21,7 @@ class Index:
         self._known: dict[str, Document] = {}
         self._passages: list[Passage] = []
         self._rows: dict[Document, range] = {}
+        self._sections = [0]  # the row at which each begins, and the last ends
         self._marks: dict[Document, frozenset[int]] = {}
         self._lock = threading.Lock()
         self._keywords = Keywords()
@@ -55,15 +53,11 @@ class Index:
                 first = len(self._passages)
                 self._passages += (passage for passage in passages(document) if not is_reference(passage))
                 self._rows[document] = rows = range(first, len(self._passages))
+                for _, section in itertools.groupby(self._passages[first:], lambda p: p.headings):
+                    self._sections.append(self._sections[-1] + len(list(section)))
                 self._keywords_of(document).add((row, with_context(self._passages[row])) for row in rows)
                 self.documents.append(document)
         return kept
-
-    def remove(self, document: Document) -> None:
-        """It can be added again."""
-        with self._lock:
-            self._retire(document)
-            del self._rows[document]
 
     def _keywords_of(self, document: Document) -> Keywords:
         return self._word_lists if is_word_list(document) else self._keywords
@@ -81,34 +75,21 @@ class Index:
         rows = self._rows[document]
         return self._passages[rows.start : rows.stop]
 
-    def passages_near(self, sentence: Passage) -> list[Passage]:
-        """The passage that holds a sentence, and those on either side of it."""
-        rows, after = self._rows[sentence.document], self._row_after(sentence)
-        return self._passages[max(after - 2, rows.start) : min(after + 1, rows.stop)]
-
-    def passage_around(self, sentence: Passage) -> Passage:
-        return next((p for p in self.passages_near(sentence) if p.start <= sentence.start < p.end), sentence)
-
-    def commands_after(self, paragraph: Passage) -> list[Passage]:
-        return commands_in(paragraph, self.after(paragraph, _COMMANDS))
-
-    def definitions_after(self, paragraph: Passage) -> list[Passage]:
-        return definitions_in(paragraph, self.after(paragraph, _DEFINITIONS))
-
-    def after(self, passage: Passage, most: int) -> list[Passage]:
-        first = self._row_after(passage)
-        return self._passages[first : min(first + most, self._rows[passage.document].stop)]
-
-    def _row_after(self, passage: Passage) -> int:
+    def under_the_heading_of(self, passage: Passage) -> list[Passage]:
         rows = self._rows[passage.document]
-        return bisect.bisect_right(
-            self._passages, passage.start, rows.start, rows.stop, key=lambda p: p.start
-        )
+        row = bisect.bisect_left(self._passages, passage.start, rows.start, rows.stop, key=lambda p: p.start)
+        after = bisect.bisect_right(self._sections, row)
+        return self._passages[self._sections[after - 1] : self._sections[after]]
 
-    def search(self, query: str, limit: int, within: Document | None = None) -> list[Passage]:
+    def passage_at(self, document: Document, offset: int) -> Passage | None:
+        rows = self._rows[document]
+        after = bisect.bisect_right(self._passages, offset, rows.start, rows.stop, key=lambda p: p.start)
+        return self._passages[after - 1] if after > rows.start else None
+
+    def search(self, query: str, limit: int) -> list[Passage]:
         """The best passages by BM25."""
         with self._lock:
-            rows = self._rows[within] if within else range(len(self._passages))
+            rows = range(len(self._passages))
             found = self._keywords.search(query, limit, rows) or self._word_lists.search(query, 1, rows)
             return [self._passages[row] for row in found]
 

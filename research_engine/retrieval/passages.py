@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 from typing import Literal
 
-from research_engine.records import Document, Passage
+from research_engine.core.records import Document, Passage
+from research_engine.core.thresholds import PASSAGE_WORDS, QUOTE_CHARS
 from research_engine.retrieval.rows import cells_of, column_names, is_a_header_too, names_years
 from research_engine.retrieval.sentences import Span, bounded_spans, sentence_spans
-from research_engine.thresholds import PASSAGE_WORDS, QUOTE_CHARS
 
 Kind = Literal["prose", "item", "row", "code", "heading", "rule"]
 

@@ -4,7 +4,7 @@ import functools
 import re
 from collections.abc import Sequence
 
-from research_engine.sources.readers.tables import is_value, is_year
+from research_engine.readers.tables import is_value, is_year
 
 HEADER_ROWS = 4
 SCALE = re.compile(

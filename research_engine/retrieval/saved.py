@@ -4,10 +4,10 @@ import dataclasses
 import json
 from collections.abc import Iterable
 
-from research_engine.records import Citation, Document, Passage, Place, Source
+from research_engine.core.addresses import is_url
+from research_engine.core.records import Citation, Document, Passage, Place, Source
 from research_engine.retrieval.passages import passages, sentences
 from research_engine.runs.folder import RunFolder, layout_file
-from research_engine.sources.addresses import is_url
 
 
 def saved_documents(folder: RunFolder) -> list[Document]:

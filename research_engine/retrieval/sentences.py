@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from research_engine.thresholds import QUOTE_CHARS
+from research_engine.core.thresholds import QUOTE_CHARS
 
 Span = tuple[int, int]
 
@@ -21,6 +21,17 @@ _AFTER_ORDINAL = re.compile(
     r"(?:Januar|Februar|März|Mai|Juni|Juli|Oktober|Dezember|Jahrhundert|Jh)s?\b|(?:April|August|September|November)\b"
 )
 _IDENTIFIER = re.compile(r"[a-z]+[_A-Z]|[a-z]\w+\.\w\w|\w+\(\)")
+_LEANS_BACK = re.compile(
+    r"(?:(?:However|Thus|Also|Then|Later|But|So|In \w+|For example|\w+ly),? )?"
+    r"(?:he|she|it|they|his|her|its|their|this|these|those|such|that|both|"
+    r"the (?:latter|former)|otherwise|instead|er|sie|diese[rsmn]?)\b",
+    re.I,
+)
+
+
+def leans_back(sentence: str) -> bool:
+    """Whether a sentence opens with a word that points at the one before it."""
+    return bool(_LEANS_BACK.match(sentence))
 
 
 def sentence_spans(text: str, start: int = 0, end: int | None = None) -> Iterator[Span]:

@@ -2,9 +2,9 @@
 
 import re
 
-from research_engine.records import Document, Passage
+from research_engine.core.records import Document, Passage
+from research_engine.readers.text import REFERENCES
 from research_engine.retrieval.language import COMMON_WORDS
-from research_engine.sources.readers.text import REFERENCES
 
 _LITTLE_WORDS = frozenset().union(*COMMON_WORDS.values())
 _CITATION = re.compile(r"\b(?:19|20)\d\d[a-z]?\b|\bdoi\b|https?://|\bet al\b|\bpp\. ", re.I)

@@ -6,7 +6,10 @@ import unicodedata
 
 import snowballstemmer
 
+from research_engine.core.thresholds import SAME_WORDS
+
 CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+CODE_SPAN = re.compile("`([^`]+)`")
 _TOKEN = re.compile(rf"[{CJK}]+|\d+(?:[.,]\d+)*|[^\W\d_{CJK}]+")
 _IS_CJK = re.compile(f"[{CJK}]")
 _ACCENT = re.compile("[\u0300-\u036f]")
@@ -65,6 +68,12 @@ def overlap(part: frozenset[str], whole: frozenset[str]) -> float:
     return len(part & whole) / len(part) if part else 0.0
 
 
+def same_words(one: frozenset[str], other: frozenset[str]) -> bool:
+    """Two sentences that differ in a number or a negation are not the same, however alike."""
+    numbers = any(term[0].isdigit() or term in ("not", "no", "never") for term in one ^ other)
+    return not numbers and len(one & other) >= SAME_WORDS * len(one | other)
+
+
 def names(sentence: str) -> list[str]:
     """Runs of capitalised words. The sentence's first word counts only as part of a longer run."""
     runs: list[list[re.Match[str]]] = [[]]
@@ -86,9 +95,3 @@ def names(sentence: str) -> list[str]:
         if len(run) > 1 or (run and (run[0].start() > first_word or not run[0][0][1:].islower())):
             found.append(sentence[run[0].start() : run[-1].end()])
     return list(dict.fromkeys(found))
-
-
-def names_in(sentence: str, text: str) -> list[str]:
-    """The sentence's names that the text has too, in any case."""
-    lowered = text.lower()
-    return [name for name in names(sentence) if name.lower() in lowered]

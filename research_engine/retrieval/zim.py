@@ -3,13 +3,13 @@
 import itertools
 from collections.abc import Iterator
 
-from research_engine.errors import ServiceError, UnreadableError
-from research_engine.records import Document, Lead
+from research_engine.core.errors import ServiceError, UnreadableError
+from research_engine.core.records import Document, Lead
+from research_engine.core.threads import in_thread
 from research_engine.retrieval.language import COMMON_WORDS, detect
 from research_engine.retrieval.words import STOP_WORDS, names, terms
 from research_engine.sources.searcher import Found, Query
 from research_engine.sources.zim import ZimArchive
-from research_engine.threads import in_thread
 
 LEADS = 12
 MOST_WORDS = 10

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from research_engine.errors import StorageError, UnreadableError
+from research_engine.core.errors import StorageError, UnreadableError
 
 
 def write_text(path: Path, text: str) -> None:

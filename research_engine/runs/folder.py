@@ -20,10 +20,16 @@ from typing import Any, TypeVar, cast
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter
 
-from research_engine.connections import split_credentials
-from research_engine.errors import ConflictError, NotFoundError, StorageError, UnreadableError, UsageError
-from research_engine.events import Event, now
-from research_engine.records import RESULT_FORMAT, Request, Result, Source
+from research_engine.core.connections import split_credentials
+from research_engine.core.errors import (
+    ConflictError,
+    NotFoundError,
+    StorageError,
+    UnreadableError,
+    UsageError,
+)
+from research_engine.core.events import Event, now
+from research_engine.core.records import RESULT_FORMAT, Request, Result, Source
 from research_engine.runs.files import (
     append_line,
     as_json,

@@ -7,8 +7,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from research_engine.errors import NotFoundError, UnreadableError
-from research_engine.records import FINISHED
+from research_engine.core.errors import NotFoundError, UnreadableError
+from research_engine.core.records import FINISHED
 from research_engine.runs.folder import DELETED, REQUEST, RESULT, RunFolder
 
 _STATUS = re.compile(rb'\n  "status": "(\w+)",')

@@ -8,12 +8,12 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from research_engine.records import Document
+from research_engine.core.records import Document
+from research_engine.core.threads import in_thread, to_the_end
 from research_engine.runs.files import read_lines
 from research_engine.runs.folder import JOURNAL, RunFolder
-from research_engine.threads import in_thread, to_the_end
 
-JOURNAL_FORMAT = 3  # format 1 has the same keys, from a flow that made other model calls
+JOURNAL_FORMAT = 4  # earlier ones have the same keys, from flows that made other model calls
 
 _DOCUMENT = TypeAdapter(Document)
 
@@ -27,7 +27,7 @@ class Journal:
         lines = [line for line in lines if line.get("format") in range(1, JOURNAL_FORMAT + 1)]
         lines = [line for line in lines if {"key", "value"} <= line.keys()]
         self._entries = {line["key"]: line["value"] for line in lines}
-        self._earlier = [line["value"] for line in lines if line["format"] == 1]
+        self._earlier = [line["value"] for line in lines if line["format"] < JOURNAL_FORMAT]
         self._asked: Counter[str] = Counter()
 
     def earlier_sources(self) -> list[Document]:

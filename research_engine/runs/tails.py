@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from research_engine.events import Event
+from research_engine.core.events import Event
 from research_engine.runs.folder import EVENTS, RunFolder
 from research_engine.runs.history import run_folders
 

@@ -11,9 +11,9 @@ import shutil
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import TYPE_CHECKING
 
-from research_engine.connections import user_agent
-from research_engine.errors import ServiceError, UnreadableError
-from research_engine.settings import Settings
+from research_engine.core.connections import user_agent
+from research_engine.core.errors import ServiceError, UnreadableError
+from research_engine.core.settings import Settings
 from research_engine.sources.fetcher import MAX_PAGE_BYTES, Download
 
 if TYPE_CHECKING:

@@ -3,11 +3,11 @@
 import os
 from typing import Any
 
-from research_engine.errors import OutageError
-from research_engine.settings import Settings
+from research_engine.core.errors import OutageError
+from research_engine.core.settings import Settings
+from research_engine.core.threads import in_thread
 from research_engine.sources.searcher import Found, Pace, Query, web_leads
 from research_engine.sources.searxng import as_text
-from research_engine.threads import in_thread
 
 
 class DuckDuckGo:

@@ -10,16 +10,16 @@ from dataclasses import dataclass
 
 import httpx
 
-from research_engine.connections import split_credentials, tls_context, user_agent
-from research_engine.errors import UnreadableError
-from research_engine.settings import Settings
-from research_engine.sources.addresses import (
+from research_engine.core.addresses import (
     is_a_proxy_s_address,
     is_public_address,
     is_public_name,
     without_tracking,
 )
-from research_engine.threads import in_thread
+from research_engine.core.connections import split_credentials, tls_context, user_agent
+from research_engine.core.errors import UnreadableError
+from research_engine.core.settings import Settings
+from research_engine.core.threads import in_thread
 
 MAX_PAGE_BYTES = 20_000_000
 MAX_REDIRECTS = 8

@@ -10,15 +10,15 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from research_engine.errors import UnreadableError
-from research_engine.records import Document
+from research_engine.core.errors import UnreadableError
+from research_engine.core.records import Document
+from research_engine.core.settings import Settings
+from research_engine.readers.bundle import kind_of
+from research_engine.readers.file import MAX_FILE_BYTES, TOO_LARGE, File
+from research_engine.readers.formats import reader_named_by
 from research_engine.runs.folder import EVENTS, REQUEST
-from research_engine.settings import Settings
 from research_engine.sources import zotero
 from research_engine.sources.guard import read_guarded
-from research_engine.sources.readers.bundle import kind_of
-from research_engine.sources.readers.file import MAX_FILE_BYTES, TOO_LARGE, File
-from research_engine.sources.readers.formats import reader_named_by
 
 # Named as unread rather than counted, since a person would expect them to be read.
 _OTHER_DOCUMENTS = {".doc", ".ppt", ".msg", ".pages"}

@@ -2,8 +2,10 @@
 
 from urllib.parse import urlsplit
 
-from research_engine.records import Request
-from research_engine.sources.addresses import is_url
+from research_engine.core.addresses import is_url
+from research_engine.core.records import Request
+
+FILTERED = "The filters ruled out every result of a search. They allow only pages"
 
 
 def is_within(url: str, site: str) -> bool:

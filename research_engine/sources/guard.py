@@ -13,10 +13,10 @@ from typing import Any, cast
 
 import psutil
 
-from research_engine.errors import UnreadableError
-from research_engine.records import Document, PrintedPage
-from research_engine.settings import Settings
-from research_engine.sources.readers.ocr import find_tesseract
+from research_engine.core.errors import UnreadableError
+from research_engine.core.records import Document, PrintedPage
+from research_engine.core.settings import Settings
+from research_engine.readers.ocr import find_tesseract
 
 READERS = min(4, os.cpu_count() or 1)
 BYTES_A_SECOND = 200_000  # a large file gets more time
@@ -29,7 +29,7 @@ class OverLimitError(UnreadableError):
 class _Worker:
     def __init__(self) -> None:
         self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "research_engine.sources.readers.worker"],
+            [sys.executable, "-P", "-m", "research_engine.readers.worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from research_engine.records import Document
-from research_engine.settings import Settings
-from research_engine.sources import readers
-from research_engine.sources.addresses import without_tracking
+from research_engine import readers
+from research_engine.core.addresses import without_tracking
+from research_engine.core.records import Document
+from research_engine.core.settings import Settings
 from research_engine.sources.fetcher import Download
 
 LONGEST_PAUSE = 3600

@@ -7,21 +7,21 @@ from collections import defaultdict
 from collections.abc import Callable
 from urllib.parse import urlsplit
 
-from research_engine.connections import split_credentials
-from research_engine.errors import MovedError, ServiceError, UnreadableError
-from research_engine.records import Document, Lead
-from research_engine.settings import Settings
-from research_engine.sources.addresses import is_url, linked
+from research_engine.core.addresses import is_url, linked
+from research_engine.core.connections import split_credentials
+from research_engine.core.errors import MovedError, ServiceError, UnreadableError
+from research_engine.core.records import Document, Lead
+from research_engine.core.settings import Settings
+from research_engine.core.threads import in_thread
+from research_engine.readers.formats import NO_TEXT
+from research_engine.readers.shortfalls import NoTextError, SetupNote
 from research_engine.sources.browser import render
 from research_engine.sources.fetcher import BusyError, Download, allowed_hosts, fetch
 from research_engine.sources.guard import read_guarded
 from research_engine.sources.page_cache import PageCache
 from research_engine.sources.papers import with_full_text
-from research_engine.sources.readers.formats import NO_TEXT
-from research_engine.sources.readers.shortfalls import NoTextError, SetupNote
 from research_engine.sources.robots import Robots
 from research_engine.sources.walls import is_missing, is_placeholder, is_thin, wall_kind
-from research_engine.threads import in_thread
 
 AT_ONCE_PER_HOST = 2
 SECONDS_BETWEEN = 0.5  # the starts of two requests to one host; a fifth of it for the user's own

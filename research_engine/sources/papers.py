@@ -3,9 +3,9 @@
 import dataclasses
 from collections.abc import Awaitable, Callable
 
-from research_engine.errors import UnreadableError
-from research_engine.records import Document, Lead
-from research_engine.sources.addresses import linked
+from research_engine.core.addresses import linked
+from research_engine.core.errors import UnreadableError
+from research_engine.core.records import Document, Lead
 
 FULL_TEXT_CHARS = 12_000  # a landing page has less
 

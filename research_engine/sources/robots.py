@@ -8,10 +8,10 @@ from urllib.parse import urlsplit
 
 from protego import Protego
 
-from research_engine.connections import PRODUCT
-from research_engine.errors import UnreadableError
+from research_engine.core.connections import PRODUCT
+from research_engine.core.errors import UnreadableError
+from research_engine.core.threads import in_thread
 from research_engine.sources.fetcher import Download, StatusError
-from research_engine.threads import in_thread
 
 KEPT_SECONDS = 3600
 MOST_BYTES = 500_000

@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
-from research_engine.records import Document, Lead, Unread
-from research_engine.sources.addresses import is_url, page_key, site_of, without_tracking
-from research_engine.sources.readers.extract import doi_in, venue_of
-from research_engine.sources.readers.text import one_line
+from research_engine.core.addresses import is_url, page_key, site_of, without_tracking
+from research_engine.core.records import Document, Lead, Unread
+from research_engine.readers.extract import doi_in, venue_of
+from research_engine.readers.text import one_line
 
 _NUMBERS = ("volume", "number", "pages")
 

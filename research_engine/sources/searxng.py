@@ -11,9 +11,9 @@ from urllib.parse import urlsplit
 
 import httpx
 
-from research_engine.connections import split_credentials, tls_context, user_agent
-from research_engine.errors import OutageError, ServiceError
-from research_engine.settings import Settings
+from research_engine.core.connections import split_credentials, tls_context, user_agent
+from research_engine.core.errors import OutageError, ServiceError
+from research_engine.core.settings import Settings
 from research_engine.sources.searcher import Found, Pace, Query, web_leads
 
 BROAD_QUERY = "history"  # any engine that works finds something

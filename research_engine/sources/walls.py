@@ -2,7 +2,7 @@
 
 import re
 
-from research_engine.records import Document
+from research_engine.core.records import Document
 
 WALL_WORDS = 700  # a longer page has content of its own
 THIN_CHARS = 200

@@ -1,6 +1,6 @@
 """The web's search service."""
 
-from research_engine.settings import Settings
+from research_engine.core.settings import Settings
 from research_engine.sources.duckduckgo import DuckDuckGo
 from research_engine.sources.searcher import Searcher
 from research_engine.sources.searxng import SearXNG

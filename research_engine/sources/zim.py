@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from research_engine.errors import UnreadableError, UsageError
-from research_engine.records import Document
-from research_engine.settings import Settings
+from research_engine.core.errors import UnreadableError, UsageError
+from research_engine.core.records import Document
+from research_engine.core.settings import Settings
+from research_engine.readers.text import one_line
 from research_engine.sources.guard import read_guarded
-from research_engine.sources.readers.text import one_line
 
 _PARAGRAPH = re.compile(r"<p\b[^<>]*+>((?:(?!<p\b).){0,3000}?)</p>", re.S)
 

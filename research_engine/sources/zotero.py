@@ -6,9 +6,9 @@ import re
 import sqlite3
 from pathlib import Path
 
-from research_engine.records import Document, Venue, VenueKind
-from research_engine.sources.readers.extract import doi_in, year_in
-from research_engine.sources.readers.text import one_line
+from research_engine.core.records import Document, Venue, VenueKind
+from research_engine.readers.extract import doi_in, year_in
+from research_engine.readers.text import one_line
 
 _KEY = re.compile("[A-Z0-9]{8}")
 _VENUES: dict[str, VenueKind] = {

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from research_engine.checking.quantities import MONTHS
-from research_engine.records import Document, Passage
+from research_engine.core.records import Document, Passage
+from research_engine.readers.tables import MISSING, is_year
 from research_engine.retrieval.passages import passages
 from research_engine.retrieval.rows import SCALE, cells_of, column_names, without_scale
 from research_engine.retrieval.sentences import split_sentences
-from research_engine.sources.readers.tables import MISSING, is_year
 from research_engine.tables.values import Figure, figure_in, has_decimal_commas, looks_dated
 
 Kind = Literal["number", "date", "text"]

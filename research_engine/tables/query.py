@@ -8,9 +8,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from research_engine.records import Condition, Plan
+from research_engine.core.records import Condition, Plan
+from research_engine.readers.tables import MISSING
 from research_engine.retrieval.words import stem, tokens
-from research_engine.sources.readers.tables import MISSING
 from research_engine.tables.grid import Grid, Row
 from research_engine.tables.values import figure_in, readings
 

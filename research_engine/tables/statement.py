@@ -4,7 +4,7 @@ import dataclasses
 import re
 from collections.abc import Sequence
 
-from research_engine.records import Calculation, Condition, Finding, Plan, Verdict
+from research_engine.core.records import Calculation, Condition, Finding, Plan, Verdict
 from research_engine.rendering.phrases import phrases
 from research_engine.tables.grid import Grid, Row
 from research_engine.tables.query import Cell, PlanError, aggregate, dates_in, figures, ranked, selected

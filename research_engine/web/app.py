@@ -9,9 +9,9 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
-from research_engine.assets import STATIC
-from research_engine.records import Request
-from research_engine.settings import Settings
+from research_engine.core.assets import STATIC
+from research_engine.core.records import Request
+from research_engine.core.settings import Settings
 from research_engine.web.desk import Desk
 from research_engine.web.faults import DOCUMENTED, handle_faults
 from research_engine.web.gate import Gate

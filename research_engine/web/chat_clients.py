@@ -5,14 +5,14 @@ import re
 import textwrap
 from collections.abc import Sequence
 
+from research_engine.chat.history import RECENT_CHARS, history_of
+from research_engine.core.addresses import is_url
 from research_engine.engine import Engine
+from research_engine.flow.plan import read_message
 from research_engine.inference.chat import Call, Reply
-from research_engine.intent import read_intent
+from research_engine.readers.text import one_line
 from research_engine.retrieval.words import terms
-from research_engine.sources.addresses import is_url
-from research_engine.sources.readers.text import one_line
 
-RECENT_CHARS = 200
 _SOURCES = re.compile(r"^\d+\. .*$", re.M)
 
 
@@ -40,13 +40,12 @@ async def standing_alone(
     shareable = not web or (body and listed and all(is_url(line.split()[-1].strip("<>")) for line in listed))
     prose = (line for line in (body or answer).split("\n") if line.strip() and not line.startswith("#"))
     opening = re.sub(r" ?\[\d+\]", "", next(prose, "")[: 10 * RECENT_CHARS]) if shareable else ""
-    before = one_line(
-        " ".join([*(question[-RECENT_CHARS:] for question in asked[-2:]), opening[:RECENT_CHARS]])
-    )
+    before = history_of(list(map(one_line, asked)), one_line(opening))
 
     async def ask(call: Call) -> Reply:
         return await (await engine.models(lambda _: None)).writer.complete(call)
 
-    intent = await read_intent(message, ask, before)
-    whole = " ".join([*(own.question for own in intent.asks), intent.wish]).strip()
-    return message if (terms(whole) - terms(message)).isdisjoint(terms(before)) else whole
+    task = await read_message(message, None, ask, before)
+    if (terms(task.question) - terms(message)).isdisjoint(terms(before)):
+        return message
+    return f"{task.question} {message}" if task.kind in ("rewrite", "rewrite-report") else task.question

@@ -13,14 +13,14 @@ from starlette.requests import Request as HttpRequest
 
 from research_engine.chat import reply
 from research_engine.chat.conversation import Conversation, Turn
+from research_engine.core.errors import ConflictError, OutageError, ResearchError
+from research_engine.core.events import Listener, now
+from research_engine.core.records import Request, Result
+from research_engine.core.threads import in_thread
 from research_engine.engine import Engine, Job
-from research_engine.errors import ConflictError, OutageError, ResearchError
-from research_engine.events import Listener, now
 from research_engine.library.watching import Watcher
-from research_engine.records import Request, Result
 from research_engine.runs.folder import RESULT, RunFolder, new_id
 from research_engine.runs.history import Entry, entry_of, run_with_id
-from research_engine.threads import in_thread
 from research_engine.web.offer import Offer, Question
 from research_engine.web.queue import Queue
 from research_engine.web.shelving import Shelver

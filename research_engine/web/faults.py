@@ -11,8 +11,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from research_engine import errors
-from research_engine.request import too_long
+from research_engine.core import errors
+from research_engine.engine.request import too_long
 from research_engine.web.pages import error_page, wants_a_page
 
 _STATUSES: list[tuple[type[Exception], int]] = [

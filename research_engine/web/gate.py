@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from research_engine.settings import Settings
+from research_engine.core.settings import Settings
 from research_engine.web.faults import error_response
 from research_engine.web.passes import Passes
 

@@ -14,18 +14,18 @@ from mcp.server.mcpserver.exceptions import ToolError
 
 from research_engine.checking.checker import Checker
 from research_engine.checking.loading import load_checker
-from research_engine.errors import ResearchError, UsageError
-from research_engine.events import Event
-from research_engine.recheck import recheck
-from research_engine.records import Depth, Result
-from research_engine.request import checked_question
+from research_engine.core.addresses import is_url
+from research_engine.core.errors import ResearchError, UsageError
+from research_engine.core.events import Event
+from research_engine.core.records import Depth, Result
+from research_engine.core.threads import in_thread
+from research_engine.engine.recheck import recheck
+from research_engine.engine.request import checked_question
+from research_engine.readers.text import clean
 from research_engine.runs.files import read_lines
 from research_engine.runs.folder import EVENTS
-from research_engine.sources.addresses import is_url
 from research_engine.sources.files import read_file
-from research_engine.sources.readers.text import clean
 from research_engine.sources.searcher import Query
-from research_engine.threads import in_thread
 from research_engine.web.desk import Desk
 from research_engine.web.offer import Offer, Question
 

@@ -6,11 +6,11 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from research_engine.errors import ForbiddenError
-from research_engine.records import Depth, ReportPlan, Request
-from research_engine.request import MAX_QUESTION_CHARS, settle, settle_sources
+from research_engine.core.errors import ForbiddenError
+from research_engine.core.records import Depth, ReportPlan, Request
+from research_engine.core.settings import Settings
+from research_engine.engine.request import MAX_QUESTION_CHARS, settle, settle_sources
 from research_engine.runs.folder import storable
-from research_engine.settings import Settings
 from research_engine.sources.fetcher import allowed_hosts
 from research_engine.web.uploads import Uploads
 

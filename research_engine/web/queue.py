@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
-from research_engine.errors import QueueFullError
+from research_engine.core.errors import QueueFullError
 
 
 class Queue:

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, Literal
 
-from research_engine.errors import ConflictError, NotFoundError, ResearchError, UnreadableError
+from research_engine.core.errors import ConflictError, NotFoundError, ResearchError, UnreadableError
+from research_engine.core.threads import started
 from research_engine.library import collected
 from research_engine.library.library import DOCUMENTS, Library
 from research_engine.library.shelves import Entry, Scope
 from research_engine.library.sync import sync
-from research_engine.threads import started
 from research_engine.web.uploads import Uploads, safe_name
 
 EMBED_WAIT_SECONDS = 3600  # behind other uploads

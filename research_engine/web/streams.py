@@ -8,7 +8,7 @@ from typing import Any
 
 from fastapi.sse import KEEPALIVE_COMMENT, EventSourceResponse, format_sse_event
 
-from research_engine.threads import in_thread
+from research_engine.core.threads import in_thread
 
 POLL_SECONDS = 0.2
 KEEPALIVE_SECONDS = 15

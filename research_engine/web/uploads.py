@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import BinaryIO
 
 from research_engine.chat.conversation import OPENING
-from research_engine.errors import NotFoundError
+from research_engine.core.errors import NotFoundError
+from research_engine.readers.text import one_line
 from research_engine.runs.files import storage_error
 from research_engine.runs.folder import REQUEST
-from research_engine.sources.readers.text import one_line
 
 UNUSED_SECONDS = 86_400
 _ID = re.compile("[0-9a-f]{16}")

@@ -7,13 +7,12 @@ from fastapi import APIRouter, Form, UploadFile
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
-from research_engine.errors import QueueFullError, ResearchError, UsageError
-from research_engine.records import Audit, Citation, Depth, Evaluation, Result
-from research_engine.request import checked_question
-from research_engine.retrieval.pack import same_words
-from research_engine.retrieval.words import terms
+from research_engine.core.errors import QueueFullError, ResearchError, UsageError
+from research_engine.core.records import Audit, Citation, Depth, Evaluation, Result
+from research_engine.core.threads import in_thread
+from research_engine.engine.request import checked_question
+from research_engine.retrieval.words import same_words, terms
 from research_engine.runs.folder import SUMMARY
-from research_engine.threads import in_thread
 from research_engine.web.desk import TheDesk
 from research_engine.web.offer import Question
 

@@ -12,9 +12,9 @@ from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
 from research_engine.chat.conversation import Conversation, Listed, Turn, conversations, follow_ups
-from research_engine.errors import ConflictError, ResearchError
-from research_engine.request import MAX_QUESTION_CHARS
-from research_engine.threads import in_thread
+from research_engine.core.errors import ConflictError, ResearchError
+from research_engine.core.threads import in_thread
+from research_engine.engine.request import MAX_QUESTION_CHARS
 from research_engine.web.desk import Desk, Pending, TheDesk, Unanswered
 from research_engine.web.offer import Sources, UploadIds, source_names
 

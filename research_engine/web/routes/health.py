@@ -8,13 +8,13 @@ from typing import Literal
 from fastapi import APIRouter
 from pydantic import BaseModel
 
-from research_engine.errors import ResearchError, ServiceError
+from research_engine.core.errors import ResearchError, ServiceError
 from research_engine.inference.endpoint import describe, running_server
 from research_engine.inference.store import ModelStore
 from research_engine.library.collected import sizes
 from research_engine.library.library import DOCUMENTS
+from research_engine.readers import ocr
 from research_engine.sources import browser
-from research_engine.sources.readers import ocr
 from research_engine.sources.searxng import SearXNG
 from research_engine.web.desk import Desk, TheDesk
 from research_engine.web.offer import MOST_UPLOADS, source_names

@@ -8,14 +8,14 @@ from typing import Annotated
 from fastapi import APIRouter, Query, UploadFile
 from fastapi import Path as Segment
 
-from research_engine.errors import NotFoundError, UnreadableError
+from research_engine.core.errors import NotFoundError, UnreadableError
+from research_engine.core.threads import in_thread
 from research_engine.library import collected
 from research_engine.library.library import DOCUMENTS
 from research_engine.library.memory import MEMORIES
 from research_engine.library.results import LibraryResult, ranked_results
 from research_engine.library.shelves import Entry
 from research_engine.retrieval.words import fold
-from research_engine.threads import in_thread
 from research_engine.web.desk import Desk, TheDesk
 from research_engine.web.shelving import Indexing, SameName
 

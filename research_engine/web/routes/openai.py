@@ -10,11 +10,11 @@ from fastapi import APIRouter
 from fastapi.responses import Response
 from pydantic import BaseModel, Field
 
-from research_engine.errors import NotFoundError, ResearchError, UsageError
-from research_engine.events import Event
-from research_engine.records import Depth, Request, Result
+from research_engine.core.errors import NotFoundError, ResearchError, UsageError
+from research_engine.core.events import Event
+from research_engine.core.records import Depth, Request, Result
+from research_engine.engine.request import checked_question
 from research_engine.rendering.markdown import escape
-from research_engine.request import checked_question
 from research_engine.web.chat_clients import chore_reply, standing_alone
 from research_engine.web.desk import Desk, TheDesk
 from research_engine.web.faults import openai_error, status_of

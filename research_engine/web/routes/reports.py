@@ -8,15 +8,15 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from fastapi.responses import FileResponse, HTMLResponse, PlainTextResponse, Response
 
-from research_engine.errors import ForbiddenError, NotFoundError, UnreadableError
-from research_engine.records import Source
+from research_engine.core.errors import ForbiddenError, NotFoundError, UnreadableError
+from research_engine.core.records import Source
+from research_engine.core.threads import in_thread
 from research_engine.rendering.excerpts import Excerpt, Printed, excerpt
 from research_engine.rendering.exports import ALIASES, MEDIA_TYPES, Format, export, file_name
 from research_engine.rendering.html import MARKDOWN, fragment
 from research_engine.rendering.names import by_file_names
 from research_engine.rendering.printed import marks
 from research_engine.runs.folder import DRAFT, RunFolder, page_file
-from research_engine.threads import in_thread
 from research_engine.web.desk import TheDesk
 
 router = APIRouter(prefix="/api/runs/{run_id}", tags=["reports"])

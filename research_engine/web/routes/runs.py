@@ -8,15 +8,15 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Query
 from fastapi.responses import Response
 
-from research_engine.changes import asked_again
 from research_engine.chat.conversation import delete_run, follow_ups
-from research_engine.errors import ConflictError, UnreadableError
-from research_engine.records import ReportPlan, Result
+from research_engine.core.errors import ConflictError, UnreadableError
+from research_engine.core.records import ReportPlan, Result
+from research_engine.core.threads import in_thread
+from research_engine.engine.changes import asked_again
 from research_engine.runs.files import read_lines
 from research_engine.runs.folder import EVENTS, RESULT, RunFolder
 from research_engine.runs.history import history
 from research_engine.runs.tails import Tail, Tails
-from research_engine.threads import in_thread
 from research_engine.web.desk import RunState, TheDesk
 from research_engine.web.offer import Question
 from research_engine.web.streams import STREAM, message, polled, stream

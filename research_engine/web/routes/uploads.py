@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, UploadFile
 
-from research_engine.errors import UnreadableError
+from research_engine.core.errors import UnreadableError
 from research_engine.sources.files import read_file
 from research_engine.web.desk import TheDesk
 from research_engine.web.uploads import Upload

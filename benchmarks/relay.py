@@ -1,0 +1,52 @@
+"""A model server that is played by hand, or by a model that no server here can run.
+
+    python -m benchmarks.relay FOLDER PORT
+
+Each call is written to FOLDER/N.prompt, and answered with FOLDER/N.reply once that exists. A turn that
+continues the call before it is written alone. Set LLM_BASE_URL to it, and LLM_IDLE_TIMEOUT high.
+"""
+
+import json
+import sys
+import time
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+from typing import Any, ClassVar
+
+from research_engine.inference.llama import DEFAULT_CONTEXT
+
+
+class Relay(BaseHTTPRequestHandler):
+    folder: ClassVar[Path]
+    said: ClassVar[list[dict[str, str]]] = []
+
+    def do_GET(self) -> None:
+        context = {"default_generation_settings": {"n_ctx": DEFAULT_CONTEXT}, "total_slots": 1}
+        self._send("application/json", json.dumps({"data": [{"id": "relay"}], **context}))
+
+    def do_POST(self) -> None:
+        messages = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["messages"]
+        new = messages[len(self.said) :] if messages[: len(self.said)] == self.said else messages
+        prompt = self.folder / f"{len(list(self.folder.glob('*.prompt'))) + 1}.prompt"
+        prompt.write_text("\n\n".join(f"<{m['role']}>\n{m['content']}" for m in new), encoding="utf-8")
+        while not ((reply := prompt.with_suffix(".reply")).exists() and reply.stat().st_size):
+            time.sleep(0.5)
+        text = reply.read_text(encoding="utf-8").strip()
+        Relay.said = [*messages, {"role": "assistant", "content": text}]
+        chunk: dict[str, Any] = {
+            "choices": [{"delta": {"content": text}, "finish_reason": "stop"}],
+            "timings": {},
+        }
+        self._send("text/event-stream", f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n")
+
+    def _send(self, kind: str, body: str) -> None:
+        self.send_response(200)
+        self.send_header("Content-Type", kind)
+        self.end_headers()
+        self.wfile.write(body.encode())
+
+
+if __name__ == "__main__":
+    Relay.folder = Path(sys.argv[1])
+    Relay.folder.mkdir(parents=True, exist_ok=True)
+    HTTPServer(("127.0.0.1", int(sys.argv[2])), Relay).serve_forever()

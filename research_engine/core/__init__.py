@@ -1,0 +1,1 @@
+"""What every other package shares: records, events, settings, errors and the tuned numbers."""

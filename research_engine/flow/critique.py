@@ -1,0 +1,62 @@
+"""Critique: in the writer's conversation, how well could the asker act on it, and what is still open?"""
+
+import re
+import statistics
+from dataclasses import dataclass
+
+from research_engine.checking.audit import grounding_score
+from research_engine.core.errors import ContextOverflowError
+from research_engine.core.records import Evaluation, Scores
+from research_engine.flow.draft import Draft
+from research_engine.flow.prompts import PROMPTS
+from research_engine.flow.services import Services
+from research_engine.flow.write import Answer
+from research_engine.inference.chat import Call
+from research_engine.inference.reply_text import fields_in
+from research_engine.retrieval.words import same_words, terms
+
+
+@dataclass(frozen=True)
+class Review:
+    mark: int | None = None
+    open: tuple[str, ...] = ()
+
+
+async def critique(answer: Answer, services: Services) -> Review:
+    if not any(finding.published for _, finding in answer.checked):
+        return Review()
+    services.events.emit("critique", "started", "Looking for what is still open")
+    dropped = sum(not (finding.published or said.only_introduces) for said, finding in answer.checked)
+    removed = f" {dropped} of its sentences failed the check and were removed." * bool(dropped)
+    try:
+        reply = await services.writer.ask(
+            "critique", Call(answer.followed_by(PROMPTS.text("critique", removed=removed)), 80)
+        )
+    except ContextOverflowError:
+        return Review()
+    fields = fields_in(reply.text)
+    mark = re.match(r"10|[1-9]", "".join(fields["mark"]))
+    asked = terms(answer.task.question)  # a weak critic only repeats it
+    still_open = (
+        line for line in fields["open"][:1] if line[-1] in "?？" and not same_words(terms(line), asked)
+    )
+    return Review(int(mark[0]) if mark else None, tuple(still_open))
+
+
+def evaluation_of(draft: Draft, review: Review) -> Evaluation:
+    """A model is a kind judge of its own work, so its mark counts only as far as that work stood."""
+    findings, gaps = draft.findings, [*draft.missing, *draft.gaps]
+    if (grounding := grounding_score(findings)) is None or not draft.published:
+        return Evaluation(None, None, [], [], gaps, "There was no answer to review.")
+    standing = sum(finding.verdict != "quoted" or finding.is_code for finding in draft.published) / len(
+        findings
+    )
+    served = (review.mark or 10) / 10 * (1 if draft.status == "answered" else 0.5)
+    shares = served, served * standing / (1 + len(gaps) / 2), standing
+    relevance, completeness, clarity = (max(1, round(10 * share)) for share in shares)
+    scores = Scores(relevance, completeness, clarity, grounding)
+    issues = [
+        f"Removed: “{finding.text}” ({finding.reason})" for finding in findings if not finding.published
+    ]
+    fixes = [f"Find a source for: {gap}" for gap in gaps]
+    return Evaluation(scores, round(statistics.fmean(vars(scores).values()), 2), issues, fixes, gaps)

@@ -1,0 +1,109 @@
+"""Plan: one short call reads the message, and words the searches before any source is seen."""
+
+import dataclasses
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from research_engine.core.records import Passage, ReportPlan, Request
+from research_engine.flow.prompts import PROMPTS
+from research_engine.inference.chat import Call, Reply
+from research_engine.inference.reply_text import fields_in
+from research_engine.retrieval.language import NAMES, detect
+
+Remark = Literal["note", "greeting", "thanks", "bye", "identity", "insult"]
+Kind = Literal["question", "advice", "summary", "differences", "rewrite", "rewrite-report", Remark]
+Ask = Callable[[Call], Awaitable[Reply]]
+
+MESSAGE_CHARS = 2000  # of its end, where the question follows pasted material
+MOST_SEARCHES = 3
+MOST_SECTIONS = 6
+_KINDS: dict[str, Kind] = {kind: kind for kind in get_args(Kind)}
+_CATEGORIES = {"science": "science", "news": "news", "software": "it"}  # SearXNG's
+
+
+@dataclass(frozen=True)
+class Task:
+    """Something to answer."""
+
+    message: str  # as it was typed
+    question: str  # standing alone
+    kind: Kind = "question"
+    searches: tuple[str, ...] = ()
+    category: str | None = None
+    follows_up: bool = False  # the message alone may not say what it is about
+    private: bool = False  # whoever worded the question and searches had seen local text
+    cited: tuple[Passage, ...] = ()  # by the answer that it follows up
+    earlier: str = ""  # the text to rewrite
+    heading: str | None = None  # if it is one section of a report
+    words: int | None = None
+    wishes: tuple[str, ...] = ()
+
+    @property
+    def is_on_whole_documents(self) -> bool:
+        return self.kind in ("summary", "differences")
+
+    @property
+    def queries(self) -> list[str]:
+        return list(dict.fromkeys([self.question, *self.searches]))
+
+
+async def read_message(message: str, language: str | None, ask: Ask, history: str = "") -> Task:
+    said = f"{history}\nMessage: {message[-MESSAGE_CHARS:]}" if history else message[-MESSAGE_CHARS:]
+    if others := sorted({detect(message), language or "en"} - {"en"}):
+        said += f"\n(Keep the question's language. Search in English, and in {NAMES[others[0]]}.)"
+    reply = await ask(Call(PROMPTS.messages("plan", message=said), 160))
+    fields = fields_in(reply.text if reply.finished else reply.text.rpartition("\n")[0])
+    kind, field = (
+        "".join(fields[name][:1]).lower().strip(".").partition(" ")[0] for name in ("kind", "field")
+    )
+    kind = "question" if kind.startswith("rewrite") and not history else kind
+    return Task(
+        message,
+        next(iter(fields["question"]), message),
+        _KINDS.get(kind, "question"),
+        tuple(fields["search"][:MOST_SEARCHES]),
+        _CATEGORIES.get(field),
+        follows_up=bool(history),
+    )
+
+
+def categories_for(task: Task, request: Request) -> tuple[str, ...]:
+    """Those that were asked for. Else a field's engines join the general ones."""
+    if request.categories or request.engines or not (request.web and task.category):
+        return request.categories
+    return "general", task.category
+
+
+async def outline(task: Task, request: Request, ask: Ask) -> ReportPlan:
+    fields = fields_in((await ask(Call(PROMPTS.messages("outline", message=task.message), 160))).text)
+    words = "".join(fields["words"][:1])
+    compared = tuple(fields["compared"][:MOST_SECTIONS]) if fields["compared"][1:] else ()
+    return ReportPlan(
+        task.message,
+        tuple(heading[:300] for heading in fields["section"][:MOST_SECTIONS] or [task.question]),
+        task.searches,
+        "comparison" if compared else "explanation",
+        compared,
+        categories_for(task, request),
+        words=request.words or (min(int(words), 10_000) if words.isdecimal() else 0),
+    )
+
+
+def approved(plan: ReportPlan) -> Task:
+    wishes = {
+        f"Form: {plan.form}.": plan.form != "explanation",
+        f"Compare: {', '.join(plan.compared)}.": plan.compared,
+        f"Layout: {plan.layout}.": plan.layout != "prose",
+        f"Make {plan.points} points in all.": plan.points,
+        f"The reader is: {plan.audience}.": plan.audience,
+    }
+    wanted = tuple(wish for wish, given in wishes.items() if given)
+    return Task(plan.question, plan.question, searches=plan.searches, words=plan.words or None, wishes=wanted)
+
+
+def section_of(task: Task, heading: str, plan: ReportPlan) -> Task:
+    searches = (heading, *(f"{thing} {heading}" for thing in plan.compared))
+    words = task.words and max(task.words // (len(plan.sections) + 1), 20)
+    question = f"{heading}: {task.question}"
+    return dataclasses.replace(task, question=question, searches=searches, heading=heading, words=words)

@@ -1,0 +1,108 @@
+"""From checked sentences to the pieces that a reader gets. The model's own structure stays."""
+
+import dataclasses
+import itertools
+from collections import Counter
+from collections.abc import Sequence
+
+from research_engine.checking.exact import novelty
+from research_engine.checking.findings import quotation, repeats, withheld
+from research_engine.core import thresholds
+from research_engine.core.records import Finding, Layout, Passage, Role
+from research_engine.flow.draft import Piece
+from research_engine.flow.write import Answer
+from research_engine.retrieval.outline import plain_heading
+from research_engine.retrieval.passages import with_context
+from research_engine.retrieval.sentences import leans_back
+from research_engine.retrieval.words import overlap, terms
+
+LEAST_FACTS = 3  # from which a draft is judged as a whole
+QUOTED_SECTIONS = 2
+
+
+def opening_of(answer: Answer) -> Finding | None:
+    """The sentence that was written to answer the question."""
+    return next((f for said, f in answer.checked if f.published or not said.only_introduces), None)
+
+
+def holds(answer: Answer) -> bool:
+    """Whether most of its facts passed. If not, the model has misread the sources, and its advice is void."""
+    facts = [f for said, f in answer.checked if f.verdict != "inferred" and not said.only_introduces]
+    return len(facts) < LEAST_FACTS or 2 * sum(finding.published for finding in facts) >= len(facts)
+
+
+def opens_well(answer: Answer) -> bool:
+    """True also where nothing was claimed."""
+    opening = opening_of(answer)
+    return opening is None or (opening.published and (opening.verdict != "inferred" or holds(answer)))
+
+
+def pieces_of(answer: Answer, opens: bool, earlier: Sequence[Finding], allow_unverified: bool) -> list[Piece]:
+    """With `opens`, it is the answer to the message. What repeats an `earlier` finding is left out."""
+    if not (holds(answer) or allow_unverified):
+        return _in_the_sources_words(answer, opens)
+    task, pieces, said_before = answer.task, list[Piece](), list(earlier)
+    role: Role = "answer" if opens else "findings"
+    heading = task.heading
+    for block, group in itertools.groupby(answer.checked, lambda entry: entry[0].block):
+        findings: list[Finding] = []
+        for _, finding in group:
+            if allow_unverified:
+                findings.append(dataclasses.replace(finding, published=True))
+            elif not finding.published and opens and finding is opening_of(answer):
+                findings += [finding, *map(quotation, _on_the_same_point(finding))]
+            elif finding.cell or finding.is_code or not (finding.published and repeats(finding, said_before)):
+                findings += _after(finding, findings[-1:])
+            said_before += findings[-1:]
+        if any(piece.published for piece in pieces) or not (opens or task.heading):
+            heading = _sound(block.heading, answer) or heading
+            role = "findings" if heading else role
+        pieces.append(Piece(task.question, role, heading, block.layout, tuple(findings)))
+        heading = None if pieces[-1].published else heading
+    return pieces
+
+
+def _in_the_sources_words(answer: Answer, opens: bool) -> list[Piece]:
+    """Scraps of a failed draft would mislead. Its opening may stand, above the sections that it drew on."""
+    question, opening = answer.task.question, opening_of(answer) if opens and opens_well(answer) else None
+    findings = tuple(
+        f if f is opening else withheld(f, "most of the draft failed") for _, f in answer.checked
+    )
+    pieces = [Piece(question, "answer" if opens else "findings", findings=findings)]
+    near = (quote for f in findings for quote in f.evidence[:1] if _on_the_same_point(f))
+    for (document, headings), _ in Counter((quote.document, quote.headings) for quote in near).most_common(
+        QUOTED_SECTIONS
+    ):
+        heading: str | None = answer.task.heading or plain_heading("".join(headings[-1:]) or document.title)
+        for passage in (
+            p for p in answer.evidence.passages if (p.document, p.headings) == (document, headings)
+        ):
+            layout: Layout = "bullets" if passage.kind in ("item", "row") else "prose"
+            pieces.append(Piece(question, "findings", heading, layout, (quotation(passage),)))
+            heading = None
+    return pieces
+
+
+def _after(finding: Finding, before: Sequence[Finding]) -> list[Finding]:
+    """A sentence that leans on a dropped one goes with it. Code may bring its source's own introduction."""
+    if not before or before[0].published or not finding.published or finding.cell:
+        return [finding]
+    if finding.is_code and (lead_in := finding.evidence[0].lead_in):
+        code = finding.evidence[0]
+        intro = quotation(Passage(code.document, *lead_in, headings=code.headings))
+        return [dataclasses.replace(intro, runs_on=before[0].runs_on), finding]
+    if finding.is_code or leans_back(finding.text):
+        return [withheld(finding, "it leans on a sentence that was removed")]
+    return [dataclasses.replace(finding, runs_on=finding.runs_on and before[0].runs_on)]
+
+
+def _on_the_same_point(failed: Finding) -> list[Passage]:
+    """The source's own sentence, if it is about the same thing. It has the detail right."""
+    words = terms(failed.text)
+    return [p for p in failed.evidence[:1] if overlap(words, terms(with_context(p))) >= thresholds.SAME_POINT]
+
+
+def _sound(heading: str | None, answer: Answer) -> str | None:
+    """A heading is not checked as a claim, so it may bring no figure of its own."""
+    known = [answer.task.message, *map(with_context, answer.evidence.passages)]
+    return None if not heading or novelty(heading.lower(), known) else heading.replace("`", "")[:120]

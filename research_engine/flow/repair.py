@@ -1,0 +1,91 @@
+"""Repair: the failed sentences go back to the writer with their reasons, in the same conversation."""
+
+import dataclasses
+import re
+
+from research_engine.checking.findings import quotation
+from research_engine.core.errors import ContextOverflowError
+from research_engine.flow.evidence import Evidence
+from research_engine.flow.prompts import PROMPTS
+from research_engine.flow.services import Services
+from research_engine.flow.statements import Statement, in_cell, statements_in
+from research_engine.flow.write import Answer, Checked, checked_aloud
+from research_engine.inference.chat import Call
+
+LETTERS = "ABCDEFG"  # the last is where a reply is stopped
+SHOWN_WORDS = 7
+TOKENS_A_SENTENCE = 70
+_LETTER = re.compile(r"^[ *-]*([A-Z])[.):]\**(?=\s)", re.M)
+_ONLY_A_NUMBER = re.compile(r"\W*(\d{1,4})\W*")
+
+
+def failures(answer: Answer) -> list[int]:
+    return [
+        n
+        for n, (said, finding) in enumerate(answer.checked)
+        if not (finding.published or said.only_introduces)
+    ]
+
+
+async def repair(answer: Answer, services: Services) -> Answer:
+    failed = dict(zip(LETTERS[:-1], failures(answer), strict=False))
+    count = f"{len(failed)} sentence{'s' * (len(failed) > 1)}"
+    services.events.emit("revise", "started", f"Repairing {count} that failed the check")
+    lines = (f"{letter}. {_described(answer.checked[n], answer.evidence)}" for letter, n in failed.items())
+    request = PROMPTS.text("repair", failures="\n".join(lines))
+    call = Call(
+        answer.followed_by(request), TOKENS_A_SENTENCE * len(failed), stop=(f"\n{LETTERS[len(failed)]}.",)
+    )
+    try:
+        reply = await services.writer.ask("revise", call)
+    except ContextOverflowError as overflow:
+        services.collector.reading.notes.append(f"Failed sentences could not be repaired. {overflow}")
+        return answer
+    unlettered, *parts = _LETTER.split(reply.text)
+    offers = dict(zip(parts[::2], parts[1::2], strict=True)) or {"A": unlettered}
+    checked, missing = [[entry] for entry in answer.checked], list(answer.missing)
+    for letter, text in offers.items():
+        if (n := failed.get(letter)) is not None:
+            offered = statements_in(text.strip(), finished=reply.finished or letter != list(offers)[-1])
+            if n == 0 and offered and offered[0].not_found is not None:
+                missing.insert(0, answer.task.question)
+            checked[n] = await _mended(answer.checked[n][0], text, offered, answer, services) or checked[n]
+    mended, conversation = (
+        [entry for entries in checked for entry in entries],
+        answer.followed_by(request, reply.text),
+    )
+    return dataclasses.replace(answer, checked=mended, missing=missing, conversation=conversation)
+
+
+def _described(failure: Checked, evidence: Evidence) -> str:
+    """By its first words and the source's nearest. A model that is shown its whole sentence copies it."""
+    statement, finding = failure
+    words = statement.text.split()
+    begun = " ".join(words[:SHOWN_WORDS]) + "…" * (len(words) > SHOWN_WORDS)
+    nearest = (
+        f"[{evidence.sentences.index(p) + 1}] {' '.join(p.quote.split())}" for p in finding.evidence[:1]
+    )
+    return " The source says: ".join([f"“{begun}”: {finding.reason}.", *nearest])
+
+
+async def _mended(
+    old: Statement, text: str, offered: list[Statement], answer: Answer, services: Services
+) -> list[Checked]:
+    """What takes a failed statement's place: nothing, unless it begins with something that passes."""
+    if number := _ONLY_A_NUMBER.fullmatch(text):
+        code = [passage for passage in answer.evidence.cited([int(number[1])]) if passage.kind == "code"]
+        return [
+            (old, dataclasses.replace(quotation(passage), runs_on=old.runs_on))
+            for passage in code
+            if not old.cell
+        ]
+    mended: list[Checked] = []
+    for new in [new for new in offered if new.not_found is None][: 1 if old.cell else None]:
+        said = in_cell(old.cell, new.text.removeprefix(in_cell(old.cell, ""))) if old.cell else new.text
+        runs_on = old.runs_on or (bool(mended) and old.block.layout != "prose")
+        new = dataclasses.replace(new, text=said, block=old.block, cell=old.cell, runs_on=runs_on)
+        new = dataclasses.replace(new, inferred=new.inferred or (old.inferred and not mended))
+        if not (finding := await checked_aloud(new, answer.task, answer.evidence, services)).published:
+            break
+        mended.append((new, finding))
+    return mended

@@ -1,0 +1,59 @@
+"""The one flow, for a quick answer, a report and a turn of the chat. Depth sets only its budgets.
+
+message → plan → search → select → write → check → critique → finalize
+                   ▲                 ▲        │        │
+                   │                 └ repair ┘        │
+                   └────────────── gaps ───────────────┘
+"""
+
+import dataclasses
+import functools
+
+from research_engine.core import thresholds
+from research_engine.flow import snapshots
+from research_engine.flow.agent import explore
+from research_engine.flow.calculate import calculation_for
+from research_engine.flow.compose import compose, gather
+from research_engine.flow.conclude import conclude
+from research_engine.flow.critique import Review, critique
+from research_engine.flow.deep import follow_outline
+from research_engine.flow.draft import Draft
+from research_engine.flow.evidence import Evidence
+from research_engine.flow.gaps import research_gaps
+from research_engine.flow.plan import Task, approved, categories_for, outline, read_message
+from research_engine.flow.services import Services
+from research_engine.flow.versions import compare_versions
+
+VERSION = 2  # raise it when a question would get another answer, so that a stored one is not given as new
+
+
+async def research(draft: Draft, services: Services, task: Task | None = None) -> None:
+    """The chat brings its own `task`, read with its history. The caller finalizes, however a run ends."""
+    request, ask = services.request, functools.partial(services.writer.ask, "plan")
+    await services.collector.reader.read_named()
+    services.events.emit("plan", "started", "Reading the question")
+    plan = request.plan
+    task = task or (approved(plan) if plan else await read_message(request.question, request.language, ask))
+    task = dataclasses.replace(task, words=task.words or request.words)
+    draft.title, draft.words = task.question, task.words
+    services.collector.categories = (plan and plan.categories) or categories_for(task, request)
+    if task.kind == "differences" and await compare_versions(draft, task, services):
+        return await conclude(draft, Review(), services)
+    if not plan and (request.depth, request.mode) == ("deep", "plan_a") and not task.is_on_whole_documents:
+        plan = await outline(task, request, ask)
+
+    if plan:
+        answer = await follow_outline(draft, task, plan, services)
+    else:
+        snapshots.planned(services.events, task.queries, services.writer)
+        selection = (request.mode == "agent" and await explore(task, services)) or await gather(
+            task, services
+        )
+        evidence = Evidence(selection.shown, await calculation_for(task.question, selection, services))
+        answer = await compose(draft, task, selection, evidence, services, opens=True)
+
+    review = Review() if request.depth == "quick" else await critique(answer, services)
+    draft.gaps += [] if draft.missing else review.open
+    rounds = thresholds.ROUNDS[request.depth] if request.rounds is None else request.rounds
+    await research_gaps(draft, answer, plan, rounds, services)
+    return await conclude(draft, review, services)

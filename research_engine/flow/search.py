@@ -1,0 +1,59 @@
+"""Search: ask with every query of a task, and read the leads that most of them agree on."""
+
+from research_engine.core import thresholds
+from research_engine.core.addresses import page_key
+from research_engine.core.records import Lead
+from research_engine.core.threads import in_thread
+from research_engine.flow.plan import Task
+from research_engine.flow.services import Services
+from research_engine.retrieval.collector import Collector
+from research_engine.retrieval.ranking import fused
+from research_engine.sources.searcher import Query
+
+SHORT_SOURCE_CHARS = 3000
+SURVEYED = range(20, 300)  # a collection is surveyed from the first size, and ranked up to the second
+SUMMARISED = 4  # of a collection's documents
+
+
+async def search(task: Task, services: Services) -> None:
+    """Where sources are short, twice as many are read."""
+    collector, depth = services.collector, services.request.depth
+    if task.is_on_whole_documents and await _documents_at_hand(collector):
+        return
+    typed = [task.message] if task.private == task.follows_up and not task.heading else []
+    lists = [
+        await collector.search(query, public=not task.private or query in typed)
+        for query in dict.fromkeys([*typed, *task.queries])
+    ]
+    if depth != "quick" and collector.reading.surveyed is None:
+        lists.append(await _survey(task.question, collector))
+    found = {page_key(lead.location): lead for leads in lists[::-1] for lead in leads}
+    leads = [found[key] for key in fused([page_key(lead.location) for lead in leads] for leads in lists)]
+    pages = round(thresholds.PAGES[depth] * services.writer.scale)
+    documents = await collector.reader.read(leads, pages)
+    if sum(len(document.text) for document in documents) < SHORT_SOURCE_CHARS * pages:
+        await collector.reader.read(leads, pages)
+    collector.require_a_source()
+
+
+async def _documents_at_hand(collector: Collector) -> bool:
+    """Those that were named, or else a collection's first."""
+    for found in [] if collector.index.documents else await collector.search_archives(Query("")):
+        await collector.reader.read(found.leads, SUMMARISED)
+        if found.documents > SUMMARISED:
+            collector.reading.notes.append(f"Only {SUMMARISED} of {found.documents} documents were read.")
+    return bool(collector.index.documents)
+
+
+async def _survey(question: str, collector: Collector) -> list[Lead]:
+    """Of a large collection, all the relevant documents, best first."""
+    founds = await collector.search_archives(Query(question, limit=SURVEYED.stop))
+    if (held := sum(found.documents for found in founds)) < SURVEYED.start:
+        return []
+    leads = list({x.location: x for found in founds if found.documents for x in found.leads}.values())
+    collector.events.emit("select", "survey", f"Ranking the {len(leads)} of {held} documents that match")
+    scores = await in_thread(collector.ranker.rank, question, [f"{x.title}: {x.snippet}" for x in leads])
+    ranked = sorted(zip(scores, leads, strict=True), key=lambda pair: -pair[0])
+    relevant = [lead for score, lead in ranked if score >= thresholds.RELEVANT]
+    collector.reading.surveyed = held, {lead.location for lead in relevant}
+    return relevant

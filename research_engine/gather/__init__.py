@@ -1,1 +1,0 @@
-"""From a brief to evidence: search, read, rank and judge."""

@@ -1,0 +1,35 @@
+"""Bytes to a document."""
+
+import dataclasses
+from collections.abc import Callable
+from pathlib import PurePath
+from urllib.parse import unquote, urlsplit
+
+from research_engine.core.addresses import is_url, site_of
+from research_engine.core.records import Document
+from research_engine.readers.extract import year_in
+from research_engine.readers.file import File
+from research_engine.readers.formats import extract_of
+from research_engine.readers.ocr import Tesseract
+from research_engine.readers.text import one_line
+
+VERSION = 4  # raise it when a reader's output changes, and the library reads its files again
+
+
+def read_bytes(
+    body: bytes,
+    location: str,
+    content_type: str = "",
+    tesseract: Tesseract | None = None,
+    alive: Callable[[], None] = lambda: None,
+    password: str | None = None,
+) -> Document:
+    name = PurePath(unquote(urlsplit(location).path) if is_url(location) else location)
+    extract = extract_of(File(body, name, content_type.lower(), tesseract, password, alive))
+    extract = dataclasses.replace(
+        extract,
+        title=one_line(extract.title)[:200] or one_line(name.name) or site_of(location),
+        authors=tuple(dict.fromkeys(one_line(author)[:100] for author in extract.authors[:50])),
+        year=extract.year or year_in(extract.date or ""),
+    )
+    return Document(location, **vars(extract))

@@ -1,0 +1,84 @@
+"""Remove what a page holds for finding one's way, and what it hides."""
+
+import functools
+import re
+from typing import Any
+
+from research_engine.readers.elements import drop_all
+
+OPENS = "data-opens"  # marks a panel that a reader can open, and its label
+_NOISE_CLASSES = set(
+    """headerlink navheader navfooter toc toctree-wrapper id_link indexterm mw-editsection reference-text
+    references navbox sr-only visually-hidden""".split()
+)
+# Paths use `or` rather than `|`, which takes libxml2 time by the product of what its two sides find.
+_NOISE = """/descendant::*[self::script or self::nav or self::button[not(@data-opens)] or @role='navigation'
+    or self::sup[contains(@class, 'reference')]]"""
+_SPOKEN = "/descendant::span[contains(@class, 'offscreen') or contains(@class, 'sr-only')]"
+_HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
+_PANEL = re.compile(r"accordion|collaps|tab-?pane|faq|spoiler|read-?more", re.I)
+_TARGETS = ("aria-controls", "data-target", "data-bs-target")
+_AFTER_A_QUESTION = "preceding-sibling::*[1]/descendant-or-self::button[contains(., '?')]"
+_CHROME = "ancestor-or-self::*[self::nav or self::header or self::footer or @role='dialog' or @role='menu']"
+
+
+def drop_furniture(page: Any) -> None:
+    _mark_panels(page)
+    _say_what_is_drawn(page)
+    unseen = [
+        node
+        for node in page.xpath("body/descendant::*[@class or @style or @hidden]")
+        if (_is_hidden(node) and OPENS not in node.attrib)
+        or not _NOISE_CLASSES.isdisjoint(node.get("class", "").split())
+    ]
+    found = [*page.xpath(_NOISE), *unseen]
+    noise = [node for node in found if node.tag != "body" and node.find(".//h1") is None]
+    drop_all(noise, parting={node for node in noise if node.text_content()})
+
+
+def _say_what_is_drawn(page: Any) -> None:
+    """A price that is drawn in pieces, a tick in a cell, and a button within a sentence."""
+    twins = []
+    for spoken in page.xpath(_SPOKEN):
+        drawn = None if (spoken.tail or "").strip() else spoken.getnext()
+        if drawn is not None and drawn.tag == "span" and drawn.get("aria-hidden") == "true":
+            del spoken.attrib["class"]
+            twins.append(drawn)
+    drop_all(twins)
+    for cell in page.xpath("/descendant::td[.//img/@alt][not(normalize-space())]"):
+        for picture in cell.findall(".//img[@alt]"):
+            picture.tag, picture.text = "span", picture.get("alt")
+    for paragraph in page.xpath("/descendant::p[button]"):
+        in_a_sentence = bool((paragraph.text or "").strip())
+        for node in paragraph:
+            if node.tag == "button" and in_a_sentence:
+                node.tag = "span"
+            in_a_sentence |= bool((node.tail or "").strip())
+
+
+def _is_hidden(node: Any) -> bool:
+    return bool(_HIDDEN.search(node.get("style", "")) or node.get("hidden", "until-found") != "until-found")
+
+
+def _mark_panels(page: Any) -> None:
+    labels = {
+        label.get(name).lstrip("#"): label
+        for name in _TARGETS
+        for label in page.xpath(f"/descendant::*[@{name}]")
+    }
+    words = functools.cache(lambda node: node.text_content().strip())
+    for panel in page.xpath(
+        "body/descendant::*[@id or @hidden or @style or @role='tabpanel' or self::details]"
+    ):
+        label = labels.get(panel.get("id"))
+        classes = f"{panel.get('class')} {panel.getparent().get('class')}"
+        named = _is_hidden(panel) and (_PANEL.search(classes) or panel.xpath(_AFTER_A_QUESTION))
+        opens = label is not None or named or panel.tag == "details" or panel.get("role") == "tabpanel"
+        if opens and not panel.xpath(_CHROME) and re.search(r"[.!?。]|\d", panel.text_content()):
+            before = panel.xpath("preceding-sibling::*[1]/descendant-or-self::button") if named else []
+            for node in (panel, *before, *([] if label is None else [label])):
+                node.set(OPENS, "")
+                if node.tag == "button" and words(node.getparent()) == words(node):
+                    node.getparent().set(OPENS, "")
+                elif node.tag == "button":
+                    node.tag = "p"

@@ -1,1 +1,0 @@
-"""From evidence to a report: outline, write, verify and review."""

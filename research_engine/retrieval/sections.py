@@ -1,0 +1,109 @@
+"""From ranked passages to the stretches of text that a model reads, within a budget of tokens."""
+
+import bisect
+import itertools
+import math
+from collections.abc import Collection, Iterable, Iterator, Sequence
+
+from research_engine.core.records import Passage
+from research_engine.inference.chat_text import estimate_tokens
+from research_engine.retrieval.index import Index
+from research_engine.retrieval.outline import introduction
+from research_engine.retrieval.passages import sentences
+
+Section = tuple[Passage, ...]
+
+NUMBER_TOKENS = 4  # before each sentence
+SAMPLE_TOKENS = 160  # of one place in a source that is sampled
+
+
+class _Selection:
+    """The passages chosen so far, and what is left of the budget."""
+
+    def __init__(self, budget: int) -> None:
+        self.left = budget
+        self.passages: dict[Passage, None] = {}
+        self._paid: set[object] = set()
+
+    def take(self, passages: Iterable[Passage], room: int) -> bool:
+        """In turn, until one would overrun the room or the budget. True if all were taken."""
+        for passage in (p for p in passages if p not in self.passages):
+            extras = {key: cost for key, cost in _surroundings(passage) if key not in self._paid}
+            cost = _cost(passage) + sum(extras.values())
+            if self.passages and (cost > self.left or room <= 0):
+                return False
+            self.passages[passage] = None
+            self._paid.update(extras)
+            self.left, room = self.left - cost, room - cost
+        return True
+
+
+def fit_whole(passages: Iterable[Passage], budget: int) -> list[Passage] | None:
+    """All of them, if they fit."""
+    chosen = _Selection(budget)
+    return list(chosen.passages) if chosen.take(passages, budget) else None
+
+
+def first_fitting(passages: Iterable[Passage], budget: int) -> list[Passage]:
+    (chosen := _Selection(budget)).take(passages, budget)
+    return list(chosen.passages)
+
+
+def best_fitting(sections: Iterable[Section], budget: int, skip: Collection[Passage] = ()) -> list[Passage]:
+    """Each in turn, until the budget is spent. The last may be cut."""
+    chosen = _Selection(budget)
+    chosen.take((passage for section in sections for passage in section if passage not in skip), budget)
+    return list(chosen.passages)
+
+
+def section_of(hit: Passage, index: Index, tokens: int) -> Section:
+    """All that is under the hit's heading. Where that is longer than `tokens`, one of its equal parts."""
+    whole = index.under_the_heading_of(hit)
+    start, length = whole[0].start, whole[-1].end - whole[0].start
+    opening = hit.document.text[start : start + min(length, 2000)]
+    parts = math.ceil(length / len(opening) * (estimate_tokens(opening) + len(opening) / 30) / tokens)
+
+    def border(part: int) -> int:
+        """Not between a list or code, and the words that lead to it."""
+        at = bisect.bisect_left(whole, start + part * length / parts, key=lambda passage: passage.start)
+        leads_on = 0 < at < len(whole) and (whole[at].kind == "code" or whole[at - 1].quote.endswith(":"))
+        return at - leads_on
+
+    own = bisect.bisect_left(whole, hit.start, key=lambda passage: passage.start)
+    part = bisect.bisect_right(range(parts), own, key=border) - 1
+    return tuple(whole[border(part) : border(part + 1)])
+
+
+def reading_on(quote: Passage, index: Index, tokens: int) -> Section:
+    """A passage and what follows it in its source."""
+    passages = index.passages_of(quote.document)
+    at = bisect.bisect_left(passages, quote.start, key=lambda passage: passage.start)
+    return tuple(first_fitting(itertools.islice(passages, at, None), tokens))
+
+
+def sample(passages: Sequence[Passage], budget: int) -> list[Passage]:
+    """For a summary: the opening, and from each later stretch the start of its longest section."""
+    if (whole := fit_whole(passages, budget)) is not None:
+        return whole
+    count, chosen = max(2, budget // SAMPLE_TOKENS), _Selection(budget)
+    first, length = passages[0].start, passages[-1].end - passages[0].start
+    for number, group in itertools.groupby(passages, lambda p: (p.start - first) * count // length):
+        stretch = list(group)
+        prose = [p for p in stretch if p.kind in ("prose", "item") and len(p.quote) > 80] or stretch
+        parts = [list(part) for _, part in itertools.groupby(prose, lambda p: p.headings)]
+        longest = max(parts, key=lambda part: sum(len(passage.quote) for passage in part))
+        chosen.take(longest if number else prose, chosen.left // (count - number) - SAMPLE_TOKENS // 2 + 1)
+    return list(chosen.passages)
+
+
+def _cost(passage: Passage) -> int:
+    return estimate_tokens(passage.quote) + NUMBER_TOKENS * len(sentences(passage))
+
+
+def _surroundings(passage: Passage) -> Iterator[tuple[object, int]]:
+    """What is shown once for several passages, with its tokens."""
+    document = passage.document
+    yield document, estimate_tokens(introduction(document)) + NUMBER_TOKENS
+    yield (document, passage.headings), estimate_tokens(" ".join(passage.headings[-2:]))
+    if passage.kind == "row" and passage.lead_in:
+        yield (document, passage.lead_in), estimate_tokens(document.text[slice(*passage.lead_in)])

@@ -1,0 +1,113 @@
+"""How a model's Markdown is read."""
+
+import pytest
+from hypothesis import given, strategies
+
+from research_engine.flow.statements import statements_in
+
+
+def read(text, **options):
+    return [(s.text, s.cites) for s in statements_in(text, **options)]
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "Oak resists dents [2, 3].",
+        "Oak resists dents. [2][3]",
+        "Oak resists dents [2], [3].",
+        "**Oak** resists dents [2-3].",
+        "Oak resists [dents](http://never.example) [Sources 2 and 3].",
+        "> Oak [2] resists dents[3].",
+    ],
+)
+def test_numbers_are_read_however_they_are_written(written):
+    assert read(written) == [("Oak resists dents.", (2, 3))]
+
+
+@pytest.mark.parametrize("mark", ["[inferred from 2, 3]", "(Inferred from [2] and [3])", "[inference: 2-3]"])
+def test_advice_is_known_by_its_mark(mark):
+    fact, advice = statements_in(f"Oak is hard [1]. Choose oak {mark}.")
+    assert (fact.inferred, advice.inferred, advice.text, advice.cites) == (False, True, "Choose oak.", (2, 3))
+
+
+def test_an_index_in_code_and_a_year_in_brackets_are_no_citations():
+    assert read("Use `rows[1]` as Vey (1911) did [4].") == [("Use `rows[1]` as Vey (1911) did.", (4,))]
+
+
+def test_a_sentence_without_numbers_takes_those_of_the_next():
+    assert read("Oak is hard. Pine is soft [3]. Ash is rare.") == [
+        ("Oak is hard.", (3,)),
+        ("Pine is soft.", (3,)),
+        ("Ash is rare.", ()),
+    ]
+
+
+@pytest.mark.parametrize("cut", ["It costs 3.", "It costs about", "Run:\n```\nrm -r"])
+def test_what_was_cut_short_is_left_out(cut):
+    assert not any(
+        s.is_code or "costs" in s.text for s in statements_in(f"Oak is hard [1].\n{cut}", finished=False)
+    )
+
+
+@pytest.mark.parametrize(
+    ("written", "missing"),
+    [
+        ("Not found: Who runs it?", "Who runs it?"),
+        ("**Not found:** Who runs it? Since when?", "Who runs it? Since when?"),
+        ("Not found.", ""),
+        ("The sources do not mention a cost.", "The sources do not mention a cost."),
+        ("The source code does not contain a licence [1].", None),
+    ],
+)
+def test_not_found_is_told_from_a_claim(written, missing):
+    assert [s.not_found for s in statements_in(written)] == [missing]
+
+
+def test_steps_go_on_past_code_that_is_not_indented():
+    said = statements_in("1. Stop it [1].\n```\nhalt\n```\nIt takes a while [2].\n\n2. Start it [3].")
+    assert len({s.block for s in said}) == 1
+    assert [s.runs_on for s in said] == [False, True, True, False]
+
+
+def test_a_short_label_heads_its_list():
+    said = statements_in(
+        "Oak wins [1].\n\n1. **Oak**:\n   - It is hard [1].\n2. **Pine**:\n   - It is soft [2]."
+    )
+    assert [(s.block.heading, s.block.layout) for s in said] == [
+        (None, "prose"),
+        ("Oak", "bullets"),
+        ("Pine", "bullets"),
+    ]
+
+
+def test_a_cell_is_a_statement_about_its_row_and_column():
+    table = "| Wood | Wear | Cost | Source |\n|---|---|---|---|\n| Oak | hard [1] | dear | [2] |"
+    table += "\n| Ash | - | Not found | |"
+    assert read(table) == [("Oak, Wear: hard", (1,)), ("Oak, Cost: dear", (1, 2))]
+
+
+PIECES = [
+    "Oak",
+    " is. ",
+    "[1]",
+    "[inferred",
+    "]",
+    "\n",
+    "\n\n",
+    "- ",
+    "1. ",
+    "  ",
+    "|",
+    "|---|",
+    "```",
+    "`",
+    "**",
+    ":",
+    "# ",
+]
+
+
+@given(strategies.lists(strategies.sampled_from(PIECES), max_size=40).map("".join), strategies.booleans())
+def test_any_reply_can_be_read(text, finished):
+    assert all(statement.text.strip() for statement in statements_in(text, finished=finished))
