@@ -170,3 +170,15 @@ def test_a_claim_cites_the_sentences_that_it_was_written_from():
     credulous = Checker(SimpleNamespace(entail=lambda *_: Entailment(0.99, 0.0)))
     claim = "Masons built the old granite quay, and barges unload salted herring."
     assert len(credulous.check(claim, source).evidence) == 2
+
+
+@pytest.mark.parametrize(
+    ("claim", "refused"),
+    [
+        ("After restoring a dump, all its users must exist.", True),
+        ("All its users must exist before restoring a dump.", False),
+        ("Restore a dump after all its users exist.", False),
+    ],
+)
+def test_an_order_is_not_turned_round(claim, refused):
+    assert bool(mismatch(claim, ["Before restoring a dump, all its users must exist."])) is refused

@@ -101,3 +101,28 @@ def test_rows_with_like_ids_keep_their_own_documents(tmp_path):
     cases = [Question(id=name, question="Why?", document=name) for name in ("a.b", "a_b", "A_B")]
     requests = list(requests_of(cases, Request(""), tmp_path / "cases.jsonl", tmp_path))
     assert [request.files[0].read_text() for request in requests] == ["a.b", "a_b", "A_B"]
+
+
+def test_a_judge_gets_unnamed_pairs_in_both_orders_and_the_verdicts_are_read_back(research, author, tmp_path):
+    rows = (json.dumps({"question": f"{TOPIC}, part {n}", "judged": True}) for n in range(20))
+    (tmp_path / "cases.jsonl").write_text("\n".join(rows))
+    for system, draft in {"before": "Not found.", "after": "Crews finished major repairs in 1984."}.items():
+        author.script = [draft]
+        research("eval", "cases.jsonl", "--no-cache", "--out", system)
+    command = "eval", "pairs", "before", "after", "--out", "judge"
+    assert "verdicts.jsonl" in research(*command).err
+    good, bad = ({"mark": 8 * right, "forward": right, "misleads": False} for right in (True, False))
+    verdicts = []
+    for file in tmp_path.glob("judge/q*.md"):
+        assert "before" not in (text := file.read_text()) and "after" not in text
+        first = "Not found" not in text.partition("Answer B")[0]
+        verdicts.append(
+            {"id": file.stem, "A": good if first else bad, "B": bad if first else good, "better": "ba"[first]}
+        )
+    assert {verdict["better"] for verdict in verdicts} == {"a", "b"}
+    (tmp_path / "judge/verdicts.jsonl").write_text("\n".join(map(json.dumps, verdicts[1:])))
+    figures = {
+        (f["system"], f["figure"]): (f["value"], f["n"]) for f in json.loads(research(*command, "--json").out)
+    }
+    assert figures["after", "would be forwarded"] == figures["after", "the better of the two"] == (1, 19)
+    assert figures["before", "mean mark"] == (0, 19)

@@ -1,12 +1,16 @@
 """Downloads, against a scripted hub."""
 
 import hashlib
+import re
 import shutil
 import threading
+from types import SimpleNamespace
 
 import pytest
 from conftest import finish, spawn, wait_until
+from toys import toy_encoder
 
+from research_engine.core.errors import ModelRefusedError, ServiceError
 from research_engine.inference.catalogue import CHAT_MODELS, ENCODERS
 from research_engine.inference.store import ModelStore
 
@@ -146,3 +150,50 @@ def test_an_encoder_that_is_refused_in_every_form_is_named_and_listed(hub, resea
     monkeypatch.delenv("RESEARCH_CHECKER")
     assert f"refused {ENCODERS['checker']}" in finish(spawn("models", "pull")).err
     assert research("models", "list", "--unconverted").out == "checker\n"
+
+
+@pytest.mark.parametrize(
+    ("memory", "disk", "here", "chosen"),
+    [(16, 50, "", "granite-8b"), (8, 50, "", "medium"), (16, 10, "", "medium"), (16, 50, "medium", "medium")],
+)
+def test_a_refused_default_gives_way_to_the_best_that_is_here_or_fits(
+    memory, disk, here, chosen, monkeypatch, tmp_path
+):
+    def download(repo, file, scratch):
+        if repo == CHAT_MODELS["default"].repo:
+            raise ModelRefusedError("refused")
+        (scratch / file).write_bytes(b"GGUF")
+        return scratch / file
+
+    monkeypatch.setattr("research_engine.inference.store._download", download)
+    monkeypatch.setattr("research_engine.inference.store.memory_gigabytes", lambda: memory)
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=disk * 1e9))
+    store = ModelStore(tmp_path, (said := []).append)
+    if here:
+        store.chat_model(here)
+    assert store.chat_model("default").stem == chosen and "9 GB of memory" in " ".join(said)
+
+
+def test_the_hub_s_onnx_file_of_the_checker_is_never_fetched_and_a_copy_of_it_never_used(hub, tmp_path):
+    store = ModelStore.on_disk(tmp_path / "models")
+    toy_encoder(store.path("checker"), "text", [9, 0, 0])
+    with pytest.raises(ServiceError, match="models pull checker"):
+        store.encoder("checker")
+    assert "Replacing" in finish(spawn("models", "pull", "checker")).err
+    assert hub.requests and not any("onnx" in request.route for request in hub.requests)
+    assert not store.path("checker").exists()
+
+
+@pytest.mark.parametrize(
+    "config", [{"id2label": {"0": "entailment", "1": "neutral"}}, {}], ids=["checker", "embedder"]
+)
+def test_an_encoder_that_fails_the_known_cases_is_not_installed(config, monkeypatch, tmp_path):
+    toy = toy_encoder(tmp_path / "toy", "text" if config else "words", [9, 0], **config)
+    monkeypatch.setattr(
+        "research_engine.inference.store._download",
+        lambda _, file, __: toy / re.sub(".*/.*", "model.onnx", file),
+    )
+    store = ModelStore(tmp_path / "models", print)
+    with pytest.raises(ModelRefusedError, match="known cases"):
+        store.encoder("someone/broken")
+    assert not store.path("someone/broken").exists()

@@ -143,6 +143,7 @@ def test_advice_is_marked_as_inferred_with_the_facts_that_it_rests_on(report, re
     "advice",
     [
         "Cross before 7 May [inferred from {peaks}].",
+        "So the repairs took until about 1984 in all [inferred from {major repairs}, {flex}].",
         "Ask the engineer Olga Berg first [inferred from {peaks}].",
         "Just run `cross --force` [inferred from {peaks}].",
         "Cross in spring, since your van is wide [inferred].",

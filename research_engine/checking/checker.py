@@ -8,7 +8,7 @@ from research_engine.checking.clauses import clauses
 from research_engine.checking.comparison import recompute
 from research_engine.checking.differences import difference
 from research_engine.checking.disagreement import disagreements
-from research_engine.checking.exact import mismatch, novelty
+from research_engine.checking.exact import figures_beyond, mismatch, novelty
 from research_engine.checking.figures import in_figures_of
 from research_engine.checking.stitching import are_linked, is_stitched, precedes
 from research_engine.core import thresholds
@@ -96,7 +96,9 @@ class Checker:
         """A conclusion may go beyond its facts, but not against them, and brings nothing of its own."""
         if not facts or len(claim) > CLAIM_CHARS:
             return _failed(claim, "unsupported", 0.0, (), "it names no fact that it rests on")
-        if problem := novelty(claim, [*_texts(claim, facts), asked], subjects=False):
+        known = [*_texts(claim, facts), asked]
+        own = (f"the evidence does not give “{figure}”" for figure in figures_beyond(claim, known))
+        if problem := novelty(claim, known, subjects=False) or next(own, None):
             return _failed(claim, "unsupported", 0.0, facts, problem)
         entailer, _ = self._entailer_for(claim, facts)
         against = entailer.entail(premise(facts, claim), _plain(claim)).contradicted if entailer else 0.0

@@ -54,6 +54,12 @@ def novelty(claim: str, evidence: Sequence[str], *, subjects: bool = True) -> st
     return None
 
 
+def figures_beyond(claim: str, texts: Sequence[str]) -> list[str]:
+    """Those in digits that no text has just so. A rounded one counts, since it may be the model's own sum."""
+    known = {token.replace(",", "") for text in texts for token in tokens(text)}
+    return [token for token in tokens(claim) if token[0].isdigit() and token.replace(",", "") not in known]
+
+
 def _prose(claim: str, evidence: Sequence[str]) -> str:
     """Capitals in a label, as in "Disk Space: it needs more", make no names."""
     plain = in_figures_of(claim, evidence).replace("`", "")

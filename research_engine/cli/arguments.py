@@ -137,7 +137,10 @@ def _ask(ask: Parser) -> None:
     ask.add_argument("--words", type=positive, metavar="N", help="about how long the report should be")
     ask.add_argument("--rounds", type=int, metavar="N", help="of gap research (default: standard 1, deep 3)")
     ask.add_argument(
-        "--threshold", type=float, metavar="SCORE", help="revise below this score (default: 8.0)"
+        "--threshold",
+        type=float,
+        metavar="SCORE",
+        help="repair twice below this grounding score (default: 8.0)",
     )
     ask.add_argument(
         "--batch", type=Path, metavar="FILE", help="a question a line; prints a JSON line for each"

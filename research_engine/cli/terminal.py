@@ -9,7 +9,6 @@ from typing import Any, TextIO, TypeVar
 
 from rich.console import Console
 from rich.live import Live
-from rich.padding import Padding
 from rich.spinner import Spinner
 from rich.text import Text
 
@@ -39,7 +38,7 @@ def run_async(work: Coroutine[Any, Any, T]) -> T:
 
 @contextlib.contextmanager
 def live_progress(file: TextIO | None = None) -> Iterator[Listener]:
-    """A line for each step. A terminal also gets a spinner, and each section once it is checked."""
+    """A line for each step. A terminal also gets a spinner."""
     console = Console(file=file or sys.stderr, highlight=False)
     spinner = Spinner("dots")
     live = Live(
@@ -50,30 +49,19 @@ def live_progress(file: TextIO | None = None) -> Iterator[Listener]:
     def show(event: Event) -> None:
         nonlocal heartbeats
         message = printable(event.data["message"])
-        line = Text.assemble((f"{event.agent:>10}  ", "cyan"), (message, _STYLES.get(event.kind, "")))
+        style = "dim" if event.data.get("published") is False else _STYLES.get(event.kind, "")
+        line = Text.assemble((f"{event.agent:>10}  ", "cyan"), (message, style))
         heartbeats = heartbeats + 1 if event.kind == "progress" else 0
         if console.is_terminal and event.stage != "start":  # downloads draw their own bars
             spinner.update(text=Text(message if heartbeats else "Working"))
             live.start()
         if not heartbeats or (not console.is_terminal and heartbeats % 10 == 0):
             console.print(line, soft_wrap=True)
-        if console.is_terminal and event.kind == "section" and event.data["heading"]:
-            console.print(
-                Padding(_section(event), (0, 0, 1, 12), expand=False), width=min(console.width, 100)
-            )
 
     try:
         yield show
     finally:
         live.stop()
-
-
-def _section(event: Event) -> Text:
-    sentences = (
-        f"“{claim['text']}”" if claim["verdict"] == "quoted" else claim["text"]
-        for claim in event.data["claims"]
-    )
-    return Text(printable(" ".join(sentences)))
 
 
 _STYLES = {"warning": "yellow", "unread": "yellow", "read": "dim", "progress": "dim"}

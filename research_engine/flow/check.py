@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 
 from research_engine.checking.checker import Checker, covering
-from research_engine.checking.exact import novelty
+from research_engine.checking.exact import figures_beyond, novelty
 from research_engine.checking.findings import quotation
 from research_engine.core.records import Finding, Passage
 from research_engine.flow.evidence import Evidence
@@ -35,7 +35,7 @@ def _prose(statement: Statement, evidence: Evidence, checker: Checker, asked: st
         finding = bare if bare.published else finding
     if finding.published:
         return finding
-    if calculation and re.search(r"\d", text) and not novelty(text, [calculation.text, asked]):
+    if calculation and figures_beyond(text, [asked]) and not novelty(text, [calculation.text, asked]):
         return calculation
     if not statement.inferred:
         return finding

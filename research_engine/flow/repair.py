@@ -84,7 +84,9 @@ async def _mended(
         said = in_cell(old.cell, new.text.removeprefix(in_cell(old.cell, ""))) if old.cell else new.text
         runs_on = old.runs_on or (bool(mended) and old.block.layout != "prose")
         new = dataclasses.replace(new, text=said, block=old.block, cell=old.cell, runs_on=runs_on)
-        new = dataclasses.replace(new, inferred=new.inferred or (old.inferred and not mended))
+        new = dataclasses.replace(
+            new, inferred=new.inferred or (old.inferred and answer.task.kind == "advice")
+        )
         if not (finding := await checked_aloud(new, answer.task, answer.evidence, services)).published:
             break
         mended.append((new, finding))

@@ -5,6 +5,7 @@ import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from research_engine.checking.exact import figures_beyond
 from research_engine.core import thresholds
 from research_engine.core.errors import ContextOverflowError
 from research_engine.core.records import Finding
@@ -22,7 +23,8 @@ from research_engine.inference.openings import Message
 from research_engine.retrieval.language import NAMES, detect
 
 TOKENS_A_WORD = 4  # with citations, code, and room for a wish in the message
-LEAST_TOKENS = 500
+LEAST_TOKENS = 400
+HEADED_WORDS = 120
 
 Checked = tuple[Statement, Finding]
 
@@ -45,7 +47,7 @@ async def write(task: Task, evidence: Evidence, services: Services) -> Answer:
     if not evidence.sentences:
         return Answer(task, evidence, missing=[task.question])
     services.events.emit("synthesize", "started", f"Writing: {task.heading or task.question}")
-    wishes = "\n".join(_wishes(task, services))
+    wishes = "\n".join(_wishes(task, evidence, services))
     prompt = PROMPTS.messages("write", evidence=evidence.text(), message=task.message, wishes=wishes)
     try:
         return await _answer(prompt, task, evidence, services)
@@ -100,7 +102,7 @@ def _words(task: Task, services: Services) -> int:
     )
 
 
-def _wishes(task: Task, services: Services) -> list[str]:
+def _wishes(task: Task, evidence: Evidence, services: Services) -> list[str]:
     language, words = services.writer.language, _words(task, services)
     wishes = {
         f"That is: {task.question}": task.follows_up and not task.earlier,
@@ -108,6 +110,8 @@ def _wishes(task: Task, services: Services) -> list[str]:
         f"Write only the section “{task.heading}” of a longer answer, without its heading.": task.heading,
         f"Write about {words} words.": task.words,
         f"Be brief: {words} words at most, unless the message asks for more.": not task.words,
+        "Use no headings.": words < HEADED_WORDS,
+        "Do no arithmetic yourself. If [0] answers the message, cite it.": evidence.calculation,
         f"Write in {NAMES[language]}.": {language, detect(task.message)} != {"en"},
     }
     return [*(wish for wish, applies in wishes.items() if applies), *task.wishes]
@@ -134,6 +138,9 @@ class _Verdicts:
 
 
 async def checked_aloud(statement: Statement, task: Task, evidence: Evidence, services: Services) -> Finding:
-    finding = await in_thread(check, statement, evidence, services.checker, services.request.question)
+    asked = services.request.question
+    if task.kind != "advice" and figures_beyond(statement.text, [asked]):  # only code may derive a figure
+        statement = dataclasses.replace(statement, inferred=False)
+    finding = await in_thread(check, statement, evidence, services.checker, asked)
     snapshots.verdict(services.events, finding, task.heading or statement.block.heading)
     return finding

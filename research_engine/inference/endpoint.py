@@ -16,10 +16,10 @@ from research_engine.core.errors import OutageError, ServiceError
 from research_engine.core.settings import Settings
 from research_engine.core.threads import in_thread
 from research_engine.inference.fastest import fastest_server
-from research_engine.inference.llama import DEFAULT_CONTEXT
 from research_engine.inference.shared_server import Lease
 from research_engine.inference.store import ModelStore
 
+ASSUMED_CONTEXT = 4096  # of a server that does not say
 LOAD_SECONDS = 600
 KEY_CURE = "Set LLM_API_KEY to its key, or put user:password@ in LLM_BASE_URL."
 START_CURE = "Start it, or unset LLM_BASE_URL to use the built-in server."
@@ -101,7 +101,7 @@ async def describe(
         headers=headers,
         model=model,
         offered=tuple(cards),
-        context=min(filter(None, (served, settings.llm_context)), default=DEFAULT_CONTEXT),
+        context=min(filter(None, (served, settings.llm_context)), default=ASSUMED_CONTEXT),
         slots=props.get("total_slots") or (4 if "max_model_len" in cards.get(model, {}) else 1),
         llama_cpp="default_generation_settings" in props,
         native_tools=all(

@@ -56,7 +56,8 @@ def plan_from(fields: Mapping[str, Sequence[str]], grid: Grid) -> Plan:
     per, period, top = "".join(said("per")[:1]), "", "".join(said("top")[:1])
     if per.lower() in _PERIODS and "date" in grid.kinds:
         per, period = grid.columns[grid.kinds.index("date")], per.lower()
-    conditions = tuple(_condition(line, grid) for line in said("where"))
+    chosen = rows and operation != "count"  # by their names, so nothing is left for a condition to choose
+    conditions = () if chosen else tuple(_condition(line, grid) for line in said("where"))
     count = max(1, int(top)) if top.isdecimal() and len(top) < 5 else 1
     return Plan(operation, rows, columns, conditions, per and _meant(per, grid.columns), period, count)
 
