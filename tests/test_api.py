@@ -15,7 +15,7 @@ ASKED = {"question": QUESTION, "depth": "quick"}
 
 def test_research_returns_the_result_and_history_finds_and_deletes_it(site):
     result = site.post("/api/research", json=ASKED).json()
-    assert (result["answer"], result["format"]) == (ANSWER, 4)
+    assert (result["answer"], result["format"]) == (ANSWER, 5)
     assert [site.get("/api/runs", params={"q": q}).json()["total"] for q in ("velmora WHO", "tunnel")] == [
         1,
         0,

@@ -58,7 +58,7 @@ def test_a_set_is_generated_from_the_documents_or_else_from_fixed_prompts(
     research, model, notes, tmp_path, usable
 ):
     def quiz(exchange):
-        name = exchange.body["messages"][-1]["content"].rpartition(" about ")[2].rstrip(":")
+        name = exchange.body["messages"][-1]["content"].rpartition(": ")[2]
         says(f"What is known of {name}?" if usable else "No.")(exchange)
 
     model.script = [quiz]

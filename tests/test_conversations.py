@@ -78,7 +78,9 @@ async def test_turns_store_their_file_once_and_each_stands_alone(home, model, no
         model.script = [fails(400, "down")]
         with pytest.raises(ServiceError):
             await reply(engine, conversation, QUESTION, lambda _: None)
-    files = (file for file in conversation.folder.path.rglob("*") if file.is_file())
+    files = (
+        file for file in conversation.folder.path.rglob("*") if file.is_file() and file.suffix != ".json"
+    )
     assert len({file.stat().st_ino for file in files if BRIDGE.encode() in file.read_bytes()}) == 1
     moved = RunFolder(conversation.run_folder(turns[2].run).path.rename(tmp_path / "moved"))
     conversation.delete()

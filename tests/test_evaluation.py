@@ -39,13 +39,13 @@ def test_an_evaluation_resumes_and_shows_the_baselines(research, model, web, tmp
         {"id": "b", "question": "What do sea otters eat?", "answers": [], "kind": "absent"},
     ]
     (tmp_path / "cases.jsonl").write_text("\n".join(map(json.dumps, cases)))
-    model.script = [model.script[0], fails(500, "down"), model.script[0]]
+    model.script = [model.script[0], fails(500, "down"), model.script[0], "Not found.", model.script[0]]
     assert research("eval", "cases.jsonl", "--baseline").status == 4
     figures = json.loads(research("eval", "cases.jsonl", "--baseline", "--json").out)
     values = {(figure["system"], figure["figure"]): figure["value"] for figure in figures}
     assert values["ours", "answerable: right"] == values["ours", "absent: declined"] == 1
     assert values["baseline", "absent: declined"] == 0
-    assert len(model.calls) == 4
+    assert len(model.calls) == 5
 
 
 @pytest.fixture
@@ -114,7 +114,8 @@ def test_a_judge_gets_unnamed_pairs_in_both_orders_and_the_verdicts_are_read_bac
     good, bad = ({"mark": 8 * right, "forward": right, "misleads": False} for right in (True, False))
     verdicts = []
     for file in tmp_path.glob("judge/q*.md"):
-        assert "before" not in (text := file.read_text()) and "after" not in text
+        text = file.read_text()
+        assert "before" not in text and "after" not in text
         first = "Not found" not in text.partition("Answer B")[0]
         verdicts.append(
             {"id": file.stem, "A": good if first else bad, "B": bad if first else good, "better": "ba"[first]}

@@ -74,6 +74,7 @@ def test_a_pdf_prints_the_evidence(exported):
 
 
 def test_a_report_that_cites_nothing_has_a_reason_in_place_of_empty_references(ask, model, notes, research):
+    model.script = ["Not found."]
     result = ask("--file", notes, question="How do I bake sourdough bread?").result
     assert "cites no source" in research("export", result["id"], "--out", "a.bib").error
     assert not Path("a.bib").exists()

@@ -34,8 +34,8 @@ def document(text, title="a", **fields):
 
 
 def test_the_benchmark_of_patterns_knows_how_each_is_called_and_what_makes_it_loop():
-    called = {use.pattern.pattern: use.method for use in uses(["retrieval.pointers"])}
-    assert sorted(called.values()) == ["findall", "search", "search"]
+    called = {use.pattern.pattern: use.method for use in uses(["retrieval.substance"])}
+    assert sorted(called.values()) == ["findall", "search"]
     assert {("", "<a"), ("<", "<"), ("<>", " ")} <= set(Pumps(re.compile(r"<[^>]*>\s+x")).found)
 
 

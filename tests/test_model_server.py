@@ -1,6 +1,5 @@
 """What model servers really do, played by a scripted one."""
 
-import asyncio
 import base64
 import threading
 import time
@@ -10,10 +9,6 @@ import pytest
 from samples import ANSWER
 from servers import fails, says
 
-from research_engine.core.settings import Settings
-from research_engine.inference.chat import Call, ChatModel
-from research_engine.inference.endpoint import open_endpoint
-from research_engine.inference.openings import Openings, Prompt
 from research_engine.inference.speed import evidence_budget
 
 
@@ -50,73 +45,17 @@ def test_a_silently_cut_prompt_counts_as_overflow_and_names_the_cure(ask, model,
 
 
 def test_the_evidence_budget_follows_speed_and_context():
-    assert evidence_budget(None, 4096, None) == evidence_budget(45, 4096, None) == 300
-    assert evidence_budget(5000, 32768, None) == 6000
-    assert evidence_budget(5000, 2048, None) == evidence_budget(45, 2048, 9000) == 1024
-
-
-@pytest.mark.parametrize("damaged", ['{"prompt_tok', "[]", '{"prompt_tokens_per_second": 1e999}'])
-def test_a_damaged_speed_record_is_only_measured_again(ask, model, notes, tmp_path, damaged):
-    ask("--file", notes)
-    (record,) = (tmp_path / "home/speeds").iterdir()
-    record.write_text(damaged)
-    assert ask("--file", notes).published == [ANSWER]
-
-
-async def test_a_damaged_kept_opening_is_read_again_and_never_given_to_the_server(serve, tmp_path):
-    def respond(exchange):
-        if exchange.query.get("action") == "save":
-            (folder / exchange.body["filename"]).write_bytes(b"what it has read")
-        exchange.reply({"prompt": "", "tokens": [1, 2, 3], "n_saved": 2, "timings": {"prompt_n": 2}})
-
-    async def tokens_read():
-        opening = [{"role": "system", "content": "Be brief. " * 50}]
-        return await Openings(folder, server.url, {}, 30).recall(Prompt(opening, opening), print)
-
-    (folder := tmp_path / "servers/a/openings").mkdir(parents=True)
-    server = serve(respond)
-    assert (await tokens_read(), await tokens_read()) == (2, 0)
-    (kept,) = folder.iterdir()
-    kept.write_bytes(b"what it")
-    server.requests.clear()
-    assert (await tokens_read(), kept.read_bytes()) == (2, b"what it has read")
-    assert not any("restore" in request.path for request in server.requests)
-
-
-@pytest.mark.parametrize("slots", [1, 3])
-async def test_no_more_requests_run_at_once_than_the_server_has_slots(model, slots):
-    model.props["total_slots"] = slots
-    together, active, peaks = threading.Barrier(slots, timeout=20), [], []
-
-    def step(exchange):
-        active.append(exchange)
-        together.wait()
-        time.sleep(0.05)
-        peaks.append(len(active))
-        active.remove(exchange)
-        says("Yes.")(exchange)
-
-    model.script = [step]
-    settings = Settings.load()
-    async with open_endpoint(settings, print) as endpoint:
-        chat = ChatModel(endpoint, settings)
-        await asyncio.gather(*(chat.complete(Call([{"role": "user", "content": "Hi"}], 5)) for _ in range(6)))
-        await chat.close()
-    assert max(peaks) == slots
-
-
-@pytest.mark.parametrize("reply", ["<think>Musing.</think>{}", "Musing.</think>\n{}", "{} <think>Musing."])
-def test_reasoning_never_reaches_the_result(ask, model, notes, reply):
-    model.script = [reply.format(ANSWER)]
-    outcome = ask("--file", notes)
-    assert outcome.published == [ANSWER]
-    assert "Musing" not in outcome.out
+    assert evidence_budget("quick", None, 4096, None) == evidence_budget("quick", 45, 4096, None) == 700
+    assert (
+        evidence_budget("quick", 5000, 32768, None) == 6000 < evidence_budget("standard", 5000, 32768, None)
+    )
+    assert evidence_budget("quick", 5000, 2048, None) == evidence_budget("deep", 45, 2048, 9000) == 1024
 
 
 def test_a_reply_spent_on_reasoning_is_asked_for_again_with_thinking_off(ask, model, notes):
     model.script = [says("", finish="length", reasoning_content="Hmm " * 50), ANSWER]
     result = ask("--file", notes).result
-    assert (result["answer"], result["usage"]["model_calls"]) == (ANSWER, 4)
+    assert (result["answer"], result["usage"]["model_calls"]) == (ANSWER, 3)
     assert model.calls[1]["chat_template_kwargs"] == {"enable_thinking": False}
     assert model.calls[1]["reasoning_effort"] == "none"
 

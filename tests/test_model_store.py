@@ -4,6 +4,7 @@ import hashlib
 import re
 import shutil
 import threading
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -189,10 +190,11 @@ def test_the_hub_s_onnx_file_of_the_checker_is_never_fetched_and_a_copy_of_it_ne
 )
 def test_an_encoder_that_fails_the_known_cases_is_not_installed(config, monkeypatch, tmp_path):
     toy = toy_encoder(tmp_path / "toy", "text" if config else "words", [9, 0], **config)
-    monkeypatch.setattr(
-        "research_engine.inference.store._download",
-        lambda _, file, __: toy / re.sub(".*/.*", "model.onnx", file),
-    )
+
+    def download(_, file, scratch):
+        return Path(shutil.copy(toy / re.sub("onnx/.*", "model.onnx", file), scratch))
+
+    monkeypatch.setattr("research_engine.inference.store._download", download)
     store = ModelStore(tmp_path / "models", print)
     with pytest.raises(ModelRefusedError, match="known cases"):
         store.encoder("someone/broken")

@@ -135,7 +135,9 @@ def test_the_agent_chooses_by_schema_where_the_template_has_no_tools(ask, searx,
 
 def test_a_standard_report_holds_when_verified_again(research, searx, monkeypatch):
     monkeypatch.setenv("RESEARCH_EVIDENCE_TOKENS", "200")
-    outcome = research("ask", "--json", "--words", "40", "Describe the Velmora Bridge")
+    outcome = research(
+        "ask", "--json", "--words", "40", "Who designed the Velmora Bridge, and when did it open?"
+    )
     assert outcome.published and outcome.result["evaluation"]["overall"]
     assert outcome.result["usage"]["model_calls"] <= 8
     assert research("verify", outcome.result["folder"]).status == 0

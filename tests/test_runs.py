@@ -137,6 +137,7 @@ def test_a_finished_run_can_be_moved_and_resuming_only_prints_it(ask, research, 
 def test_a_batch_waits_out_an_outage_and_skips_what_is_finished(research, model, web, tmp_path):
     lines = [QUESTION, "", json.dumps({"question": "What do sea otters eat?"})]
     (tmp_path / "questions.txt").write_bytes("\r\n".join(lines).encode("utf-16"))
+    model.script += ["Not found."]
     working = web.respond
     web.respond = lambda exchange: exchange.reply("", 503) if len(web.requests) < 2 else working(exchange)
     first = research("ask", "--batch", "questions.txt", "--depth", "quick")
@@ -145,7 +146,7 @@ def test_a_batch_waits_out_an_outage_and_skips_what_is_finished(research, model,
     assert len(research("runs").out.splitlines()) == 2
     web.requests.clear()
     assert research("ask", "--batch", "questions.txt", "--depth", "quick").out == first.out
-    assert (web.requests, len(model.calls)) == ([], 1)
+    assert (web.requests, len(model.calls)) == ([], 2)
 
 
 def test_a_batch_does_not_wait_for_a_fault_that_time_cannot_cure(research, model, web, tmp_path):
@@ -252,11 +253,8 @@ def test_a_batch_says_which_lines_it_skips(research, model, notes):
     assert "line 1" in research("ask", "--batch", "q.txt").error
 
 
-@pytest.mark.parametrize("is_of_the_first_release", [False, True])
 @pytest.mark.parametrize("source", ["--file docs/bridge.txt", "--data-dir docs", "--library"])
-def test_a_batch_is_asked_afresh_once_its_sources_have_changed(
-    research, model, source, is_of_the_first_release
-):
+def test_a_batch_is_asked_afresh_once_its_sources_have_changed(research, model, source):
     def batch():
         research("ingest", "docs")
         return research("ask", "--batch", "q.txt", "--depth", "quick", *source.split())
@@ -265,9 +263,6 @@ def test_a_batch_is_asked_afresh_once_its_sources_have_changed(
     Path("docs/bridge.txt").write_text(BRIDGE)
     Path("q.txt").write_text(QUESTION)
     first = batch().result
-    if is_of_the_first_release:
-        started = {name: value for name, value in stored(first, "request.json").items() if name != "inputs"}
-        Path(first["folder"], "request.json").write_text(json.dumps(started | {"format": 1}))
     again = batch()
     assert again.result == first and "the stored result of" in again.err
     Path("docs/bridge.txt").write_text(BRIDGE.replace("Ingrid", "Olga"))

@@ -96,4 +96,5 @@ def test_infoboxes_count_and_malformed_results_are_skipped(research, searxng):
 
 
 def test_nothing_is_called_not_found_while_the_search_is_down(ask, model, notes):
+    model.script = ["Not found."]
     assert ask("--file", notes, "--web", question="What do sea otters eat?").status == 4

@@ -56,7 +56,7 @@ def test_an_interrupted_run_finishes_from_its_saved_sources(research, author, we
 
 def test_a_stored_batch_opens_and_is_not_given_as_today_s_answer(research, model, monkeypatch):
     (folder,) = Path("batch").iterdir()
-    assert research("resume", folder, "--json").result["answer"] == ANSWER
+    assert json.loads(research("resume", folder, "--json").out)["answer"] == ANSWER
     stored = json.loads((folder / "request.json").read_bytes())
     stored["request"]["files"] = [str(Path("bridge.txt").absolute())]
     (folder / "request.json").write_text(json.dumps(stored))

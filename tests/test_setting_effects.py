@@ -179,7 +179,7 @@ def test_each_checker_rules_on_claims_in_its_languages(put, research, tmp_path, 
 
 @effect_of("RESEARCH_MULTILINGUAL")
 def test_the_multilingual_encoder_finds_evidence_in_another_language(put, ask, model, notes, tmp_path):
-    notes.write_text("The ferry sails at noon.\n\nThe train leaves at dusk.")
+    notes.write_text("# A\n\nThe ferry sails at noon.\n\n# B\n\nThe train leaves at dusk.")
     for word, hour in (("ferry", "noon"), ("train", "dusk")):
         put(toy_encoder(tmp_path / word, "words", [0.01, 0], {word: [0, 1], "fähre": [0, 1]}))
         result = ask("--file", notes, question="Wann fährt die Fähre, und ist das nicht zu spät?").result

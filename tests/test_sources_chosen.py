@@ -1,11 +1,15 @@
 """Which sources a run takes: copies, filters and other languages."""
 
 import re
+from types import SimpleNamespace
 
 import pytest
 from author import PAGES, TOLL_PAGE
 from samples import BRIDGE, QUESTION
 
+from research_engine.checking.disagreement import disagreements
+from research_engine.core.records import Document, Passage
+from research_engine.inference.encoders import Entailment
 from research_engine.rendering.phrases import phrases
 
 
@@ -21,6 +25,14 @@ def test_sources_that_disagree_are_quoted_side_by_side(ask, model, web):
         ["1932.", "1934."]
     ]
     assert re.search(r"\| “.*1932\.” \[1\].*\| “.*1934\.” \[2\]", result["report"])
+
+
+def test_like_sentences_about_each_page_s_own_subject_do_not_disagree():
+    sides = [
+        Passage(Document(name, name, f"Tolls are paid at the gate of {name}."), 0, 30 + len(name))
+        for name in ("Aske", "Brill")
+    ]
+    assert disagreements(sides[:1], sides[1:], SimpleNamespace(entail=lambda *_: Entailment(0, 1))) == []
 
 
 def dated(web, path, text, date):

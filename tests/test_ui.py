@@ -133,7 +133,7 @@ def say(page, message):
     page.keyboard.press("Enter")
 
 
-def test_a_chat_survives_a_reload_opens_its_quote_and_offers_the_web(stalled, page, notes):
+def test_a_chat_survives_a_reload_opens_its_quote_and_offers_the_web(model, stalled, page, notes):
     page.goto("/chat")
     page.get_by_label("Add files").set_input_files(notes)
     say(page, QUESTION)
@@ -144,6 +144,7 @@ def test_a_chat_survives_a_reload_opens_its_quote_and_offers_the_web(stalled, pa
     page.get_by_role("button", name=ANSWER).click()
     expect(page.locator("mark")).to_have_text(QUOTE)
     expect(page.locator(".path")).to_contain_text("relevance → answerer")
+    model.script = ["Not found."]
     say(page, "How do I bake sourdough bread?")
     expect(page.get_by_role("log")).to_contain_text("do not cover")
     assert_accessible(page)

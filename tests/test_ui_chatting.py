@@ -14,7 +14,8 @@ def turns(site):
     return [chat["turns"] for chat in site.get("/api/chats").json()]
 
 
-def test_an_unreadable_file_is_named_and_a_file_joins_after_the_first_message(user, page, site):
+def test_an_unreadable_file_is_named_and_a_file_joins_after_the_first_message(user, page, site, model):
+    model.script.insert(0, "Not found.")
     page.goto("/chat")
     user.attach(broken_pdf="%PDF-", soup_txt="Leek soup needs an hour on the stove.")
     expect(page.locator(".file").first).to_contain_text("Cannot read broken.pdf")

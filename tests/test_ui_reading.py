@@ -85,7 +85,8 @@ def test_a_removed_sentence_says_why_though_it_passed_its_check(user, page, site
     expect(page.locator(".pane")).to_contain_text("Removed: it repeats a point")
 
 
-def test_an_export_shows_its_progress_or_its_reason_and_the_menu_closes(user, page, site):
+def test_an_export_shows_its_progress_or_its_reason_and_the_menu_closes(model, user, page, site):
+    model.script.insert(0, "Not found.")
     opened(page, site, question="How do I bake sourdough bread?")
     user.press(menu := page.locator(".menu summary"))
     page.keyboard.press("Escape")

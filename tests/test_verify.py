@@ -28,7 +28,7 @@ def test_an_untouched_run_holds_with_every_service_down(report, research, author
             "does not name",
         ),
         ("03_final_report.md", "Halvorsen", "Berg", "differs"),
-        ("result.json", '"format": 4', '"format": 5', "newer version"),
+        ("result.json", '"format": 5', '"format": 6', "newer version"),
     ],
 )
 def test_a_changed_run_fails(ask, research, model, notes, name, old, new, problem):

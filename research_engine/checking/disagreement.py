@@ -9,7 +9,7 @@ from research_engine.core import thresholds
 from research_engine.core.records import Passage
 from research_engine.inference.encoders import Entailer
 from research_engine.retrieval.language import detect
-from research_engine.retrieval.passages import with_context, wording
+from research_engine.retrieval.passages import context, with_context, wording
 from research_engine.retrieval.words import names, overlap, terms
 
 
@@ -38,7 +38,10 @@ def _conflict(one: Passage, other: Passage, entailer: Entailer | None) -> bool:
         _unshared_names(text, with_context(rival)) for text, rival in zip(texts, (other, one), strict=True)
     ]
     openings = [terms(" ".join(text.split()[:3])) for text in texts]
-    if any(names & opening for names, opening in zip(unshared, openings, strict=True)):
+    subjects = [
+        terms(context(passage)) | opening for passage, opening in zip((one, other), openings, strict=True)
+    ]
+    if any(names & subject for names, subject in zip(unshared, subjects, strict=True)):
         return False
     facts_differ = _numbers_differ(*texts) or is_negated(texts[0]) != is_negated(texts[1]) or all(unshared)
     if entailer is None or {detect(text) for text in texts} != {"en"}:
