@@ -19,7 +19,7 @@ def test_a_judge_of_its_own_scores_and_an_unparseable_judgement_is_unscored(
 ):
     monkeypatch.setenv("LLM_API_KEY", "the-chat-s-key")
     remarks = {"You are an idiot.": "insult", "Hello": "greeting"}
-    model.asides["plan"] = lambda message: f"Kind: {remarks.get(message, 'question')}"
+    model.asides["plan"] = lambda message: f"Kind: {remarks.get(message.rpartition(': ')[2], 'question')}"
     model.script = [*model.script * 2, "Not found."]
     judge = serve(ModelServer())
     judge.script = ['{"score": 1}', "It depends.", '{"score": 0}', '{"score": 0}']

@@ -110,3 +110,9 @@ async def test_a_refresh_is_followed_under_the_address_rules_and_a_missing_page_
         with pytest.raises(UnreadableError, match=reason):
             await reader.read(f"{ours.url}/{route}", typed=True)
     assert not other.requests
+
+
+def test_a_callout_mark_is_no_part_of_a_command():
+    page = b"<h1>Undo</h1><pre>undo --soft   <b>&lt;1&gt;</b>\nredo</pre><pre>list &lt;2&gt;</pre>"
+    text = read_bytes(page, "a.html").text
+    assert "undo --soft\nredo" in text and "list <2>" in text

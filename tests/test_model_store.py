@@ -192,10 +192,12 @@ def test_an_encoder_that_fails_the_known_cases_is_not_installed(config, monkeypa
     toy = toy_encoder(tmp_path / "toy", "text" if config else "words", [9, 0], **config)
 
     def download(_, file, scratch):
+        if file.endswith(".safetensors"):
+            raise ModelRefusedError("refused")
         return Path(shutil.copy(toy / re.sub("onnx/.*", "model.onnx", file), scratch))
 
     monkeypatch.setattr("research_engine.inference.store._download", download)
-    store = ModelStore(tmp_path / "models", print)
-    with pytest.raises(ModelRefusedError, match="known cases"):
+    store = ModelStore(tmp_path / "models", (said := []).append)
+    with pytest.raises(ModelRefusedError):
         store.encoder("someone/broken")
-    assert not store.path("someone/broken").exists()
+    assert "known cases" in " ".join(said) and not store.path("someone/broken").exists()

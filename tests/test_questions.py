@@ -83,6 +83,17 @@ def test_the_part_that_is_missing_is_named(asked):
     assert result["answer"] == f"{ANSWER} Not found: “What did it cost?”"
 
 
+def test_the_plan_is_told_a_file_s_title_only_where_no_search_leaves_the_machine(ask, model, web, notes):
+    ask("--file", notes), ask("--file", notes, "--web")
+    assert ["bridge.txt" in told for told in model.told("plan")] == [True, False]
+
+
+def test_a_refusal_in_other_words_is_not_found_and_needs_no_repair(asked, model):
+    draft = "Not found: Who paid for it?\n\nThe bridge's page does not specify who paid [1]."
+    result = asked("who paid for it", draft, plan="Question: Who covered the cost?")
+    assert (result["status"], result["unconfirmed"], model.told("repair")) == ("not_found", False, [])
+
+
 def test_a_no_before_a_sentence_is_not_taken_for_its_negation(asked):
     assert asked("Is the Velmora Bridge new?", f"No. {OPENED}")["answer"] == f"No. {OPENED}"
 

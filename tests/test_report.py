@@ -166,6 +166,25 @@ def test_steps_are_numbered_and_show_the_source_s_own_commands(report, research,
     assert "rm -rf" not in result["report"] and research("verify", result["folder"]).status == 0
 
 
+@pytest.mark.parametrize("block", ["rm -rf /var", "cp a b\nls b", "cp a"])
+def test_a_command_is_never_cut_short_or_given_lines_of_another(report, author, tmp_path, block):
+    text = "Copy the file first. Never run rm -rf /var/cache.\n\n```\ncp a b\nrm -rf data\nls b\n```\n"
+    (tmp_path / "a.md").write_text(text)
+    author.script = [f"Copy the file first [1].\n```\n{block}\n```"]
+    assert report("--file", "a.md").published == ["Copy the file first."]
+
+
+def test_code_outlives_a_line_that_only_introduces_it(report, author, how):
+    author.script = ["Type this into your own terminal window now:\n```\nbarrier --down north\n```"]
+    assert report(*how).published == ["$ barrier --down north"]
+
+
+def test_a_report_that_opens_with_not_found_is_not_answered_and_says_nothing_unchecked(report, author):
+    author.script = [f"The sources do not say why, but it fell in 1850.\n\n{DESIGNED}\n\n{REPAIRED}"]
+    result = report().result
+    assert (result["status"], "1850" in result["report"]) == ("partial", False)
+
+
 def test_a_command_that_the_writer_changed_is_repaired_by_its_number(report, author, how):
     author.script = ["Lower both road barriers [1].\n```\nbarrier --DOWN north\n```"]
     author.asides["repair"] = "A. [2]"

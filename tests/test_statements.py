@@ -25,7 +25,9 @@ def test_numbers_are_read_however_they_are_written(written):
     assert read(written) == [("Oak resists dents.", (2, 3))]
 
 
-@pytest.mark.parametrize("mark", ["[inferred from 2, 3]", "(Inferred from [2] and [3])", "[inference: 2-3]"])
+@pytest.mark.parametrize(
+    "mark", ["[inferred from 2, 3]", "(Inferred from [2] and [3])", "Inferred from [2, 3]"]
+)
 def test_advice_is_known_by_its_mark(mark):
     fact, advice = statements_in(f"Oak is hard [1]. Choose oak {mark}.")
     assert (fact.inferred, advice.inferred, advice.text, advice.cites) == (False, True, "Choose oak.", (2, 3))
@@ -33,6 +35,10 @@ def test_advice_is_known_by_its_mark(mark):
 
 def test_an_index_in_code_and_a_year_in_brackets_are_no_citations():
     assert read("Use `rows[1]` as Vey (1911) did [4].") == [("Use `rows[1]` as Vey (1911) did.", (4,))]
+
+
+def test_a_subscript_and_a_power_stay():
+    assert read("Take sys.argv[1] modulo 2**10 [4].") == [("Take sys.argv[1] modulo 2**10.", (4,))]
 
 
 def test_a_sentence_without_numbers_takes_those_of_the_next():
@@ -54,8 +60,9 @@ def test_what_was_cut_short_is_left_out(cut):
     ("written", "missing"),
     [
         ("Not found: Who runs it?", "Who runs it?"),
-        ("**Not found:** Who runs it? Since when?", "Who runs it? Since when?"),
+        ("**Not found:** Who runs it? It shut in 1990.", "Who runs it?"),
         ("Not found.", ""),
+        ("Not Found (404) is sent for a missing page [1].", None),
         ("The sources do not mention a cost.", "The sources do not mention a cost."),
         ("The source code does not contain a licence [1].", None),
     ],

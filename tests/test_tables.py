@@ -221,6 +221,7 @@ def test_a_sum_shows_its_rows_and_verify_computes_it_again(figure, research):
         ("highest / Columns: Amount / Per: month", "2021-05 (1,280.5)"),
         ("change / Columns: Amount / Where: Town = Osk; Town = Norby", "1,881.00"),
         ("sum / Columns: Amount / Where: Berth = 17", "Not found"),
+        ("sum / Columns: Amount / Where: Town != Oks, which was fined", "Not found"),
         ("sum / Columns: Amount / Where: in the north", "Not found"),
         ("sum / Columns: Amount / Where: Customer = Quarrel", "Not found"),
     ],

@@ -61,12 +61,13 @@ class _Turn:
         self._path: list[Agent] = ["guard"] if engine.settings.chat_guard else []
 
     async def take(self) -> Turn:
-        conversation = self._conversation
+        conversation, request = self._conversation, self._conversation.request
         self._say("Reading the message")
         report = await in_thread(conversation.report.result) if conversation.report else None
         history = recent(self._earlier, report)
         try:
-            task = await read_message(self._message, conversation.request.language, self._ask, history)
+            names = [] if request.web else [file.name for file in request.files]
+            task = await read_message(self._message, request.language, self._ask, history, names)
         except ServiceError:
             if has_sources(conversation):
                 raise

@@ -86,7 +86,7 @@ class Checker:
         """Against the sentences that its writer cited, then with those beside them, then any that it saw."""
         failures = []
         for support in _supports(claim, cited, beside) if len(claim) <= CLAIM_CHARS else ():
-            if (finding := self._judge(claim, support)).published:
+            if (finding := self._infer(claim, support) or self._judge(claim, support)).published:
                 return finding
             failures.append(finding)
         elsewhere = self.check(claim, shown)
@@ -96,6 +96,8 @@ class Checker:
         """A conclusion may go beyond its facts, but not against them, and brings nothing of its own."""
         if not facts or len(claim) > CLAIM_CHARS:
             return _failed(claim, "unsupported", 0.0, (), "it names no fact that it rests on")
+        if computed := self._infer(claim, facts):
+            return computed
         known = [*_texts(claim, facts), asked]
         own = (f"the evidence does not give “{figure}”" for figure in figures_beyond(claim, known))
         if problem := novelty(claim, known, subjects=False) or next(own, None):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from research_engine.core.records import Finding, Passage
 from research_engine.retrieval.passages import wording
-from research_engine.retrieval.words import same_words, terms
+from research_engine.retrieval.words import tokens
 
 
 def quotation(passage: Passage) -> Finding:
@@ -19,5 +19,6 @@ def withheld(finding: Finding, reason: str) -> Finding:
 
 
 def repeats(finding: Finding, earlier: Sequence[Finding]) -> bool:
-    words = terms(finding.text)
-    return any(other.published and same_words(words, terms(other.text)) for other in earlier)
+    """Whether a published one has all its words. One other word may turn a sentence round."""
+    words = set(tokens(finding.text))
+    return any(other.published and words.issubset(tokens(other.text)) for other in earlier)

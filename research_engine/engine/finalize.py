@@ -128,16 +128,16 @@ def _gaps(request: Request, draft: Draft) -> list[str]:
 
 
 def _table(piece: Piece, claims: list[int]) -> Table | None:
-    cells = {
-        finding.cell: position
-        for finding, position in zip(piece.published, claims, strict=True)
-        if finding.cell
-    }
-    if not cells:
-        return None
-    items = list(dict.fromkeys(item for item, _ in cells))
+    rows: list[tuple[str, dict[str, int]]] = []
+    for finding, position in zip(piece.published, claims, strict=True):
+        if finding.cell:
+            item, criterion = finding.cell
+            if not rows or rows[-1][0] != item or criterion in rows[-1][1]:  # two rows may have one name
+                rows.append((item, {}))
+            rows[-1][1][criterion] = position
     criteria = list(piece.columns or dict.fromkeys(f.cell[1] for f in piece.findings if f.cell))
-    return Table(items, criteria, [[cells.get((item, name)) for name in criteria] for item in items])
+    cells = [list(map(row.get, criteria)) for _, row in rows]
+    return Table([item for item, _ in rows], criteria, cells) if rows else None
 
 
 def _source(document: Document, number: int) -> Source:

@@ -8,12 +8,17 @@ from collections.abc import Sequence
 from research_engine.checking.checker import Checker, covering
 from research_engine.checking.exact import figures_beyond, novelty
 from research_engine.checking.findings import quotation
+from research_engine.core import thresholds
 from research_engine.core.records import Finding, Passage
 from research_engine.flow.evidence import Evidence
 from research_engine.flow.statements import Statement
+from research_engine.retrieval.passages import with_context
+from research_engine.retrieval.words import overlap, terms
 
 _LABELLED = re.compile(r"[^.:`]{1,60}: ((?!It\b|They\b)[A-Z]\S*(?: \S+){5,})")  # "Speed: Oak wears…"
-_COMMENT = re.compile(r"(?:^|\s)(?:#|--|//) .*")
+_LINE = re.compile(".+")
+_PROMPT = re.compile(r"^\s*(?:[$%#]|>>>|\w+=?[>#]) ")
+_COMMENT = re.compile(r"\s(?:#|//) .*|^\s*(?:--|//) .*")  # a line that begins with # may be root's
 
 
 def check(statement: Statement, evidence: Evidence, checker: Checker, asked: str) -> Finding:
@@ -39,17 +44,20 @@ def _prose(statement: Statement, evidence: Evidence, checker: Checker, asked: st
         return calculation
     if not statement.inferred:
         return finding
-    advice = checker.check_advice(text, tuple(cited), asked)
-    if advice.verdict == "unsupported" and cited:  # it may name what another sentence names
-        return checker.check_advice(
-            text, tuple(dict.fromkeys([*cited, *covering(text, evidence.sentences)])), asked
-        )
-    return advice
+    if (advice := checker.check_advice(text, tuple(cited), asked)).verdict != "unsupported":
+        return advice
+    # It may name what another sentence names, or have its numbers wrong.
+    facts = tuple(dict.fromkeys([*cited, *covering(text, evidence.sentences)]))
+    is_near = (
+        cited or overlap(terms(text), terms(" ".join(map(with_context, facts)))) >= thresholds.SAME_POINT
+    )
+    return checker.check_advice(text, facts, asked) if is_near else advice
 
 
 def _code(statement: Statement, evidence: Evidence) -> Finding:
     """What is published is the source's own text, from the block's first line to its last."""
-    lines = ["".join(line.split()) for line in _COMMENT.sub("", statement.text).splitlines() if line.strip()]
+    said = statement.text.splitlines()
+    lines = list(filter(None, map(_squeezed, [line for line in said if not line.startswith("# ")] or said)))
     near = [*evidence.cited(statement.cites), *evidence.beside(statement.cites)]
     for passage in [*near, *sorted(_joined(evidence.passages), key=lambda p: p.kind != "code")]:
         if lines and (found := _holding(lines, passage)):
@@ -72,17 +80,30 @@ def _joined(passages: Sequence[Passage]) -> list[Passage]:
 
 
 def _holding(lines: Sequence[str], passage: Passage) -> Passage | None:
-    text, spans, at = passage.document.text, [], passage.start
-    for line in lines:
-        spelled = r"\s*".join(map(re.escape, line))
-        if not (found := re.compile(rf"(?<![\w-]){spelled}(?![\w-])").search(text, at, passage.end)):
-            return None
-        spans.append(found.span())
-        at = found.end()
-    start = spans[0][0]
-    if passage.kind == "code":  # whole lines, since a command cut short is another command
-        start = text.rfind("\n", 0, start) + 1
-        at = min(passage.end, end if (end := text.find("\n", at)) >= 0 else len(text))
-    elif spans[1:]:
-        return None
-    return dataclasses.replace(passage, start=start, end=at, kind="code")
+    """Whole lines of code, or one command that prose names. A command cut short is another command."""
+    if passage.kind != "code":
+        spelled = r"\s*".join(map(re.escape, lines[0]))
+        named = re.compile(rf"(?<![^\s`\"'“(]){spelled}(?=[`\"'”)]*[.,;:]?(?:\s|$))")
+        found = None if lines[1:] else named.search(passage.document.text, passage.start, passage.end)
+        return found and dataclasses.replace(passage, start=found.start(), end=found.end(), kind="code")
+    text = passage.document.text
+    own = list(_LINE.finditer(text, text.rfind("\n", 0, passage.start) + 1, passage.end))
+    own = [line for line in own if _COMMENT.sub("", line[0]).strip()]
+    # A comment may be left out, and so may what a command prints.
+    prompted = any(line[0].lstrip().startswith("$ ") for line in own)
+    own = [line for line in own if _squeezed(line[0]) in lines or not _is_aside(line[0].lstrip(), prompted)]
+    for first in range(len(own) - len(lines) + 1):
+        run = own[first : first + len(lines)]
+        if all(
+            _squeezed(line[0]).rstrip(";") == said.rstrip(";") for line, said in zip(run, lines, strict=True)
+        ):
+            return dataclasses.replace(passage, start=run[0].start(), end=run[-1].end())
+    return None
+
+
+def _is_aside(line: str, prompted: bool) -> bool:
+    return not line.startswith("$ ") if prompted else line.startswith("# ")
+
+
+def _squeezed(line: str) -> str:
+    return "".join(_COMMENT.sub("", _PROMPT.sub("", line)).split())

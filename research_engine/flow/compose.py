@@ -57,7 +57,7 @@ async def compose(
     draft.attempts.append(Attempt(task.question, selection.ranked, answer.evidence.passages, written))
     snapshots.drafted(services.folder, services.request.question, draft)
     for _ in range(2 if opens and not after and services.request.depth != "quick" else 1):
-        if not (failed := failures(answer)):
+        if not (failed := failures(answer)) or task.question in answer.missing:
             break
         keep(answer := await repair(answer, services))
         mended = len(failures(answer)) < len(failed)

@@ -5,6 +5,7 @@ import statistics
 from dataclasses import dataclass
 
 from research_engine.checking.audit import grounding_score
+from research_engine.core import thresholds
 from research_engine.core.errors import ContextOverflowError
 from research_engine.core.records import Evaluation, Scores
 from research_engine.flow.draft import Draft
@@ -35,12 +36,12 @@ async def critique(answer: Answer, services: Services) -> Review:
     except ContextOverflowError:
         return Review()
     fields = fields_in(reply.text)
-    mark = re.match(r"10|[1-9]", "".join(fields["mark"]))
+    mark = int(found[0]) if (found := re.match(r"10|[1-9]", "".join(fields["mark"]))) else None
+    if (mark or 0) >= thresholds.COMPLETE:  # asked what is open, a model will always think of something
+        return Review(mark)
     asked = terms(answer.task.question)  # a weak critic only repeats it
-    still_open = (
-        line for line in fields["open"][:1] if line[-1] in "?？" and not same_words(terms(line), asked)
-    )
-    return Review(int(mark[0]) if mark else None, tuple(still_open))
+    questions = (line.removeprefix("Not found: ") for line in fields["open"][:1] if line[-1] in "?？")
+    return Review(mark, tuple(line for line in questions if not same_words(terms(line), asked)))
 
 
 def evaluation_of(draft: Draft, review: Review) -> Evaluation:

@@ -8,7 +8,7 @@ from research_engine.core.records import Finding, Passage
 from research_engine.retrieval.outline import introduction, name_of, plain_heading
 from research_engine.retrieval.passages import sentences
 
-_FOOTNOTE = re.compile(r"\[\d{1,3}\]")  # a source's own, which would pass for ours
+_FOOTNOTE = re.compile(r"(?<![\w\]])(?:\[\d{1,3}\])+")  # a source's own, which would pass for ours
 
 
 class Evidence:

@@ -18,7 +18,7 @@ async def research_gaps(
     draft: Draft, answer: Answer, plan: ReportPlan | None, rounds: int, services: Services
 ) -> None:
     """A round takes one gap. A report by outline gains a section, and any other answer is written again."""
-    task, tried = answer.task, set(plan.sections if plan else ())
+    task, tried = answer.task, {*plan.sections, answer.task.question} if plan else set[str]()
     for _ in range(rounds if answer.conversation else 0):
         gaps = [*draft.missing, *draft.gaps, *[task.question] * (not draft.published)]
         if not (gap := next((gap for gap in gaps if gap not in tried), None)):
@@ -27,7 +27,8 @@ async def research_gaps(
         draft.rounds += 1
         services.events.emit("critique", "gaps", f"Researching a gap: {gap}", questions=[gap])
         seen = {passage for attempt in draft.attempts for passage in attempt.shown}
-        private = task.private or not may_leave(passage.document for passage in seen)
+        computed = answer.evidence.calculation.evidence if answer.evidence.calculation else ()
+        private = task.private or not may_leave(passage.document for passage in (*seen, *computed))
         searches = task.searches * (gap == task.question)
         part = Task(task.message, gap, searches=searches, private=private, heading=gap)
         if not (found := await gather(part, services, seen, share=1 / 2)).shown:
@@ -43,24 +44,24 @@ async def _add_section(draft: Draft, part: Task, found: Selection, services: Ser
     if (await compose(draft, part, found, Evidence(found.shown), services, opens=False)).missing:
         draft.put(part.question, [])  # what it wrote beside that would pass for the answer
     elif len(draft.published) > before:
+        draft.missing = [gap for gap in draft.missing if gap != part.question]
         draft.gaps = [gap for gap in draft.gaps if gap != part.question]
 
 
 async def _write_again(
     draft: Draft, answer: Answer, gap: str, found: Selection, services: Services
 ) -> Answer:
-    """The earlier answer stays if it had an opening and the new one has none."""
+    """The earlier answer stays until the new one is whole, and for good if that is worse."""
     evidence = Evidence([*answer.evidence.passages, *found.shown], answer.evidence.calculation)
-    kept = dataclasses.replace(draft, pieces=list(draft.pieces))
-    draft.gaps = []
+    new = dataclasses.replace(draft, pieces=[], gaps=[])
     try:
-        again = await compose(draft, answer.task, found, evidence, services, opens=True, after=(answer, gap))
+        again = await compose(new, answer.task, found, evidence, services, opens=True, after=(answer, gap))
     except ContextOverflowError as overflow:
         services.collector.reading.notes.append(f"A gap could not be researched. {overflow}")
-    else:
-        if draft.has_an_opening or not kept.has_an_opening:
-            draft.gaps = [gap] * (bool(again.missing) and not draft.missing)
-            return again
-    draft.pieces, draft.missing, draft.gaps = kept.pieces, kept.missing, kept.gaps
-    draft.unconfirmed = kept.unconfirmed
-    return answer
+        return answer
+    draft.revisions, draft.revised = new.revisions, new.revised
+    if (new.has_an_opening, bool(new.published)) < (draft.has_an_opening, bool(draft.published)):
+        return answer
+    draft.pieces, draft.missing, draft.unconfirmed = new.pieces, new.missing, new.unconfirmed
+    draft.gaps = [gap] * (bool(again.missing) and not new.missing)
+    return again

@@ -1,10 +1,11 @@
 """Plan: one short call reads the message, and words the searches before any source is seen."""
 
 import dataclasses
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
+from research_engine.checking.exact import figures_beyond
 from research_engine.core.records import Passage, ReportPlan, Request
 from research_engine.flow.prompts import PROMPTS
 from research_engine.inference.chat import Call, Reply
@@ -48,8 +49,14 @@ class Task:
         return list(dict.fromkeys([self.question, *self.searches]))
 
 
-async def read_message(message: str, language: str | None, ask: Ask, history: str = "") -> Task:
-    said = f"{history}\nMessage: {message[-MESSAGE_CHARS:]}" if history else message[-MESSAGE_CHARS:]
+async def read_message(
+    message: str, language: str | None, ask: Ask, history: str = "", sources: Sequence[str] = ()
+) -> Task:
+    """The names of local `sources` may be given only where no search goes to the web."""
+    known = "\n".join(
+        filter(None, [f"Sources: {'; '.join(sources[:MOST_SEARCHES])[:300]}" * bool(sources), history])
+    )
+    said = f"{known}\nMessage: {message[-MESSAGE_CHARS:]}" if known else message[-MESSAGE_CHARS:]
     if others := sorted({detect(message), language or "en"} - {"en"}):
         said += f"\n(Keep the question's language. Search in English, and in {NAMES[others[0]]}.)"
     reply = await ask(Call(PROMPTS.messages("plan", message=said), 160))
@@ -78,10 +85,11 @@ def categories_for(task: Task, request: Request) -> tuple[str, ...]:
 async def outline(task: Task, request: Request, ask: Ask) -> ReportPlan:
     fields = fields_in((await ask(Call(PROMPTS.messages("outline", message=task.message), 160))).text)
     words = "".join(fields["words"][:1])
+    headings = [heading for heading in fields["section"] if not figures_beyond(heading, [task.message])]
     compared = tuple(fields["compared"][:MOST_SECTIONS]) if fields["compared"][1:] else ()
     return ReportPlan(
         task.message,
-        tuple(heading[:300] for heading in fields["section"][:MOST_SECTIONS] or [task.question]),
+        tuple(heading[:300] for heading in headings[:MOST_SECTIONS] or [task.question]),
         task.searches,
         "comparison" if compared else "explanation",
         compared,

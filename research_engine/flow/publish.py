@@ -39,19 +39,26 @@ def opens_well(answer: Answer) -> bool:
 
 def pieces_of(answer: Answer, opens: bool, earlier: Sequence[Finding], allow_unverified: bool) -> list[Piece]:
     """With `opens`, it is the answer to the message. What repeats an `earlier` finding is left out."""
-    if not (holds(answer) or allow_unverified):
+    if not (holds(answer) or allow_unverified or answer.task.question in answer.missing):
         return _in_the_sources_words(answer, opens)
     task, pieces, said_before = answer.task, list[Piece](), list(earlier)
     role: Role = "answer" if opens else "findings"
     heading = task.heading
     for block, group in itertools.groupby(answer.checked, lambda entry: entry[0].block):
         findings: list[Finding] = []
-        for _, finding in group:
+        for statement, finding in group:
+            if statement.only_introduces and not finding.published:
+                continue
             if allow_unverified:
                 findings.append(dataclasses.replace(finding, published=True))
-            elif not finding.published and opens and finding is opening_of(answer):
+            elif not finding.published and opens and finding is opening_of(answer) and not answer.missing:
                 findings += [finding, *map(quotation, _on_the_same_point(finding))]
-            elif finding.cell or finding.is_code or not (finding.published and repeats(finding, said_before)):
+            elif (
+                block.layout == "steps"
+                or finding.cell
+                or finding.is_code
+                or not (finding.published and repeats(finding, said_before))
+            ):
                 findings += _after(finding, findings[-1:])
             said_before += findings[-1:]
         if any(piece.published for piece in pieces) or not (opens or task.heading):

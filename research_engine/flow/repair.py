@@ -16,6 +16,7 @@ LETTERS = "ABCDEFG"  # the last is where a reply is stopped
 SHOWN_WORDS = 7
 TOKENS_A_SENTENCE = 70
 _LETTER = re.compile(r"^[ *-]*([A-Z])[.):]\**(?=\s)", re.M)
+_QUOTED = re.compile(r'^["“]([^"“”]*)["”](?!:)')
 _ONLY_A_NUMBER = re.compile(r"\W*(\d{1,4})\W*")
 
 
@@ -46,7 +47,9 @@ async def repair(answer: Answer, services: Services) -> Answer:
     checked, missing = [[entry] for entry in answer.checked], list(answer.missing)
     for letter, text in offers.items():
         if (n := failed.get(letter)) is not None:
-            offered = statements_in(text.strip(), finished=reply.finished or letter != list(offers)[-1])
+            offered = statements_in(
+                _QUOTED.sub(r"\1", text.strip()), finished=reply.finished or letter != list(offers)[-1]
+            )
             if n == 0 and offered and offered[0].not_found is not None:
                 missing.insert(0, answer.task.question)
             checked[n] = await _mended(answer.checked[n][0], text, offered, answer, services) or checked[n]
@@ -65,7 +68,7 @@ def _described(failure: Checked, evidence: Evidence) -> str:
     nearest = (
         f"[{evidence.sentences.index(p) + 1}] {' '.join(p.quote.split())}" for p in finding.evidence[:1]
     )
-    return " The source says: ".join([f"“{begun}”: {finding.reason}.", *nearest])
+    return " ".join([*nearest, f"(You wrote: {begun} But {finding.reason}.)"])
 
 
 async def _mended(

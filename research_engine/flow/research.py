@@ -23,6 +23,7 @@ from research_engine.flow.gaps import research_gaps
 from research_engine.flow.plan import Task, approved, categories_for, outline, read_message
 from research_engine.flow.services import Services
 from research_engine.flow.versions import compare_versions
+from research_engine.retrieval.outline import introduction
 
 VERSION = 2  # raise it when a question would get another answer, so that a stored one is not given as new
 
@@ -30,10 +31,15 @@ VERSION = 2  # raise it when a question would get another answer, so that a stor
 async def research(draft: Draft, services: Services, task: Task | None = None) -> None:
     """The chat brings its own `task`, read with its history. The caller finalizes, however a run ends."""
     request, ask = services.request, functools.partial(services.writer.ask, "plan")
-    await services.collector.reader.read_named()
+    named = await services.collector.reader.read_named()
+    titles = [] if request.web else list(map(introduction, named))
     services.events.emit("plan", "started", "Reading the question")
     plan = request.plan
-    task = task or (approved(plan) if plan else await read_message(request.question, request.language, ask))
+    task = task or (
+        approved(plan)
+        if plan
+        else await read_message(request.question, request.language, ask, sources=titles)
+    )
     task = dataclasses.replace(task, words=task.words or request.words)
     draft.title, draft.words = task.question, task.words
     services.collector.categories = (plan and plan.categories) or categories_for(task, request)

@@ -18,7 +18,7 @@ SUMMARISED = 4  # of a collection's documents
 async def search(task: Task, services: Services) -> None:
     """Where sources are short, twice as many are read."""
     collector, depth = services.collector, services.request.depth
-    if task.is_on_whole_documents and await _documents_at_hand(collector):
+    if task.is_on_whole_documents and await _documents_at_hand(task, collector):
         return
     typed = [task.message] if task.private == task.follows_up and not task.heading else []
     lists = [
@@ -36,10 +36,13 @@ async def search(task: Task, services: Services) -> None:
     collector.require_a_source()
 
 
-async def _documents_at_hand(collector: Collector) -> bool:
-    """Those that were named, or else a collection's first."""
-    for found in [] if collector.index.documents else await collector.search_archives(Query("")):
-        await collector.reader.read(found.leads, SUMMARISED)
+async def _documents_at_hand(task: Task, collector: Collector) -> bool:
+    """Those that were named; or else a collection's nearest to the message, and then its first."""
+    queries = [] if collector.index.documents else [Query(task.message), Query("")]
+    founds = [await collector.search_archives(query) for query in queries]
+    for nearest, found in zip(*founds, strict=True):
+        if found.documents:  # the memory has none
+            await collector.reader.read([*nearest.leads, *found.leads], SUMMARISED)
         if found.documents > SUMMARISED:
             collector.reading.notes.append(f"Only {SUMMARISED} of {found.documents} documents were read.")
     return bool(collector.index.documents)

@@ -18,19 +18,21 @@ LONGEST_RANGE = 8
 _MARKDOWN = MarkdownIt("js-default").disable(["code", "lheading", "reference", "inline"])
 _NUMBERS = r"\d{1,4}(?:(?:[,;–-]|,? and) ?\d{1,4}){0,30}"
 _TOKEN = re.compile(
-    r"(?P<span>`[^`]+`)"
-    r"|(?P<inferred> ?[\[(]infer(?:[^\[\]()]|\[[^\[\]]{0,40}\]){0,120}[\])])"
+    r"(?P<span>`[^`]+`|[a-z][._][a-z]\w{0,30}\[\d\])"
+    r"|(?P<inferred> ?[\[(]infer(?:[^\[\]()]|\[[^\[\]]{0,40}\]){0,120}[\])]"
+    r"| ?\binferred from:? \[[\d, ]{1,60}\])"
     rf"|(?P<cited>,? ?\[(?:sources? ?)?{_NUMBERS}\](?![\w(]))",
     re.I,
 )
-_MARKUP = re.compile(r"(`[^`]+`)|!?\[([^\[\]]*)\]\([^)]{0,2000}\)|\*\*|<br ?/?>")
+_MARKUP = re.compile(r"(`[^`]+`)|!?\[([^\[\]]*)\]\([^)]{0,2000}\)|(?<!\d)\*\*|\*\*(?!\d)|<br ?/?>")
+_QUOTED_LABEL = re.compile(r'^["“]([^"“”]{1,60})["”]:')
 _BOLD_LINE = re.compile(r"\*\*[^*]+\*\*:?")
-_NOT_FOUND = re.compile(r"^\W*not found\b[\s:.*]*", re.I)
+_NOT_FOUND = re.compile(r"^\W*not found(?: in the \w+(?: \w+)?)?\**(?:[:.][\s*]*|$)", re.I)
 # A model may say in its own words what it was asked to say with "Not found".
 _DECLINES = re.compile(
-    r"\b(?:the|provided|given) (?:text|passages?|sources?|information|documents?)(?: provided| given)? "
+    r"\b(?:the|provided|given) (?:text|passages?|sources?|information)(?: provided| given)? "
     r"do(?:es)?(?: not|n't) (?:\w+ly )?(?:mention|provid|specif|contain|say|state|give|includ|indicat|answer)"
-    r"|\bnot (?:\w+ly )?(?:mentioned|specified|provided|stated|given|found) "
+    r"|\[not found\]|\bnot (?:\w+ly )?(?:mentioned|specified|provided|stated|given|found) "
     r"in the (?:\w+ )?(?:text|sources?)\b",
     re.I,
 )
@@ -62,8 +64,8 @@ class Statement:
     def not_found(self) -> str | None:
         """If it says that the sources lack something: what, or "" for all that was asked."""
         if found := _NOT_FOUND.match(self.text):
-            return self.text[found.end() :] * (":" in found[0])
-        return self.text if not self.is_code and _DECLINES.search(self.text) else None
+            return re.split(r"(?<=[.?？]) ", self.text[found.end() :])[0] * (":" in found[0])
+        return re.split("[,;] ", self.text)[0] if not self.is_code and _DECLINES.search(self.text) else None
 
     @property
     def only_introduces(self) -> bool:
@@ -122,10 +124,10 @@ class _Reader:
 
     def _within_steps(self, node: SyntaxTreeNode) -> bool:
         """A model seldom indents what belongs to a step, and the list then goes on below it."""
-        later = node.next_sibling
+        later = node.next_sibling if self._block.layout == "steps" else None
         while later and later.type in ("paragraph", "fence"):
             later = later.next_sibling
-        return self._block.layout == "steps" and later is not None and bool(later.attrs.get("start"))
+        return later is not None and bool(later.attrs.get("start"))
 
     def _list(self, node: SyntaxTreeNode) -> None:
         layout: Layout = "steps" if node.type == "ordered_list" else "bullets"
@@ -185,6 +187,7 @@ def sentences_in(line: str) -> Iterator[Statement]:
 
 def _plain(line: str) -> tuple[str, list[tuple[int, list[int], bool]]]:
     """The words alone; and for each citation its offset in them, its numbers, and whether it is inferred."""
+    line = _QUOTED_LABEL.sub(r"\1:", line)
     line = " ".join(_MARKUP.sub(lambda found: found[1] or found[2] or "", line).split())
     text, marks, at = "", [], 0
     for found in (found for found in _TOKEN.finditer(line) if not found["span"]):

@@ -5,7 +5,7 @@ import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from research_engine.checking.exact import figures_beyond
+from research_engine.checking.exact import figures_beyond, novelty
 from research_engine.core import thresholds
 from research_engine.core.errors import ContextOverflowError
 from research_engine.core.records import Finding
@@ -21,10 +21,12 @@ from research_engine.inference.chat import Call, Reply
 from research_engine.inference.chat_text import as_meant
 from research_engine.inference.openings import Message
 from research_engine.retrieval.language import NAMES, detect
+from research_engine.retrieval.words import overlap, terms
 
 TOKENS_A_WORD = 4  # with citations, code, and room for a wish in the message
 LEAST_TOKENS = 400
 HEADED_WORDS = 120
+LOOK_BACK = 12  # characters
 
 Checked = tuple[Statement, Finding]
 
@@ -62,7 +64,12 @@ async def write(task: Task, evidence: Evidence, services: Services) -> Answer:
 async def write_again(answer: Answer, gap: str, evidence: Evidence, services: Services) -> Answer:
     """In the answer's conversation, which holds all but the last of this evidence."""
     services.events.emit("synthesize", "started", "Writing again, with more evidence")
-    request = PROMPTS.text("again", gap=gap, evidence=evidence.text(skip=len(answer.evidence.passages)))
+    request = PROMPTS.text(
+        "again",
+        gap=gap,
+        evidence=evidence.text(skip=len(answer.evidence.passages)),
+        message=answer.task.message,
+    )
     return await _answer(answer.followed_by(request), answer.task, evidence, services)
 
 
@@ -71,8 +78,9 @@ async def _answer(prompt: list[Message], task: Task, evidence: Evidence, service
 
     def on_text(text: str) -> None:
         nonlocal so_far
+        if "]" in text[max(0, len(so_far) - LOOK_BACK) :]:  # only a citation ends a sentence for certain
+            grown.set()
         so_far = text
-        grown.set()
 
     call = Call(prompt, LEAST_TOKENS + TOKENS_A_WORD * _words(task, services), on_text=on_text)
     writing: asyncio.Future[Reply] = asyncio.ensure_future(services.writer.ask("synthesize", call))
@@ -91,9 +99,26 @@ async def _answer(prompt: list[Message], task: Task, evidence: Evidence, service
     reply = writing.result()
     services.events.emit("synthesize", "draft", "Wrote a draft", text=reply.text)
     statements = statements_in(reply.text, finished=reply.finished)
-    missing = [s.not_found or task.question for s in statements if s.not_found is not None]
     conversation = [*prompt, {"role": "assistant", "content": reply.text}]
-    return Answer(task, evidence, await verdicts.on(statements), missing, conversation)
+    return Answer(
+        task, evidence, await verdicts.on(statements), _missing(statements, task, services), conversation
+    )
+
+
+def _missing(statements: Sequence[Statement], task: Task, services: Services) -> list[str]:
+    """They are shown unchecked, so they may hold no figure or name but the asker's."""
+    asked, missing = [task.message, task.question], []
+    for number, statement in enumerate(statements):
+        if (what := statement.not_found) is None:
+            continue
+        is_sound = bool(what) and not novelty(what, asked, subjects=False)
+        shared = max(overlap(terms(text), terms(what)) for text in asked)
+        is_a_part = is_sound and what.endswith(("?", "？")) and shared < thresholds.SAME_WORDS
+        if not number and not (is_a_part and services.request.depth == "quick"):
+            missing.append(task.question)
+        elif is_sound:
+            missing.append(what)
+    return missing
 
 
 def _words(task: Task, services: Services) -> int:
@@ -128,7 +153,9 @@ class _Verdicts:
         checked = []
         claims = [statement for statement in statements if statement.not_found is None]
         for statement in claims:
-            if self._task.kind == "advice" and statement is claims[0] and statement.cites:  # it is the advice
+            if (
+                self._task.kind == "advice" and statement is claims[0] and not statement.only_introduces
+            ):  # it is the advice
                 statement = dataclasses.replace(statement, inferred=True)
             if (key := (statement.text, statement.cites, statement.inferred)) not in self._known:
                 self._known[key] = await checked_aloud(statement, self._task, self._evidence, self._services)

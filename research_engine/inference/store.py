@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -222,8 +222,10 @@ class ModelStore:
         repo = ENCODERS.get(name, name)
         for file in () if repo in CONVERTED else ONNX_FILES:
             self._say(f"Downloading {repo}/{file}")
-            with suppress(ModelRefusedError):
+            try:
                 return _assemble_encoder(repo, _download(repo, file, scratch), scratch)
+            except ModelRefusedError as refusal:
+                self._say(str(refusal))
         return self._convert_encoder(name, scratch)
 
     def _convert_encoder(self, name: str, scratch: Path) -> Path:

@@ -14,6 +14,7 @@ _OTHER_BLOCKS = """p div section article main header footer aside blockquote fig
     pre table dl dt dd ul ol li tr td th tbody thead tfoot caption hr form center body address fieldset
     legend"""
 _BLOCKS = {*HEADINGS, *_OTHER_BLOCKS.split()}
+_CALLOUT = re.compile(r"<\d{1,2}>$")
 _INDENT = "    "
 
 
@@ -63,7 +64,7 @@ def _block(node: Any) -> Iterator[Block]:
         if text := _flat(node):
             yield Block(f"{'#' * int(node.tag[1])} {text}", node, _linked(node))
     elif node.tag == "pre":
-        if code := _inline(node).strip("\n").rstrip():
+        if code := _without_callouts(_inline(node), node).strip("\n").rstrip():
             yield Block(fenced(code), node)
     elif node.tag == "dd":
         yield from map(_indented, blocks_of(node))
@@ -147,6 +148,13 @@ def _inline(node: Any) -> str:
         return "\n"
     text = (node.text or "") + "".join(_inline(child) + (child.tail or "") for child in node)
     return f"{text}\n" if node.tag in _BLOCKS else text
+
+
+def _without_callouts(code: str, node: Any) -> str:
+    """AsciiDoc ties a line to its note with a bold <1>, which would break the command when it is pasted."""
+    if not any(_CALLOUT.fullmatch(bold.text or "") for bold in node.iter("b")):
+        return code
+    return "\n".join(_CALLOUT.sub("", line).rstrip() for line in code.split("\n"))
 
 
 def _flat(node: Any) -> str:

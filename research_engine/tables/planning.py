@@ -10,7 +10,7 @@ from typing import get_args
 from research_engine.core.records import Condition, Operation, Plan
 from research_engine.retrieval.words import terms
 from research_engine.tables.grid import Grid
-from research_engine.tables.query import PlanError
+from research_engine.tables.query import PlanError, matching
 
 NAMED_ROWS = 30  # that are shown
 SHOWN_COLUMNS = 40
@@ -65,7 +65,14 @@ def plan_from(fields: Mapping[str, Sequence[str]], grid: Grid) -> Plan:
 def _condition(line: str, grid: Grid) -> Condition:
     if not (found := _CONDITION.fullmatch(line)):
         raise PlanError
-    return Condition(_meant(found[1], grid.columns), found[2], found[3].strip("\"' "))
+    column, value = grid.columns.index(_meant(found[1], grid.columns)), found[3].strip("\"' ")
+    if grid.kinds[column] == "text":  # the value is published, and "is not" would pass every row
+        is_sound = bool(matching(value, Counter(row.cells[column] for row in grid.rows)))
+    else:
+        is_sound = not re.search(r"[^\W\d]{4}", value)
+    if not is_sound:
+        raise PlanError
+    return Condition(grid.columns[column], found[2], value)
 
 
 def _meant(said: str, names: Sequence[str]) -> str:
