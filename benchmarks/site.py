@@ -1,16 +1,9 @@
-"""A corpus served as a web site with a keyword search, for searx to use as its one engine."""
+"""A corpus served as a web site with a search, for searx to use as its one engine."""
 
 import functools
 import html
-import itertools
 import json
-import math
-import re
-import sqlite3
-import threading
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
@@ -18,7 +11,8 @@ from urllib.parse import parse_qs, quote, unquote, urljoin, urlsplit
 
 import lxml.html
 
-from research_engine.retrieval.words import STOP_WORDS
+from benchmarks.search import Page, SearchEngine
+from research_engine.inference.embedders import Embedder
 
 RESULTS_PER_PAGE = 10
 _PAGE = (
@@ -28,16 +22,6 @@ _PAGE = (
 
 
 _MAIN = "(//*[@role='main'] | //body[not(//*[@role='main'])])"
-
-
-@dataclass(frozen=True)
-class Page:
-    path: str
-    title: str
-    text: str
-    markup: bytes
-    headings: str = ""
-    links: tuple[tuple[str, str], ...] = ()  # each target's path, and the link's words
 
 
 def load(corpus: Path) -> Iterator[Page]:
@@ -74,51 +58,17 @@ def article(path: str, title: str, text: str) -> Page:
 class Site(ThreadingHTTPServer):
     daemon_threads = True
 
-    def __init__(self, pages: Iterable[Page], port: int = 0) -> None:
+    def __init__(self, pages: Iterable[Page], port: int = 0, embedder: Embedder | None = None) -> None:
         self.pages = {page.path: page for page in pages}
-        self._lock = threading.Lock()
-        self._db = sqlite3.connect(":memory:", check_same_thread=False)
-        self._db.execute(
-            "CREATE VIRTUAL TABLE pages USING fts5(path UNINDEXED, title, text, headings, links,"
-            " cited UNINDEXED, tokenize=porter)"
-        )
-        incoming = defaultdict[str, list[str]](list)
-        for page in self.pages.values():
-            for target, words in page.links:
-                incoming[target] += [words] * (target != page.path)
-        self._db.executemany(
-            "INSERT INTO pages VALUES (?, ?, ?, ?, ?, ?)",
-            [
-                (
-                    path,
-                    p.title,
-                    p.text,
-                    p.headings,
-                    " ".join(set(incoming[path])),
-                    math.log1p(len(incoming[path])),
-                )
-                for path, p in self.pages.items()
-            ],
-        )
+        self._engine = SearchEngine(list(self.pages.values()), embedder)
         super().__init__(("127.0.0.1", port), _Handler)
         self.host = f"127.0.0.1:{self.server_port}"
 
     def search(self, query: str, page: int) -> list[dict[str, str]]:
-        """BM25 over a page's title, text, headings and the links to it. A page that many link to gains."""
-        words = re.findall(r"\w+(?:\.\d+)*", query)
-        words = [word for word in words if word.lower() not in STOP_WORDS] or words
-        match = (
-            " OR ".join(f'"{term}"' for term in [*words, *map(" ".join, itertools.pairwise(words))]) or '""'
-        )
-        with self._lock:
-            rows = self._db.execute(
-                "SELECT path, title, snippet(pages, 2, '', '', '…', 30) FROM pages WHERE pages MATCH ? "
-                "ORDER BY bm25(pages, 0, 10, 1, 5, 5) * (1 + cited / 20) LIMIT ? OFFSET ?",
-                (match, RESULTS_PER_PAGE, RESULTS_PER_PAGE * (page - 1)),
-            ).fetchall()
+        found = self._engine.search(query)[RESULTS_PER_PAGE * (page - 1) : RESULTS_PER_PAGE * page]
         return [
-            {"url": f"http://{self.host}{quote(p)}", "title": title, "snippet": text}
-            for p, title, text in rows
+            {"url": f"http://{self.host}{quote(p.path)}", "title": p.title, "snippet": text}
+            for p, text in found
         ]
 
 

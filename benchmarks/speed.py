@@ -99,7 +99,7 @@ def report(args: argparse.Namespace, settings: Settings) -> None:
                 seconds, result = _ask(checkout, variables | {"RESEARCH_HOME": home}, row["question"])
                 events = read_lines(Path(result["folder"], "events.jsonl"))
             times = [
-                datetime.fromisoformat(e["timestamp"]) for e in events if e["kind"] in ("section", "finished")
+                datetime.fromisoformat(e["timestamp"]) for e in events if e["kind"] in ("verdict", "finished")
             ]
             first = 1 - (times[-1] - times[0]).total_seconds() / seconds
             claims = [claim["text"].lower() for claim in result["claims"] if claim["published"]]
@@ -109,7 +109,7 @@ def report(args: argparse.Namespace, settings: Settings) -> None:
             outside = 1 - result["usage"]["model_seconds"] / seconds
             print(
                 f"  {way}: {seconds:.0f} s, {outside:.0%} outside the model, "
-                f"first section at {first:.0%}; {len(claims)} claims, {covered} of {len(row['key_points'])} "
+                f"first sentence at {first:.0%}; {len(claims)} claims, {covered} of {len(row['key_points'])} "
                 f"key points; {result['usage']}",
                 flush=True,
             )

@@ -19,7 +19,10 @@ import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from benchmarks.site import Page, Site, load
+from benchmarks.search import Page
+from benchmarks.site import Site, load
+from research_engine.core.settings import Settings
+from research_engine.inference.embedders import Embedder, load_embedder
 
 SEARX = "searx-run"
 _SHARE = "/usr/share/python3-searx"
@@ -32,10 +35,10 @@ def free_port() -> int:
 
 
 @contextlib.contextmanager
-def loopback_web(pages: Iterable[Page]) -> Iterator[dict[str, str]]:
+def loopback_web(pages: Iterable[Page], embedder: Embedder | None = None) -> Iterator[dict[str, str]]:
     """Serve the pages and a searx over them; yields the settings that point at both."""
     port = free_port()
-    with Site(pages) as site, tempfile.TemporaryDirectory() as scratch:
+    with Site(pages, embedder=embedder) as site, tempfile.TemporaryDirectory() as scratch:
         threading.Thread(target=site.serve_forever, daemon=True).start()
         settings, log = Path(scratch, "searx.yml"), Path(scratch, "log")
         settings.write_text(json.dumps(_searx_settings(port, site.host)))  # JSON is YAML
@@ -114,7 +117,10 @@ def main(arguments: list[str]) -> int:
         print(__doc__, file=sys.stderr)
         return 2
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that searx is stopped too
-    with loopback_web(page for corpus in corpora for page in load(corpus)) as settings:
+    pages = (page for corpus in corpora for page in load(corpus))
+    with loopback_web(
+        pages, load_embedder(Settings.load(), lambda note: print(note, file=sys.stderr))
+    ) as settings:
         if command:
             return subprocess.call(command, env=os.environ | settings)
         print("export", *(f"{name}={value}" for name, value in settings.items()), flush=True)

@@ -69,7 +69,15 @@ def small_budget(monkeypatch):
     monkeypatch.setenv("RESEARCH_EVIDENCE_TOKENS", "70")
 
 
-@pytest.mark.parametrize("plan", ["Sure, let me help.", "Kind: thanks", "**Kind:** poem\nSearch:"])
+@pytest.mark.parametrize(
+    "plan",
+    [
+        "Sure, let me help.",
+        "Kind: thanks",
+        "**Kind:** poem\nSearch:",
+        "Question: Who designed the Aske Bridge?",
+    ],
+)
 def test_whatever_the_plan_says_the_message_is_answered(asked, plan):
     result = asked(QUESTION, plan=plan)
     assert (result["title"], result["answer"], result["usage"]["model_calls"]) == (QUESTION, ANSWER, 2)

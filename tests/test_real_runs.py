@@ -13,7 +13,8 @@ import pytest
 from conftest import ROOT, finish, need, spawn, wait_until
 from samples import BRIDGE, ENGINEER, QUESTION
 
-from benchmarks.site import Page, article
+from benchmarks.search import Page
+from benchmarks.site import article
 from benchmarks.web import SEARX, free_port, loopback_web
 from research_engine.core.settings import Settings
 from research_engine.flow.prompts import PROMPTS

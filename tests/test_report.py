@@ -12,6 +12,7 @@ from servers import says
 
 DESIGNED = "Ingrid Halvorsen designed the steel arches."
 REPAIRED = "Crews finished major repairs in 1984."
+ADVICE = "Avoid the bridge in autumn, lest freight traffic delay your wide van"
 HOW = (
     "# Raise the bridge\n\nTo raise the bridge, first lower both road barriers:\n\n"
     "```\n$ barrier --down north\n$ barrier --down south\n```\n\nThen start the hydraulic motor.\n"
@@ -115,7 +116,7 @@ def test_an_answer_whose_opening_failed_is_partial_and_says_so(report, author):
 
 def test_where_most_of_a_draft_fails_the_sources_own_passages_stand_and_no_advice(report, research, author):
     wrong = "Crews finished major repairs in 1985. Crews finished major repairs in 1986. Olga Berg sold it."
-    author.script = [writes(f"Cross in spring, since your van is wide [inferred from {{peaks}}].\n\n{wrong}")]
+    author.script = [writes(f"{ADVICE} [inferred from {{peaks}}].\n\n{wrong}")]
     outcome = report()
     assert (outcome.result["status"], outcome.published) == ("partial", [PAGES["repairs"]])
     assert headings(outcome.result) == ["Velmora Bridge repairs"]
@@ -125,13 +126,13 @@ def test_where_most_of_a_draft_fails_the_sources_own_passages_stand_and_no_advic
 def test_the_answer_to_a_request_for_advice_is_advice_without_its_mark(report, author):
     author.asides["plan"], author.script = (
         "Kind: advice",
-        [writes("Cross in spring, since your van is wide [{peaks}].")],
+        [writes(ADVICE + " [{peaks}].")],
     )
     assert [claim["verdict"] for claim in report().result["claims"]] == ["inferred"]
 
 
 def test_advice_is_marked_as_inferred_with_the_facts_that_it_rests_on(report, research, author):
-    author.script = [writes("Cross in spring, since your van is wide [inferred from {peaks in autumn}].")]
+    author.script = [writes(ADVICE + " [inferred from {peaks in autumn}].")]
     result = report().result
     (claim,) = result["claims"]
     assert (result["status"], claim["verdict"]) == ("answered", "inferred")
@@ -142,12 +143,12 @@ def test_advice_is_marked_as_inferred_with_the_facts_that_it_rests_on(report, re
 @pytest.mark.parametrize(
     "advice",
     [
-        "Cross before 7 May [inferred from {peaks}].",
+        "Avoid the freight traffic of 7 May [inferred from {peaks}].",
         "So the repairs took until about 1984 in all [inferred from {major repairs}, {flex}].",
-        "Ask the engineer Olga Berg first [inferred from {peaks}].",
-        "Just run `cross --force` [inferred from {peaks}].",
-        "Cross in spring, since your van is wide [inferred].",
-        "Cross in spring, since your van is wide [{peaks}].",
+        "Ask Olga Berg about autumn freight traffic [inferred from {peaks}].",
+        "Beat the autumn freight traffic with `--force` [inferred from {peaks}].",
+        "Use a password manager, and hire a professional [inferred from {peaks}].",
+        ADVICE + " [{peaks}].",
     ],
 )
 def test_advice_brings_no_figure_name_or_command_and_needs_its_facts(report, author, advice):

@@ -23,7 +23,7 @@ async def calculation_for(question: str, selection: Selection, services: Service
     prompt = PROMPTS.messages(
         "calculate", table=await in_thread(described, grid, question), question=question
     )
-    reply = await services.writer.ask("select", Call(prompt, 120))
+    reply = await services.writer.ask("select", Call(prompt, 100))
     try:
         plan = plan_from(fields_in(reply.text), grid)
         return await in_thread(calculate, grid, plan, services.writer.language)

@@ -44,14 +44,14 @@ def _prose(statement: Statement, evidence: Evidence, checker: Checker, asked: st
         return calculation
     if not statement.inferred:
         return finding
-    if (advice := checker.check_advice(text, tuple(cited), asked)).verdict != "unsupported":
-        return advice
     # It may name what another sentence names, or have its numbers wrong.
-    facts = tuple(dict.fromkeys([*cited, *covering(text, evidence.sentences)]))
-    is_near = (
-        cited or overlap(terms(text), terms(" ".join(map(with_context, facts)))) >= thresholds.SAME_POINT
-    )
-    return checker.check_advice(text, facts, asked) if is_near else advice
+    for facts in (tuple(cited), tuple(dict.fromkeys([*cited, *covering(text, evidence.sentences)]))):
+        known = terms(" ".join([asked, *map(with_context, facts)]))
+        if overlap(terms(text), known) >= thresholds.APPLIED:  # or else it comes from the model's memory
+            finding = checker.check_advice(text, facts, asked)
+        if finding.published:
+            break
+    return finding
 
 
 def _code(statement: Statement, evidence: Evidence) -> Finding:

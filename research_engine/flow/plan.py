@@ -11,6 +11,7 @@ from research_engine.flow.prompts import PROMPTS
 from research_engine.inference.chat import Call, Reply
 from research_engine.inference.reply_text import fields_in
 from research_engine.retrieval.language import NAMES, detect
+from research_engine.retrieval.words import names, terms
 
 Remark = Literal["note", "greeting", "thanks", "bye", "identity", "insult"]
 Kind = Literal["question", "advice", "summary", "differences", "rewrite", "rewrite-report", Remark]
@@ -67,12 +68,21 @@ async def read_message(
     kind = "question" if kind.startswith("rewrite") and not history else kind
     return Task(
         message,
-        next(iter(fields["question"]), message),
+        next(
+            (question for question in fields["question"] if not _swaps_a_name(question, message, known)),
+            message,
+        ),
         _KINDS.get(kind, "question"),
         tuple(fields["search"][:MOST_SEARCHES]),
         _CATEGORIES.get(field),
         follows_up=bool(history),
     )
+
+
+def _swaps_a_name(question: str, message: str, known: str) -> bool:
+    """One place or person for another would get a sound answer to another question."""
+    lost = terms(" ".join(names(message))) - terms(question)
+    return bool(lost and terms(" ".join(names(question))) - terms(f"{message} {known}"))
 
 
 def categories_for(task: Task, request: Request) -> tuple[str, ...]:

@@ -17,6 +17,7 @@ SHOWN_WORDS = 7
 TOKENS_A_SENTENCE = 70
 _LETTER = re.compile(r"^[ *-]*([A-Z])[.):]\**(?=\s)", re.M)
 _QUOTED = re.compile(r'^["“]([^"“”]*)["”](?!:)')
+_OWN_WORDS = "(You wrote:"
 _ONLY_A_NUMBER = re.compile(r"\W*(\d{1,4})\W*")
 
 
@@ -47,6 +48,7 @@ async def repair(answer: Answer, services: Services) -> Answer:
     checked, missing = [[entry] for entry in answer.checked], list(answer.missing)
     for letter, text in offers.items():
         if (n := failed.get(letter)) is not None:
+            text = text.partition(_OWN_WORDS)[0]  # a small model copies that too
             offered = statements_in(
                 _QUOTED.sub(r"\1", text.strip()), finished=reply.finished or letter != list(offers)[-1]
             )
@@ -68,7 +70,7 @@ def _described(failure: Checked, evidence: Evidence) -> str:
     nearest = (
         f"[{evidence.sentences.index(p) + 1}] {' '.join(p.quote.split())}" for p in finding.evidence[:1]
     )
-    return " ".join([*nearest, f"(You wrote: {begun} But {finding.reason}.)"])
+    return " ".join([*nearest, f"{_OWN_WORDS} {begun} But {finding.reason}.)"])
 
 
 async def _mended(
