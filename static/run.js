@@ -36,7 +36,7 @@ export async function runView(signal, id) {
   }
   const [nodes, talk] = await Promise.all([rendered(`${base}/report`, signal), followUps(id, signal)]);
   const report = h("article", { class: "report", lang: result.language }, nodes);
-  numberSections(report, result);
+  numberSections(report);
   adviseHere(report, result);
   const panels = {
     ...(result.changes && { Changes: () => changesPanel(result.changes) }),
@@ -85,12 +85,8 @@ function toolbar(run, signal) {
 const duration = (seconds) => (seconds < 90 ? `${Math.round(seconds)} s` : `${Math.round(seconds / 60)} min`);
 
 /** So that a follow-up can say "expand section 2". */
-function numberSections(report, { sections }) {
-  const numbered = sections.filter(({ role }) => ["answer", "findings"].includes(role));
-  const headed = sections.filter(({ role, heading }) => role === "findings" && heading);
-  report
-    .querySelectorAll(".part-findings h2")
-    .forEach((heading, at) => (heading.dataset.number = numbered.indexOf(headed[at]) + 1));
+function numberSections(report) {
+  report.querySelectorAll(".part-findings h2").forEach((heading, at) => (heading.dataset.number = at + 1));
 }
 
 /** Only our own remarks are reworded: a claim or a quote may be about a flag of the same name. */

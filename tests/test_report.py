@@ -82,7 +82,7 @@ def test_a_sentence_is_shown_while_the_model_still_writes(research, author, tmp_
 
 def test_a_failed_sentence_is_repaired_in_the_same_conversation_and_keeps_its_place(report, author):
     author.script = [f"{DESIGNED} Crews finished major repairs in 1985. Freight traffic peaks in autumn."]
-    author.asides["repair"] = f"A. {REPAIRED}"
+    author.asides["repair"] = f"A {REPAIRED}"
     outcome = report()
     assert outcome.published == [DESIGNED, REPAIRED, "Freight traffic peaks in autumn."]
     assert REPAIRED in author.told("repair")[0] and DESIGNED not in author.told("repair")[0]

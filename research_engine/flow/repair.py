@@ -15,7 +15,7 @@ from research_engine.inference.chat import Call
 LETTERS = "ABCDEFG"  # the last is where a reply is stopped
 SHOWN_WORDS = 7
 TOKENS_A_SENTENCE = 70
-_LETTER = re.compile(r"^[ *-]*([A-Z])[.):]\**(?=\s)", re.M)
+_LETTER = re.compile(r"^[ *-]*([A-G])(?:[.):]\**(?=\s)|(?= [A-Z\[`]))", re.M)
 _QUOTED = re.compile(r'^["“]([^"“”]*)["”](?!:)')
 _OWN_WORDS = "(You wrote:"
 _ONLY_A_NUMBER = re.compile(r"\W*(\d{1,4})\W*")

@@ -14,6 +14,8 @@ from research_engine.retrieval.parts import part_in, passages_in
 from research_engine.retrieval.sections import Section, best_fitting, fit_whole, reading_on, sample
 from research_engine.retrieval.words import terms
 
+SHORT_MESSAGE = 300  # characters. A longer one misleads the ranker
+
 
 @dataclass(frozen=True)
 class Selection:
@@ -34,7 +36,9 @@ def select(
         return Selection(_sampled(task, finder, budget))
     cited = list(dict.fromkeys(filter(None, (_found_again(quote, index) for quote in task.cited))))
     size = min(thresholds.SECTION_TOKENS, budget // thresholds.LEAST_SECTIONS)
-    best, *others = finder.sections(task.queries, round(thresholds.CANDIDATES * scale), size)
+    typed = [] if task.follows_up or task.heading or len(task.message) > SHORT_MESSAGE else [task.message]
+    queries = list(dict.fromkeys([*typed, *task.queries]))  # a restatement may lose the source's own words
+    best, *others = finder.sections(queries, round(thresholds.CANDIDATES * scale), size)
     ranked = list(
         dict.fromkeys(interleaved([best, [reading_on(p, index, size) for p in cited[:2]], *others]))
     )
