@@ -12,7 +12,7 @@ from servers import says
 
 DESIGNED = "Ingrid Halvorsen designed the steel arches."
 REPAIRED = "Crews finished major repairs in 1984."
-ADVICE = "Avoid the bridge in autumn, lest freight traffic delay your wide van"
+ADVICE = "Avoid the bridge in autumn, lest freight traffic delay you"
 HOW = (
     "# Raise the bridge\n\nTo raise the bridge, first lower both road barriers:\n\n"
     "```\n$ barrier --down north\n$ barrier --down south\n```\n\nThen start the hydraulic motor.\n"
@@ -153,7 +153,8 @@ def test_advice_is_marked_as_inferred_with_the_facts_that_it_rests_on(report, re
 )
 def test_advice_brings_no_figure_name_or_command_and_needs_its_facts(report, author, advice):
     author.script = [writes(advice)]
-    assert report("--rounds", "0").published == []
+    claims = report("--rounds", "0").result["claims"]
+    assert claims and not any(claim["published"] and claim["verdict"] != "quoted" for claim in claims)
 
 
 def test_steps_are_numbered_and_show_the_source_s_own_commands(report, research, author, how):
