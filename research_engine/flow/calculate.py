@@ -35,10 +35,10 @@ async def calculation_for(question: str, selection: Selection, services: Service
 def _best_table(selection: Selection, index: Index) -> Grid | None:
     """That of the best sections, unless it is short and holds no figures."""
     shown = {passage for passage in selection.shown if passage.kind == "row"}
-    for row in [passage for section in selection.sections[:BEST] for passage in section if passage in shown][
-        :1
-    ]:
-        for grid in grids_of(row.document, index.passages_of(row.document)):
-            if grid.start - 500 <= row.start < grid.rows[-1].passage.end:
-                return grid if grid.measures or len(grid.rows) > SHORT_TABLE else None
+    rows = (passage for section in selection.sections[:BEST] for passage in section if passage in shown)
+    if (row := next(rows, None)) is None:
+        return None
+    for grid in grids_of(row.document, index.passages_of(row.document)):
+        if grid.start - 500 <= row.start < grid.rows[-1].passage.end:
+            return grid if grid.measures or len(grid.rows) > SHORT_TABLE else None
     return None

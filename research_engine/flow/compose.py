@@ -22,7 +22,7 @@ async def gather(
 ) -> Selection:
     """Search, and select up to that share of the budget."""
     await search(task, services)
-    await services.collector.reader.take_up([quote.document for quote in task.cited])
+    await services.collector.reader.take_up(list(dict.fromkeys(quote.document for quote in task.cited)))
     budget, scale = round(share * services.writer.budget), services.writer.scale
     selection = await in_thread(select, task, services.finder, budget, scale, seen)
     snapshots.chosen(services.events, task.question, selection.shown, selection.ranked)

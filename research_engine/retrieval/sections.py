@@ -51,9 +51,7 @@ def first_fitting(passages: Iterable[Passage], budget: int) -> list[Passage]:
 
 def best_fitting(sections: Iterable[Section], budget: int, skip: Collection[Passage] = ()) -> list[Passage]:
     """Each in turn, until the budget is spent. The last may be cut."""
-    chosen = _Selection(budget)
-    chosen.take((passage for section in sections for passage in section if passage not in skip), budget)
-    return list(chosen.passages)
+    return first_fitting((p for section in sections for p in section if p not in skip), budget)
 
 
 def section_of(hit: Passage, index: Index, tokens: int) -> Section:
