@@ -1,9 +1,10 @@
 """A model server that is played by hand, or by a model that no server here can run.
 
-    python -m benchmarks.relay FOLDER PORT
+    python -m benchmarks.relay FOLDER PORT [SPEED]
 
 Each call is written to FOLDER/N.prompt, and answered with FOLDER/N.reply once that exists. A turn that
 continues the call before it is written alone. Set LLM_BASE_URL to it, and LLM_IDLE_TIMEOUT high.
+SPEED is the prompt tokens a second that it reports, which set the budget. The default gives the smallest.
 """
 
 import json
@@ -13,15 +14,16 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from typing import Any, ClassVar
 
-from research_engine.inference.llama import DEFAULT_CONTEXT
+from research_engine.inference.llama import GPU_CONTEXT
 
 
 class Relay(BaseHTTPRequestHandler):
     folder: ClassVar[Path]
+    speed: ClassVar[float]
     said: ClassVar[list[dict[str, str]]] = []
 
     def do_GET(self) -> None:
-        context = {"default_generation_settings": {"n_ctx": DEFAULT_CONTEXT}, "total_slots": 1}
+        context = {"default_generation_settings": {"n_ctx": GPU_CONTEXT}, "total_slots": 1}
         self._send("application/json", json.dumps({"data": [{"id": "relay"}], **context}))
 
     def do_POST(self) -> None:
@@ -35,7 +37,7 @@ class Relay(BaseHTTPRequestHandler):
         Relay.said = [*messages, {"role": "assistant", "content": text}]
         chunk: dict[str, Any] = {
             "choices": [{"delta": {"content": text}, "finish_reason": "stop"}],
-            "timings": {},
+            "timings": {"prompt_n": prompt.stat().st_size // 4, "prompt_per_second": self.speed},
         }
         self._send("text/event-stream", f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n")
 
@@ -47,6 +49,6 @@ class Relay(BaseHTTPRequestHandler):
 
 
 if __name__ == "__main__":
-    Relay.folder = Path(sys.argv[1])
+    Relay.folder, Relay.speed = Path(sys.argv[1]), float("".join(sys.argv[3:4]) or 1)
     Relay.folder.mkdir(parents=True, exist_ok=True)
     HTTPServer(("127.0.0.1", int(sys.argv[2])), Relay).serve_forever()

@@ -182,3 +182,17 @@ def test_a_claim_cites_the_sentences_that_it_was_written_from():
 )
 def test_an_order_is_not_turned_round(claim, refused):
     assert bool(mismatch(claim, ["Before restoring a dump, all its users must exist."])) is refused
+
+
+@pytest.mark.parametrize(
+    ("claim", "refused"),
+    [
+        ("Create the users first, or the import will fail.", True),
+        ("Without the users, the import fails.", True),
+        ("Without the users, the import will fail to keep the owners.", False),
+        ("Without the users, keeping the owners fails in an import.", False),
+    ],
+)
+def test_failing_at_one_thing_is_not_failing_outright(claim, refused):
+    source = "Create the users first. If they do not exist, the import will fail to keep the owners."
+    assert bool(mismatch(claim, [source])) is refused

@@ -83,6 +83,13 @@ def test_whatever_the_plan_says_the_message_is_answered(asked, plan):
     assert (result["title"], result["answer"], result["usage"]["model_calls"]) == (QUESTION, ANSWER, 2)
 
 
+def test_a_command_that_is_only_cited_is_shown(asked):
+    result = asked(
+        "how to export", writes("To export a single route, name it [{export --route}]."), text=MANUAL
+    )
+    assert result["claims"][1]["text"] == "ferrytool export --route <name> > route.zip"
+
+
 def test_the_part_that_is_missing_is_named(asked):
     result = asked(
         "Who designed the Velmora Bridge and what did it cost?", f"{ANSWER}\nNot found: What did it cost?"
@@ -200,6 +207,14 @@ def test_a_summary_samples_all_of_a_long_document(asked, model):
     assert quarters == {0, 1, 2, 3} and "harbour 0 " in model.shown[0] and len(model.shown[0]) < 4000
 
 
+@pytest.mark.parametrize("plan", ["Kind: redline", "Kind: summary\nSearch: lighthouse keeper"])
+def test_a_question_that_the_plan_took_for_one_on_whole_files_still_gets_its_passage(asked, model, plan):
+    parts = [f"## Part {n}\n\n" + f"The ferries of harbour {n} carry freight. " * 9 for n in range(100)]
+    parts[61] += "\n\nThe lighthouse keeper is Oda Brenn."
+    asked("Who is the lighthouse keeper?", reports, plan=plan, text="\n\n".join(parts))
+    assert "Oda Brenn" in model.shown[0]
+
+
 @pytest.mark.parametrize(
     "text",
     [
@@ -239,7 +254,7 @@ def test_a_numbered_part_is_read_however_it_is_spelled(message, part):
 def test_two_contracts_are_compared_clause_by_clause(ask, model, research, tmp_path):
     (tmp_path / "old.md").write_text(LEASE.format(rent=900, extra=""))
     (tmp_path / "new.md").write_text(LEASE.format(rent=950, extra="No pets are allowed."))
-    model.asides["plan"] = "Kind: differences"
+    model.asides["plan"] = "Kind: redline"
     result = ask("--file", "old.md", "--file", "new.md", question="compare these two contracts").result
     assert result["answer"].startswith("old.md: “The tenant pays a rent of 900") and "950" in result["answer"]
     assert "| not found | “No pets are allowed.” [2] |" in result["report"]

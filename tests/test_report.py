@@ -65,6 +65,12 @@ def test_the_writer_gets_the_message_as_typed_and_the_plan_s_searches_are_made(r
     assert (result["title"], web.queries[1:]) == (web.queries[1], [result["title"], "velmora rivets"])
 
 
+@pytest.mark.parametrize("kind", ["summary", "redline"])
+def test_with_no_document_at_hand_any_message_is_a_question_to_the_web(report, author, kind):
+    author.asides["plan"] = f"Kind: {kind}"
+    assert DESIGNED in report().published
+
+
 def test_a_sentence_is_shown_while_the_model_still_writes(research, author, tmp_path):
     def slowly(exchange):
         exchange.begin(kind="text/event-stream")
@@ -85,12 +91,18 @@ def test_a_failed_sentence_is_repaired_in_the_same_conversation_and_keeps_its_pl
     author.asides["repair"] = f"A {REPAIRED}"
     outcome = report()
     assert outcome.published == [DESIGNED, REPAIRED, "Freight traffic peaks in autumn."]
-    assert REPAIRED in author.told("repair")[0] and DESIGNED not in author.told("repair")[0]
+    assert "1985" in author.told("repair")[0] and DESIGNED not in author.told("repair")[0]
     sent = [request.body["messages"] for request in author.requests if request.body][1:]
     assert all(later[: len(sent[0])] == sent[0] for later in sent[1:]) and len(sent) == 3
     summary = stored(outcome.result, "04_run_summary.json")
     assert (summary["revision_passes"], summary["revised"]) == (1, True)
     assert "1985" in Path(outcome.result["folder"], "01_draft_report.md").read_text()
+
+
+def test_a_stray_fact_is_no_repair(report, author):
+    author.script = [f"{DESIGNED} Crews finished major repairs in 1985."]
+    author.asides["repair"] = "A. Freight traffic peaks in autumn."
+    assert report().published == [DESIGNED]
 
 
 @pytest.mark.parametrize(("threshold", "passes"), [("1", 1), ("10", 2)])

@@ -9,7 +9,7 @@ from research_engine.retrieval.index import Index
 from research_engine.retrieval.language import detect
 from research_engine.retrieval.outline import in_order
 from research_engine.retrieval.passages import passages, sentences, with_context
-from research_engine.retrieval.sections import best_fitting, sample, section_of
+from research_engine.retrieval.sections import best_fitting, sample, section_of, unbroken
 from research_engine.retrieval.sentences import split_sentences
 
 PIECES = [
@@ -80,6 +80,13 @@ def test_evidence_keeps_near_its_budget_and_numbers_each_sentence_once(text, bud
         assert len(set(chosen)) == len(chosen) and bool(chosen) == bool(own)
         assert len(chosen) < 2 or estimate_tokens(evidence.text()) <= 1.5 * budget
         assert all(f"[{number}]" in evidence.text() for number in range(1, len(evidence.sentences) + 1))
+
+
+def test_two_parts_of_a_procedure_bring_the_steps_between_them():
+    steps = "".join(f"Step {n} is to turn valve {n} until it stops, and then to wait.\n\n" for n in range(30))
+    (index := Index()).add(document := Document("a", "A", f"# Draining\n\n{steps}"))
+    parts = list(dict.fromkeys(section_of(hit, index, 100) for hit in index.passages_of(document)))
+    assert list(unbroken([parts[2], parts[0], parts[-1]], index, 100)) == [*parts[2::-1], parts[-1]]
 
 
 @pytest.mark.parametrize(

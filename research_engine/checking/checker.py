@@ -78,7 +78,7 @@ class Checker:
         for bridge in (p for p in evidence if room and p.document in sources and p not in whole.evidence):
             if are_linked(claim, bridged := (*whole.evidence, bridge)):
                 return dataclasses.replace(whole, evidence=bridged)
-        return _failed(claim, "unsupported", whole.score / 2, whole.evidence, "it joins unrelated sources")
+        return _failed(claim, "unsupported", 0.0, whole.evidence, "it joins unrelated sources")
 
     def check_cited(
         self, claim: str, cited: Sequence[Passage], beside: Sequence[Passage], shown: Sequence[Passage]

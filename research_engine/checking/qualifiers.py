@@ -56,6 +56,8 @@ _ANY_PLAN = re.compile(
     r"mean[ts]|want|target|design|purpose|attempt|tr(?:y|ies|ied)|(?:due|set|is|are|was|were|out) to)\w*",
     re.I,
 )
+# "It fails to keep the owners" denies one thing. "It fails" denies all.
+_DENIES_ONE_THING = re.compile(r"\b(?P<verb>fail|refus|ceas|declin)(?:e|e?s|ed|ing)? to\b")
 _CLAUSE_END = re.compile(
     r"[;:.](?:\s|$)|[)\n]|, (?:and|so|with|who|as) |,? (?:but|while|whereas|because|although|which) "
 )
@@ -81,6 +83,11 @@ def lost_negation(claim: str, evidence: str) -> str | None:
             governed, only_there = _scope(found, evidence)
             if governed and asserted.issuperset(governed[:2]) and governed[0] in only_there:
                 return f"the source negates it: “{_opening(found, evidence)}”"
+    for found in _DENIES_ONE_THING.finditer(evidence):
+        outright = re.compile(rf"\b{found['verb']}(?:e|e?s|ed|ing)?\b(?! to\b)")
+        denied = _scope(found, evidence)[1]
+        if outright.search(claim) and not outright.search(evidence) and denied and not denied & asserted:
+            return f"the source only says “{_opening(found, evidence)}”"
     return None
 
 

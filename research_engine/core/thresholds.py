@@ -22,6 +22,7 @@ RELEVANT = -5.0  # the ranker's score from which a collection's document counts 
 # Shares of words or sentences at which two texts are alike.
 SAME_WORDS = 0.8  # two sentences are one
 SAME_POINT = 0.6  # two sentences are about one thing
+KEEPS_THE_POINT = 0.25  # a repair is of the sentence that failed
 COPY_SHARE = 0.8  # two pages are one text
 VERSIONS = 0.25  # two documents are versions of each other
 

@@ -146,7 +146,6 @@ class Engine:
         nearness = functools.partial(self._nearness_of, say)
         finder = Finder(reading.index, collector.ranker, nearness, multilingual, collector.warn)
         writer = Writer(models.writer, models.profile, request, journal, events, draft.usage)
-        await writer.size_up(settings.evidence_tokens)
         checker = models.checker.across_languages(multilingual, lambda: self._foreign(say, download=foreign))
         draft.checker = checker.name
         return Services(request, settings, events, writer, collector, finder, checker, folder)

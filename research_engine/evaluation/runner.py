@@ -31,6 +31,7 @@ from research_engine.flow.draft import Draft
 from research_engine.flow.evidence import Evidence
 from research_engine.flow.plan import read_message
 from research_engine.flow.research import VERSION
+from research_engine.flow.search import with_its_documents
 from research_engine.flow.services import Services
 from research_engine.inference.chat import ChatModel
 from research_engine.readers.text import one_line
@@ -110,7 +111,7 @@ async def _evidence_for(case: Question, services: Services) -> tuple[str, Scores
         [said.content for said in case.history[::2]], "".join(s.content for s in case.history[-1:])
     )
     ask = functools.partial(services.writer.ask, "plan")
-    shown = (
-        await gather(await read_message(case.question, services.request.language, ask, history), services)
-    ).shown
+    task = await read_message(case.question, services.request.language, ask, history)
+    await services.writer.size_up(services.settings.evidence_tokens)
+    shown = (await gather(await with_its_documents(task, services), services)).shown
     return Evidence(shown).text(), score_evidence(case, shown)

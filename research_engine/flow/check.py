@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from research_engine.checking.checker import Checker, covering
 from research_engine.checking.exact import figures_beyond, novelty
@@ -28,6 +28,21 @@ def check(statement: Statement, evidence: Evidence, checker: Checker, asked: str
     return dataclasses.replace(finding, lead=lead, runs_on=statement.runs_on, cell=statement.cell)
 
 
+def with_cited_code(statements: Sequence[Statement], evidence: Evidence) -> Iterator[Statement]:
+    """A model may give a command by its number alone, as in "Run the command [7]"."""
+    has_code = {statement.block for statement in statements if statement.is_code}
+    for statement in statements:
+        yield statement
+        cited = evidence.cited(statement.cites)
+        if [p.kind for p in cited] == ["code"] and not (
+            statement.block in has_code or statement.cell or "`" in statement.text
+        ):
+            runs_on = statement.block.layout != "prose"
+            yield Statement(
+                cited[0].quote, statement.cites, is_code=True, block=statement.block, runs_on=runs_on
+            )
+
+
 def _prose(statement: Statement, evidence: Evidence, checker: Checker, asked: str) -> Finding:
     """Where the model reports a calculation, code's own sentence stands, with its working."""
     text, calculation = statement.text, evidence.calculation
@@ -45,7 +60,8 @@ def _prose(statement: Statement, evidence: Evidence, checker: Checker, asked: st
     if not statement.inferred:
         return finding
     # It may name what another sentence names, or have its numbers wrong.
-    for facts in (tuple(cited), tuple(dict.fromkeys([*cited, *covering(text, evidence.sentences)]))):
+    wider = tuple(dict.fromkeys([*cited, *covering(text, evidence.sentences)]))
+    for facts in dict.fromkeys([tuple(cited), wider]):
         known = terms(" ".join([asked, *map(with_context, facts)]))
         if overlap(terms(text), known) >= thresholds.APPLIED:  # or else it comes from the model's memory
             finding = checker.check_advice(text, facts, asked)

@@ -57,7 +57,7 @@ async def compose(
     draft.attempts.append(Attempt(task.question, selection.ranked, answer.evidence.passages, written))
     snapshots.drafted(services.folder, services.request.question, draft)
     for _ in range(2 if opens and not after and services.request.depth != "quick" else 1):
-        if not (failed := failures(answer)) or task.question in answer.missing:
+        if not (failed := failures(answer)) or answer.declines:
             break
         keep(answer := await repair(answer, services))
         mended = len(failures(answer)) < len(failed)
@@ -66,9 +66,7 @@ async def compose(
             break
     if opens:
         draft.missing = list(dict.fromkeys(answer.missing))
-        draft.unconfirmed = not (
-            services.settings.allow_unverified or task.question in draft.missing or opens_well(answer)
-        )
+        draft.unconfirmed = not (services.settings.allow_unverified or answer.declines or opens_well(answer))
         is_a_report = services.request.depth != "quick" and len(draft.pieces) > 1
         if is_a_report and draft.has_an_opening:  # the critic says which of them the asker needs
             draft.missing = []

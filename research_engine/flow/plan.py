@@ -14,10 +14,11 @@ from research_engine.retrieval.language import NAMES, detect
 from research_engine.retrieval.words import names, terms
 
 Remark = Literal["note", "greeting", "thanks", "bye", "identity", "insult"]
-Kind = Literal["question", "advice", "summary", "differences", "rewrite", "rewrite-report", Remark]
+Kind = Literal["question", "advice", "summary", "redline", "rewrite", "rewrite-report", Remark]
 Ask = Callable[[Call], Awaitable[Reply]]
 
 MESSAGE_CHARS = 2000  # of its end, where the question follows pasted material
+SHORT_MESSAGE = 300  # characters. A longer one misleads the ranker
 MOST_SEARCHES = 3
 MOST_SECTIONS = 6
 _KINDS: dict[str, Kind] = {kind: kind for kind in get_args(Kind)}
@@ -43,11 +44,18 @@ class Task:
 
     @property
     def is_on_whole_documents(self) -> bool:
-        return self.kind in ("summary", "differences")
+        return self.kind in ("summary", "redline")
 
     @property
     def queries(self) -> list[str]:
-        return list(dict.fromkeys([self.question, *self.searches]))
+        """With the message as typed, if it can be one: a restatement may lose the source's own words."""
+        stands_alone = not (self.follows_up or self.heading) and len(self.message) <= SHORT_MESSAGE
+        return list(dict.fromkeys([*[self.message] * stands_alone, self.question, *self.searches]))
+
+    @property
+    def public_queries(self) -> list[str]:
+        """Those that may go to the web."""
+        return [self.message] * (not self.heading) if self.private else self.queries
 
 
 async def read_message(

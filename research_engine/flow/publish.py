@@ -39,7 +39,7 @@ def opens_well(answer: Answer) -> bool:
 
 def pieces_of(answer: Answer, opens: bool, earlier: Sequence[Finding], allow_unverified: bool) -> list[Piece]:
     """With `opens`, it is the answer to the message. What repeats an `earlier` finding is left out."""
-    if not (holds(answer) or allow_unverified or answer.task.question in answer.missing):
+    if not (holds(answer) or allow_unverified or answer.declines):
         return _in_the_sources_words(answer, opens)
     task, pieces, said_before = answer.task, list[Piece](), list(earlier)
     role: Role = "answer" if opens else "findings"

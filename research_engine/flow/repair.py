@@ -4,20 +4,20 @@ import dataclasses
 import re
 
 from research_engine.checking.findings import quotation
+from research_engine.core import thresholds
 from research_engine.core.errors import ContextOverflowError
-from research_engine.flow.evidence import Evidence
 from research_engine.flow.prompts import PROMPTS
 from research_engine.flow.services import Services
 from research_engine.flow.statements import Statement, in_cell, statements_in
 from research_engine.flow.write import Answer, Checked, checked_aloud
 from research_engine.inference.chat import Call
+from research_engine.retrieval.words import overlap, terms
 
 LETTERS = "ABCDEFG"  # the last is where a reply is stopped
-SHOWN_WORDS = 7
 TOKENS_A_SENTENCE = 70
 _LETTER = re.compile(r"^[ *-]*([A-G])(?:[.):]\**(?=\s)|(?= [A-Z\[`]))", re.M)
 _QUOTED = re.compile(r'^["“]([^"“”]*)["”](?!:)')
-_OWN_WORDS = "(You wrote:"
+_REASON = "(Removed because"
 _ONLY_A_NUMBER = re.compile(r"\W*(\d{1,4})\W*")
 
 
@@ -33,7 +33,7 @@ async def repair(answer: Answer, services: Services) -> Answer:
     failed = dict(zip(LETTERS[:-1], failures(answer), strict=False))
     count = f"{len(failed)} sentence{'s' * (len(failed) > 1)}"
     services.events.emit("revise", "started", f"Repairing {count} that failed the check")
-    lines = (f"{letter}. {_described(answer.checked[n], answer.evidence)}" for letter, n in failed.items())
+    lines = (f"{letter}. {_described(answer.checked[n])}" for letter, n in failed.items())
     request = PROMPTS.text("repair", failures="\n".join(lines))
     call = Call(
         answer.followed_by(request), TOKENS_A_SENTENCE * len(failed), stop=(f"\n{LETTERS[len(failed)]}.",)
@@ -48,7 +48,7 @@ async def repair(answer: Answer, services: Services) -> Answer:
     checked, missing = [[entry] for entry in answer.checked], list(answer.missing)
     for letter, text in offers.items():
         if (n := failed.get(letter)) is not None:
-            text = text.partition(_OWN_WORDS)[0]  # a small model copies that too
+            text = text.partition(_REASON)[0]  # a small model copies that too
             offered = statements_in(
                 _QUOTED.sub(r"\1", text.strip()), finished=reply.finished or letter != list(offers)[-1]
             )
@@ -62,21 +62,15 @@ async def repair(answer: Answer, services: Services) -> Answer:
     return dataclasses.replace(answer, checked=mended, missing=missing, conversation=conversation)
 
 
-def _described(failure: Checked, evidence: Evidence) -> str:
-    """By its first words and the source's nearest. A model that is shown its whole sentence copies it."""
+def _described(failure: Checked) -> str:
     statement, finding = failure
-    words = statement.text.split()
-    begun = " ".join(words[:SHOWN_WORDS]) + "…" * (len(words) > SHOWN_WORDS)
-    nearest = (
-        f"[{evidence.sentences.index(p) + 1}] {' '.join(p.quote.split())}" for p in finding.evidence[:1]
-    )
-    return " ".join([*nearest, f"{_OWN_WORDS} {begun} But {finding.reason}.)"])
+    return f"{' '.join(statement.text.split())} {_REASON} {finding.reason}.)"
 
 
 async def _mended(
     old: Statement, text: str, offered: list[Statement], answer: Answer, services: Services
 ) -> list[Checked]:
-    """What takes a failed statement's place: nothing, unless it begins with something that passes."""
+    """What takes a failed statement's place: nothing, unless it begins on the same point and passes."""
     if number := _ONLY_A_NUMBER.fullmatch(text):
         code = [passage for passage in answer.evidence.cited([int(number[1])]) if passage.kind == "code"]
         return [
@@ -84,8 +78,11 @@ async def _mended(
             for passage in code
             if not old.cell
         ]
+    offered = [new for new in offered if new.not_found is None][: 1 if old.cell else None]
+    if not offered or overlap(terms(old.text), terms(offered[0].text)) < thresholds.KEEPS_THE_POINT:
+        return []  # a stray fact would pass the check too
     mended: list[Checked] = []
-    for new in [new for new in offered if new.not_found is None][: 1 if old.cell else None]:
+    for new in offered:
         said = in_cell(old.cell, new.text.removeprefix(in_cell(old.cell, ""))) if old.cell else new.text
         runs_on = old.runs_on or (bool(mended) and old.block.layout != "prose")
         new = dataclasses.replace(new, text=said, block=old.block, cell=old.cell, runs_on=runs_on)

@@ -21,6 +21,7 @@ from research_engine.flow.draft import Draft
 from research_engine.flow.evidence import Evidence
 from research_engine.flow.gaps import research_gaps
 from research_engine.flow.plan import Task, approved, categories_for, outline, read_message
+from research_engine.flow.search import with_its_documents
 from research_engine.flow.services import Services
 from research_engine.flow.versions import compare_versions
 from research_engine.retrieval.outline import introduction
@@ -40,10 +41,11 @@ async def research(draft: Draft, services: Services, task: Task | None = None) -
         if plan
         else await read_message(request.question, request.language, ask, sources=titles)
     )
-    task = dataclasses.replace(task, words=task.words or request.words)
+    await services.writer.size_up(services.settings.evidence_tokens)
+    task = await with_its_documents(dataclasses.replace(task, words=task.words or request.words), services)
     draft.title, draft.words = task.question, task.words
     services.collector.categories = (plan and plan.categories) or categories_for(task, request)
-    if task.kind == "differences" and await compare_versions(draft, task, services):
+    if task.kind == "redline" and await compare_versions(draft, task, services):
         return await conclude(draft, Review(), services)
     if not plan and (request.depth, request.mode) == ("deep", "plan_a") and not task.is_on_whole_documents:
         plan = await outline(task, request, ask)

@@ -1,5 +1,7 @@
 """Search: ask with every query of a task, and read the leads that most of them agree on."""
 
+import dataclasses
+
 from research_engine.core import thresholds
 from research_engine.core.addresses import page_key
 from research_engine.core.records import Lead
@@ -15,15 +17,25 @@ SURVEYED = range(20, 300)  # a collection is surveyed from the first size, and r
 SUMMARISED = 4  # of a collection's documents
 
 
+async def with_its_documents(task: Task, services: Services) -> Task:
+    """A summary needs a document, and a redline two. Without them it is a question like any other."""
+    if not task.is_on_whole_documents:
+        return task
+    await _read_whole_documents(task, services.collector)
+    count = max(len(services.collector.index.documents), len(services.request.files))
+    has_them = count > 0 if task.kind == "summary" else count == 2 or len(services.request.files) > 2
+    return task if has_them else dataclasses.replace(task, kind="question")
+
+
 async def search(task: Task, services: Services) -> None:
     """Where sources are short, twice as many are read."""
     collector, depth = services.collector, services.request.depth
-    if task.is_on_whole_documents and await _documents_at_hand(task, collector):
+    if task.is_on_whole_documents:
+        collector.require_a_source()
         return
-    typed = [task.message] if task.private == task.follows_up and not task.heading else []
     lists = [
-        await collector.search(query, public=not task.private or query in typed)
-        for query in dict.fromkeys([*typed, *task.queries])
+        await collector.search(query, public=query in task.public_queries)
+        for query in dict.fromkeys([*task.public_queries, *task.queries])
     ]
     if depth != "quick" and collector.reading.surveyed is None:
         lists.append(await _survey(task.question, collector))
@@ -36,7 +48,7 @@ async def search(task: Task, services: Services) -> None:
     collector.require_a_source()
 
 
-async def _documents_at_hand(task: Task, collector: Collector) -> bool:
+async def _read_whole_documents(task: Task, collector: Collector) -> None:
     """Those that were named; or else a collection's nearest to the message, and then its first."""
     queries = [] if collector.index.documents else [Query(task.message), Query("")]
     founds = [await collector.search_archives(query) for query in queries]
@@ -45,7 +57,6 @@ async def _documents_at_hand(task: Task, collector: Collector) -> bool:
             await collector.reader.read([*nearest.leads, *found.leads], SUMMARISED)
         if found.documents > SUMMARISED:
             collector.reading.notes.append(f"Only {SUMMARISED} of {found.documents} documents were read.")
-    return bool(collector.index.documents)
 
 
 async def _survey(question: str, collector: Collector) -> list[Lead]:

@@ -1,5 +1,6 @@
 """Select: the few whole sections that the model will read. Nothing here can refuse a question."""
 
+import dataclasses
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
@@ -11,10 +12,8 @@ from research_engine.retrieval.finder import Finder
 from research_engine.retrieval.index import Index
 from research_engine.retrieval.outline import in_order, interleaved, main_sections, name_of
 from research_engine.retrieval.parts import part_in, passages_in
-from research_engine.retrieval.sections import Section, best_fitting, fit_whole, reading_on, sample
+from research_engine.retrieval.sections import Section, best_fitting, fit_whole, reading_on, sample, unbroken
 from research_engine.retrieval.words import terms
-
-SHORT_MESSAGE = 300  # characters. A longer one misleads the ranker
 
 
 @dataclass(frozen=True)
@@ -33,17 +32,23 @@ def select(
     """Each query has its share, and so has what the last answer cited. What was `seen` is not shown again."""
     index = finder.index
     if task.is_on_whole_documents and index.documents:
-        return Selection(_sampled(task, finder, budget))
+        # Where the plan also names something to look for, that gets half.
+        topic = dataclasses.replace(task, kind="question")
+        found = select(topic, finder, budget // 2, scale) if task.searches else Selection(())
+        sampled = _sampled(task, finder, budget // 2 if found.shown else budget)
+        return Selection(in_order(list(dict.fromkeys([*sampled, *found.shown]))), found.sections)
     cited = list(dict.fromkeys(filter(None, (_found_again(quote, index) for quote in task.cited))))
     size = min(thresholds.SECTION_TOKENS, budget // thresholds.LEAST_SECTIONS)
-    typed = [] if task.follows_up or task.heading or len(task.message) > SHORT_MESSAGE else [task.message]
-    queries = list(dict.fromkeys([*typed, *task.queries]))  # a restatement may lose the source's own words
-    best, *others = finder.sections(queries, round(thresholds.CANDIDATES * scale), size)
+    best, *others = finder.sections(task.queries, round(thresholds.CANDIDATES * scale), size)
     ranked = list(
         dict.fromkeys(interleaved([best, [reading_on(p, index, size) for p in cited[:2]], *others]))
     )
     unseen = (p for document in index.documents for p in index.passages_of(document) if p not in seen)
-    shown = list(dict.fromkeys([*best_fitting(ranked, budget, seen), *(fit_whole(unseen, budget) or ())]))
+    shown = list(
+        dict.fromkeys(
+            [*best_fitting(unbroken(ranked, index, size), budget, seen), *(fit_whole(unseen, budget) or ())]
+        )
+    )
     if task.earlier:  # a text cannot be rewritten without its quotes
         shown = list(dict.fromkeys([*cited, *shown]))
     return Selection(in_order(shown), ranked)

@@ -10,7 +10,6 @@ from research_engine.core.records import Document, Passage
 from research_engine.core.threads import in_thread
 from research_engine.flow.draft import Draft, Piece
 from research_engine.flow.plan import Task
-from research_engine.flow.search import search
 from research_engine.flow.services import Services
 from research_engine.rendering.phrases import phrases
 from research_engine.retrieval.collector import Collector
@@ -30,7 +29,6 @@ Pair = tuple[Passage | None, Passage | None]
 async def compare_versions(draft: Draft, task: Task, services: Services) -> bool:
     """Whether there were two versions. Code compares them, since a model would read only a sample."""
     collector, language = services.collector, services.writer.language
-    await search(task, services)
     documents = collector.index.documents
     if len(documents) == 1 and len(services.request.files) > 1 and not collector.reading.unread:
         collector.reading.notes.append(phrases(language)["no_difference"])  # equal texts are kept once

@@ -11,7 +11,7 @@ from research_engine.core.errors import ContextOverflowError
 from research_engine.core.records import Finding
 from research_engine.core.threads import in_thread
 from research_engine.flow import snapshots
-from research_engine.flow.check import check
+from research_engine.flow.check import check, with_cited_code
 from research_engine.flow.evidence import Evidence
 from research_engine.flow.plan import Task
 from research_engine.flow.prompts import PROMPTS
@@ -38,6 +38,11 @@ class Answer:
     checked: Sequence[Checked] = ()
     missing: Sequence[str] = ()  # what the writer did not find in the evidence
     conversation: Sequence[Message] = ()  # it only grows, so the server reads no evidence twice
+
+    @property
+    def declines(self) -> bool:
+        """Whether the writer said "Not found" to the whole question."""
+        return self.task.question in self.missing
 
     def followed_by(self, request: str, reply: str | None = None) -> list[Message]:
         replies = [{"role": "assistant", "content": reply}] if reply else []
@@ -100,9 +105,8 @@ async def _answer(prompt: list[Message], task: Task, evidence: Evidence, service
     services.events.emit("synthesize", "draft", "Wrote a draft", text=reply.text)
     statements = statements_in(reply.text, finished=reply.finished)
     conversation = [*prompt, {"role": "assistant", "content": reply.text}]
-    return Answer(
-        task, evidence, await verdicts.on(statements), _missing(statements, task, services), conversation
-    )
+    checked = await verdicts.on(list(with_cited_code(statements, evidence)))
+    return Answer(task, evidence, checked, _missing(statements, task, services), conversation)
 
 
 def _missing(statements: Sequence[Statement], task: Task, services: Services) -> list[str]:

@@ -49,7 +49,8 @@ class Writer:
     async def ask(self, stage: Stage, call: Call) -> Reply:
         async def complete() -> Reply:
             reply = await self.model.complete(call, lambda text: self.events.progress(stage, text))
-            if stage == "synthesize":  # other calls are short, or mostly read the server's cache
+            # Other calls mostly read the server's cache, but for the first that it ever gets.
+            if stage == "synthesize" or self.profile.speed() is None:
                 self.profile.record_speed(reply.prompt_speed)
             return reply
 

@@ -25,7 +25,9 @@ TEMPLATE = "chat_template.jinja"
 K_BLOCK = 256
 _FAMILIES = {  # llama.cpp's architecture and pre-tokenizer, by `model_type`
     "llama": (gguf.MODEL_ARCH.LLAMA, "smollm"),
-    "granite": (gguf.MODEL_ARCH.GRANITE, "refact"),
+    # Not llama.cpp's choice, "refact". That splits a numbered list otherwise than the model wrote it, so the
+    # server would read each such reply again in the next turn.
+    "granite": (gguf.MODEL_ARCH.GRANITE, "gpt-2"),
     "smollm3": (gguf.MODEL_ARCH.SMOLLM3, "smaug-bpe"),
 }
 

@@ -65,7 +65,11 @@ class Finder:
             rankings.append(
                 sorted(by_ranker, key=lambda section: -alike.similarity(query, context(section[0])))
             )
-        best = fused(rankings, damping=thresholds.FUSION)
+        # A source with several good sections is on the subject, which a lone match may not be.
+        alone = fused(rankings, damping=thresholds.FUSION)
+        places = {document: n for n, document in enumerate(fused([[s[0].document for s in alone]]))}
+        by_source = sorted(alone, key=lambda section: places[section[0].document])
+        best = fused([*rankings, by_source], damping=thresholds.FUSION)
         return [tuple(dataclasses.replace(p, score=scores[section]) for p in section) for section in best]
 
 

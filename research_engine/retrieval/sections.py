@@ -72,6 +72,21 @@ def section_of(hit: Passage, index: Index, tokens: int) -> Section:
     return tuple(whole[border(part) : border(part + 1)])
 
 
+def unbroken(sections: Iterable[Section], index: Index, tokens: int) -> Iterator[Section]:
+    """A part brings what lies between it and an earlier one under its heading, so that no step is skipped."""
+    parts: dict[Passage, list[Section]] = {}
+    for section in sections:
+        whole = index.under_the_heading_of(section[0])
+        earlier = parts.setdefault(whole[0], [])
+        for other in earlier:
+            start, end = min(other[-1].end, section[-1].end), max(other[0].start, section[0].start)
+            first, last = (bisect.bisect_left(whole, at, key=lambda p: p.start) for at in (start, end))
+            if between := fit_whole(itertools.islice(whole, first, last), 2 * tokens):
+                yield tuple(between)
+        earlier.append(section)
+        yield section
+
+
 def reading_on(quote: Passage, index: Index, tokens: int) -> Section:
     """A passage and what follows it in its source."""
     passages = index.passages_of(quote.document)
