@@ -83,6 +83,13 @@ def test_whatever_the_plan_says_the_message_is_answered(asked, plan):
     assert (result["title"], result["answer"], result["usage"]["model_calls"]) == (QUESTION, ANSWER, 2)
 
 
+def test_an_indented_block_with_comments_passes_as_it_was_shown(asked):
+    block = "    # first\n    $ ferrytool stop\n    $ ferrytool start\n    # done"
+    draft = f"Restart the tool. [1]\n```\n{block.strip()}\n```"
+    result = asked("how to restart", draft, text=f"Restart the tool.\n\n```\n{block}\n```\n")
+    assert result["claims"][1]["text"] == "$ ferrytool stop $ ferrytool start"
+
+
 def test_a_command_that_is_only_cited_is_shown(asked):
     result = asked(
         "how to export", writes("To export a single route, name it [{export --route}]."), text=MANUAL

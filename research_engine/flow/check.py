@@ -34,9 +34,8 @@ def with_cited_code(statements: Sequence[Statement], evidence: Evidence) -> Iter
     for statement in statements:
         yield statement
         cited = evidence.cited(statement.cites)
-        if [p.kind for p in cited] == ["code"] and not (
-            statement.block in has_code or statement.cell or "`" in statement.text
-        ):
+        is_a_command = [p.kind for p in cited] == ["code"] and "\n" not in cited[0].quote
+        if is_a_command and not (statement.block in has_code or statement.cell or "`" in statement.text):
             runs_on = statement.block.layout != "prose"
             yield Statement(
                 cited[0].quote, statement.cites, is_code=True, block=statement.block, runs_on=runs_on
@@ -73,11 +72,14 @@ def _prose(statement: Statement, evidence: Evidence, checker: Checker, asked: st
 def _code(statement: Statement, evidence: Evidence) -> Finding:
     """What is published is the source's own text, from the block's first line to its last."""
     said = statement.text.splitlines()
-    lines = list(filter(None, map(_squeezed, [line for line in said if not line.startswith("# ")] or said)))
+    lines = list(filter(None, map(_squeezed, [line for line in said if not _is_comment(line)] or said)))
     near = [*evidence.cited(statement.cites), *evidence.beside(statement.cites)]
     for passage in [*near, *sorted(_joined(evidence.passages), key=lambda p: p.kind != "code")]:
         if lines and (found := _holding(lines, passage)):
             return quotation(found)
+    for passage in near:  # a long line is shown in pieces
+        if passage.kind == "code" and passage.quote == statement.text:
+            return quotation(passage)
     return Finding(statement.text, "unsupported", 0.0, published=False, reason="no source has this code")
 
 
@@ -117,8 +119,12 @@ def _holding(lines: Sequence[str], passage: Passage) -> Passage | None:
     return None
 
 
+def _is_comment(line: str) -> bool:
+    return line.lstrip().startswith("# ")
+
+
 def _is_aside(line: str, prompted: bool) -> bool:
-    return not line.startswith("$ ") if prompted else line.startswith("# ")
+    return not line.startswith("$ ") if prompted else _is_comment(line)
 
 
 def _squeezed(line: str) -> str:

@@ -3,7 +3,6 @@
 import dataclasses
 import re
 
-from research_engine.checking.findings import quotation
 from research_engine.core import thresholds
 from research_engine.core.errors import ContextOverflowError
 from research_engine.flow.prompts import PROMPTS
@@ -72,12 +71,9 @@ async def _mended(
 ) -> list[Checked]:
     """What takes a failed statement's place: nothing, unless it begins on the same point and passes."""
     if number := _ONLY_A_NUMBER.fullmatch(text):
-        code = [passage for passage in answer.evidence.cited([int(number[1])]) if passage.kind == "code"]
-        return [
-            (old, dataclasses.replace(quotation(passage), runs_on=old.runs_on))
-            for passage in code
-            if not old.cell
-        ]
+        code = [p for p in answer.evidence.cited([int(number[1])]) if p.kind == "code" and not old.cell]
+        blocks = (dataclasses.replace(old, text=p.quote, cites=(int(number[1]),), is_code=True) for p in code)
+        return [(new, await checked_aloud(new, answer.task, answer.evidence, services)) for new in blocks]
     offered = [new for new in offered if new.not_found is None][: 1 if old.cell else None]
     if not offered or overlap(terms(old.text), terms(offered[0].text)) < thresholds.KEEPS_THE_POINT:
         return []  # a stray fact would pass the check too
