@@ -99,6 +99,12 @@ def test_a_failed_sentence_is_repaired_in_the_same_conversation_and_keeps_its_pl
     assert "1985" in Path(outcome.result["folder"], "01_draft_report.md").read_text()
 
 
+def test_a_second_list_goes_with_the_condition_that_introduced_it(report, author):
+    condition = "If Olga Berg has already sold the whole of it, note this:"
+    author.script = [f"1. {DESIGNED}\n2. {REPAIRED}\n\n{condition}\n\n1. Freight traffic peaks in autumn."]
+    assert report().published == [DESIGNED, REPAIRED]
+
+
 def test_a_stray_fact_is_no_repair(report, author):
     author.script = [f"{DESIGNED} Crews finished major repairs in 1985."]
     author.asides["repair"] = "A. Freight traffic peaks in autumn."

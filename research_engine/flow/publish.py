@@ -3,14 +3,14 @@
 import dataclasses
 import itertools
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from research_engine.checking.exact import novelty
 from research_engine.checking.findings import quotation, repeats, withheld
 from research_engine.core import thresholds
 from research_engine.core.records import Finding, Layout, Passage, Role
 from research_engine.flow.draft import Piece
-from research_engine.flow.write import Answer
+from research_engine.flow.write import Answer, Checked
 from research_engine.retrieval.outline import plain_heading
 from research_engine.retrieval.passages import with_context
 from research_engine.retrieval.sentences import leans_back
@@ -18,6 +18,7 @@ from research_engine.retrieval.words import overlap, terms
 
 LEAST_FACTS = 3  # from which a draft is judged as a whole
 QUOTED_SECTIONS = 2
+_LEANS = "it leans on a sentence that was removed"
 
 
 def opening_of(answer: Answer) -> Finding | None:
@@ -44,7 +45,7 @@ def pieces_of(answer: Answer, opens: bool, earlier: Sequence[Finding], allow_unv
     task, pieces, said_before = answer.task, list[Piece](), list(earlier)
     role: Role = "answer" if opens else "findings"
     heading = task.heading
-    for block, group in itertools.groupby(answer.checked, lambda entry: entry[0].block):
+    for block, group in itertools.groupby(_without_orphans(answer.checked), lambda entry: entry[0].block):
         findings: list[Finding] = []
         for statement, finding in group:
             if statement.only_introduces and not finding.published:
@@ -90,6 +91,21 @@ def _in_the_sources_words(answer: Answer, opens: bool) -> list[Piece]:
     return pieces
 
 
+def _without_orphans(checked: Sequence[Checked]) -> Iterator[Checked]:
+    """A list that has lost its introduction would pass for more of the list before it."""
+    blocks = [list(group) for _, group in itertools.groupby(checked, lambda entry: entry[0].block)]
+    for number, entries in enumerate(blocks):
+        is_orphaned = False
+        if number >= 2:
+            before, between, own = (blocks[number - back][0][0].block for back in (2, 1, 0))
+            is_orphaned = (
+                "prose" not in (before.layout, own.layout)
+                and not (between.heading or own.heading)
+                and all(said.text.endswith(":") and not f.published for said, f in blocks[number - 1])
+            )
+        yield from ((said, withheld(f, _LEANS) if is_orphaned else f) for said, f in entries)
+
+
 def _after(finding: Finding, before: Sequence[Finding]) -> list[Finding]:
     """A sentence that leans on a dropped one goes with it. Code may bring its source's own introduction."""
     if not before or before[0].published or not finding.published or finding.cell:
@@ -99,7 +115,7 @@ def _after(finding: Finding, before: Sequence[Finding]) -> list[Finding]:
         intro = quotation(Passage(code.document, *lead_in, headings=code.headings))
         return [dataclasses.replace(intro, runs_on=before[0].runs_on), finding]
     if finding.is_code or leans_back(finding.text):
-        return [withheld(finding, "it leans on a sentence that was removed")]
+        return [withheld(finding, _LEANS)]
     return [dataclasses.replace(finding, runs_on=finding.runs_on and before[0].runs_on)]
 
 
