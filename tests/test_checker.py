@@ -196,3 +196,10 @@ def test_an_order_is_not_turned_round(claim, refused):
 def test_failing_at_one_thing_is_not_failing_outright(claim, refused):
     source = "Create the users first. If they do not exist, the import will fail to keep the owners."
     assert bool(mismatch(claim, [source])) is refused
+
+
+@pytest.mark.parametrize(("conflict", "verdict"), [(0.6, "contradicted"), (0.3, "inferred")])
+def test_advice_that_probably_goes_against_its_facts_is_refused(conflict, verdict):
+    facts = tuple(evidence(Pump="The pump is stopped with the red lever."))
+    checker = Checker(SimpleNamespace(entail=lambda *_: Entailment(0.0, conflict)))
+    assert checker.check_advice("Leave the pump running.", facts, "").verdict == verdict

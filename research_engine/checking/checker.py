@@ -22,6 +22,7 @@ from research_engine.retrieval.words import names, overlap, terms
 
 RULES = 2  # raise it when a claim that passed might now fail, so that `verify` can tell that from damage
 CLAIM_CHARS = 2000  # the entailment model would not read to the end of a longer one
+LIKELIER_THAN_NOT = 0.5
 UNSURE = "it may follow, but not surely, from the evidence"
 
 
@@ -104,7 +105,7 @@ class Checker:
             return _failed(claim, "unsupported", 0.0, facts, problem)
         entailer, _ = self._entailer_for(claim, facts)
         against = entailer.entail(premise(facts, claim), _plain(claim)).contradicted if entailer else 0.0
-        if against >= thresholds.CONTRADICTED:
+        if against >= LIKELIER_THAN_NOT:
             return _failed(claim, "contradicted", 0.0, facts, "it conflicts with the evidence")
         return Finding(claim, "inferred", round(1 - against, 3), best_first(claim, facts))
 
@@ -193,7 +194,9 @@ class Checker:
             return _failed(
                 claim, "contradicted", shared / 4, support, f"it conflicts with the evidence{words}"
             )
-        reason = (UNSURE if odds.entailed >= 0.5 else "it does not follow from the evidence") + words
+        reason = (
+            UNSURE if odds.entailed >= LIKELIER_THAN_NOT else "it does not follow from the evidence"
+        ) + words
         return _failed(claim, "unsupported", max(score, shared / 4), support, reason)
 
 

@@ -139,7 +139,7 @@ def _wishes(task: Task, evidence: Evidence, services: Services) -> list[str]:
         f"Write only the section “{task.heading}” of a longer answer, without its heading.": task.heading,
         f"Write about {words} words.": task.words,
         f"Be brief: {words} words at most, unless the message asks for more.": not task.words,
-        "Use no headings.": words < HEADED_WORDS,
+        "Use no headings, and add nothing that was not asked.": words < HEADED_WORDS,
         "Do no arithmetic yourself. If [0] answers the message, cite it.": evidence.calculation,
         f"Write in {NAMES[language]}.": {language, detect(task.message)} != {"en"},
     }
