@@ -105,6 +105,13 @@ def test_a_second_list_goes_with_the_condition_that_introduced_it(report, author
     assert report().published == [DESIGNED, REPAIRED]
 
 
+def test_words_that_introduce_code_go_with_it(report, author):
+    author.script = [
+        f"{DESIGNED} {REPAIRED}\n\nFreight traffic peaks in autumn months, as in:\n```\nmade up\n```"
+    ]
+    assert report().published == [DESIGNED, REPAIRED]
+
+
 def test_a_stray_fact_is_no_repair(report, author):
     author.script = [f"{DESIGNED} Crews finished major repairs in 1985."]
     author.asides["repair"] = "A. Freight traffic peaks in autumn."

@@ -1,14 +1,20 @@
 """What every verified text has in common: quotations, and sentences that are held back."""
 
 import dataclasses
+import re
 from collections.abc import Sequence
 
 from research_engine.core.records import Finding, Passage
 from research_engine.retrieval.passages import wording
 from research_engine.retrieval.words import tokens
 
+_INDENT = re.compile(r"\n([ \t]{1,80})\Z")
+
 
 def quotation(passage: Passage) -> Finding:
+    if passage.kind == "code":  # with its first line's indent, so that its lines stay aligned
+        indent = _INDENT.search(passage.document.text[max(0, passage.start - 200) : passage.start])
+        passage = dataclasses.replace(passage, start=passage.start - len(indent[1] if indent else ""))
     text = wording(passage) if passage.kind == "row" else " ".join(passage.quote.split())
     return Finding(text, "quoted", 1.0, (passage,))
 

@@ -44,8 +44,8 @@ def pieces_of(answer: Answer, opens: bool, earlier: Sequence[Finding], allow_unv
         return _in_the_sources_words(answer, opens)
     task, pieces, said_before = answer.task, list[Piece](), list(earlier)
     role: Role = "answer" if opens else "findings"
-    heading = task.heading
-    for block, group in itertools.groupby(_without_orphans(answer.checked), lambda entry: entry[0].block):
+    heading, checked = task.heading, list(_without_orphans(list(_without_lone_lead_ins(answer.checked))))
+    for block, group in itertools.groupby(checked, lambda entry: entry[0].block):
         findings: list[Finding] = []
         for statement, finding in group:
             if statement.only_introduces and not finding.published:
@@ -89,6 +89,14 @@ def _in_the_sources_words(answer: Answer, opens: bool) -> list[Piece]:
             pieces.append(Piece(question, "findings", heading, layout, (quotation(passage),)))
             heading = None
     return pieces
+
+
+def _without_lone_lead_ins(checked: Sequence[Checked]) -> Iterator[Checked]:
+    """Words that only introduce a block of code go with it."""
+    for (said, finding), (following, its) in itertools.pairwise(checked):
+        is_alone = said.only_introduces and following.is_code and not its.published
+        yield said, withheld(finding, _LEANS) if is_alone else finding
+    yield from checked[-1:]
 
 
 def _without_orphans(checked: Sequence[Checked]) -> Iterator[Checked]:
