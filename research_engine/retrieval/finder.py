@@ -11,7 +11,7 @@ from research_engine.inference.encoders import Ranker, Similarity
 from research_engine.retrieval.index import Index
 from research_engine.retrieval.language import detect
 from research_engine.retrieval.outline import interleaved
-from research_engine.retrieval.passages import with_context
+from research_engine.retrieval.passages import context, with_context
 from research_engine.retrieval.ranking import fused
 from research_engine.retrieval.sections import Section, section_of
 
@@ -62,6 +62,9 @@ class Finder:
         rankings = [by_ranker := sorted(texts, key=lambda section: -scores[section])]
         if alike:
             rankings.append(sorted(by_ranker, key=lambda section: -alike.similarity(query, texts[section])))
+            rankings.append(
+                sorted(by_ranker, key=lambda section: -alike.similarity(query, context(section[0])))
+            )
         # A source with several good sections is on the subject, which a lone match may not be.
         alone = fused(rankings, damping=thresholds.FUSION)
         places = {document: n for n, document in enumerate(fused([[s[0].document for s in alone]]))}
