@@ -118,3 +118,8 @@ PIECES = [
 @given(strategies.lists(strategies.sampled_from(PIECES), max_size=40).map("".join), strategies.booleans())
 def test_any_reply_can_be_read(text, finished):
     assert all(statement.text.strip() for statement in statements_in(text, finished=finished))
+
+
+def test_a_long_list_of_numbers_is_still_a_citation():
+    (statement,) = statements_in(f"Oak is hard {list(range(1, 90))}.")
+    assert (statement.text, len(statement.cites)) == ("Oak is hard.", 89)

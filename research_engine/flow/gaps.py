@@ -51,7 +51,7 @@ async def _add_section(draft: Draft, part: Task, found: Selection, services: Ser
 async def _write_again(
     draft: Draft, answer: Answer, gap: str, found: Selection, services: Services
 ) -> Answer:
-    """The earlier answer stays until the new one is whole, and for good if that is worse."""
+    """The earlier answer stays until the new one is whole, and for good if that has no opening."""
     evidence = Evidence([*answer.evidence.passages, *found.shown], answer.evidence.calculation)
     new = dataclasses.replace(draft, pieces=[], gaps=[])
     try:
@@ -60,7 +60,7 @@ async def _write_again(
         services.collector.reading.notes.append(f"A gap could not be researched. {overflow}")
         return answer
     draft.revisions, draft.revised = new.revisions, new.revised
-    if (new.has_an_opening, bool(new.published)) < (draft.has_an_opening, bool(draft.published)):
+    if draft.published and not new.has_an_opening:
         return answer
     draft.pieces, draft.missing, draft.unconfirmed = new.pieces, new.missing, new.unconfirmed
     draft.gaps = [gap] * (bool(again.missing) and not new.missing)

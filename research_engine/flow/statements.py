@@ -16,7 +16,7 @@ from research_engine.retrieval.sentences import sentence_spans
 LABEL_WORDS = 6
 LONGEST_RANGE = 8
 _MARKDOWN = MarkdownIt("js-default").disable(["code", "lheading", "reference", "inline"])
-_NUMBERS = r"\d{1,4}(?:(?:[,;–-]|,? and) ?\d{1,4}){0,30}"
+_NUMBERS = r"\d{1,4}(?:(?:[,;–-]|,? and) ?\d{1,4}){0,300}"
 _TOKEN = re.compile(
     r"(?P<span>`[^`]+`|[a-z][._][a-z]\w{0,30}\[\d\])"
     r"|(?P<inferred> ?[\[(]infer(?:[^\[\]()]|\[[^\[\]]{0,40}\]){0,120}[\])]"
