@@ -113,6 +113,7 @@ class ModelServer(Server):
             "plan": "Kind: question",
             "outline": "Section: Steel arches\nSection: Freight traffic\nSection: Major repairs",
             "calculate": "Operation: none",
+            "advice": "Yes",
             "repair": "?",
             "critique": "Mark: 9\nOpen: none",
         }

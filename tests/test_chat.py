@@ -209,7 +209,7 @@ def test_the_report_or_the_last_answer_is_rewritten_as_the_message_says(
     *_, shorter = chat(
         ["When does it peak?", "ok, shorter", "make the whole report shorter"], "--run", result["id"]
     )
-    answer, whole = (shown.rpartition("Message:")[2] for shown in author.shown[2:])
+    answer, whole = (shown.rpartition("shorter")[2] for shown in author.shown[2:])
     assert (peaks in answer, "1984" in answer, peaks in whole, "1984" in whole) == (True, False, False, True)
     assert shorter["answer"] == "Crews finished major repairs in 1984."
     (folder,) = Path(tmp_path).glob(f"home/chats/*/{shorter['run']}")

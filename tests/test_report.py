@@ -156,6 +156,14 @@ def test_the_answer_to_a_request_for_advice_is_advice_without_its_mark(report, a
     assert [claim["verdict"] for claim in report().result["claims"]] == ["inferred"]
 
 
+@pytest.mark.parametrize("opening", [ADVICE + " [inferred from {peaks}].", f"Yes. {ADVICE} [{{peaks}}]."])
+def test_a_conclusion_stands_only_if_the_model_finds_it_in_its_facts_alone(report, author, opening):
+    author.script, author.asides["advice"] = [writes(opening)], ["No.", "Yes."]
+    refused, granted = (report("--rounds", "0").result["claims"][0] for _ in range(2))
+    assert (refused["published"], granted["verdict"]) == (False, "inferred")
+    assert "peaks in autumn" in author.told("advice")[0] and "Halvorsen" not in author.told("advice")[0]
+
+
 def test_advice_is_marked_as_inferred_with_the_facts_that_it_rests_on(report, research, author):
     author.script = [writes(ADVICE + " [inferred from {peaks in autumn}].")]
     result = report().result
@@ -180,6 +188,14 @@ def test_advice_brings_no_figure_name_or_command_and_needs_its_facts(report, aut
     author.script = [writes(advice)]
     claims = report("--rounds", "0").result["claims"]
     assert claims and not any(claim["published"] and claim["verdict"] != "quoted" for claim in claims)
+
+
+def test_a_list_of_steps_says_where_it_has_lost_one(report, author, how):
+    author.script = [
+        "1. Lower both road barriers [1].\n2. Ring Olga Berg [1].\n3. Start the hydraulic motor [3]."
+    ]
+    first, second = (claim["lead"] for claim in report(*how).result["claims"] if claim["published"])
+    assert not first and "left out" in second
 
 
 def test_steps_are_numbered_and_show_the_source_s_own_commands(report, research, author, how):

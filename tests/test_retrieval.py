@@ -7,7 +7,7 @@ from research_engine.flow.evidence import Evidence
 from research_engine.inference.chat_text import estimate_tokens
 from research_engine.retrieval.index import Index
 from research_engine.retrieval.language import detect
-from research_engine.retrieval.outline import in_order
+from research_engine.retrieval.outline import in_order, introduction
 from research_engine.retrieval.passages import passages, sentences, with_context
 from research_engine.retrieval.sections import best_fitting, sample, section_of, unbroken
 from research_engine.retrieval.sentences import split_sentences
@@ -87,6 +87,25 @@ def test_two_parts_of_a_procedure_bring_the_steps_between_them():
     (index := Index()).add(document := Document("a", "A", f"# Draining\n\n{steps}"))
     parts = list(dict.fromkeys(section_of(hit, index, 100) for hit in index.passages_of(document)))
     assert list(unbroken([parts[2], parts[0], parts[-1]], index, 100)) == [*parts[2::-1], parts[-1]]
+
+
+def test_the_best_stretch_of_a_source_is_read_first_and_keeps_its_own_order():
+    text = "\n\n".join(f"Step {n} is to turn valve {n} until it stops, and then to wait." for n in range(30))
+    (index := Index()).add(document := Document("a", "A", text))
+    steps = index.passages_of(document)
+    assert in_order([steps[n] for n in (21, 2, 20, 1)]) == [steps[n] for n in (20, 21, 1, 2)]
+
+
+@pytest.mark.parametrize(
+    ("address", "known"),
+    [
+        ("https://www.sqlite.org/lang_altertable.html", "A, from sqlite"),
+        ("https://docs.example.org/boiler-2/pressure/low.html", "A, from docs example boiler"),
+        ("http://127.0.0.1:8900/a.html", "A"),
+    ],
+)
+def test_a_page_is_introduced_with_its_site(address, known):
+    assert introduction(Document(address, "A", "Text.")) == known
 
 
 @pytest.mark.parametrize(

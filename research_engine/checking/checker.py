@@ -20,7 +20,7 @@ from research_engine.retrieval.passages import context, passages, sentences, wit
 from research_engine.retrieval.sentences import leans_back
 from research_engine.retrieval.words import names, overlap, terms
 
-RULES = 2  # raise it when a claim that passed might now fail, so that `verify` can tell that from damage
+RULES = 3  # raise it when a claim that passed might now fail, so that `verify` can tell that from damage
 CLAIM_CHARS = 2000  # the entailment model would not read to the end of a longer one
 LIKELIER_THAN_NOT = 0.5
 UNSURE = "it may follow, but not surely, from the evidence"

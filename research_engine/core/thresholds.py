@@ -4,7 +4,7 @@
 READING_SECONDS = {"quick": 6, "standard": 40, "deep": 40}
 EVIDENCE_TOKENS = {"quick": (700, 6000), "standard": (2400, 24_000), "deep": (1600, 24_000)}
 PAGES = {"quick": 6, "standard": 10, "deep": 6}  # read at the smallest budget; deep's are for each part
-ANSWER_WORDS = {"quick": 60, "standard": 280, "deep": 200}  # the same
+ANSWER_WORDS = {"quick": 60, "standard": 200, "deep": 200}  # the same
 ROUNDS = {"quick": 0, "standard": 1, "deep": 3}
 COMPLETE = 9  # the critic's mark from which nothing more is looked for
 

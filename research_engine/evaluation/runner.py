@@ -29,9 +29,7 @@ from research_engine.evaluation.scoring import (
 from research_engine.flow.compose import gather
 from research_engine.flow.draft import Draft
 from research_engine.flow.evidence import Evidence
-from research_engine.flow.plan import read_message
-from research_engine.flow.research import VERSION
-from research_engine.flow.search import with_its_documents
+from research_engine.flow.research import VERSION, understand
 from research_engine.flow.services import Services
 from research_engine.inference.chat import ChatModel
 from research_engine.readers.text import one_line
@@ -106,12 +104,8 @@ def _scores(case: Question, result: Result | None) -> Scores:
 
 async def _evidence_for(case: Question, services: Services) -> tuple[str, Scores]:
     """The flow as far as the evidence, with nothing written."""
-    await services.collector.reader.read_named()
     history = history_of(
         [said.content for said in case.history[::2]], "".join(s.content for s in case.history[-1:])
     )
-    ask = functools.partial(services.writer.ask, "plan")
-    task = await read_message(case.question, services.request.language, ask, history)
-    await services.writer.size_up(services.settings.evidence_tokens)
-    shown = (await gather(await with_its_documents(task, services), services)).shown
+    shown = (await gather(await understand(services, history=history), services)).shown
     return Evidence(shown).text(), score_evidence(case, shown)

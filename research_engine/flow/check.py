@@ -5,15 +5,12 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 
-from research_engine.checking.checker import Checker, covering
+from research_engine.checking.checker import Checker
 from research_engine.checking.exact import figures_beyond, novelty
 from research_engine.checking.findings import quotation
-from research_engine.core import thresholds
 from research_engine.core.records import Finding, Passage
 from research_engine.flow.evidence import Evidence
 from research_engine.flow.statements import Statement
-from research_engine.retrieval.passages import with_context
-from research_engine.retrieval.words import overlap, terms
 
 _LABELLED = re.compile(r"[^.:`]{1,60}: ((?!It\b|They\b)[A-Z]\S*(?: \S+){5,})")  # "Speed: Oak wears…"
 _LINE = re.compile(".+")
@@ -22,7 +19,6 @@ _COMMENT = re.compile(r"\s(?:#|//) .*|^\s*(?:--|//) .*")  # a line that begins w
 
 
 def check(statement: Statement, evidence: Evidence, checker: Checker, asked: str) -> Finding:
-    """`asked` is the asker's own words, whose names and figures advice may use."""
     finding = _code(statement, evidence) if statement.is_code else _prose(statement, evidence, checker, asked)
     lead = "" if finding.calculation else statement.lead
     return dataclasses.replace(finding, lead=lead, runs_on=statement.runs_on, cell=statement.cell)
@@ -52,21 +48,10 @@ def _prose(statement: Statement, evidence: Evidence, checker: Checker, asked: st
     if not (finding.published or statement.cell) and (labelled := _LABELLED.fullmatch(text)):
         bare = checker.check_cited(labelled[1], cited, beside, evidence.sentences)
         finding = bare if bare.published else finding
-    if finding.published:
+    if finding.published or not calculation:
         return finding
-    if calculation and figures_beyond(text, [asked]) and not novelty(text, [calculation.text, asked]):
-        return calculation
-    if not statement.inferred:
-        return finding
-    # It may name what another sentence names, or have its numbers wrong.
-    wider = tuple(dict.fromkeys([*cited, *covering(text, evidence.sentences)]))
-    for facts in dict.fromkeys([tuple(cited), wider]):
-        known = terms(" ".join([asked, *map(with_context, facts)]))
-        if overlap(terms(text), known) >= thresholds.APPLIED:  # or else it comes from the model's memory
-            finding = checker.check_advice(text, facts, asked)
-        if finding.published:
-            break
-    return finding
+    reports_it = figures_beyond(text, [asked]) and not novelty(text, [calculation.text, asked])
+    return calculation if reports_it else finding
 
 
 def _code(statement: Statement, evidence: Evidence) -> Finding:

@@ -26,7 +26,8 @@ async def conclude(draft: Draft, review: Review, services: Services) -> None:
     others = [sentence for passage in best for sentence in sentences(passage)]
     cited = list(dict.fromkeys(p for f in draft.published if not f.calculation for p in f.evidence))
     draft.disagreements = await in_thread(services.checker.disagreements, cited, others)
-    draft.pieces = [_with_both_sides(piece, draft.disagreements, cited, services) for piece in draft.pieces]
+    pieces = (_with_lost_steps_named(piece, services) for piece in draft.pieces)
+    draft.pieces = [_with_both_sides(piece, draft.disagreements, cited, services) for piece in pieces]
     if draft.published:
         draft.status = "partial" if draft.missing or draft.unconfirmed else "answered"
     if not draft.published or draft.unconfirmed:
@@ -39,6 +40,18 @@ async def conclude(draft: Draft, review: Review, services: Services) -> None:
         if (overall := draft.evaluation.overall) is not None:
             scores = vars(draft.evaluation.scores) | {"overall": overall}
             services.events.emit("critique", "evaluation", f"Scored {overall:.1f} of 10", **scores)
+
+
+def _with_lost_steps_named(piece: Piece, services: Services) -> Piece:
+    """Numbered anew, the rest would pass for the whole procedure."""
+    findings = list(piece.findings)
+    steps = [n for n, finding in enumerate(findings) if not (finding.runs_on or finding.is_code)]
+    kept = [n for n in steps if findings[n].published and piece.layout == "steps"]
+    for lost in (n for n in steps if kept and n not in kept):
+        beside = next((n for n in kept if n > lost), kept[-1])
+        lead = phrases(services.writer.language)["step_missing"]
+        findings[beside] = dataclasses.replace(findings[beside], lead=lead)
+    return dataclasses.replace(piece, findings=tuple(findings))
 
 
 def _with_both_sides(

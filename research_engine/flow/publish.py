@@ -3,22 +3,21 @@
 import dataclasses
 import itertools
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from research_engine.checking.exact import novelty
 from research_engine.checking.findings import quotation, repeats, withheld
 from research_engine.core import thresholds
 from research_engine.core.records import Finding, Layout, Passage, Role
 from research_engine.flow.draft import Piece
-from research_engine.flow.write import Answer, Checked
+from research_engine.flow.leaning import standing
+from research_engine.flow.write import Answer
 from research_engine.retrieval.outline import plain_heading
 from research_engine.retrieval.passages import with_context
-from research_engine.retrieval.sentences import leans_back
 from research_engine.retrieval.words import overlap, terms
 
 LEAST_FACTS = 3  # from which a draft is judged as a whole
 QUOTED_SECTIONS = 2
-_LEANS = "it leans on a sentence that was removed"
 
 
 def opening_of(answer: Answer) -> Finding | None:
@@ -44,7 +43,7 @@ def pieces_of(answer: Answer, opens: bool, earlier: Sequence[Finding], allow_unv
         return _in_the_sources_words(answer, opens)
     task, pieces, said_before = answer.task, list[Piece](), list(earlier)
     role: Role = "answer" if opens else "findings"
-    heading, checked = task.heading, list(_without_orphans(list(_without_lone_lead_ins(answer.checked))))
+    heading, checked = task.heading, answer.checked if allow_unverified else standing(answer.checked)
     for block, group in itertools.groupby(checked, lambda entry: entry[0].block):
         findings: list[Finding] = []
         for statement, finding in group:
@@ -60,7 +59,7 @@ def pieces_of(answer: Answer, opens: bool, earlier: Sequence[Finding], allow_unv
                 or finding.is_code
                 or not (finding.published and repeats(finding, said_before))
             ):
-                findings += _after(finding, findings[-1:])
+                findings.append(finding)
             said_before += findings[-1:]
         if any(piece.published for piece in pieces) or not (opens or task.heading):
             heading = _sound(block.heading, answer) or heading
@@ -89,42 +88,6 @@ def _in_the_sources_words(answer: Answer, opens: bool) -> list[Piece]:
             pieces.append(Piece(question, "findings", heading, layout, (quotation(passage),)))
             heading = None
     return pieces
-
-
-def _without_lone_lead_ins(checked: Sequence[Checked]) -> Iterator[Checked]:
-    """Words that only introduce a block of code go with it."""
-    for (said, finding), (following, its) in itertools.pairwise(checked):
-        is_alone = said.only_introduces and following.is_code and not its.published
-        yield said, withheld(finding, _LEANS) if is_alone else finding
-    yield from checked[-1:]
-
-
-def _without_orphans(checked: Sequence[Checked]) -> Iterator[Checked]:
-    """A list that has lost its introduction would pass for more of the list before it."""
-    blocks = [list(group) for _, group in itertools.groupby(checked, lambda entry: entry[0].block)]
-    for number, entries in enumerate(blocks):
-        is_orphaned = False
-        if number >= 2:
-            before, between, own = (blocks[number - back][0][0].block for back in (2, 1, 0))
-            is_orphaned = (
-                "prose" not in (before.layout, own.layout)
-                and not (between.heading or own.heading)
-                and all(said.text.endswith(":") and not f.published for said, f in blocks[number - 1])
-            )
-        yield from ((said, withheld(f, _LEANS) if is_orphaned else f) for said, f in entries)
-
-
-def _after(finding: Finding, before: Sequence[Finding]) -> list[Finding]:
-    """A sentence that leans on a dropped one goes with it. Code may bring its source's own introduction."""
-    if not before or before[0].published or not finding.published or finding.cell:
-        return [finding]
-    if finding.is_code and (lead_in := finding.evidence[0].lead_in):
-        code = finding.evidence[0]
-        intro = quotation(Passage(code.document, *lead_in, headings=code.headings))
-        return [dataclasses.replace(intro, runs_on=before[0].runs_on), finding]
-    if finding.is_code or leans_back(finding.text):
-        return [withheld(finding, _LEANS)]
-    return [dataclasses.replace(finding, runs_on=finding.runs_on and before[0].runs_on)]
 
 
 def _on_the_same_point(failed: Finding) -> list[Passage]:

@@ -8,7 +8,8 @@ from research_engine.core.errors import ContextOverflowError
 from research_engine.flow.prompts import PROMPTS
 from research_engine.flow.services import Services
 from research_engine.flow.statements import Statement, in_cell, statements_in
-from research_engine.flow.write import Answer, Checked, checked_aloud
+from research_engine.flow.verdicts import Checked, Verdicts
+from research_engine.flow.write import Answer
 from research_engine.inference.chat import Call
 from research_engine.retrieval.words import overlap, terms
 
@@ -70,10 +71,11 @@ async def _mended(
     old: Statement, text: str, offered: list[Statement], answer: Answer, services: Services
 ) -> list[Checked]:
     """What takes a failed statement's place: nothing, unless it begins on the same point and passes."""
+    verdicts = Verdicts(answer.task, answer.evidence, services)
     if number := _ONLY_A_NUMBER.fullmatch(text):
         code = [p for p in answer.evidence.cited([int(number[1])]) if p.kind == "code" and not old.cell]
         blocks = (dataclasses.replace(old, text=p.quote, cites=(int(number[1]),), is_code=True) for p in code)
-        return [(new, await checked_aloud(new, answer.task, answer.evidence, services)) for new in blocks]
+        return [await verdicts.on(new) for new in blocks]
     offered = [new for new in offered if new.not_found is None][: 1 if old.cell else None]
     if not offered or overlap(terms(old.text), terms(offered[0].text)) < thresholds.KEEPS_THE_POINT:
         return []  # a stray fact would pass the check too
@@ -82,10 +84,8 @@ async def _mended(
         said = in_cell(old.cell, new.text.removeprefix(in_cell(old.cell, ""))) if old.cell else new.text
         runs_on = old.runs_on or (bool(mended) and old.block.layout != "prose")
         new = dataclasses.replace(new, text=said, block=old.block, cell=old.cell, runs_on=runs_on)
-        new = dataclasses.replace(
-            new, inferred=new.inferred or (old.inferred and answer.task.kind == "advice")
-        )
-        if not (finding := await checked_aloud(new, answer.task, answer.evidence, services)).published:
+        new = dataclasses.replace(new, inferred=new.inferred or old.inferred)
+        if not (checked := await verdicts.on(new))[1].published:
             break
-        mended.append((new, finding))
+        mended.append(checked)
     return mended

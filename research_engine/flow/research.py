@@ -26,29 +26,18 @@ from research_engine.flow.services import Services
 from research_engine.flow.versions import compare_versions
 from research_engine.retrieval.outline import introduction
 
-VERSION = 2  # raise it when a question would get another answer, so that a stored one is not given as new
+VERSION = 3  # raise it when a question would get another answer, so that a stored one is not given as new
 
 
 async def research(draft: Draft, services: Services, task: Task | None = None) -> None:
     """The chat brings its own `task`, read with its history. The caller finalizes, however a run ends."""
-    request, ask = services.request, functools.partial(services.writer.ask, "plan")
-    named = await services.collector.reader.read_named()
-    titles = [] if request.web else list(map(introduction, named))
-    services.events.emit("plan", "started", "Reading the question")
-    plan = request.plan
-    task = task or (
-        approved(plan)
-        if plan
-        else await read_message(request.question, request.language, ask, sources=titles)
-    )
-    await services.writer.size_up(services.settings.evidence_tokens)
-    task = await with_its_documents(dataclasses.replace(task, words=task.words or request.words), services)
+    request, plan = services.request, services.request.plan
+    task = await understand(services, task)
     draft.title, draft.words = task.question, task.words
-    services.collector.categories = (plan and plan.categories) or categories_for(task, request)
     if task.kind == "redline" and await compare_versions(draft, task, services):
         return await conclude(draft, Review(), services)
     if not plan and (request.depth, request.mode) == ("deep", "plan_a") and not task.is_on_whole_documents:
-        plan = await outline(task, request, ask)
+        plan = await outline(task, request, functools.partial(services.writer.ask, "plan"))
 
     if plan:
         answer = await follow_outline(draft, task, plan, services)
@@ -65,3 +54,24 @@ async def research(draft: Draft, services: Services, task: Task | None = None) -
     rounds = thresholds.ROUNDS[request.depth] if request.rounds is None else request.rounds
     await research_gaps(draft, answer, plan, rounds, services)
     return await conclude(draft, review, services)
+
+
+async def understand(services: Services, task: Task | None = None, history: str = "") -> Task:
+    """What is asked, where to search for it, and how much can be read."""
+    request, plan, ask = (
+        services.request,
+        services.request.plan,
+        functools.partial(services.writer.ask, "plan"),
+    )
+    named = await services.collector.reader.read_named()
+    titles = [] if request.web else list(map(introduction, named))
+    services.events.emit("plan", "started", "Reading the question")
+    task = task or (
+        approved(plan)
+        if plan
+        else await read_message(request.question, request.language, ask, history, titles)
+    )
+    await services.writer.size_up(services.settings.evidence_tokens)
+    task = await with_its_documents(dataclasses.replace(task, words=task.words or request.words), services)
+    services.collector.categories = (plan and plan.categories) or categories_for(task, request)
+    return task

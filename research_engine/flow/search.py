@@ -1,6 +1,7 @@
 """Search: ask with every query of a task, and read the leads that most of them agree on."""
 
 import dataclasses
+import itertools
 
 from research_engine.core import thresholds
 from research_engine.core.addresses import page_key
@@ -21,9 +22,10 @@ async def with_its_documents(task: Task, services: Services) -> Task:
     """A summary needs a document, and a redline two. Without them it is a question like any other."""
     if not task.is_on_whole_documents:
         return task
-    await _read_whole_documents(task, services.collector)
+    notes = await _read_whole_documents(task, services.collector)
     count = max(len(services.collector.index.documents), len(services.request.files))
     has_them = count > 0 if task.kind == "summary" else count == 2 or len(services.request.files) > 2
+    services.collector.reading.notes += notes * has_them
     return task if has_them else dataclasses.replace(task, kind="question")
 
 
@@ -48,15 +50,15 @@ async def search(task: Task, services: Services) -> None:
     collector.require_a_source()
 
 
-async def _read_whole_documents(task: Task, collector: Collector) -> None:
-    """Those that were named; or else a collection's nearest to the message, and then its first."""
+async def _read_whole_documents(task: Task, collector: Collector) -> list[str]:
+    """Those that were named; or else a collection's nearest, and then its first. Says what was left out."""
     queries = [] if collector.index.documents else [Query(task.message), Query("")]
     founds = [await collector.search_archives(query) for query in queries]
     for nearest, found in zip(*founds, strict=True):
         if found.documents:  # the memory has none
             await collector.reader.read([*nearest.leads, *found.leads], SUMMARISED)
-        if found.documents > SUMMARISED:
-            collector.reading.notes.append(f"Only {SUMMARISED} of {found.documents} documents were read.")
+    counts = (found.documents for found in itertools.chain(*founds[1:]))
+    return [f"Only {SUMMARISED} of {count} documents were read." for count in counts if count > SUMMARISED]
 
 
 async def _survey(question: str, collector: Collector) -> list[Lead]:

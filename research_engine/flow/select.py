@@ -18,7 +18,7 @@ from research_engine.retrieval.words import terms
 
 @dataclass(frozen=True)
 class Selection:
-    shown: Sequence[Passage]  # in the sources' order
+    shown: Sequence[Passage]  # as the model reads them
     sections: Sequence[Section] = ()  # all that were ranked, best first
 
     @property
@@ -29,7 +29,9 @@ class Selection:
 def select(
     task: Task, finder: Finder, budget: int, scale: float, seen: Collection[Passage] = ()
 ) -> Selection:
-    """Each query has its share, and so has what the last answer cited. What was `seen` is not shown again."""
+    """Half goes to the best for all queries. Each shares the rest with what the last answer cited.
+
+    What was `seen` is not shown again."""
     index = finder.index
     if task.is_on_whole_documents and index.documents:
         # Where the plan also names something to look for, that gets half.
@@ -39,10 +41,9 @@ def select(
         return Selection(in_order(list(dict.fromkeys([*sampled, *found.shown]))), found.sections)
     cited = list(dict.fromkeys(filter(None, (_found_again(quote, index) for quote in task.cited))))
     size = min(thresholds.SECTION_TOKENS, budget // thresholds.LEAST_SECTIONS)
-    best, *others = finder.sections(task.queries, round(thresholds.CANDIDATES * scale), size)
-    ranked = list(
-        dict.fromkeys(interleaved([best, [reading_on(p, index, size) for p in cited[:2]], *others]))
-    )
+    best, *each = finder.sections(task.queries, round(thresholds.CANDIDATES * scale), size)
+    shares = interleaved([[reading_on(p, index, size) for p in cited[:2]], *each])
+    ranked = list(dict.fromkeys(interleaved([best, shares])))
     unseen = (p for document in index.documents for p in index.passages_of(document) if p not in seen)
     shown = list(
         dict.fromkeys(

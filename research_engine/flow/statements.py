@@ -197,7 +197,7 @@ def _plain(line: str) -> tuple[str, list[tuple[int, list[int], bool]]]:
             for part in re.findall(r"\d{1,4}(?:[–-]\d{1,4})?", found[0])
         )
         numbers = [
-            n for ends in ranges for n in itertools.islice(range(ends[0], ends[-1] + 1), LONGEST_RANGE)
+            n for ends in ranges for n in itertools.islice(range(min(ends), max(ends) + 1), LONGEST_RANGE)
         ]
         marks.append((len(text), numbers, bool(found["inferred"])))
     text = text + line[at:]

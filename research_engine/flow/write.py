@@ -5,18 +5,16 @@ import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from research_engine.checking.exact import figures_beyond, novelty
+from research_engine.checking.exact import novelty
 from research_engine.core import thresholds
 from research_engine.core.errors import ContextOverflowError
-from research_engine.core.records import Finding
-from research_engine.core.threads import in_thread
-from research_engine.flow import snapshots
-from research_engine.flow.check import check, with_cited_code
+from research_engine.flow.check import with_cited_code
 from research_engine.flow.evidence import Evidence
-from research_engine.flow.plan import Task
+from research_engine.flow.plan import SHORT_MESSAGE, Task
 from research_engine.flow.prompts import PROMPTS
 from research_engine.flow.services import Services
 from research_engine.flow.statements import Statement, statements_in
+from research_engine.flow.verdicts import Checked, Verdicts
 from research_engine.inference.chat import Call, Reply
 from research_engine.inference.chat_text import as_meant
 from research_engine.inference.openings import Message
@@ -26,9 +24,8 @@ from research_engine.retrieval.words import overlap, terms
 TOKENS_A_WORD = 4  # with citations, code, and room for a wish in the message
 LEAST_TOKENS = 400
 HEADED_WORDS = 120
+SENTENCE_WORDS, SECTION_WORDS = 20, 60  # a model keeps to small counts, and not to one of words
 LOOK_BACK = 12  # characters
-
-Checked = tuple[Statement, Finding]
 
 
 @dataclass(frozen=True)
@@ -55,7 +52,10 @@ async def write(task: Task, evidence: Evidence, services: Services) -> Answer:
         return Answer(task, evidence, missing=[task.question])
     services.events.emit("synthesize", "started", f"Writing: {task.heading or task.question}")
     wishes = "\n".join(_wishes(task, evidence, services))
-    prompt = PROMPTS.messages("write", evidence=evidence.text(), message=task.message, wishes=wishes)
+    topic = task.queries[0][:SHORT_MESSAGE]  # said first, so that the model reads with it in mind
+    prompt = PROMPTS.messages(
+        "write", topic=topic, evidence=evidence.text(), message=task.message, wishes=wishes
+    )
     try:
         return await _answer(prompt, task, evidence, services)
     except ContextOverflowError as overflow:
@@ -79,7 +79,7 @@ async def write_again(answer: Answer, gap: str, evidence: Evidence, services: Se
 
 
 async def _answer(prompt: list[Message], task: Task, evidence: Evidence, services: Services) -> Answer:
-    verdicts, grown, so_far = _Verdicts(task, evidence, services), asyncio.Event(), ""
+    verdicts, grown, so_far = Verdicts(task, evidence, services), asyncio.Event(), ""
 
     def on_text(text: str) -> None:
         nonlocal so_far
@@ -95,9 +95,8 @@ async def _answer(prompt: list[Message], task: Task, evidence: Evidence, service
             grown.clear()
             # The last is not ended, and those after the last citation may yet get their numbers.
             begun = statements_in(as_meant(so_far))[:-1]
-            await verdicts.on(
-                begun[: max((n for n, s in enumerate(begun, 1) if s.cites and not s.cell), default=0)]
-            )
+            cited = max((n for n, s in enumerate(begun, 1) if s.cites and not s.cell), default=0)
+            await verdicts.so_far(_claims(begun[:cited], task))
     finally:
         writing.cancel()
         await asyncio.wait([writing])
@@ -105,7 +104,7 @@ async def _answer(prompt: list[Message], task: Task, evidence: Evidence, service
     services.events.emit("synthesize", "draft", "Wrote a draft", text=reply.text)
     statements = statements_in(reply.text, finished=reply.finished)
     conversation = [*prompt, {"role": "assistant", "content": reply.text}]
-    checked = await verdicts.on(list(with_cited_code(statements, evidence)))
+    checked = [await verdicts.on(claim) for claim in _claims([*with_cited_code(statements, evidence)], task)]
     return Answer(task, evidence, checked, _missing(statements, task, services), conversation)
 
 
@@ -133,45 +132,28 @@ def _words(task: Task, services: Services) -> int:
 
 def _wishes(task: Task, evidence: Evidence, services: Services) -> list[str]:
     language, words = services.writer.language, _words(task, services)
+    shape = f"write one paragraph of {words // SENTENCE_WORDS} sentences at most"
+    if words >= HEADED_WORDS and not task.heading:
+        shape = (
+            f"follow the opening with up to {words // SECTION_WORDS} ## sections, each of two to five points"
+        )
     wishes = {
         f"That is: {task.question}": task.follows_up and not task.earlier,
         f"The text to rewrite:\n{task.earlier}\n": task.earlier,
         f"Write only the section “{task.heading}” of a longer answer, without its heading.": task.heading,
         f"Write about {words} words.": task.words,
-        f"Be brief: {words} words at most, unless the message asks for more.": not task.words,
-        "Use no headings, and add nothing that was not asked.": words < HEADED_WORDS,
+        f"Unless the message asks otherwise, {shape}.": not task.words,
         "Do no arithmetic yourself. If [0] answers the message, cite it.": evidence.calculation,
         f"Write in {NAMES[language]}.": {language, detect(task.message)} != {"en"},
     }
     return [*(wish for wish, applies in wishes.items() if applies), *task.wishes]
 
 
-class _Verdicts:
-    """Each statement is checked and announced once, however often the growing reply is read."""
+def _claims(statements: Sequence[Statement], task: Task) -> list[Statement]:
+    """A yes or no is a conclusion, marked or not. So are the opening and the steps of advice."""
 
-    def __init__(self, task: Task, evidence: Evidence, services: Services) -> None:
-        self._task, self._evidence, self._services = task, evidence, services
-        self._known: dict[object, Finding] = {}
+    def concludes(said: Statement) -> bool:
+        advises = task.kind == "advice" and (said is statements[0] or said.block.layout == "steps")
+        return said.inferred or (bool(said.lead or advises) and not said.only_introduces)
 
-    async def on(self, statements: Sequence[Statement]) -> list[Checked]:
-        checked = []
-        claims = [statement for statement in statements if statement.not_found is None]
-        for statement in claims:
-            if (
-                self._task.kind == "advice" and statement is claims[0] and not statement.only_introduces
-            ):  # it is the advice
-                statement = dataclasses.replace(statement, inferred=True)
-            if (key := (statement.text, statement.cites, statement.inferred)) not in self._known:
-                self._known[key] = await checked_aloud(statement, self._task, self._evidence, self._services)
-            placed = dataclasses.replace(self._known[key], runs_on=statement.runs_on, cell=statement.cell)
-            checked.append((statement, placed))
-        return checked
-
-
-async def checked_aloud(statement: Statement, task: Task, evidence: Evidence, services: Services) -> Finding:
-    asked = services.request.question
-    if task.kind != "advice" and figures_beyond(statement.text, [asked]):  # only code may derive a figure
-        statement = dataclasses.replace(statement, inferred=False)
-    finding = await in_thread(check, statement, evidence, services.checker, asked)
-    snapshots.verdict(services.events, finding, task.heading or statement.block.heading)
-    return finding
+    return [dataclasses.replace(s, inferred=concludes(s)) for s in statements if s.not_found is None]

@@ -12,7 +12,7 @@ GPU_CONTEXT = 16384
 GPU_SLOTS = 4
 CPU_BATCH = 256  # a closed stream is seen between batches; at 64 it reads a twentieth slower or more
 SPINS = 1000  # before a waiting thread sleeps. At OpenMP's 300,000 it starves the one that it waits for
-PROMPT_CACHE_MIB = 512  # llama.cpp's default is 8 GiB
+PROMPT_CACHE_MIB = 1536  # holds an 8B model's conversation during a side question. The default is 8 GiB
 
 
 def _printed(binary: str, option: str) -> str:

@@ -1,6 +1,7 @@
 """Find the sections that bear on a query. Keywords and vectors narrow; the ranker and the embedder order."""
 
 import dataclasses
+import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -30,7 +31,8 @@ class Finder:
     warn: Callable[[str], None]
 
     def sections(self, queries: Sequence[str], candidates: int, tokens: int) -> list[list[Section]]:
-        """For each query, best first. They are ranked whole, since one line that matches says little."""
+        """Best first: by all queries together, then by each. One line that matches says little, so they are
+        ranked whole."""
         try:
             if meaning := self.meaning():
                 meaning.suggest(queries, self.index)
@@ -45,7 +47,16 @@ class Finder:
         """A question in everyday words may be answered by what only an expert's search finds."""
         found = (section for query in queries for section in self._candidates(query, limit, tokens))
         texts = {section: _text(section) for section in found}
-        return [self._best(query, texts, alike) for query in queries]
+        scores = [dict(zip(texts, self.ranker.rank(q, [*texts.values()]), strict=True)) for q in queries]
+        scored = {
+            section: tuple(dataclasses.replace(p, score=max(by[section] for by in scores)) for p in section)
+            for section in texts
+        }
+        votes = [_votes(query, by, texts, alike) for query, by in zip(queries, scores, strict=True)]
+        return [
+            [scored[section] for section in fused(rankings, thresholds.FUSION)]
+            for rankings in [[*itertools.chain(*votes)], *reversed(votes)]
+        ]
 
     def _candidates(self, query: str, limit: int, tokens: int) -> Iterator[Section]:
         index, language = self.index, detect(query)
@@ -57,20 +68,17 @@ class Finder:
         for hits in (by_keywords, index.suggested(query), unmatched):
             yield from list(dict.fromkeys(section_of(hit, index, tokens) for hit in hits))[:limit]
 
-    def _best(self, query: str, texts: Mapping[Section, str], alike: Similarity | None) -> list[Section]:
-        scores = dict(zip(texts, self.ranker.rank(query, list(texts.values())), strict=True))
-        rankings = [by_ranker := sorted(texts, key=lambda section: -scores[section])]
-        if alike:
-            rankings.append(sorted(by_ranker, key=lambda section: -alike.similarity(query, texts[section])))
-            rankings.append(
-                sorted(by_ranker, key=lambda section: -alike.similarity(query, context(section[0])))
-            )
-        # A source with several good sections is on the subject, which a lone match may not be.
-        alone = fused(rankings, damping=thresholds.FUSION)
-        places = {document: n for n, document in enumerate(fused([[s[0].document for s in alone]]))}
-        by_source = sorted(alone, key=lambda section: places[section[0].document])
-        best = fused([*rankings, by_source], damping=thresholds.FUSION)
-        return [tuple(dataclasses.replace(p, score=scores[section]) for p in section) for section in best]
+
+def _votes(
+    query: str, scores: Mapping[Section, float], texts: Mapping[Section, str], alike: Similarity | None
+) -> list[list[Section]]:
+    """The ranker has two. The embedder has one on a section's text, and one on its heading."""
+    ranked = sorted(texts, key=lambda section: -scores[section])
+    if not alike:
+        return [ranked]
+    by_text = sorted(ranked, key=lambda section: -alike.similarity(query, texts[section]))
+    by_heading = sorted(ranked, key=lambda section: -alike.similarity(query, context(section[0])))
+    return [ranked, ranked, by_text, by_heading]
 
 
 def _text(section: Section) -> str:

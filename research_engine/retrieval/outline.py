@@ -5,11 +5,13 @@ import itertools
 import re
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
+from urllib.parse import urlsplit
 
 from research_engine.core.records import Document, Passage
 
 T = TypeVar("T")
 
+HEADING_CHARS = 200  # what may stand between two passages of one stretch
 COVER_CHARS = 2500
 _NUMBERING = re.compile(r"^(?:(?:Chapter|Section|Part|Appendix) \w+\.|[A-Z]?\d*(?:\.\d+)+\.?|\d+\.)\s+")
 _COMPANY = re.compile(
@@ -31,8 +33,16 @@ def introduction(document: Document) -> str:
     company, dated = _COMPANY.search(cover), _DATE.search(cover)
     whose = company[0] if company else ", ".join(document.authors[:2])
     when = dated[0] if company and dated else document.date or str(document.year or "")
-    known = [document.title, f"by {whose}" * bool(whose), when]
+    site = "" if document.local else _site(document.location)
+    known = [document.title, f"by {whose}" * bool(whose), when, f"from {site}" * bool(site)]
     return ", ".join(filter(None, known))
+
+
+def _site(address: str) -> str:
+    """The words of its host and first folder. A manual's page may name its product nowhere else."""
+    parts = urlsplit(address)
+    host = (parts.hostname or "").removeprefix("www.").rpartition(".")[0]
+    return " ".join(re.findall("[a-z]{3,}", " ".join([host, *parts.path.split("/")[1:-1][:1]]))[:4])
 
 
 def plain_heading(heading: str) -> str:
@@ -49,9 +59,16 @@ def main_sections(passages: Sequence[Passage]) -> list[list[Passage]]:
 
 
 def in_order(best_first: Sequence[Passage]) -> list[Passage]:
-    """The best source first, and within a source its own order."""
+    """The best source first, and in it the best unbroken stretch. A small model retells from the top."""
     places = {document: n for n, document in enumerate(dict.fromkeys(p.document for p in best_first))}
-    return sorted(best_first, key=lambda passage: (places[passage.document], passage.start))
+    ranks, stretches = {p: n for n, p in enumerate(best_first)}, list[list[Passage]]()
+    for passage in sorted(best_first, key=lambda p: (places[p.document], p.start)):
+        last = stretches[-1][-1] if stretches else None
+        if not last or last.document is not passage.document or passage.start - last.end > HEADING_CHARS:
+            stretches.append([])
+        stretches[-1].append(passage)
+    stretches.sort(key=lambda stretch: (places[stretch[0].document], min(map(ranks.__getitem__, stretch))))
+    return list(itertools.chain(*stretches))
 
 
 def interleaved(lists: Iterable[Sequence[T]]) -> list[T]:

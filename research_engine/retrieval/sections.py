@@ -9,7 +9,7 @@ from research_engine.core.records import Passage
 from research_engine.inference.chat_text import estimate_tokens
 from research_engine.retrieval.index import Index
 from research_engine.retrieval.outline import introduction
-from research_engine.retrieval.passages import sentences
+from research_engine.retrieval.passages import context, sentences
 
 Section = tuple[Passage, ...]
 
@@ -83,7 +83,7 @@ def unbroken(sections: Iterable[Section], index: Index, tokens: int) -> Iterator
             first, last = (bisect.bisect_left(whole, at, key=lambda p: p.start) for at in (start, end))
             if between := fit_whole(itertools.islice(whole, first, last), 2 * tokens):
                 yield tuple(between)
-        earlier.append(section)
+        earlier += [section] * (context(section[0]) != section[0].document.title)  # a title joins nothing
         yield section
 
 

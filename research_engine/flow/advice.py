@@ -1,0 +1,45 @@
+"""Advice: a sentence that no source states, but that follows from what they do."""
+
+import dataclasses
+
+from research_engine.checking.checker import Checker, covering, premise
+from research_engine.core import thresholds
+from research_engine.core.records import Finding
+from research_engine.core.threads import in_thread
+from research_engine.flow.evidence import Evidence
+from research_engine.flow.plan import SHORT_MESSAGE
+from research_engine.flow.prompts import PROMPTS
+from research_engine.flow.services import Services
+from research_engine.flow.statements import Statement
+from research_engine.inference.chat import Call
+from research_engine.retrieval.passages import with_context
+from research_engine.retrieval.words import overlap, terms, tokens
+
+
+async def as_advice(statement: Statement, failed: Finding, evidence: Evidence, services: Services) -> Finding:
+    """Entailment cannot tell sound advice from a claim out of the model's memory, so the model is asked too.
+
+    It is asked in a new conversation, which holds only the facts that a reader will be shown.
+    """
+    asked = services.request.question
+    finding = await in_thread(_brings_nothing, statement, evidence, services.checker, asked) or failed
+    if finding.published:
+        prompt = PROMPTS.messages(
+            "advice",
+            facts=premise(finding.evidence),
+            question=asked[-SHORT_MESSAGE:],
+            conclusion=f"{statement.lead} {statement.text}".strip(),
+        )
+        reply = await services.writer.ask("verify", Call(prompt, 3))
+        finding = finding if tokens(reply.text)[:1] == ["yes"] else failed
+    return dataclasses.replace(finding, lead=statement.lead)
+
+
+def _brings_nothing(statement: Statement, evidence: Evidence, checker: Checker, asked: str) -> Finding | None:
+    """It may name what another sentence names, or have its numbers wrong."""
+    text, cited, finding = statement.text, tuple(evidence.cited(statement.cites)), None
+    for facts in dict.fromkeys([cited, tuple(dict.fromkeys([*cited, *covering(text, evidence.sentences)]))]):
+        applied = overlap(terms(text), terms(" ".join([asked, *map(with_context, facts)])))
+        if applied >= thresholds.APPLIED and (finding := checker.check_advice(text, facts, asked)).published:
+            break
+    return finding
