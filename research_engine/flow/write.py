@@ -24,8 +24,21 @@ from research_engine.retrieval.words import overlap, terms
 TOKENS_A_WORD = 4  # with citations, code, and room for a wish in the message
 LEAST_TOKENS = 400
 HEADED_WORDS = 120
-SENTENCE_WORDS, SECTION_WORDS = 20, 60  # a model keeps to small counts, and not to one of words
+SECTION_WORDS = 60
 LOOK_BACK = 12  # characters
+
+# A model of 8B keeps to a form that it is shown last. Given only a length, it copies out the evidence.
+_SHORT = """If it asks for no other layout, use this form, with no heading:
+
+The direct answer, with its figure or command [number]. Its main condition or reason, if needed [number]."""
+_HEADED = """Say where sources differ. Number any steps, with their commands.
+If it asks for no other layout, use this form, with up to {sections} sections and nothing after them:
+
+The direct answer, with its main condition [number].
+
+## Heading
+- A point, as one short sentence [number].
+- Another [number]."""
 
 
 @dataclass(frozen=True)
@@ -132,19 +145,16 @@ def _words(task: Task, services: Services) -> int:
 
 def _wishes(task: Task, evidence: Evidence, services: Services) -> list[str]:
     language, words = services.writer.language, _words(task, services)
-    shape = f"write one paragraph of {words // SENTENCE_WORDS} sentences at most"
-    if words >= HEADED_WORDS and not task.heading:
-        shape = (
-            f"follow the opening with up to {words // SECTION_WORDS} ## sections, each of two to five points"
-        )
+    form = (_HEADED if words >= HEADED_WORDS else _SHORT).format(sections=words // SECTION_WORDS)
     wishes = {
         f"That is: {task.question}": task.follows_up and not task.earlier,
         f"The text to rewrite:\n{task.earlier}\n": task.earlier,
         f"Write only the section “{task.heading}” of a longer answer, without its heading.": task.heading,
         f"Write about {words} words.": task.words,
-        f"Unless the message asks otherwise, {shape}.": not task.words,
         "Do no arithmetic yourself. If [0] answers the message, cite it.": evidence.calculation,
         f"Write in {NAMES[language]}.": {language, detect(task.message)} != {"en"},
+        f"Unless the message asks otherwise, write under {words} words.": not task.words,
+        form: not (task.words or task.heading or task.earlier or task.wishes),
     }
     return [*(wish for wish, applies in wishes.items() if applies), *task.wishes]
 
