@@ -176,11 +176,13 @@ class Checker:
         if problem := _inexact(claim, support, subjects=entailer is None):
             telling = (p for p in support if _inexact(claim, [p], subjects=entailer is None) == problem)
             return _failed(claim, "unsupported", shared / 4, tuple(telling)[:1] or support, problem)
+        said = " ".join(map(wording, support))
+        # Any text entails a sentence that says nothing.
+        if (english and not shared) or not (entailer or self._resembles(claim, said, shared)):
+            return _failed(
+                claim, "unsupported", shared / 2, support, "too few of its words are in the evidence"
+            )
         if entailer is None:
-            if not self._resembles(claim, " ".join(map(wording, support)), shared):
-                return _failed(
-                    claim, "unsupported", shared / 2, support, "too few of its words are in the evidence"
-                )
             return Finding(claim, "unchecked", round(shared, 3), support)
         self.used_foreign |= not english
         odds = entailer.entail(premise(support, claim), _plain(restated))

@@ -30,15 +30,15 @@ LOOK_BACK = 12  # characters
 # A model of 8B keeps to a form that it is shown last. Given only a length, it copies out the evidence.
 _SHORT = """If it asks for no other layout, use this form, with no heading:
 
-The direct answer, with its figure or command [number]. Its main condition or reason, if needed [number]."""
+<the direct answer, with its figure or command> [number]. <its main condition, if it has one> [number]."""
 _HEADED = """Say where sources differ. Number any steps, with their commands.
 If it asks for no other layout, use this form, with up to {sections} sections and nothing after them:
 
-The direct answer, with its main condition [number].
+<the direct answer, with its main reason> [number].
 
-## Heading
-- A point, as one short sentence [number].
-- Another [number]."""
+## <heading>
+- <a point, as one short sentence> [number].
+- <another> [number]."""
 
 
 @dataclass(frozen=True)
