@@ -123,3 +123,13 @@ def test_any_reply_can_be_read(text, finished):
 def test_a_long_list_of_numbers_is_still_a_citation():
     (statement,) = statements_in(f"Oak is hard {list(range(1, 90))}.")
     assert (statement.text, len(statement.cites)) == ("Oak is hard.", 89)
+
+
+def test_a_citation_after_the_closing_fence_is_the_code_s():
+    code, after = statements_in("```\nheatctl fill\n``` [9]\n\n## Then\nRestart it [5].")
+    assert (code.text, code.cites, after.block.heading) == ("heatctl fill", (9,), "Then")
+
+
+def test_what_is_not_specified_is_a_gap_unless_a_source_says_so():
+    fact, gap = statements_in("The order is not specified [1]. The price is not mentioned.")
+    assert (fact.not_found, gap.not_found) == (None, "The price is not mentioned.")

@@ -25,6 +25,7 @@ _TOKEN = re.compile(
     re.I,
 )
 _MARKUP = re.compile(r"(`[^`]+`)|!?\[([^\[\]]*)\]\([^)]{0,2000}\)|(?<!\d)\*\*|\*\*(?!\d)|<br ?/?>")
+_CITED_FENCE = re.compile(r"(?<=```) (?=\[)")  # with a citation after it, it would not close its block
 _QUOTED_LABEL = re.compile(r'^["“]([^"“”]{1,60})["”]:')
 _BOLD_LINE = re.compile(r"\*\*[^*]+\*\*:?")
 _NOT_FOUND = re.compile(r"^\W*not found(?: in the \w+(?: \w+)?)?\**(?:[:.][\s*]*|$)", re.I)
@@ -36,6 +37,7 @@ _DECLINES = re.compile(
     r"in the (?:\w+ )?(?:text|sources?)\b",
     re.I,
 )
+_UNSAID = re.compile(r" (?:is|are) not (?:\w+ly )?(?:mentioned|specified|provided|stated|given)\.$")
 _YES_OR_NO = re.compile(r"(Yes|No|Ja|Nein|Oui|Non|Sí)[,.!:] +")
 _WHOLE = re.compile(r"(?:[^\d\s][.!?]|\d{4}\.|[。！？\]])[\"”’)]?$")  # "is 3." may be the start of 3.5
 
@@ -65,7 +67,8 @@ class Statement:
         """If it says that the sources lack something: what, or "" for all that was asked."""
         if found := _NOT_FOUND.match(self.text):
             return re.split(r"(?<=[.?？]) ", self.text[found.end() :])[0] * (":" in found[0])
-        return re.split("[,;] ", self.text)[0] if not self.is_code and _DECLINES.search(self.text) else None
+        declines = _DECLINES.search(self.text) or (not self.cites and _UNSAID.search(self.text))
+        return re.split("[,;] ", self.text)[0] if declines and not self.is_code else None
 
     @property
     def only_introduces(self) -> bool:
@@ -75,7 +78,7 @@ class Statement:
 def statements_in(text: str, *, finished: bool = True) -> list[Statement]:
     """Of a reply that was cut short, the last is left out unless it is whole."""
     reader = _Reader()
-    reader.read(SyntaxTreeNode(_MARKDOWN.parse(clean(text))))
+    reader.read(SyntaxTreeNode(_MARKDOWN.parse(_CITED_FENCE.sub("\n", clean(text)))))
     whole = finished or (_WHOLE.search(text.rstrip()) and text.count("```") % 2 == 0)
     return reader.statements if whole else reader.statements[:-1]
 
