@@ -203,3 +203,15 @@ def test_advice_that_probably_goes_against_its_facts_is_refused(conflict, verdic
     facts = tuple(evidence(Pump="The pump is stopped with the red lever."))
     checker = Checker(SimpleNamespace(entail=lambda *_: Entailment(0.0, conflict)))
     assert checker.check_advice("Leave the pump running.", facts, "").verdict == verdict
+
+
+def test_an_article_is_not_taken_for_a_currency_after_a_bound():
+    assert mismatch("It is a $2 billion plan.", ["It was paid under the $2 billion plan."]) is None
+    assert mismatch("It costs USD 2 billion.", ["It costs under USD 2 billion."])
+
+
+def test_a_sentence_that_shares_no_word_with_its_quotes_is_refused():
+    credulous = Checker(SimpleNamespace(entail=lambda *_: Entailment(1.0, 0.0)))
+    quotes = list(passages(Document("a", "", "The pump stops at night.")))
+    assert not credulous.check_cited("Here is the direct answer:", quotes, [], quotes).published
+    assert credulous.check_cited("The pump stops.", quotes, [], quotes).published

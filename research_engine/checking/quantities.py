@@ -69,7 +69,7 @@ _BOUND_SPELLINGS: dict[Bound, str] = {
     "just (?:over|under)|etwa|rund|fast|knapp",
 }
 _BOUND_BEFORE = re.compile(
-    rf"\b(?:{'|'.join(f'({spellings})' for spellings in _BOUND_SPELLINGS.values())}) (?:[A-Z]{{2,3}} ?)?$",
+    rf"\b(?:{'|'.join(f'({spellings})' for spellings in _BOUND_SPELLINGS.values())}) (?-i:[A-Z]{{2,3}} ?)?$",
     re.I,
 )
 _BOUND_AFTER = re.compile(r" or (?:(less|fewer|under|younger)|(more|over|above|older|longer)|(so))\b")
