@@ -39,6 +39,16 @@ export async function api(path, options) {
   return response.status === 204 ? null : response.json().catch(lost);
 }
 
+/** The server-sent events of a reply to a POST, which an `EventSource` cannot send. */
+export async function* events(path, options) {
+  const reader = (await request(path, options)).body.pipeThrough(new TextDecoderStream()).getReader();
+  for (let rest = "", part; !(part = await reader.read().catch(lost)).done;) {
+    const lines = (rest + part.value).split("\n");
+    rest = lines.pop();
+    for (const line of lines) if (line.startsWith("data:")) yield JSON.parse(line.slice(5));
+  }
+}
+
 /** The nodes of a report or draft, which the server has rendered and escaped. */
 export async function rendered(path, signal) {
   const text = await (await request(path, { signal })).text().catch(lost);

@@ -6,6 +6,7 @@ import { libraryView } from "./library.js";
 import { monitorView } from "./monitor.js";
 import { start } from "./router.js";
 import { runView } from "./run.js";
+import { verifyView } from "./verify.js";
 
 document.querySelector("#theme").addEventListener("click", () => {
   const { dataset } = document.documentElement;
@@ -20,5 +21,6 @@ start([
   [/^\/library$/, libraryView],
   [/^\/library\/(\d+)$/, documentView],
   [/^\/monitor$/, monitorView],
+  [/^\/verify$/, verifyView],
   [/^/, askView],
 ]);

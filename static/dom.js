@@ -30,7 +30,16 @@ export const claimButton = (position, verdict = "") => ({
   "data-claim": position,
 });
 
-export const verdictBadge = (verdict) => h("span", { class: `verdict ${verdict}` }, verdict);
+const VERDICT_NAMES = {
+  supported: "backed",
+  unsupported: "not backed",
+  contradicted: "not backed",
+  unread: "not checked",
+  uncited: "not checked",
+};
+export const verdictName = (verdict) => VERDICT_NAMES[verdict] ?? verdict;
+export const verdictBadge = (verdict) => h("span", { class: `verdict ${verdict}` }, verdictName(verdict));
+
 /** Runs at once, and then at most once in `ms`; a call in between is made up for. */
 export function throttled(work, ms) {
   let [resting, wanted] = [false, false];
@@ -53,6 +62,12 @@ export const when = (stamp) =>
 /** A sentence that passed its check may still have been left out. */
 export const outcomeOf = ({ verdict, published }) =>
   published || ["unsupported", "contradicted"].includes(verdict) ? verdict : "removed";
+
+export function download(blob, name) {
+  const href = URL.createObjectURL(blob);
+  h("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
 
 /** A file goes by its name; a URL stays whole. */
 export const baseName = (location) => (/^https?:/.test(location) ? location : location.split(/[/\\]/).pop());

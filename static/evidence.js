@@ -1,6 +1,6 @@
 // The evidence pane: a claim's verdict, and its saved source scrolled to the quote.
 
-import { baseName, fill, h, outcomeOf, svg, verdictBadge } from "./dom.js";
+import { baseName, fill, h, outcomeOf, svg, verdictBadge, verdictName } from "./dom.js";
 import { differing, savedText } from "./saved.js";
 
 const MEANINGS = {
@@ -8,6 +8,7 @@ const MEANINGS = {
   quoted: "The source's own words.",
   inferred: "Drawn from the cited facts. No source says it.",
   unchecked: "Its names and numbers match, but its meaning was not checked.",
+  unsupported: "What it cites does not say so, or says otherwise.",
 };
 const STEPS = { Enter: 0, " ": 0, ArrowDown: 1, ArrowRight: 1, j: 1, ArrowUp: -1, ArrowLeft: -1, k: -1 };
 
@@ -77,7 +78,7 @@ export function evidencePane(root, find) {
       citation && [origin(source, citation, excerpt, view), quoteInPlace(excerpt, citation, claim, inPrint)],
     );
     pane.ariaBusy = null;
-    announcer.textContent = `${outcomeOf(claim)}. ${citation ? `${source.title}: ${citation.quote}` : ""}`;
+    announcer.textContent = `${verdictName(outcomeOf(claim))}. ${citation ? `${source.title}: ${citation.quote}` : ""}`;
     scrollToQuote(pane);
     if (focused) (pane.querySelector(`[data-control="${focused}"]`) ?? pane).focus({ preventScroll: true });
   }
@@ -141,7 +142,7 @@ function verdict(claim, onclose) {
     h(
       "p",
       { class: "soft small" },
-      reason ? `${claim.published ? "Not backed" : "Removed"}: ${reason}.` : MEANINGS[claim.verdict],
+      reason ? `${claim.published ? "Why" : "Removed"}: ${reason}.` : MEANINGS[claim.verdict],
     ),
     claim.calculation?.working && h("p", { class: "soft small" }, claim.calculation.working),
   ];

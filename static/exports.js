@@ -1,7 +1,7 @@
 // The Export menu. A file is fetched rather than linked, so that a failure is shown in words and not saved.
 
 import { request } from "./api.js";
-import { h } from "./dom.js";
+import { download, h } from "./dom.js";
 
 const FORMATS = {
   html: "HTML, with its evidence",
@@ -16,21 +16,20 @@ const FORMATS = {
 
 export function exportMenu(id, action, signal) {
   const summary = h("summary", { class: "button" }, "Export");
-  const download = action(async ({ currentTarget: { value: format } }) => {
+  const save = action(async ({ currentTarget: { value: format } }) => {
     close();
     summary.ariaBusy = "true";
     summary.textContent = `Making the ${FORMATS[format].split(",")[0]} file`;
     try {
-      const href = URL.createObjectURL(await (await request(`/api/runs/${id}/export`, { query: { format } })).blob());
-      h("a", { href, download: `report-${id}.${format === "csl" ? "csl.json" : format}` }).click();
-      setTimeout(() => URL.revokeObjectURL(href), 60_000);
+      const reply = await request(`/api/runs/${id}/export`, { query: { format } });
+      download(await reply.blob(), `report-${id}.${format === "csl" ? "csl.json" : format}`);
     } finally {
       summary.ariaBusy = null;
       summary.textContent = "Export";
     }
   });
   const items = Object.entries(FORMATS).map(([value, name]) =>
-    h("button", { class: "quiet", value, onclick: download }, name),
+    h("button", { class: "quiet", value, onclick: save }, name),
   );
   const menu = h("details", { class: "menu" }, summary, h("div", {}, items));
 

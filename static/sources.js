@@ -23,9 +23,11 @@ export function attachments(offered, draft, signal) {
       if (status === 404) transfers.update(item, { state: "failed", error: message });
     });
   }
+  const add = (found) => transfers.add(found, limits);
   return {
     transfers,
-    button: fileButton((found) => transfers.add(found, limits), signal),
+    add,
+    button: fileButton(add, signal),
     list: transferList(transfers, { verb: "Remove", remove }, signal),
 
     /** Their ids. Nothing is asked without a file that its sender believes to be there. */

@@ -1,7 +1,7 @@
 // One message of a conversation, with its answer.
 
 import { advice } from "./advice.js";
-import { claimButton, h } from "./dom.js";
+import { claimButton, h, verdictName } from "./dom.js";
 import { go } from "./router.js";
 
 export function turnItem(turn, number, mayUseWeb) {
@@ -60,14 +60,14 @@ function closest({ location, quote, page, place }) {
 
 function sentence({ text, verdict, lead, citations }, position) {
   const sources = [...new Set(citations.map(({ source }) => source))].join(" ");
-  const mark = ["supported", "quoted"].includes(verdict) ? "" : ` ${verdict}`;
+  const mark = ["supported", "quoted"].includes(verdict) ? "" : ` ${verdictName(verdict)}`;
   return [
     lead && `${lead} `,
     h(
       "span",
       claimButton(position, verdict),
       verdict === "quoted" ? `“${text}”` : text,
-      h("span", { class: "cite" }, h("span", { class: "unseen" }, ` ${verdict}, source `), sources + mark),
+      h("span", { class: "cite" }, h("span", { class: "unseen" }, ` ${verdictName(verdict)}, source `), sources + mark),
     ),
     " ",
   ];

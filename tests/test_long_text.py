@@ -5,8 +5,8 @@ import re
 import pytest
 
 from benchmarks.patterns import Pumps, uses
+from research_engine.auditing.citations import cited_sentences
 from research_engine.checking.checker import CLAIM_CHARS, Checker
-from research_engine.checking.citations import cited_sentences
 from research_engine.checking.clauses import clauses
 from research_engine.checking.stitching import is_named
 from research_engine.core.records import Document, Passage, Place, Plan

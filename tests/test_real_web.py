@@ -8,7 +8,7 @@ import yaml
 from conftest import ROOT
 from samples import ANSWER, BRIDGE
 
-from research_engine.checking.citations import cited_sentences
+from research_engine.auditing.citations import cited_sentences
 from research_engine.core.errors import UnreadableError
 from research_engine.core.settings import Settings
 from research_engine.sources import fetcher

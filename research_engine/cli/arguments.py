@@ -68,8 +68,8 @@ def build() -> tuple[Parser, dict[str, Parser]]:
     tail.add_argument("run", nargs="?", metavar="ID_OR_FOLDER", help="default: the live run, or the latest")
     _json_flag(tail)
 
-    verify = command("verify", "check a run again offline, or audit any cited Markdown report")
-    verify.add_argument("target", metavar="RUN_FOLDER_OR_REPORT.md")
+    verify = command("verify", "check a run again offline, or audit a report from any tool")
+    verify.add_argument("target", metavar="RUN_FOLDER_OR_REPORT")
     verify.add_argument("--html", type=Path, metavar="FILE", help="also write the audited report as a page")
     _json_flag(verify)
 

@@ -35,6 +35,7 @@ FINISHED: tuple[Status, ...] = ("answered", "partial", "not_found")  # any other
 RESULT_FORMAT = 5
 TOLD = "told:"  # begins the location of something that the user told the chat
 _LINE_END = "\n"
+_AROUND = 600  # characters on each side of an audit's quote
 
 
 @dataclass(frozen=True)
@@ -252,6 +253,33 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class Quote:
+    """A source's words with what stands around them, for an audit, which saves no source."""
+
+    location: str
+    quote: str
+    page: int | None
+    title: str
+    lead_in: str
+    before: str
+    after: str
+
+    @classmethod
+    def of(cls, passage: Passage) -> Self:
+        document, start, end = passage.document, passage.start, passage.end
+        text, lead_in = document.text, passage.lead_in or (0, 0)
+        return cls(
+            document.location,
+            passage.quote,
+            document.page_at(start),
+            document.title,
+            text[slice(*lead_in)],
+            "…" * (start > _AROUND) + text[max(0, start - _AROUND) : start],
+            text[end : end + _AROUND] + "…" * (end + _AROUND < len(text)),
+        )
+
+
+@dataclass(frozen=True)
 class Audited:
     """A sentence of a finished report, checked again."""
 
@@ -259,19 +287,23 @@ class Audited:
     verdict: str  # a checker's, or "unread" or "uncited"
     score: float = 0.0
     reason: str = ""
-    quotes: list[dict[str, object]] = field(default_factory=list)
+    quotes: list[Quote] = field(default_factory=list)
+    unread: list[Unread] = field(default_factory=list)  # of the sources that it cites
+    block: int = 0  # the number of its paragraph, item or row
+    heading: str = ""
 
     @classmethod
     def of(cls, finding: Finding) -> Self:
-        quotes: list[dict[str, object]] = [
-            {"location": p.document.location, "quote": p.quote, "page": p.document.page_at(p.start)}
-            for p in finding.evidence
-        ]
+        quotes = list(map(Quote.of, finding.evidence))
         return cls(finding.text, finding.verdict, finding.score, finding.reason, quotes)
 
     @property
     def fails(self) -> bool:
-        return self.verdict in (*FAILED, "unread")
+        return self.verdict in FAILED
+
+    @property
+    def was_checked(self) -> bool:
+        return self.verdict not in ("unread", "uncited")
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ import itertools
 from collections.abc import Sequence
 from pathlib import Path
 
-from research_engine.checking.audit import audit
 from research_engine.checking.checker import RULES
+from research_engine.checking.grounding import audit
 from research_engine.core.records import (
     FINISHED,
     TOLD,

@@ -79,6 +79,7 @@ class Engine:
         self._stack = AsyncExitStack()
         self._loading = asyncio.Lock()
         self._models: Models | None = None
+        self._encoders: tuple[Ranker, Checker] | None = None
         self._library: Library | None = None
         self._opening = threading.Lock()
         self._nearness: Nearness | None = None
@@ -100,7 +101,7 @@ class Engine:
 
     async def release_models(self) -> None:
         """The next run finds or starts a server afresh."""
-        self._models = None
+        self._models = self._encoders = None
         await self._stack.aclose()
 
     @property
@@ -114,6 +115,14 @@ class Engine:
         async with self._loading:
             self._models = self._models or await self._load(say)
             return self._models
+
+    async def encoders(self, say: Callable[[str], None]) -> tuple[Ranker, Checker]:
+        """They need no chat model."""
+        if not self._encoders:
+            store = ModelStore(self.settings.models_dir, say)
+            ranker = await in_thread(load_encoder, CrossRanker, self.settings.ranker, store, say)
+            self._encoders = ranker or KeywordRanker(), await in_thread(load_checker, self.settings, say)
+        return self._encoders
 
     async def similarity(self, name: str, say: Callable[[str], None]) -> Similarity | None:
         if name not in self._similarities:
@@ -206,16 +215,15 @@ class Engine:
             return Library(dataclasses.replace(self.settings, home=Path(scratch)))
 
     async def _load(self, say: Callable[[str], None]) -> Models:
-        settings, store = self.settings, ModelStore(self.settings.models_dir, say)
+        settings = self.settings
         endpoint = await self._stack.enter_async_context(open_endpoint(settings, say))
         writer = self._client(endpoint, settings)
         self._stack.push_async_callback(writer.close)
-        ranker = await in_thread(load_encoder, CrossRanker, settings.ranker, store, say)
-        checker = await in_thread(load_checker, settings, say)
+        ranker, checker = await self.encoders(say)
         notes = []
-        if ranker is None:
+        if isinstance(ranker, KeywordRanker):
             notes.append("The ranker is not installed, so evidence was chosen by keywords alone.")
         if not checker.entails:
             notes.append("The entailment model is not installed, so claims had the exact checks alone.")
         profile = Profile(settings.home, endpoint)
-        return Models(writer, profile, ranker or KeywordRanker(), checker, tuple(notes))
+        return Models(writer, profile, ranker, checker, tuple(notes))

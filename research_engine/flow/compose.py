@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from research_engine.checking.audit import grounding_score
+from research_engine.checking.grounding import grounding_score
 from research_engine.core.records import Passage
 from research_engine.core.threads import in_thread
 from research_engine.flow import snapshots

@@ -4,7 +4,7 @@ import re
 import statistics
 from dataclasses import dataclass
 
-from research_engine.checking.audit import grounding_score
+from research_engine.checking.grounding import grounding_score
 from research_engine.core import thresholds
 from research_engine.core.errors import ContextOverflowError
 from research_engine.core.records import Evaluation, Scores

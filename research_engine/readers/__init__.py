@@ -23,9 +23,10 @@ def read_bytes(
     tesseract: Tesseract | None = None,
     alive: Callable[[], None] = lambda: None,
     password: str | None = None,
+    links: bool = False,
 ) -> Document:
     name = PurePath(unquote(urlsplit(location).path) if is_url(location) else location)
-    extract = extract_of(File(body, name, content_type.lower(), tesseract, password, alive))
+    extract = extract_of(File(body, name, content_type.lower(), tesseract, password, alive, links))
     extract = dataclasses.replace(
         extract,
         title=one_line(extract.title)[:200] or one_line(name.name) or site_of(location),

@@ -12,6 +12,7 @@ from research_engine.readers.docx_mending import GRAPHIC, Mender
 from research_engine.readers.extract import Extract
 from research_engine.readers.file import File
 from research_engine.readers.inline import write_looks
+from research_engine.readers.links import write_links
 from research_engine.readers.markup import blocks_of, head_tables, to_text
 from research_engine.readers.office import with_properties
 from research_engine.readers.paging import PAGE_BREAK, paged
@@ -27,6 +28,8 @@ def read(file: File) -> Extract:
     mended, drawn = _mended(file, mender)
     html = mammoth.convert_to_html(mended, style_map=_STYLES, convert_image=lambda _: []).value
     body: Any = lxml.html.fragment_fromstring(html, create_parent="div")
+    if file.links:
+        write_links(body)
     _notes_beside_their_text(body)
     for listing in body.iter("ol"):  # its items hold Word's own numbers
         listing.tag = "ul"

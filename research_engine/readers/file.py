@@ -45,6 +45,7 @@ class File:
     tesseract: Tesseract | None = None
     password: str | None = None
     alive: Callable[[], None] = lambda: None  # called after each slow step that is known to end
+    links: bool = False  # it is a report to audit: all of it is read, with its links as Markdown
     depth: int = 0
     allowance: Allowance = field(default_factory=Allowance)
     notes: set[str] = field(default_factory=set)  # what was left out or guessed

@@ -15,6 +15,7 @@ from research_engine.readers.extract import Extract, doi_in, placed, venue_of, y
 from research_engine.readers.file import File
 from research_engine.readers.furniture import drop_furniture
 from research_engine.readers.inline import write_formulas, write_looks
+from research_engine.readers.links import write_links
 from research_engine.readers.markup import blocks_of, to_text
 
 COMMENTS = "Comments"
@@ -41,6 +42,10 @@ def read(file: File) -> Extract:
     stated, title, scripted = _stated(page, file.text), _title(page), page.find(".//script[@src]") is not None
     write_formulas(page)
     drop_furniture(page)
+    if file.links:  # a list of sources would be taken for a menu
+        write_links(page)
+        write_looks(page, file.notes)
+        return Extract(to_text(block for body in page.findall("body") for block in blocks_of(body)), title)
     write_looks(page, file.notes)
     comments = take_comments(page)
     text = to_text(content_of(page, scripted=scripted))

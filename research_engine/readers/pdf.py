@@ -1,5 +1,6 @@
 """PDF files, page by page. PDFium reads them; docs/benchmarks.md compares it with pypdf."""
 
+import functools
 import io
 import logging
 import re
@@ -13,6 +14,7 @@ from research_engine.core.errors import UnreadableError
 from research_engine.readers import ocr
 from research_engine.readers.extract import Extract, authors_in, doi_in, joined, year_in
 from research_engine.readers.file import File
+from research_engine.readers.links import PdfLinks
 from research_engine.readers.pdf_blocks import Block, Blocks
 from research_engine.readers.pdf_layout import (
     columns_of,
@@ -35,10 +37,10 @@ STAMP_CHARS = 80  # a scan may carry this much real text, such as a page number 
 
 
 def read(file: File) -> Extract:
-    tesseract = file.tesseract
+    tesseract, links = file.tesseract, PdfLinks()
     try:
         with opened(file.body, file.password) as pdf:
-            pages, scans = _pages(pdf, file)
+            pages, scans = _pages(pdf, file, links)
             stated = {key: clean(value) for key, value in pdf.get_metadata_dict().items()}
     except pypdfium2.PdfiumError as error:
         locked = getattr(error, "err_code", None) == pypdfium2.raw.FPDF_ERR_PASSWORD
@@ -58,7 +60,7 @@ def read(file: File) -> Extract:
         file.notes.add(f"{_page_numbers(empty)} found to hold no text")
     title = largest if not stated["Title"].strip() or _FILE_NAME.search(stated["Title"]) else stated["Title"]
     return Extract(
-        text,
+        links.written(text) if file.links else text,
         "" if _SERIAL_NUMBER.fullmatch(title) else title,
         starts,
         authors=() if _FILE_NAME.search(stated["Author"]) else authors_in(stated["Author"]),
@@ -83,12 +85,14 @@ def _may_be_a_title(heading: str) -> bool:
     return not (REFERENCES.fullmatch(heading) or (heading.isupper() and len(heading.split()) == 1))
 
 
-def _pages(pdf: Any, file: File) -> tuple[list[list[Run] | str], list[int]]:
+def _pages(pdf: Any, file: File, links: PdfLinks) -> tuple[list[list[Run] | str], list[int]]:
     """Each page as runs, or as text where it has no positions; and the numbers of the scanned ones."""
     pages: list[list[Run] | str] = []
     scans, in_logical_order = [], None
     for number, page in enumerate(pdf, 1):
-        pages.append(runs := runs_of(page.get_textpage(), strokes(page), file.notes) + filled_in(pdf, page))
+        marked = functools.partial(links.marked, pdf, page) if file.links else iter
+        runs = runs_of(page.get_textpage(), strokes(page), file.notes, marked) + filled_in(pdf, page)
+        pages.append(runs)
         text = "".join(run.text for run in runs)
         if len(text) < STAMP_CHARS and _is_picture(page, blank=not text):
             scans.append(number)

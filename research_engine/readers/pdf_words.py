@@ -5,7 +5,7 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,17 +38,23 @@ class Run:
     bold: bool = False
 
 
+Piece = tuple[int, bool, Run]  # a word's quarter turns, whether white space stands before it, and the word
 Stroke = tuple[float, float, float]  # a level line's left and right end, and its height on the page
 
 
-def runs_of(textpage: Any, strokes: Sequence[Stroke], notes: set[str]) -> list[Run]:
+def runs_of(
+    textpage: Any,
+    strokes: Sequence[Stroke],
+    notes: set[str],
+    marked: Callable[[Iterable[Piece]], Iterable[Piece]] = iter,
+) -> list[Run]:
     """In the frame in which most of the text is upright. What stands across it, like a stamp, comes last."""
     runs: list[tuple[int, Run]] = []
     if len(strokes) > MOST_STROKES:
         notes.add(
             f"a page has more than {MOST_STROKES:,} lines drawn on it, so struck-out text may have been kept"
         )
-    for turn, spaced, piece in _pieces(textpage, strokes[-MOST_STROKES:]):
+    for turn, spaced, piece in marked(_pieces(textpage, strokes[-MOST_STROKES:])):
         if not (runs and runs[-1][0] == turn and _extend(runs[-1][1], piece, spaced)):
             runs.append((turn, piece))
     letters: Counter[int] = Counter()
@@ -156,8 +162,7 @@ def _spans(handle: Any, text: str) -> Iterator[tuple[int, int]]:
         yield start, end
 
 
-def _pieces(textpage: Any, strokes: Sequence[Stroke]) -> Iterator[tuple[int, bool, Run]]:
-    """Each with its quarter turns, and whether white space stands before it."""
+def _pieces(textpage: Any, strokes: Sequence[Stroke]) -> Iterator[Piece]:
     handle, count = textpage.raw, textpage.count_chars()
     text = textpage.get_text_range(errors="surrogatepass")
     if len(text) != count:  # offsets would not be character numbers

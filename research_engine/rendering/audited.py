@@ -3,11 +3,38 @@
 import html
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from research_engine.checking.checker import UNSURE
 from research_engine.checking.differences import marked_parts
 from research_engine.core.assets import STATIC
-from research_engine.core.records import Audited
+from research_engine.core.records import Audited, Unread
+
+# What each verdict comes to for a reader.
+OUTCOMES = {
+    "supported": "backed",
+    "quoted": "quoted",
+    "inferred": "inferred",
+    "unchecked": "unchecked",
+    "unsupported": "not backed",
+    "contradicted": "not backed",
+    "unread": "not checked",
+    "uncited": "not checked",
+}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    ok: bool  # every cited sentence was checked, and holds
+    summary: str
+    claims: Sequence[Audited]
+    unread: list[Unread]
+    checked_with: str
+
+
+def outcome_of(sentences: Sequence[Audited], means: str) -> Outcome:
+    ok = not any(sentence.fails or sentence.verdict == "unread" for sentence in sentences)
+    return Outcome(ok, headline(sentences), sentences, _unread(sentences), means)
 
 
 def tally(sentences: Sequence[Audited]) -> str:
@@ -16,21 +43,30 @@ def tally(sentences: Sequence[Audited]) -> str:
 
 
 def headline(sentences: Sequence[Audited]) -> str:
-    cited = [sentence for sentence in sentences if sentence.verdict != "uncited"]
-    holding = sum(not sentence.fails for sentence in cited)
-    unsure = sum(sentence.reason.startswith(UNSURE) for sentence in cited)
-    return f"Cited sentences that hold: {holding} of {len(cited)}." + f" Close calls: {unsure}." * bool(
-        unsure
+    checked, counts = [s for s in sentences if s.was_checked], Counter(s.verdict for s in sentences)
+    unsure = sum(sentence.reason.startswith(UNSURE) for sentence in checked)
+    whys = {"with no citation": counts["uncited"], "whose source could not be read": counts["unread"]}
+    left = ", and ".join(f"{count} {why}" for why, count in whys.items() if count) or "0"
+    return (
+        f"Cited sentences that hold: {sum(not sentence.fails for sentence in checked)} of {len(checked)}."
+        + f" Close calls: {unsure}." * bool(unsure)
+        + f" Not checked: {left}."
     )
+
+
+def _unread(sentences: Sequence[Audited]) -> list[Unread]:
+    return list(dict.fromkeys(source for sentence in sentences for source in sentence.unread))
 
 
 def audit_page(title: str, sentences: Sequence[Audited], means: str, problems: Sequence[str] = ()) -> str:
     """One file, with no script, that asks nothing of any host."""
     style = "\n".join((STATIC / name).read_text(encoding="utf-8") for name in ("base.css", "audit.css"))
     strip = "".join(
-        f'<a class="{s.verdict}" href="#s{number}" aria-label="Sentence {number}: {s.verdict}">{number}</a>'
+        f'<a class="{s.verdict}" href="#s{number}" aria-label="Sentence {number}: {OUTCOMES[s.verdict]}">'
+        f"{number}</a>"
         for number, s in enumerate(sentences, 1)
     )
+    problems = [*problems, *(f"Could not read {s.location}: {s.reason}." for s in _unread(sentences))]
     return f"""<!doctype html>
 <html lang="en">
 <head>
@@ -45,11 +81,11 @@ def audit_page(title: str, sentences: Sequence[Audited], means: str, problems: S
 <body>
 <main class="audit">
 <h1>Audit of {html.escape(title)}</h1>
-<p><strong>{headline(sentences)}</strong> Sentences: {tally(sentences)}.</p>
+<p><strong>{headline(sentences)}</strong></p>
 {"".join(f'<p class="problem">{html.escape(problem)}</p>' for problem in problems)}
 <nav class="strip" aria-label="Sentences">{strip}</nav>
 <ol>{"".join(_entry(number, sentence) for number, sentence in enumerate(sentences, 1))}</ol>
-<p class="soft small">Checked with {html.escape(means)}. “Supported” means that the source says so, as judged
+<p class="soft small">Checked with {html.escape(means)}. “Backed” means that the source says so, as judged
 by a checker that can err. It does not mean true.</p>
 </main>
 </body>
@@ -58,20 +94,20 @@ by a checker that can err. It does not mean true.</p>
 
 
 def _entry(number: int, sentence: Audited) -> str:
-    def marked(text: object) -> str:
-        parts = map(html.escape, marked_parts(str(text), sentence.reason))
+    def marked(text: str) -> str:
+        parts = map(html.escape, marked_parts(text, sentence.reason))
         return "".join(f"<mark>{part}</mark>" if at % 2 else part for at, part in enumerate(parts))
 
     quotes = "".join(
-        f"<blockquote>{marked(quote['quote'])}<footer>{html.escape(str(quote['location']))}"
-        + f", page {quote['page']}" * bool(quote["page"])
+        f"<blockquote>{marked(quote.quote)}<footer>{html.escape(quote.location)}"
+        + f", page {quote.page}" * bool(quote.page)
         + "</footer></blockquote>"
         for quote in sentence.quotes
     )
-    reason = html.escape(sentence.reason[:1].upper() + sentence.reason[1:])
+    reason = html.escape(sentence.reason or "it cites nothing" * (sentence.verdict == "uncited"))
     return (
-        f'<li id="s{number}"><p><span class="verdict {sentence.verdict}">{sentence.verdict}</span> '
+        f'<li id="s{number}"><p><span class="verdict {sentence.verdict}">{OUTCOMES[sentence.verdict]}</span> '
         f"{marked(sentence.text)}</p>"
-        + f'<p class="reason">{reason}.</p>' * bool(reason)
+        + f'<p class="reason">Why: {reason}.</p>' * bool(reason)
         + f"{quotes}</li>\n"
     )

@@ -32,10 +32,11 @@ def excerpt(source: Source, text: str, start: int, end: int, page: int | None, r
     """With up to `reach` characters on each side."""
     before = "…" * (start > reach) + text[max(0, start - reach) : start]
     after = text[end : end + reach] + "…" * (end + reach < len(text))
-    quote, original = text[start:end], None
-    if is_url(source.location):
-        original = source.location + (f"#page={page}" if page else _text_fragment(quote))
-    return Excerpt(before, quote, after, original)
+    return Excerpt(before, text[start:end], after, link_to(source.location, text[start:end], page))
+
+
+def link_to(location: str, quote: str, page: int | None) -> str | None:
+    return location + (f"#page={page}" if page else _text_fragment(quote)) if is_url(location) else None
 
 
 def _text_fragment(quote: str) -> str:

@@ -13,6 +13,7 @@ from markdown_it import MarkdownIt
 
 from research_engine.core.assets import STATIC
 from research_engine.core.records import Claim, Result
+from research_engine.rendering.audited import OUTCOMES
 from research_engine.rendering.excerpts import excerpt
 from research_engine.rendering.markdown import named_blocks
 
@@ -24,10 +25,11 @@ def fragment(result: Result) -> str:
     def button(found: re.Match[str]) -> str:
         claim = result.claims[int(found[1])]
         numbers = " ".join(map(str, sorted({citation.source for citation in claim.citations})))
-        mark = "" if claim.verdict in ("supported", "quoted") else f" {claim.verdict}"
+        outcome = OUTCOMES[claim.verdict]
+        mark = "" if claim.verdict in ("supported", "quoted") else f" {outcome}"
         return (
             f'<span class="claim {claim.verdict}" role="button" tabindex="0" data-claim="{found[1]}">'
-            f'{found[2]}<span class="cite"><span class="unseen"> {claim.verdict}, source </span>'
+            f'{found[2]}<span class="cite"><span class="unseen"> {outcome}, source </span>'
             f"{numbers}{mark}</span></span>"
         )
 

@@ -90,8 +90,15 @@ def _stop_idle() -> None:
         _idle.pop().stop()
 
 
-def read_guarded(body: bytes, location: str, settings: Settings, content_type: str = "") -> Document:
-    job: dict[str, object] = {"body": body, "location": location, "content_type": content_type}
+def read_guarded(
+    body: bytes, location: str, settings: Settings, content_type: str = "", *, links: bool = False
+) -> Document:
+    job: dict[str, object] = {
+        "body": body,
+        "location": location,
+        "content_type": content_type,
+        "links": links,
+    }
     job |= {"tesseract": find_tesseract(settings.ocr_languages), "password": settings.file_password}
     return cast(Document, _in_a_worker(job, len(body), settings))
 

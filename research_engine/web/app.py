@@ -17,7 +17,7 @@ from research_engine.web.faults import DOCUMENTED, handle_faults
 from research_engine.web.gate import Gate
 from research_engine.web.offer import Offer
 from research_engine.web.pages import PAGES
-from research_engine.web.routes import answers, chats, health, library, openai, reports, runs, uploads
+from research_engine.web.routes import answers, audits, chats, health, library, openai, reports, runs, uploads
 
 
 def create_app(offer: Offer | None = None, host: str = "127.0.0.1") -> FastAPI:
@@ -34,7 +34,7 @@ def create_app(offer: Offer | None = None, host: str = "127.0.0.1") -> FastAPI:
     app = FastAPI(title="research-engine", version="1", docs_url=None, redoc_url=None, lifespan=lifespan)
     app.state.desk = desk
     handle_faults(app)
-    for routes in (health, answers, runs, reports, chats, uploads, library, openai):
+    for routes in (health, answers, audits, runs, reports, chats, uploads, library, openai):
         app.include_router(routes.router, responses=DOCUMENTED)
     for path in PAGES:
         app.add_route(path, lambda _: FileResponse(STATIC / "index.html"), include_in_schema=False)

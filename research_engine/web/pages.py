@@ -15,6 +15,7 @@ PAGES = (
     "/library/{document_id:int}",
     "/monitor",
     "/runs/{run_id}",
+    "/verify",
 )
 PLAIN_PAGE_FILES = ("/static/base.css", "/static/app.css", "/static/theme.js", "/static/icon.svg")
 _PATTERNS = [compile_path(path)[0] for path in PAGES]
