@@ -34,8 +34,8 @@ const VERDICT_NAMES = {
   supported: "backed",
   unsupported: "not backed",
   contradicted: "not backed",
-  unread: "not checked",
-  uncited: "not checked",
+  unread: "source unread",
+  uncited: "no citation",
 };
 export const verdictName = (verdict) => VERDICT_NAMES[verdict] ?? verdict;
 export const verdictBadge = (verdict) => h("span", { class: `verdict ${verdict}` }, verdictName(verdict));

@@ -172,9 +172,9 @@ function findings(audit, another, signal) {
 }
 
 function sentence({ text, verdict, citations }, position) {
-  const numbers = [...new Set(citations.map(({ source }) => source))].join(" ");
-  const name = h("span", { class: verdict === "supported" && "unseen" }, ` ${verdictName(verdict)}`);
-  return h("span", claimButton(position, verdict), text, h("span", { class: "cite" }, numbers, name));
+  const numbers = verdict === "supported" && [...new Set(citations.map(({ source }) => source))].join(" ");
+  const name = h("span", { class: numbers && "unseen" }, ` ${verdictName(verdict)} `);
+  return h("span", claimButton(position, verdict), text, h("span", { class: "cite" }, name, numbers));
 }
 
 function progress({ outcome, error, claims, sentences, ahead }) {
@@ -185,7 +185,7 @@ function progress({ outcome, error, claims, sentences, ahead }) {
     return h("p", { class: "now row" }, h("span", { class: "spinner" }), step);
   }
   return [
-    h("p", { class: "notice" }, h("strong", {}, outcome.summary)),
+    h("p", { class: outcome.ok ? "notice" : "problem" }, h("strong", {}, outcome.summary)),
     outcome.unread.length > 0 &&
       h(
         "div",

@@ -58,13 +58,39 @@ def test_word_s_hyperlinks_are_followed(research, sources):
             "It carried carts 1, and no more than 2, at once.",
             "It carried carts, and no more than 2, at once.",
         ),
-        ("It rose by 12.1", "It rose by 12."),
+        ('It was built (see "Plan").1', 'It was built (see "Plan").'),
+        ("It was built in 1874 (1).", "It was built in 1874."),
+        ("It was built [1, p. 4].", "It was built."),
+        ("It was built.[^1^]", "It was built."),
+        ("[It was built in 1874](mill.md).", "It was built in 1874."),
+        ("Output rose ([9% in 1880](mill.md)).", "Output rose (9% in 1880)."),
+        ("It was built. — [Mills](mill.md)", "It was built."),
         ("[The mill](mill.md) was built (May 2011).", "The mill was built (May 2011)."),
     ],
 )
 def test_a_figure_is_not_taken_for_a_mark_nor_a_subject_for_a_source(prose, read):
     found = cited_sentences(f"It stands. {prose}{LISTED}")
     assert [(s.text, s.targets) for s in found] == [("It stands.", ()), (read, ("mill.md",))]
+
+
+@pytest.mark.parametrize(
+    ("report", "cited"),
+    [
+        (f"1. {TRUE} (Source: {A}).\n2. {ALSO}. {B}", [(f"{TRUE}.", A), (f"{ALSO}.", B)]),
+        (f"## Key sources\n\n- {TRUE} ([Ode, 2011]({B})).", [(f"{TRUE}.", B)]),
+        (f"{TRUE} [1]–[2].\n\nSources\n[1] Ode,\nMills,\n{B}\n[2] Ibid.", [(f"{TRUE}.", B)]),
+        (
+            f"{TRUE}[1].\n\nCitations:\n[1] {A}\n\n---\n\n{ALSO}[1].\n\nCitations:\n[1] {B}",
+            [(f"{TRUE}.", A), (f"{ALSO}.", B)],
+        ),
+        (
+            f"| Place | Built |\n|-|-|\n| [Mill]({A}) | 1874 |\n| Weir | [960]({B}) |",
+            [("Mill, Built: 1874", A), ("Weir, Built: 960", B)],
+        ),
+    ],
+)
+def test_what_looks_like_a_list_of_sources_hides_no_claim(report, cited):
+    assert [(s.text, *s.targets) for s in cited_sentences(report)] == cited
 
 
 def test_a_section_on_sources_of_another_kind_is_audited():
@@ -102,7 +128,7 @@ def test_a_source_that_cannot_be_read_is_named_and_not_held_against_its_sentence
     assert ([source["location"] for source in found["unread"]], found["ok"]) == (["gone.pdf"], False)
     assert found["summary"] == (
         "Cited sentences that hold: 1 of 1. Not checked: 1 with no citation, "
-        "and 1 whose source could not be read."
+        "and 1 whose source could not be read. Checked for names and figures alone: 1."
     )
 
 
@@ -207,7 +233,7 @@ def test_the_audit_ends_with_what_fails_and_can_be_saved_as_a_page(research, tmp
     )
     outcome = research("verify", "report.md", "--html", "audit.html")
     assert outcome.out.splitlines()[-4:] == [
-        "Cited sentences that hold: 1 of 2. Not checked: 0.",
+        "Cited sentences that hold: 1 of 2. Not checked: 0. Checked for names and figures alone: 1.",
         "   2. Visitors stay at least 90 days.",
         "      the source says “up to 90 days”, not “at least 90 days”",
         "Sentences: 1 unchecked, 1 unsupported",

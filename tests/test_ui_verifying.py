@@ -21,7 +21,7 @@ def test_a_pasted_report_shows_each_sentence_beside_its_source(user, page):
     page.get_by_label("Report", exact=True).fill(f"Nobody <q>cites</q> this. {STYLES['bare numbers']}")
     user.attach(mill_md=MILL, weir_md=WEIR)
     user.press("Verify")
-    expect(page.locator(".notice")).to_have_text(
+    expect(page.locator("p.problem")).to_contain_text(
         "Cited sentences that hold: 2 of 3. Not checked: 1 with no citation."
     )
     user.visit("History")

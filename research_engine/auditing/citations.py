@@ -22,6 +22,9 @@ _EMBEDDED = re.compile(r"\bdata:\w+/[\w+.;=-]{1,100},(?:[^\s()>\"]+|\([^\s()]*\)
 _NAMED_LINK = re.compile(r"\[((?!\^)(?![\d ,;–-]*+\])[^\[\]\n]{1,300})\]\[([\w-]{1,60})\]")
 # The parser's time grows by the square of a paragraph's length, so a very long one is cut at a full stop.
 _PIECE = re.compile(r".{1,10000}(?:\Z|\.\s)|.{1,10000}", re.S)
+_HEADLESS = re.compile(
+    r"(?:(?<=\n\n)|\A)\|.*\|$(?!\n\|? ?:?-+:? ?\|)", re.M
+)  # as a reader leaves some tables
 _SOURCE_COLUMN = re.compile(
     r"\W*(?:(?:source|reference|ref|citation|link|url|quelle)(?:s|n|\(s\))?\W*)+", re.I
 )
@@ -41,10 +44,17 @@ def without_pictures(markdown: str) -> str:
 
 def cited_sentences(markdown: str) -> list[CitedSentence]:
     """Every sentence, cell and code block, in order, including those that cite nothing."""
-    body, references = split_references(re.sub(f"[{OURS}]", "", without_pictures(markdown)))
-    reader = _Reader(Marks(references, bare=not BRACKETED.search(body)))
-    reader.read(SyntaxTreeNode(_BLOCKS.parse(_with_addresses(body, references))))
+    reader = _Reader()
+    for body, references in split_references(re.sub(f"[{OURS}]", "", without_pictures(markdown))):
+        reader.marks = Marks(references, bare=not BRACKETED.search(body))
+        body = _HEADLESS.sub(_with_a_header, _with_addresses(body, references))
+        reader.read(SyntaxTreeNode(_BLOCKS.parse(body)))
     return reader.sentences
+
+
+def _with_a_header(row: re.Match[str]) -> str:
+    columns = row[0].count("|") - 1
+    return f"{'| ' * columns}|\n{'|-' * columns}|\n{row[0]}"
 
 
 def _with_addresses(body: str, references: References) -> str:
@@ -58,19 +68,19 @@ def _with_addresses(body: str, references: References) -> str:
 
 
 class _Reader:
-    def __init__(self, marks: Marks) -> None:
+    def __init__(self) -> None:
         self.sentences: list[CitedSentence] = []
-        self._marks, self._block, self._heading = marks, 0, ""
+        self.marks, self._block, self._heading = Marks(References(), bare=False), 0, ""
 
     def read(self, parent: SyntaxTreeNode) -> None:
         for node in parent.children:
             self._block += 1
             if node.type == "heading":
-                text = self._marks.prose(_tokens(node))
+                text = self.marks.prose(_tokens(node))
                 self._heading = _plain(text)
                 self._add(text * bool(SLOT.search(text)))
             elif node.type == "paragraph":
-                self._add(self._marks.prose(_tokens(node)))
+                self._add(self.marks.prose(_tokens(node)))
             elif node.type == "fence" and (code := " ".join(node.content.split())):
                 self.sentences.append(CitedSentence(code, (), self._block, self._heading))
             elif node.type == "table":
@@ -86,24 +96,24 @@ class _Reader:
 
     def _table(self, rows: Sequence[Sequence[Sequence[Token]]]) -> None:
         """A cell is read with the names of its row and column, and may leave its sources to the row."""
-        header = list(map(self._marks.prose, rows[0]))
+        header = list(map(self.marks.prose, rows[0]))
         sourcing = [at for at, name in enumerate(header) if at and _SOURCE_COLUMN.fullmatch(name)]
         for row in rows[1:]:
             self._block += 1
-            cells = list(map(self._marks.prose, row))
+            cells = [self.marks.prose(cell, cell=True) for cell in row]
             # "Source" may also head what is no citation, such as a river's.
-            listed = {at: found for at in sourcing if (found := self._marks.sources(row[at]))}
+            listed = {at: found for at in sourcing if (found := self.marks.sources(row[at]))}
             stating = [at for at, cell in enumerate(cells) if at not in listed and _says_something(cell)]
             apart = "".join(cell for at, cell in enumerate(cells) if at not in stating[1:])
             of_the_row = (
                 *(target for found in listed.values() for target in found),
-                *self._marks.targets_in(apart),
+                *self.marks.targets_in(apart),
             )
             for at in stating[1:] or stating:
                 names = [_plain(cells[stating[0]]), _plain(header[at])] if stating[1:] else []
                 label = ", ".join(filter(None, names))
                 self._add(
-                    cells[at], f"{label}: " * bool(label), (*of_the_row, *self._marks.targets_in(header[at]))
+                    cells[at], f"{label}: " * bool(label), (*of_the_row, *self.marks.targets_in(header[at]))
                 )
 
     def _add(self, text: str, label: str = "", fallback: tuple[str, ...] = ()) -> None:
@@ -112,7 +122,7 @@ class _Reader:
         for sentence in split_sentences(text):
             plain, targets = (
                 _plain(sentence),
-                self._marks.targets_in(sentence) or tuple(dict.fromkeys(fallback)),
+                self.marks.targets_in(sentence) or tuple(dict.fromkeys(fallback)),
             )
             if not _says_something(plain) and self.sentences:  # sources on a line of their own
                 last = self.sentences[-1]

@@ -1,7 +1,8 @@
 """A report's list of sources: where each number, note, or author and year points."""
 
 import re
-from collections.abc import Iterator
+from collections import ChainMap
+from collections.abc import Iterator, MutableMapping
 from dataclasses import dataclass, field
 
 from research_engine.readers.looks import SUPERSCRIPT
@@ -14,10 +15,13 @@ AUTHORS_CHARS = 400
 
 _LABELS = r"[\w-]{1,60}(?:, ?\d{1,4}){0,100}"
 _ENTRY = re.compile(
-    rf"[ \t]{{0,8}}(?:[-*+•] +)?(?:\\?\[\^?(?P<label>{_LABELS})\\?\](?!\(|\[):?"
-    r"|(?P<number>\d{1,4})\\?[.)](?= )|(?P<raised>[⁰¹²³⁴-⁹]{1,4}))"
+    rf"[ \t]{{0,8}}(?:[-*+•] +)?(?:\\?\[\^?(?P<label>{_LABELS})\^?\\?\](?!\(|\[):?"
+    r"|\(?(?P<number>\d{1,4})\\?[.)](?= )|(?P<raised>[⁰¹²³⁴-⁹]{1,4}))"
 )
 _NEXT_ENTRY = re.compile(r"(?<=\S) (?=\[\d{1,4}\] )")  # a PDF's lines may have been joined
+_GOES_ON = re.compile(r"  |\t|<?https?:|(?:URL|Link|Available\b[^:]{0,9}):")
+_CITES_A_NUMBER = re.compile(r"\S ?\[\^?\d|[.,][⁰¹²³⁴-⁹]")
+_CITES = re.compile(r"\((?:\[|Source:)|[\w.] ?\[\^?\d{1,3}\]")
 _ITEM = re.compile(r" {0,8}[-*+•] ")
 _TARGET = re.compile(
     r"\]\((?:<([^<>]+)>|((?:(?!\]\()[^\s<>])+?))(?: \"[^\"]*\")?\)(?!\))"
@@ -35,11 +39,14 @@ _DATED = re.compile(rf"(?<![\w/.-])({YEAR})")
 _NAME = re.compile(r"[^\W\d_][\w'’-]+")
 _NO_NAME = {"et", "al", "and", "und"}
 
+Work = tuple[list[str], str | None]  # its authors' names, and its address
+
 
 @dataclass
 class References:
-    labelled: dict[str, str | None] = field(default_factory=dict)  # None where it gives no address
-    dated: dict[str, list[tuple[list[str], str | None]]] = field(default_factory=dict)  # names, by year
+    labelled: MutableMapping[str, str | None] = field(default_factory=dict)  # None: it gives no address
+    dated: dict[str, list[Work]] = field(default_factory=dict)  # by year
+    _last: str | None = None
 
     def by_labels(self, labels: str) -> Iterator[str]:
         """As in "1, 3-5". One that leads nowhere is given back in brackets."""
@@ -57,54 +64,61 @@ class References:
         return [target or f"[{authors}, {year}]" for _, target in first or fitting]
 
     def add(self, entry: str) -> None:
-        marker, target = _ENTRY.match(entry), _target(entry)
-        for label in "".join(filter(None, marker.groups())).split(",") if marker else ():
-            self.labelled[label.strip().translate(LOWERED)] = target
+        marker = _ENTRY.match(entry)
         rest = entry[marker.end() if marker else 0 :][:AUTHORS_CHARS]
+        self._last = self._last if rest.lstrip(" *_").startswith("Ibid") else _target(entry)
+        for label in "".join(filter(None, marker.groups())).split(",") if marker else ():
+            self.labelled[label.strip().translate(LOWERED)] = self._last
         if dated := _DATED.search(rest):
-            self.dated.setdefault(dated[1], []).append((_names(rest[: dated.start()]) or [""], target))
+            names = _names(rest[: dated.start()])
+            initials = "".join(name[0] for name in names if name not in ("of", "for", "the"))  # as in WHO
+            self.dated.setdefault(dated[1], []).append(([*names, initials], self._last))
 
 
-def split_references(markdown: str) -> tuple[str, References]:
-    """The prose without its lists of sources, and what they hold."""
-    prose, references, sections = list[str](), References(), list(_sections(markdown))
-    has_a_list = any(is_a_list for is_a_list, _ in sections)
+def split_references(markdown: str) -> list[tuple[str, References]]:
+    """The prose before each list of sources, with that list. The answers of a thread each count from 1."""
+    parts, sections = [(list[str](), References())], list(_sections(markdown))
+    numbered = not any(is_a_list for is_a_list, _ in sections) and bool(_CITES_A_NUMBER.search(markdown))
     for is_a_list, lines in sections:
+        references = parts[-1][1]
         if is_a_list:
             lines = [part for line in lines[1:] for part in _NEXT_ENTRY.split(line)]
-        for entry in _entries(lines):
-            if _is_an_entry(entry) if is_a_list else _stands_alone(entry, numbered=not has_a_list):
+            parts.append(([], References()))
+        for entry in _entries(lines, listed=is_a_list):
+            if _ENTRY.match(entry) or _is_a_source(entry) if is_a_list else _stands_alone(entry, numbered):
                 references.add(entry)
             else:
-                prose.append(entry)
-    return "\n".join(prose), references
+                parts[-1][0].append(entry)
+    labelled = {label: target for _, own in parts for label, target in own.labelled.items()}
+    dated: dict[str, list[Work]] = {}
+    for year, works in (entry for _, own in parts for entry in own.dated.items()):
+        dated.setdefault(year, []).extend(works)
+    return [("\n".join(prose), References(ChainMap(own.labelled, labelled), dated)) for prose, own in parts]
 
 
 def _sections(markdown: str) -> Iterator[tuple[bool, list[str]]]:
     """Each with whether it is a list of sources. One on "Energy sources" lists none."""
     sections: list[list[str]] = [[""]]
     for line in markdown.split("\n"):
-        is_a_subheading = _is_list_heading(sections[-1][0]) and 0 < _level(sections[-1][0]) < _level(line)
-        if _is_list_heading(line) or (_level(line) and not is_a_subheading):
+        heading, under_way = sections[-1][0], any(sections[-1][-2:]) and len(sections[-1]) > 2
+        is_a_subheading = _is_list_heading(heading) and 0 < _level(heading) < _level(line)
+        if _is_list_heading(line) or (_level(line) and not is_a_subheading) or (under_way and line == "---"):
             sections.append([])
         sections[-1].append(line)
     for lines in sections:
-        entries = [entry for entry in _entries(lines[1:]) if entry.strip() and not _level(entry)]
+        entries = [entry for entry in _entries(lines[1:], listed=True) if entry.strip() and not _level(entry)]
         listed = sum(map(_is_a_source, entries)) if _is_list_heading(lines[0]) else 0
         yield 2 * listed >= len(entries) and listed > 0, lines
 
 
-def _is_an_entry(text: str) -> bool:
-    """Of what stands in a list of sources. A closing remark below it is prose."""
-    return bool(_ENTRY.match(text) or _target(text) or _DATED.search(text))
-
-
 def _is_a_source(entry: str) -> bool:
-    """It has a label, ends with its address, or begins with a name and a year."""
+    """It has a label, ends with its address, or has a year as a bibliography does. It cites nothing."""
     marker = _ENTRY.match(entry)
-    rest = entry[marker.end() if marker else 0 :][:AUTHORS_CHARS]
-    is_dated = re.search(rf"[.,] \(?{YEAR}[).,]|^[^.]{{1,60}} \({YEAR}\)\.", rest)
-    return bool((marker and (marker["label"] or _target(entry))) or is_dated or _ends_with_address(entry))
+    rest = entry[marker.end() if marker else 0 :]
+    if marker and (marker["label"] or _target(entry)):
+        return True
+    is_dated = re.search(rf"[.,] \(?{YEAR}[).,]|^[^.]{{1,60}} \({YEAR}\)\.", rest[:AUTHORS_CHARS])
+    return bool(is_dated or _ends_with_address(entry)) and not _CITES.search(rest)
 
 
 def _is_list_heading(line: str) -> bool:
@@ -115,26 +129,25 @@ def _level(line: str) -> int:
     return len(found[1]) if (found := re.match("(#{1,6}) ", line)) else 0
 
 
-def _entries(lines: list[str]) -> Iterator[str]:
-    """An entry goes on over the indented lines below it, and those that give its address."""
-    entry: list[str] = []
+def _entries(lines: list[str], *, listed: bool) -> Iterator[str]:
+    """One goes on over indented lines and those that give its address; in a list, until it has that."""
+    entry, is_open = list[str](), False
     for line in lines:
         is_new = _ENTRY.match(line) or _ITEM.match(line) or not line.strip()
-        if entry and (is_new or not re.match(r"  |\t|<?https?:|(?:URL|Link|Available\b[^:]{0,9}):", line)):
+        if entry and (is_new or not (is_open or _GOES_ON.match(line))):
             yield "\n".join(entry)
             entry = []
+        is_open = listed and (is_open if entry else bool(_ENTRY.match(line))) and not _target(line)
         entry.append(line)
     yield "\n".join(entry)
 
 
-def _stands_alone(entry: str, *, numbered: bool) -> bool:
-    """Outside a list of sources, "1. …" is prose unless it is little more than its link."""
+def _stands_alone(entry: str, numbered: bool) -> bool:
+    """Outside a list of sources, "1. …" is prose unless numbers are cited and it ends with its link."""
     if not (marker := _ENTRY.match(entry)):
         return False
     if marker["number"]:
-        return (
-            numbered and _ends_with_address(entry) and not re.search(r"\(\[|[.!?] \[", entry[marker.end() :])
-        )
+        return numbered and _ends_with_address(entry) and not _CITES.search(entry, marker.end())
     return marker[0].endswith(":") or _target(entry) is not None
 
 
@@ -144,8 +157,8 @@ def _ends_with_address(entry: str) -> bool:
 
 
 def _target(entry: str) -> str | None:
-    """An address goes before a name such as "Node.js or README.md" in a title."""
-    found = min(_TARGET.finditer(entry), key=lambda found: found.lastindex == _TARGET.groups, default=None)
+    """A link goes before an address that may have been wrapped, and that before a file's name."""
+    found = min(_TARGET.finditer(entry), key=lambda found: max(2, found.lastindex or 0), default=None)
     return found and _RESOLVERS.get(found.lastgroup or "", "") + found[found.lastindex or 0]
 
 

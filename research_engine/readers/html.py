@@ -41,12 +41,12 @@ def read(file: File) -> Extract:
     page = parsed(file.text)
     stated, title, scripted = _stated(page, file.text), _title(page), page.find(".//script[@src]") is not None
     write_formulas(page)
-    drop_furniture(page)
-    if file.links:  # a list of sources would be taken for a menu
+    if file.links:
         write_links(page)
-        write_looks(page, file.notes)
-        return Extract(to_text(block for body in page.findall("body") for block in blocks_of(body)), title)
+    drop_furniture(page)
     write_looks(page, file.notes)
+    if file.links:  # a list of sources would be taken for a menu
+        return Extract(to_text(block for body in page.findall("body") for block in blocks_of(body)), title)
     comments = take_comments(page)
     text = to_text(content_of(page, scripted=scripted))
     if comments and not re.search(r"[.!?。|]", text):  # a thread leaves nothing but the site's own words

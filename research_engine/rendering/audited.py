@@ -18,8 +18,8 @@ OUTCOMES = {
     "unchecked": "unchecked",
     "unsupported": "not backed",
     "contradicted": "not backed",
-    "unread": "not checked",
-    "uncited": "not checked",
+    "unread": "source unread",
+    "uncited": "no citation",
 }
 
 
@@ -51,6 +51,7 @@ def headline(sentences: Sequence[Audited]) -> str:
         f"Cited sentences that hold: {sum(not sentence.fails for sentence in checked)} of {len(checked)}."
         + f" Close calls: {unsure}." * bool(unsure)
         + f" Not checked: {left}."
+        + f" Checked for names and figures alone: {counts['unchecked']}." * bool(counts["unchecked"])
     )
 
 
