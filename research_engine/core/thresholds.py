@@ -6,7 +6,6 @@ EVIDENCE_TOKENS = {"quick": (700, 6000), "standard": (2400, 24_000), "deep": (16
 PAGES = {"quick": 6, "standard": 10, "deep": 6}  # read at the smallest budget; deep's are for each part
 ANSWER_WORDS = {"quick": 60, "standard": 200, "deep": 200}  # the same
 ROUNDS = {"quick": 0, "standard": 1, "deep": 3}
-COMPLETE = 9  # the critic's mark from which nothing more is looked for
 
 # Selection.
 PASSAGE_WORDS = 120

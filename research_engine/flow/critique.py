@@ -5,7 +5,6 @@ import statistics
 from dataclasses import dataclass
 
 from research_engine.checking.grounding import grounding_score
-from research_engine.core import thresholds
 from research_engine.core.errors import ContextOverflowError
 from research_engine.core.records import Evaluation, Scores
 from research_engine.flow.draft import Draft
@@ -14,7 +13,7 @@ from research_engine.flow.services import Services
 from research_engine.flow.write import Answer
 from research_engine.inference.chat import Call
 from research_engine.inference.reply_text import fields_in
-from research_engine.retrieval.words import same_words, terms
+from research_engine.retrieval.words import same_words, terms, tokens
 
 
 @dataclass(frozen=True)
@@ -31,13 +30,14 @@ async def critique(answer: Answer, services: Services) -> Review:
     removed = f" {dropped} of its sentences failed the check and were removed." * bool(dropped)
     try:
         reply = await services.writer.ask(
-            "critique", Call(answer.followed_by(PROMPTS.text("critique", removed=removed)), 80)
+            "critique", Call(answer.followed_by(PROMPTS.text("critique", removed=removed)), 90)
         )
     except ContextOverflowError:
         return Review()
     fields = fields_in(reply.text)
     mark = int(found[0]) if (found := re.match(r"10|[1-9]", "".join(fields["mark"]))) else None
-    if (mark or 0) >= thresholds.COMPLETE:  # asked what is open, a model will always think of something
+    # Asked only what is open, a model will always think of something.
+    if tokens(" ".join(fields["answered"]))[:1] == ["yes"]:
         return Review(mark)
     asked = terms(answer.task.question)  # a weak critic only repeats it
     questions = (line.removeprefix("Not found: ") for line in fields["open"][:1] if line[-1] in "?？")
@@ -53,7 +53,7 @@ def evaluation_of(draft: Draft, review: Review) -> Evaluation:
         findings
     )
     served = (review.mark or 10) / 10 * (1 if draft.status == "answered" else 0.5)
-    shares = served, served * standing / (1 + len(gaps) / 2), standing
+    shares = served, served * standing / (1 + len(gaps) / 2), served * standing
     relevance, completeness, clarity = (max(1, round(10 * share)) for share in shares)
     scores = Scores(relevance, completeness, clarity, grounding)
     issues = [
