@@ -14,6 +14,7 @@ from samples import ANSWER, BRIDGE, pdf, placed_pdf
 
 from research_engine.core.errors import UnreadableError
 from research_engine.core.records import Document, Source, Venue
+from research_engine.readers.extract import doi_in
 from research_engine.readers.pdf_print import print_pages
 from research_engine.rendering import references
 from research_engine.rendering.excerpts import excerpt
@@ -192,3 +193,12 @@ def test_a_page_that_cannot_be_drawn_is_unreadable_whatever_the_fault(monkeypatc
     monkeypatch.setattr(Image.Image, "save", lambda *_, **__: 1 / 0)
     with pytest.raises(UnreadableError, match="cannot be drawn"):
         print_pages(pdf(BRIDGE), [1], None, lambda: None)
+
+
+def test_a_doi_with_angle_brackets_is_read_whole():
+    one, other = (f"10.1002/(SICI)1097-4571(199806)49:8<{n}::AID-ASI4>3.0.CO;2-0" for n in (693, 706))
+    assert [doi_in(f"See {one}."), doi_in(f"<a>{other}</a>"), doi_in("<10.1000/a>")] == [
+        one,
+        other,
+        "10.1000/a",
+    ]

@@ -98,3 +98,11 @@ def test_compose_passes_on_every_setting_that_makes_sense_in_a_container():
     of_the_host = {"RESEARCH_HOME", "RESEARCH_MODELS_DIR", "LLAMA_SERVER", "RESEARCH_BROWSER", "PORT"}
     assert set(services["app"]["environment"]) == set(VARIABLES) - of_the_host
     assert {"MODEL", "LLM_CONTEXT", "LLM_API_KEY"} <= set(services["model"]["environment"])
+
+
+@pytest.mark.parametrize(("before", "after"), [(None, 0o700), (0o755, 0o700), (0o1777, 0o1777)])
+def test_the_home_is_closed_to_other_users_unless_it_is_meant_to_be_shared(tmp_path, before, after):
+    if before:
+        (tmp_path / "home").mkdir()
+        (tmp_path / "home").chmod(before)
+    assert Settings.load().home.stat().st_mode & 0o7777 == after

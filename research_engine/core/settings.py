@@ -5,9 +5,11 @@ of pydantic-settings, since callers build it by position, copy it with `dataclas
 `Settings()` to read no environment.
 """
 
+import contextlib
 import dataclasses
 import io
 import os
+import stat
 import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
@@ -147,7 +149,17 @@ class Settings:
         """Read the environment and `.env`. An override of `None` counts as not given."""
         env_file = Path(os.environ.get("RESEARCH_ENV_FILE") or ".env")
         values = _parse(_read_env_file(env_file)) | _parse(os.environ)
-        return cls(**values | {name: value for name, value in overrides.items() if value is not None})
+        settings = cls(**values | {name: value for name, value in overrides.items() if value is not None})
+        settings.keep_home_private()
+        return settings
+
+    def keep_home_private(self) -> None:
+        """It holds the text of private files. A folder that is meant to be shared keeps its mode."""
+        with contextlib.suppress(OSError, ValueError):  # the first write says what is wrong
+            Path(self.home).mkdir(mode=0o700, parents=True, exist_ok=True)
+            mode = os.stat(self.home).st_mode
+            if mode & 0o077 and not mode & (stat.S_ISVTX | stat.S_ISGID):
+                os.chmod(self.home, mode & 0o700)
 
 
 VARIABLES = {

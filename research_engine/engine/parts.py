@@ -75,6 +75,7 @@ class Engine:
         client: Callable[[Endpoint, Settings], ChatModel] = ChatModel,
     ) -> None:
         self.settings, self._client = settings, client
+        settings.keep_home_private()  # a program may have built them without `load`
         self.web = web or web_searcher(settings)
         self._stack = AsyncExitStack()
         self._loading = asyncio.Lock()

@@ -8,7 +8,8 @@ from research_engine.core.records import Place, Venue, VenueKind
 from research_engine.readers.text import one_line
 
 _PREPRINTS = re.compile(r"rxiv\b|^SSRN|^Research Square|^Preprints", re.I)
-_DOI = re.compile(r"\b10\.\d{4,9}/[^\s\"<>]*[^\s\"<>.,;)\]]")
+# One of the SICI kind holds brackets, as in 49:8<693::AID-ASI4>3.0.CO;2-0, and may end with a #.
+_DOI = re.compile(r"\b10\.\d{4,9}/(?:[^\s\"<>]|<[^\s\"<>:]{0,20}:[^\s\"<>]{0,60}>)*[^\s\"<>.,;)\]]")
 
 
 @dataclass(frozen=True)
