@@ -5,12 +5,10 @@ import pytest
 from samples import ANSWER, BRIDGE
 
 from research_engine.checking.checker import Checker
-from research_engine.checking.clauses import clauses
 from research_engine.checking.exact import mismatch
-from research_engine.checking.stitching import are_linked, is_stitched
 from research_engine.core.records import Document
 from research_engine.inference.encoders import Entailment
-from research_engine.retrieval.passages import passages
+from research_engine.retrieval.passages import passages, sentences
 
 
 def evidence(**texts):
@@ -26,8 +24,9 @@ def evidence(**texts):
         ("It opened on 12 May 1932.", "It was opened 1932-05-12."),
         ("Once heated, it stays at 40 degrees Celsius.", "After heating it stays at 40 °C."),
         ("She is the CEO.", "She is the chief executive officer."),
-        ("Brill was bought by Aske.", "Aske bought Brill."),
-        ("Brill married Aske.", "Aske married Brill."),
+        ("In a gale the ferry stays in port.", "If the wind is above a gale, the ferry stays in port."),
+        ("Under Serializable, it is retried.", "With Serializable, it is retried."),
+        ("The column holds only integers.", "The column may only hold integers."),
         ("It is 5 km long.", "It is five kilometres long."),
         ("It was one of the longest.", "It was among the longest."),
         ("She is an Australian engineer.", "She is an engineer from Australia."),
@@ -53,8 +52,8 @@ def test_other_spellings_pass_the_exact_checks(claim, source):
         ("It was built under Olav IV.", "It was built under Olav III."),
         ("The tea lowers the risk of gout.", "The tea may lower the risk of gout."),
         ("The builder stole the stone.", "The town argued that the builder stole the stone."),
-        ("Brill bought Aske in 1990.", "Aske bought Brill in 1990."),
-        ("Aske was sued by Brill.", "Brill was sued by Aske."),
+        ("The ferry stays in port.", "If the wind is above a gale, the ferry stays in port."),
+        ("The eel caused the decline in trout.", "The eel was blamed for causing the decline in trout."),
         ("Call load_all to read it.", "Call read_all to read it."),
         ("The bridge does not carry a railway.", "The bridge carries a railway."),
         ("The bridge carries a railway.", "The bridge does not carry a railway."),
@@ -64,24 +63,11 @@ def test_a_changed_fact_fails_the_exact_checks(claim, source):
     assert mismatch(claim, [source])
 
 
-def test_clauses_stand_alone():
-    assert clauses("The bridge opened in 1932 and was closed in 1940, making it famous.") == [
-        "The bridge opened in 1932.",
-        "The bridge was closed in 1940.",
-    ]
-    assert clauses("Halvorsen and Berg designed it.") == []
-
-
-def test_the_items_of_a_list_are_not_taken_for_clauses():
-    items = "the arch (built in 1932); the deck (rebuilt); and the towers."
-    assert clauses(f"The bridge has three parts: {items}") == ["The bridge has three parts."]
-    assert clauses(f"The parts of the bridge are: {items}") == []
-
-
 def test_a_comparison_is_recomputed_from_the_numbers():
     facts = evidence(Aske="Aske was founded in 1820.", Brill="Brill was founded in 1903.")
     assert Checker(None).check("Aske is older than Brill.", facts).verdict == "inferred"
     assert Checker(None).check("Brill is older than Aske.", facts).verdict == "contradicted"
+    assert not Checker(None).check("Aske is older than Brill and has sunk twice.", facts).published
     assert Checker(None).check("Aske is larger than Brill.", facts).verdict == "unsupported"
 
 
@@ -98,6 +84,8 @@ def test_without_an_entailment_model_nothing_is_called_supported():
         ("The Velmora Bridge is 410 metres long.", BRIDGE, True),
         ("The Velmora Bridge closed on 12 May 1932.", BRIDGE, False),
         ("Brill bought Aske in 1990.", "Aske bought Brill in 1990.", False),
+        ("Aske was sued by Brill.", "Brill was sued by Aske.", False),
+        ("Rule 655 is for parsing tables.", "- Rule 655: marking items\n\n- Rule 680: parsing tables", False),
         ("The drug cures migraine.", "The drug may cure migraine.", False),
     ],
 )
@@ -131,36 +119,6 @@ def test_check_names_the_bad_line(research, tmp_path):
     outcome = research("check", path)
     assert outcome.status == 1
     assert "line 2: `evidence`" in outcome.error
-
-
-def test_in_a_report_one_statement_is_not_pieced_together_from_separate_items():
-    items = evidence(News="- Rule 655: marking required items\n\n- Rule 680: support for parsing tables")
-    stitched, listed = (
-        "Rule 655 is support for parsing tables.",
-        "Rule 655 marks required items and Rule 680 parses tables.",
-    )
-    assert [Checker(None).check(claim, items).published for claim in (stitched, listed)] == [
-        False,
-        True,
-    ]
-
-
-def test_two_sources_back_one_statement_only_if_they_hang_together():
-    claim = "Skarvik is the birthplace of the singer Pia Lund."
-    apart = evidence(**{"Skarvik": "Skarvik is the birthplace of kings.", "Pia Lund": "She is a singer."})
-    joined = evidence(
-        **{"Skarvik": "Skarvik is her birthplace.", "Pia Lund": "She is a singer from Skarvik."}
-    )
-    assert [are_linked(claim, facts) for facts in (apart, joined)] == [False, True]
-    assert are_linked("Skarvik and Pia Lund are famous.", apart)
-
-
-def test_a_list_does_not_hide_a_statement_that_is_pieced_together():
-    items = evidence(
-        News="- Slots of sets, maps and queues are now copied.\n\n- Rounding coerces negative zero."
-    )
-    assert is_stitched("Sets, maps, and queues now have slots coerced to negative zero.", items)
-    assert not is_stitched("Slots of queues are now copied, and rounding coerces negative zero.", items)
 
 
 def test_a_claim_cites_the_sentences_that_it_was_written_from():
@@ -215,3 +173,11 @@ def test_a_sentence_that_shares_no_word_with_its_quotes_is_refused():
     quotes = list(passages(Document("a", "", "The pump stops at night.")))
     assert not credulous.check_cited("Here is the direct answer:", quotes, [], quotes).published
     assert credulous.check_cited("The pump stops.", quotes, [], quotes).published
+
+
+def test_a_quote_that_begins_with_this_is_read_and_shown_with_what_it_points_at():
+    premises = []
+    checker = Checker(SimpleNamespace(entail=lambda premise, _: premises.append(premise) or Entailment(1, 0)))
+    before, cited = sentences(*evidence(Mill="The new wheel came in May. This doubled the output."))
+    finding = checker.check_cited("The old wheel doubled the output.", [cited], [before], [before, cited])
+    assert (set(finding.evidence), "new wheel" in premises[0]) == ({before, cited}, True)

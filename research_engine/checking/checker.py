@@ -1,26 +1,23 @@
 """Give the verdict on a claim, and the sentences that back it. The writer only says where to look first."""
 
-import dataclasses
 from collections.abc import Callable, Sequence
 
 from research_engine.checking.cells import Binding
-from research_engine.checking.clauses import clauses
 from research_engine.checking.comparison import recompute
 from research_engine.checking.differences import difference
 from research_engine.checking.disagreement import disagreements
 from research_engine.checking.exact import figures_beyond, mismatch, novelty
 from research_engine.checking.figures import in_figures_of
-from research_engine.checking.stitching import are_linked, is_stitched, precedes
+from research_engine.checking.support import Support, best_first, cited_for, picked_for, widest
 from research_engine.core import thresholds
 from research_engine.core.records import FAILED, Document, Finding, Passage, Verdict
 from research_engine.inference.encoders import Entailer, Similarity
 from research_engine.retrieval.language import detect
 from research_engine.retrieval.outline import introduction
 from research_engine.retrieval.passages import context, passages, sentences, with_context, wording
-from research_engine.retrieval.sentences import leans_back
-from research_engine.retrieval.words import names, overlap, terms
+from research_engine.retrieval.words import overlap, terms
 
-RULES = 3  # raise it when a claim that passed might now fail, so that `verify` can tell that from damage
+RULES = 4  # raise it when a claim that passed might now fail, so that `verify` can tell that from damage
 CLAIM_CHARS = 2000  # the entailment model would not read to the end of a longer one
 LIKELIER_THAN_NOT = 0.5
 UNSURE = "it may follow, but not surely, from the evidence"
@@ -57,47 +54,23 @@ class Checker:
         return self.check(claim, [s for passage in passages(document) for s in sentences(passage)])
 
     def check(self, claim: str, evidence: Sequence[Passage]) -> Finding:
-        if len(claim) > CLAIM_CHARS:
-            reason = f"it has over {CLAIM_CHARS:,} characters; check it sentence by sentence"
-            return _failed(claim, "unsupported", 0.0, (), reason)
-        whole = self._best_support(claim, evidence)
-        stated = whole.published and len(whole.evidence) == 1
-        if not stated and (inferred := self._infer(claim, evidence)):
-            return inferred
-        one_source = len({passage.document for passage in whole.evidence}) < 2
-        if whole.verdict in FAILED or one_source:
-            return whole
-        parts = [self._best_support(clause, whole.evidence) for clause in clauses(claim)]
-        # Facts stitched together from two sources fool the entailment model, so each must hold alone.
-        for part in parts:
-            if part.verdict in FAILED:
-                return dataclasses.replace(part, text=claim, reason=f"“{part.text}” fails: {part.reason}")
-        if all(are_linked(part.text, part.evidence) for part in parts or [whole]):
-            return whole
-        sources = {passage.document for passage in whole.evidence}
-        room = len(whole.evidence) < thresholds.SUPPORT_SENTENCES
-        for bridge in (p for p in evidence if room and p.document in sources and p not in whole.evidence):
-            if are_linked(claim, bridged := (*whole.evidence, bridge)):
-                return dataclasses.replace(whole, evidence=bridged)
-        return _failed(claim, "unsupported", 0.0, whole.evidence, "it joins unrelated sources")
+        return _too_long(claim) or self._among(claim, evidence, widest(claim, evidence))
 
     def check_cited(
         self, claim: str, cited: Sequence[Passage], beside: Sequence[Passage], shown: Sequence[Passage]
     ) -> Finding:
         """Against the sentences that its writer cited, then with those beside them, then any that it saw."""
-        failures = []
-        for support in _supports(claim, cited, beside) if len(claim) <= CLAIM_CHARS else ():
-            if (finding := self._infer(claim, support) or self._judge(claim, support)).published:
-                return finding
-            failures.append(finding)
-        elsewhere = self.check(claim, shown)
-        return elsewhere if elsewhere.published else max([*failures, elsewhere], key=lambda f: f.score)
+        if refusal := _too_long(claim):
+            return refusal
+        first = _inferred(claim, cited) or self._first_that_holds(claim, cited_for(claim, cited, beside))
+        elsewhere = first if first.published else self._among(claim, shown)
+        return elsewhere if elsewhere.published else max(first, elsewhere, key=lambda f: f.score)
 
-    def check_advice(self, claim: str, facts: tuple[Passage, ...], asked: str) -> Finding:
+    def check_advice(self, claim: str, facts: Support, asked: str) -> Finding:
         """A conclusion may go beyond its facts, but not against them, and brings nothing of its own."""
         if not facts or len(claim) > CLAIM_CHARS:
             return _failed(claim, "unsupported", 0.0, (), "it names no fact that it rests on")
-        if computed := self._infer(claim, facts):
+        if computed := _inferred(claim, facts):
             return computed
         known = [*_texts(claim, facts), asked]
         own = (f"the evidence does not give “{figure}”" for figure in figures_beyond(claim, known))
@@ -109,7 +82,7 @@ class Checker:
             return _failed(claim, "contradicted", 0.0, facts, "it conflicts with the evidence")
         return Finding(claim, "inferred", round(1 - against, 3), best_first(claim, facts))
 
-    def check_quotes(self, claim: str, quotes: tuple[Passage, ...], *, unchecked: bool = False) -> Finding:
+    def check_quotes(self, claim: str, quotes: Support, *, unchecked: bool = False) -> Finding:
         """Check a claim whose quotes are known. One that was `unchecked` needs only the exact checks."""
         if not quotes:
             return self.check(claim, quotes)
@@ -120,36 +93,26 @@ class Checker:
                 if problem
                 else Finding(claim, "unchecked", 0.5, quotes)
             )
-        finding = self._infer(claim, quotes) or self._judge(claim, quotes)
+        finding = _inferred(claim, quotes) or self._judge(claim, quotes)
         return self.check(claim, quotes) if finding.verdict in FAILED else finding
 
-    def _infer(self, claim: str, evidence: Sequence[Passage]) -> Finding | None:
-        """The verdict on a comparison that no source makes but the sources' numbers decide."""
-        outcome = recompute(claim, evidence)
-        if outcome is None or any(" than " in fact.quote for fact in outcome[1]):
-            return None
-        holds, facts = outcome
-        if not holds:
-            return _failed(claim, "contradicted", 0.0, facts, "the numbers in the evidence say the opposite")
-        if problem := mismatch(claim, [with_context(fact) for fact in facts]):
-            return _failed(claim, "unsupported", 0.0, facts, problem)
-        if any(self._best_support(clause, evidence).verdict in FAILED for clause in clauses(claim)[1:]):
-            return None
-        return Finding(claim, "inferred", 1.0, facts)
+    def _among(self, claim: str, evidence: Sequence[Passage], last_try: Support = ()) -> Finding:
+        tries = [*self._closest_in_meaning(claim, evidence), *picked_for(claim, evidence), last_try]
+        picked = self._first_that_holds(claim, tries)
+        is_stated = picked.published and len(picked.evidence) == 1
+        return picked if is_stated else _inferred(claim, evidence) or picked
 
-    def _best_support(self, claim: str, evidence: Sequence[Passage]) -> Finding:
-        """Try the smallest sets of sentences first, so that no quote is cited that is not needed."""
-        candidates = [support for support in _candidates(claim, evidence) if not is_stitched(claim, support)]
+    def _first_that_holds(self, claim: str, supports: Sequence[Support]) -> Finding:
+        """The smallest sets come first, so that no quote is published that is not needed."""
         failures = []
-        for support in [*self._closest_in_meaning(claim, evidence), *_fullest(claim, candidates)]:
-            finding = self._judge(claim, support)
-            if finding.verdict not in FAILED:
+        for support in {frozenset(support): support for support in supports if support}.values():
+            if (finding := self._judge(claim, support)).published:
                 return finding
             failures.append(finding)
         nothing = _failed(claim, "unsupported", 0.0, (), "no evidence sentence resembles it")
         return max(reversed(failures), key=lambda f: (f.score, len(f.reason)), default=nothing)
 
-    def _closest_in_meaning(self, claim: str, evidence: Sequence[Passage]) -> list[tuple[Passage, ...]]:
+    def _closest_in_meaning(self, claim: str, evidence: Sequence[Passage]) -> list[Support]:
         """Shared words cannot find a sentence in another language."""
         language, model = detect(claim), self._similarity
         foreign = [passage for passage in evidence if model and detect(passage.quote) != language]
@@ -168,7 +131,7 @@ class Checker:
         english = {detect(claim), detect(" ".join(map(with_context, support)))} == {"en"}
         return self._entailer if english or not self.entails else self._foreign(), english
 
-    def _judge(self, claim: str, support: tuple[Passage, ...]) -> Finding:
+    def _judge(self, claim: str, support: Support) -> Finding:
         texts, (entailer, english) = _texts(claim, support), self._entailer_for(claim, support)
         support = best_first(claim, support)
         restated = in_figures_of(claim, texts)
@@ -202,22 +165,22 @@ class Checker:
         return _failed(claim, "unsupported", max(score, shared / 4), support, reason)
 
 
-def best_first(claim: str, support: Sequence[Passage]) -> tuple[Passage, ...]:
-    wanted = terms(claim)
-    return tuple(sorted(support, key=lambda passage: -len(wanted & terms(wording(passage)))))
+def _too_long(claim: str) -> Finding | None:
+    reason = f"it has over {CLAIM_CHARS:,} characters; check it sentence by sentence"
+    return _failed(claim, "unsupported", 0.0, (), reason) if len(claim) > CLAIM_CHARS else None
 
 
-def covering(claim: str, evidence: Sequence[Passage]) -> tuple[Passage, ...]:
-    """The few sentences that between them hold most of the claim's words."""
-    return next(iter(_fullest(claim, _candidates(claim, evidence), slack=0)), ())
-
-
-def _supports(claim: str, cited: Sequence[Passage], beside: Sequence[Passage]) -> list[tuple[Passage, ...]]:
-    """The smallest first, so that no quote is published that is not needed."""
-    whole = best_first(claim, cited)[: thresholds.SUPPORT_SENTENCES]
-    around = (*whole, *best_first(claim, beside))[: thresholds.SUPPORT_SENTENCES + 1]
-    tries = [covering(claim, cited), whole, covering(claim, [*cited, *beside]), around]
-    return list({frozenset(support): support for support in tries if support}.values())
+def _inferred(claim: str, evidence: Sequence[Passage]) -> Finding | None:
+    """The verdict on a comparison that no source makes but the sources' numbers decide."""
+    outcome = recompute(claim, evidence)
+    if outcome is None or any(" than " in fact.quote for fact in outcome[1]):
+        return None
+    holds, facts = outcome
+    if not holds:
+        return _failed(claim, "contradicted", 0.0, facts, "the numbers in the evidence say the opposite")
+    if problem := mismatch(claim, [with_context(fact) for fact in facts]):
+        return _failed(claim, "unsupported", 0.0, facts, problem)
+    return Finding(claim, "inferred", 1.0, facts)
 
 
 def _plain(claim: str) -> str:
@@ -235,16 +198,17 @@ def _texts(claim: str, support: Sequence[Passage]) -> list[str]:
 
 def _inexact(claim: str, support: Sequence[Passage], *, subjects: bool) -> str | None:
     misplaced = (Binding(claim, passage).problem() for passage in support if passage.kind == "row")
-    return next(filter(None, misplaced), None) or mismatch(claim, _texts(claim, support), subjects=subjects)
+    own = [_as_used(claim, passage) for passage in support]
+    return next(filter(None, misplaced), None) or mismatch(
+        claim, _texts(claim, support), own, subjects=subjects
+    )
 
 
 def _as_used(claim: str, passage: Passage) -> str:
     return Binding(claim, passage).wording() if claim and passage.kind == "row" else wording(passage)
 
 
-def _failed(
-    claim: str, verdict: Verdict, score: float, evidence: tuple[Passage, ...], reason: str
-) -> Finding:
+def _failed(claim: str, verdict: Verdict, score: float, evidence: Support, reason: str) -> Finding:
     return Finding(claim, verdict, round(score, 3), evidence, published=False, reason=reason)
 
 
@@ -256,41 +220,3 @@ def premise(support: Sequence[Passage], claim: str = "") -> str:
         parts.append(f"{heading}: {text}" if heading not in ("", previous) else text)
         previous = heading
     return " ".join(parts)
-
-
-def _fullest(claim: str, candidates: list[tuple[Passage, ...]], slack: int = 1) -> list[tuple[Passage, ...]]:
-    """Those that the claim was written from. Entailment also passes what it knows, on any quote nearby."""
-    wanted = terms(claim)
-    held = {support: len(wanted & terms(" ".join(map(with_context, support)))) for support in candidates}
-    return [support for support in candidates if held[support] >= max(held.values()) - slack]
-
-
-def _candidates(claim: str, evidence: Sequence[Passage]) -> list[tuple[Passage, ...]]:
-    """Sets of a few sentences, each grown by whichever adds most of the claim's words."""
-    wanted = terms(claim)
-    required = terms(" ".join(names(claim))) | {term for term in wanted if term[0].isdigit()}
-
-    def worth(words: frozenset[str]) -> int:
-        return len(words) + 2 * len(words & required)  # the exact checks insist on these
-
-    own = {passage: terms(wording(passage)) & wanted for passage in evidence}
-    covers = {passage: own[passage] | (terms(context(passage)) & wanted) for passage in evidence}
-    seeds = sorted((p for p in evidence if own[p]), key=lambda p: -len(covers[p]) - len(own[p]) / 2)[:2]
-    found: dict[frozenset[Passage], tuple[Passage, ...]] = {}
-    for seed in seeds:
-        support, missing = [seed], wanted - covers[seed]
-        found.setdefault(frozenset(support), (seed,))
-        while len(support) < thresholds.SUPPORT_SENTENCES:
-            rest = [p for p in evidence if p not in support]
-            gains = {
-                p: worth(covers[p] & missing)
-                + 1.5 * any(precedes(p, s) and leans_back(s.quote) for s in support)
-                for p in rest
-            }
-            best = max(rest, key=lambda p: (gains[p], len(covers[p])), default=None)
-            if best is None or not gains[best]:
-                break
-            support.append(best)
-            missing -= covers[best]
-            found.setdefault(frozenset(support), tuple(support))
-    return sorted(found.values(), key=len)

@@ -30,7 +30,9 @@ _COMPARISON = re.compile(
 def recompute(claim: str, evidence: Sequence[Passage]) -> tuple[bool, tuple[Passage, Passage]] | None:
     """Whether a comparison of two named things holds, and the two facts. None if it cannot be worked out."""
     match = _COMPARISON.match(claim)
-    if match is None or re.search(r"\b(?:not|never)\b|n't|\d (?:\w+ )?(?:\w+er|more|less) ", claim):
+    if match is None or re.search(r"[,;] | (?:and|but|because|while) ", claim):  # it says more than that
+        return None
+    if re.search(r"\b(?:not|never)\b|n't|\d (?:\w+ )?(?:\w+er|more|less) ", claim):
         return None
     word = match["word"] or match["order"]
     by_year = word in _EARLIER + _LATER

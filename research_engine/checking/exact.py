@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from research_engine.checking.figures import in_figures_of, without_bounds, wrong_figure
-from research_engine.checking.qualifiers import lost_hedge, lost_negation
+from research_engine.checking.qualifiers import lost_condition, lost_hedge, lost_negation
 from research_engine.checking.quantities import MONTHS, dates
 from research_engine.retrieval.language import COMMON_WORDS, detect
 from research_engine.retrieval.words import CODE_SPAN, STOP_WORDS, names, stem, tokens
@@ -15,29 +15,31 @@ _LONE_SUBJECT = re.compile(
     r"(?:['’]s| (?:is|was|has|had)|(?<![^aeious]s) [a-z]+ed)\b"
 )
 # A sentence's first word is no part of the name after it in "Use COPY" or "Critics of Brill".
-_FIRST_WORD = re.compile(r"^[A-Z][a-z]+ (?:of |the |(?=\w+[A-Z_]))")
-_IDENTIFIER = re.compile(r"\b[A-Za-z]\w*_\w+|\b[a-z]\w+(?:\.[a-z_]\w+)+|\b\w+(?=\(\))|__\w+__")
-_ONE_WAY_VERB = re.compile(
-    r"(?!married|divorced|called|named|merged|joined|bordered|played|faced|combined|connected|linked)"
-    r"[a-z]{2,}ed|bought|sold|beat|led|paid|taught|wrote|built|took|gave|sent|won|hit|shot|overtook"
+_FIRST_WORD = re.compile(
+    r"^(?:[A-Z][a-z]+ (?:of |the |(?=\w+[A-Z_]))|(?:Under|Over|Without|Before|Unlike|Only|Use|Using|Choose) )"
 )
+_IDENTIFIER = re.compile(r"\b[A-Za-z]\w*_\w+|\b[a-z]\w+(?:\.[a-z_]\w+)+|\b\w+(?=\(\))|__\w+__")
 _LABEL = re.compile(r"^[^.:]{1,80}: (?=\w)")
 _OPTION = re.compile(r"(?<![\w-])--?[A-Za-z][\w-]*")
 _ORDER = re.compile(r"\b(before|after) (?:(?:the|an?|you|it|is) )*(\w+)", re.I)
 _SCALES = ("Celsius", "Fahrenheit")  # checked as units
 
 
-def mismatch(claim: str, evidence: Sequence[str], *, subjects: bool = True) -> str | None:
-    """What the claim states that the evidence does not, if anything."""
+def mismatch(
+    claim: str, evidence: Sequence[str], own: Sequence[str] = (), *, subjects: bool = True
+) -> str | None:
+    """What the claim states that the evidence does not. `own` is the evidence without titles and headings."""
     whole = " \n".join(evidence)
     if problem := novelty(claim, evidence, subjects=subjects):
         return problem
-    if verb := _swapped_roles(claim, whole):
-        return f"the evidence has the two sides of “{verb}” the other way round"
     if words := _swapped_order(claim, whole):
         return f"the evidence has the opposite of “{words}”"
-    said, source = without_bounds(in_figures_of(claim, evidence)), without_bounds(whole)
-    return lost_negation(_LABEL.sub("", said), source) or lost_hedge(said, source)
+    said, source = without_bounds(in_figures_of(claim, evidence)), without_bounds(" \n".join(own or evidence))
+    return (
+        lost_negation(_LABEL.sub("", said), without_bounds(whole))
+        or lost_hedge(said, source)
+        or lost_condition(said, own or evidence)
+    )
 
 
 def novelty(claim: str, evidence: Sequence[str], *, subjects: bool = True) -> str | None:
@@ -82,28 +84,6 @@ def _swapped_order(claim: str, evidence: str) -> str | None:
         if (when, what) not in stated and ("after" if when == "before" else "before", what) in stated:
             return found[0]
     return None
-
-
-def _swapped_roles(claim: str, evidence: str) -> str | None:
-    """A verb that both have in one voice, with its subject and object exchanged."""
-    stated = _roles(evidence, reach=3)
-    for verb, passive, before, after in _roles(claim, reach=1):
-        same = [(left, right) for other, voice, left, right in stated if (other, voice) == (verb, passive)]
-        if same and all(before & right and after & left and not before & left for left, right in same):
-            return verb
-    return None
-
-
-def _roles(text: str, reach: int) -> list[tuple[str, bool, set[str], set[str]]]:
-    """Each verb in the past tense, whether "by" follows, and the words that stand before and after it."""
-    words = [word for word in tokens(text) if word not in STOP_WORDS or word == "by"]
-    found = []
-    for i, word in enumerate(words):
-        if _ONE_WAY_VERB.fullmatch(word):
-            passive = words[i + 1 : i + 2] == ["by"]
-            after = words[i + 1 + passive : i + 1 + passive + reach]
-            found.append((word, passive, set(words[max(0, i - reach) : i]), set(after)))
-    return found
 
 
 def _unknown_name(claim: str, evidence: str, subjects: bool) -> str | None:

@@ -1,8 +1,9 @@
-"""Words that take back or weaken what follows them: negations, doubts, hearsay and plans."""
+"""Words that take back or weaken what follows them: negations, doubts, hearsay, plans and conditions."""
 
 import re
+from collections.abc import Sequence
 
-from research_engine.retrieval.words import STOP_WORDS, stem, terms, tokens
+from research_engine.retrieval.words import STOP_WORDS, overlap, stem, terms, tokens
 
 _NEGATION = re.compile(
     r"\b(?:(?<!whether or )not(?! only| just)|no(?!\.)|never|neither|nor|none|cannot|without|"
@@ -17,13 +18,14 @@ _IMPLIED_NEGATION = re.compile(
     re.I,
 )
 _DOUBT = (
-    r"(?<![Yy]ou )(?:may|might|could)|possibly|perhaps|probably|potentially|(?<!most )likely|"
+    r"(?<![Yy]ou )(?:may|might|could)(?! only| (?:\w+ ){0,2}be (?:better|best))|"
+    r"possibly|perhaps|probably|potentially|(?<!most )likely|"
     r"(?:seem|appear)(?:s|ed)? to"
 )
 _HEARSAY = (
     r"allegedly|reportedly|supposedly|accused of|(?:allegation|accusation|rumou?r)s? (?:that|of)|"
     r"(?:alleg|claim|suspect|fear|speculat|believ|suggest|argu|insist|contend|assert|hop|predict|hypothesi[sz])"
-    r"(?:e|es|s|ed)? that|(?:said|thought|rumou?red|alleged|claimed|believed|reputed) to"
+    r"(?:e|es|s|ed)? that|(?:said|thought|rumou?red|alleged|claimed|believed|reputed) to|blamed for"
 )
 _PLAN = (
     r"(?:plan(?:s|ned|ning)?|intend(?:s|ed|ing)?|expect(?:s|ed|ing)?|hop(?:e|es|ed|ing)|aim(?:s|ed|ing)?|"
@@ -48,7 +50,7 @@ _ANY_HEDGE = re.compile(
     r"possib|perhaps|probab|potential|likel|alleg|report|suppos|claim|"
     r"suspect|fear|speculat|believ|belief|suggest|said|say|thought|think|rumo|accord|allow|option|risk|able|"
     r"argu|insist|contend|assert|hop[ei]|predict|indicat|expect|seem|appear|apparent|accus|reput|view|"
-    r"hypothes|chance|sometimes|consider|maintain|held|permitted|entitle)\w*",
+    r"hypothes|chance|some\b|sometimes|others\b|blame|consider|maintain|held|permitted|entitle)\w*",
     re.I,
 )
 _ANY_PLAN = re.compile(
@@ -65,6 +67,14 @@ _INSERTED = re.compile(r", [^,.]+,")  # "may, in dry years, fail"
 _PAUSE = re.compile(r", | \(| and ")
 _IN_AN_ASIDE = re.compile(
     r"\b(?:who|which|that|if|when|although|though|while|because|since|unless)\b[^,.;]*$", re.I
+)
+_CONDITION = re.compile(
+    r"(?<!\w)(?<!even )(?<!as )(?:if|unless|as long as|provided that|only when|in (?:some|certain) \w+)\b"
+    r"(?! not\b| you (?:want|need|wish|would like))",
+    re.I,
+)
+_ANY_CONDITION = re.compile(
+    r"\b(?:if|unless|when|where|only|some|certain|case|without|otherwise|provided)\b", re.I
 )
 _SCOPE_CHARS = 200
 _SHOWN_WORDS = 4
@@ -101,6 +111,18 @@ def lost_hedge(claim: str, evidence: str) -> str | None:
         telling = any(word[0].isdigit() or word == governed[0] for word in taken)
         if len(taken) + telling > 1 and not (found["plan"] and _ANY_PLAN.search(claim)):
             return f"the source only says “{_opening(found, evidence)}”"
+    return None
+
+
+def lost_condition(claim: str, sentences: Sequence[str]) -> str | None:
+    """The claim is taken from a sentence that sets a condition, and keeps nothing of that."""
+    asserted = terms(claim)
+    source = max(sentences, key=lambda sentence: len(asserted & terms(sentence)))
+    for found in [] if _ANY_CONDITION.search(claim) else _CONDITION.finditer(source):
+        condition = re.split(r"[,;:)]|\.(?: |$)| then ", source[found.end() :][:_SCOPE_CHARS])[0]
+        rest = terms(source.replace(found[0] + condition, " "))
+        if (own := terms(condition) - rest) and not own & asserted and overlap(asserted, rest) > 0.5:
+            return f"the source only says so “{' '.join([found[0], *condition.split()[: 2 * _SHOWN_WORDS]])}”"
     return None
 
 

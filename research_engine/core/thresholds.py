@@ -26,11 +26,11 @@ COPY_SHARE = 0.8  # two pages are one text
 VERSIONS = 0.25  # two documents are versions of each other
 
 # Checking. The first three are an entailment model's probabilities.
-ENTAILED = 0.9
+ENTAILED = 0.8
 FOREIGN_ENTAILED = 0.993  # the multilingual model's, which passes more that is wrong
 CONTRADICTED = 0.8
 APPLIED = 0.5  # the share of its words that advice must take from its facts and the question
-SUPPORT_SENTENCES = 5
+SUPPORT_SENTENCES = 7
 ROUNDING = 0.1  # how far "about" or "more than" may be from the source's figure
 UNCHECKED_OVERLAP = 0.7  # with no entailment model, shared words are all there is
 SAME_MEANING = 0.6  # the cosine that stands in for shared words between two languages

@@ -2,7 +2,8 @@
 
 import dataclasses
 
-from research_engine.checking.checker import Checker, covering, premise
+from research_engine.checking.checker import Checker, premise
+from research_engine.checking.support import covering
 from research_engine.core import thresholds
 from research_engine.core.records import Finding
 from research_engine.core.threads import in_thread
