@@ -116,3 +116,10 @@ def test_a_callout_mark_is_no_part_of_a_command():
     page = b"<h1>Undo</h1><pre>undo --soft   <b>&lt;1&gt;</b>\nredo</pre><pre>list &lt;2&gt;</pre>"
     text = read_bytes(page, "a.html").text
     assert "undo --soft\nredo" in text and "list <2>" in text
+
+
+def test_a_menu_that_is_not_marked_as_navigation_is_no_part_of_a_manual():
+    menu = '<div class="menu mainmenu"><ul><li><a href="/">Home</a><li><a href="/buy">Purchase</a></ul></div>'
+    dishes = '<ul class="menu"><li>Eel pie, <a href="/eel">smoked</a></ul>'
+    text = read_bytes(f"<html><body>{menu}{dishes}<pre>pump --stop</pre>".encode(), "page.html").text
+    assert text == "- Eel pie, smoked\n\n```\npump --stop\n```\n"

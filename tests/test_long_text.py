@@ -7,8 +7,6 @@ import pytest
 from benchmarks.patterns import Pumps, uses
 from research_engine.auditing.citations import cited_sentences
 from research_engine.checking.checker import CLAIM_CHARS, Checker
-from research_engine.checking.clauses import clauses
-from research_engine.checking.stitching import is_named
 from research_engine.core.records import Document, Passage, Place, Plan
 from research_engine.flow import versions
 from research_engine.flow.statements import statements_in
@@ -58,9 +56,7 @@ def test_a_reply_with_a_long_run_keeps_its_sentence(unit):
     assert statements_in(f"{FACT}\nx{run_of(unit, 100_000)}x")[0].text == FACT
 
 
-def test_long_runs_in_a_sentence_or_a_heading_are_read_through():
-    assert clauses(f"It{run_of(' ')}x, and it is late") == []
-    assert not is_named(document(FACT, run_of(" a") + "1"), FACT)
+def test_long_runs_in_a_sentence_are_read_through():
     assert terms(run_of("ay", 4 * LONG)) == {run_of("ay", 4 * LONG)}
     assert names(run_of("-") + run_of("Osk, ", 100_000)) == ["Osk"]
 

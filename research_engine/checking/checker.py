@@ -198,7 +198,7 @@ def _texts(claim: str, support: Sequence[Passage]) -> list[str]:
 
 def _inexact(claim: str, support: Sequence[Passage], *, subjects: bool) -> str | None:
     misplaced = (Binding(claim, passage).problem() for passage in support if passage.kind == "row")
-    own = [_as_used(claim, passage) for passage in support]
+    own = [_as_used(claim, passage) if passage.kind == "row" else passage.quote for passage in support]
     return next(filter(None, misplaced), None) or mismatch(
         claim, _texts(claim, support), own, subjects=subjects
     )

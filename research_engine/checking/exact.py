@@ -28,7 +28,7 @@ _SCALES = ("Celsius", "Fahrenheit")  # checked as units
 def mismatch(
     claim: str, evidence: Sequence[str], own: Sequence[str] = (), *, subjects: bool = True
 ) -> str | None:
-    """What the claim states that the evidence does not. `own` is the evidence without titles and headings."""
+    """What the claim states that the evidence does not. `own` is the evidence without headings and lead-ins."""
     whole = " \n".join(evidence)
     if problem := novelty(claim, evidence, subjects=subjects):
         return problem

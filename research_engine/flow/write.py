@@ -34,7 +34,7 @@ _SHORT = """If it asks for no other layout, use this form, with no heading:
 _HEADED = """Say where sources differ. Number any steps, with their commands.
 If it asks for no other layout, use this form, with up to {sections} sections and nothing after them:
 
-<the direct answer, with its main reason> [number].
+<the direct answer, as a whole sentence with its main reason> [number].
 
 ## <heading>
 - <a point, as one short sentence> [number].

@@ -14,6 +14,7 @@ _MAIN = ("*[@role='main']", "main", "article", "*[@id='content' or @id='docConte
 _TRAPPINGS = "descendant::*[self::footer[not(ancestor::blockquote)] or self::form[not(.//p or .//table)]]"
 _PRICED = """(.. | descendant-or-self::*)[
     contains(@class, 'price') or contains(@class, 'Price') or @itemprop='price']"""
+_IN_A_MENU = "ancestor-or-self::*[position() < 5][contains(@class, 'menu') or contains(@id, 'menu')]"
 _DOCBOOK = re.compile("docbook|texinfo|makeinfo|doxygen|asciidoc|javadoc|rustdoc|pandoc", re.I)
 _ESSENTIAL = re.compile(
     r"(?<![a-z])(?:warning|caution|danger|important|admonition|callout|note|tip|correction|appendix|"
@@ -26,6 +27,14 @@ NEAR_BLOCKS = 2
 
 
 def content_of(page: Any, *, scripted: bool) -> list[Block]:
+    """Without a site's menu, which old pages do not mark as `nav`."""
+    blocks = _content(page, scripted)
+    return [
+        b for b in blocks if not (b.linked >= len(b.text.removeprefix("- ")) and b.node.xpath(_IN_A_MENU))
+    ]
+
+
+def _content(page: Any, scripted: bool) -> list[Block]:
     """Only the page of a site has boilerplate. A manual or a plain document is read whole."""
     main = next((found[0] for path in _MAIN if len(found := page.xpath(f"/descendant::{path}")) == 1), None)
     body = page.find("body")
