@@ -122,6 +122,18 @@ SLIPS = [  # the source, an honest sentence, a wrong one, and what the reason mu
         "In dry years the well runs out of water.",
         "may",
     ),
+    (
+        "If there is a gale, ferries stay in port.",
+        "In a gale, ferries stay in port.",
+        "Ferries stay in port.",
+        "If there",
+    ),
+    (
+        "The tea may cause:\n\n- mild nausea",
+        "The tea might cause mild nausea.",
+        "The tea causes mild nausea.",
+        "may cause",
+    ),
     ("It spans more than 90 km.", "It spans over 90 km.", "It spans nearly 90 km.", "more than 90 km"),
     ("Ferries usually leave at dawn.", "Ferries tend to leave at dawn.", "Ferries leave at dawn.", "usually"),
     ("The OAPEC embargo began.", "An embargo by OAPEC began.", "An embargo by OPEC began.", "“OPEC”"),

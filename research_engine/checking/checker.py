@@ -8,6 +8,7 @@ from research_engine.checking.differences import difference
 from research_engine.checking.disagreement import disagreements
 from research_engine.checking.exact import figures_beyond, mismatch, novelty
 from research_engine.checking.figures import in_figures_of
+from research_engine.checking.qualifiers import lost_condition
 from research_engine.checking.support import Support, best_first, cited_for, picked_for, widest
 from research_engine.core import thresholds
 from research_engine.core.records import FAILED, Document, Finding, Passage, Verdict
@@ -198,9 +199,11 @@ def _texts(claim: str, support: Sequence[Passage]) -> list[str]:
 
 def _inexact(claim: str, support: Sequence[Passage], *, subjects: bool) -> str | None:
     misplaced = (Binding(claim, passage).problem() for passage in support if passage.kind == "row")
-    own = [_as_used(claim, passage) if passage.kind == "row" else passage.quote for passage in support]
-    return next(filter(None, misplaced), None) or mismatch(
-        claim, _texts(claim, support), own, subjects=subjects
+    own = [_as_used(claim, passage) for passage in support]
+    return (
+        next(filter(None, misplaced), None)
+        or mismatch(claim, _texts(claim, support), own, subjects=subjects)
+        or lost_condition(claim, [passage.quote for passage in support])
     )
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from research_engine.checking.figures import in_figures_of, without_bounds, wrong_figure
-from research_engine.checking.qualifiers import lost_condition, lost_hedge, lost_negation
+from research_engine.checking.qualifiers import lost_hedge, lost_negation
 from research_engine.checking.quantities import MONTHS, dates
 from research_engine.retrieval.language import COMMON_WORDS, detect
 from research_engine.retrieval.words import CODE_SPAN, STOP_WORDS, names, stem, tokens
@@ -28,18 +28,14 @@ _SCALES = ("Celsius", "Fahrenheit")  # checked as units
 def mismatch(
     claim: str, evidence: Sequence[str], own: Sequence[str] = (), *, subjects: bool = True
 ) -> str | None:
-    """What the claim states that the evidence does not. `own` is the evidence without headings and lead-ins."""
+    """What the claim states that the evidence does not. `own` is its words without the headings."""
     whole = " \n".join(evidence)
     if problem := novelty(claim, evidence, subjects=subjects):
         return problem
     if words := _swapped_order(claim, whole):
         return f"the evidence has the opposite of “{words}”"
     said, source = without_bounds(in_figures_of(claim, evidence)), without_bounds(" \n".join(own or evidence))
-    return (
-        lost_negation(_LABEL.sub("", said), without_bounds(whole))
-        or lost_hedge(said, source)
-        or lost_condition(said, own or evidence)
-    )
+    return lost_negation(_LABEL.sub("", said), without_bounds(whole)) or lost_hedge(said, source)
 
 
 def novelty(claim: str, evidence: Sequence[str], *, subjects: bool = True) -> str | None:
