@@ -179,3 +179,9 @@ def test_a_quote_that_begins_with_this_is_read_and_shown_with_what_it_points_at(
     before, cited = sentences(*evidence(Mill="The new wheel came in May. This doubled the output."))
     finding = checker.check_cited("The old wheel doubled the output.", [cited], [before], [before, cited])
     assert (set(finding.evidence), "new wheel" in premises[0]) == ({before, cited}, True)
+
+
+def test_a_citation_that_is_one_off_is_published_with_the_sentence_that_it_meant():
+    meant, cited = sentences(*evidence(Mill="Damp grain soon grows mould in the loft. Millers test grain."))
+    credulous = Checker(SimpleNamespace(entail=lambda *_: Entailment(1, 0)))
+    assert credulous.check_cited("Damp grain grows mould.", [cited], [meant], []).evidence == (meant,)

@@ -12,18 +12,16 @@ Support = tuple[Passage, ...]
 
 
 def cited_for(claim: str, cited: Sequence[Passage], beside: Sequence[Passage]) -> list[Support]:
-    """From those that its writer cited, and their neighbours."""
+    """From those that its writer cited, and their neighbours, since a number may be one off."""
     near, whole = [*cited, *beside], best_first(claim, cited)[: thresholds.SUPPORT_SENTENCES]
     around = (*whole, *best_first(claim, beside))[: thresholds.SUPPORT_SENTENCES]
     tries = [covering(claim, cited), whole, covering(claim, near), around]
-    return [_with_antecedents(support, near) for support in tries]
+    return [_with_antecedents(support, near) for support in (*_fullest(claim, tries), *tries)]
 
 
 def picked_for(claim: str, evidence: Sequence[Passage]) -> list[Support]:
-    """From any sentences. Entailment also passes what it knows, so they must hold the claim's words."""
-    grown = _grown(claim, evidence)
-    fullest = max((_held(claim, support) for support in grown), default=0)
-    return [_with_antecedents(s, evidence) for s in grown if _held(claim, s) >= fullest - 1]
+    """From any sentences."""
+    return [_with_antecedents(support, evidence) for support in _fullest(claim, _grown(claim, evidence))]
 
 
 def widest(claim: str, evidence: Sequence[Passage]) -> Support:
@@ -51,6 +49,12 @@ def _with_antecedents(support: Support, among: Sequence[Passage]) -> Support:
 
 def _precedes(one: Passage, other: Passage) -> bool:
     return one.document is other.document and one.kind != "row" and 0 <= other.start - one.end <= 2
+
+
+def _fullest(claim: str, supports: Sequence[Support]) -> list[Support]:
+    """Those that the claim was written from. Entailment also passes what it knows, on any quote nearby."""
+    most = max((_held(claim, support) for support in supports), default=0)
+    return [support for support in supports if _held(claim, support) >= most - 1]
 
 
 def _held(claim: str, support: Support) -> int:
