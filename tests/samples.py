@@ -18,10 +18,10 @@ ENGINEER = "Ingrid Halvorsen was born in Tromvik in 1890. She studied at the Kar
 
 def pdf(*pages, password=None):
     writer = PdfWriter()
-    font = {"/Type": "/Font", "/Subtype": "/Type1", "/BaseFont": "/Helvetica"}
-    fonts = DictionaryObject(
-        {NameObject("/F1"): DictionaryObject({NameObject(k): NameObject(v) for k, v in font.items()})}
-    )
+    fonts = DictionaryObject()
+    for name, face in (("/F1", "/Helvetica"), ("/Italic", "/Helvetica-Oblique")):
+        font = {"/Type": "/Font", "/Subtype": "/Type1", "/BaseFont": face}
+        fonts[NameObject(name)] = DictionaryObject({NameObject(k): NameObject(v) for k, v in font.items()})
     for text in pages:
         page = writer.add_blank_page(612, 792)
         page[NameObject("/Resources")] = DictionaryObject({NameObject("/Font"): fonts})

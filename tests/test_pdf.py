@@ -153,3 +153,11 @@ def test_tesseract_reads_scanned_pages():
     document = read_bytes(scanned("Typed.", BRIDGE[:46], only=[2]), "a.pdf", tesseract=find_tesseract("eng"))
     assert document.page_at(document.text.index("Ingrid Halvorsen designed")) == 2
     assert "OCR" in document.notes[0]
+
+
+def test_a_line_in_italics_heads_what_follows_it_below_the_larger_heading():
+    said = "Sales of ovens fell by {} per cent in the last quarter of the year."
+    page = placed_pdf([(50, 50, "Segments", 14), (50, 110, said.format(16)), (50, 170, said.format(6))])
+    lines = (f"BT /Italic 10 Tf 50 {y} Td ({name}) Tj ET" for y, name in ((702, "Home"), (642, "Abroad")))
+    found = passages(read_bytes(drawn_over(page, " ".join(lines)), "a.pdf"))
+    assert [passage.headings for passage in found] == [("Segments", "Home"), ("Segments", "Abroad")]

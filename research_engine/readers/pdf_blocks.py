@@ -15,6 +15,7 @@ _BULLET = re.compile(r"^(?:[•▪◦‣●\uf0b7\uf0a7]\s*|[-–] )")
 _CLAUSE = re.compile(r"(?:\d{1,2}(?:\.\d{1,2})+\.?|\d{1,2}\.|\([a-z]{1,3}\)) [A-Z]")
 _ENDS = re.compile(r"""[.!?:。！？]["”’)\]]*[⁰¹²³⁴-⁹]*$""")
 _WIDE = re.compile("[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]{2}")
+_SUBHEADING = re.compile(r"[A-Z][\w&,'’-]*(?: [\w&,'’-]+){0,6}")
 SHORT_LINE = 0.7  # of the column's width; such a line ends a paragraph
 HEADING_SIZE = 1.15  # of the body's
 NOTE_SIZE = 0.88
@@ -86,7 +87,10 @@ class Blocks:
             )
             named = len(text) < 160 and re.search(r"[^\W\d]{2}", text) and not _ENDS.search(text.rstrip("?"))
             titles = (stands_out and named) or REFERENCES.fullmatch(text)
-            yield Block("heading" if titles else "prose", text, size)
+            if not titles and named and size >= self._body - 0.2 and _is_a_subheading(paragraph, text):
+                yield Block("heading", text, size - 1)  # below the bold ones of its size
+            else:
+                yield Block("heading" if titles else "prose", text, size)
 
     def _joined(self, lines: Sequence[str]) -> str:
         lines = [" ".join(line.split()) for line in lines if line.strip()]
@@ -111,6 +115,12 @@ class Blocks:
 
 def _is_bold(row: Row) -> bool:
     return all(run.bold for run in row)
+
+
+def _is_a_subheading(paragraph: list[Row], text: str) -> bool:
+    """A few words in italics on a line of their own, as over each segment's figures in a filing."""
+    runs = [run for row in paragraph for run in row]
+    return len(runs) == 1 and runs[0].italic and bool(_SUBHEADING.fullmatch(text))
 
 
 def _paragraphs(rows: list[Row]) -> Iterator[list[Row]]:

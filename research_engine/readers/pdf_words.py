@@ -36,6 +36,7 @@ class Run:
     y: float
     size: float
     bold: bool = False
+    italic: bool = False
 
 
 Piece = tuple[int, bool, Run]  # a word's quarter turns, whether white space stands before it, and the word
@@ -130,6 +131,7 @@ def _extend(run: Run, piece: Run, spaced: bool) -> bool:
     elif len(piece.text) > 1 and (piece.size > run.size or len(run.text) == 1):  # a drop cap sets no size
         run.y, run.size = piece.y, piece.size
     run.bold &= piece.bold
+    run.italic &= piece.italic
     run.text += " " * (spaced or gap > 0.3 * size) + piece.text
     run.right = piece.right
     return True
@@ -192,6 +194,11 @@ def _pieces(textpage: Any, strokes: Sequence[Stroke]) -> Iterator[Piece]:
         if b"Symbol" in font.value:
             word = re.sub("[\uf020-\uf0ff]+", lambda signs: from_symbol_font(signs[0]), word)
         bold = b"Bold" in font.value or b"BX" in font.value  # the latter in TeX's fonts
+        italic = b"Italic" in font.value or b"Oblique" in font.value
         if word:
             turn = ASKEW if abs(quarters - round(quarters)) > 0.12 else turn
-            yield turn, text[start - 1 : start].isspace(), Run(word, low, high, baseline, size or 1, bold)
+            yield (
+                turn,
+                text[start - 1 : start].isspace(),
+                Run(word, low, high, baseline, size or 1, bold, italic),
+            )
