@@ -134,6 +134,7 @@ SLIPS = [  # the source, an honest sentence, a wrong one, and what the reason mu
         "The tea causes mild nausea.",
         "may cause",
     ),
+    ("Tolls rose in fiscal 2031.", "Tolls rose in FY31.", "Tolls rose in FY30.", "2031"),
     ("It spans more than 90 km.", "It spans over 90 km.", "It spans nearly 90 km.", "more than 90 km"),
     ("Ferries usually leave at dawn.", "Ferries tend to leave at dawn.", "Ferries leave at dawn.", "usually"),
     ("The OAPEC embargo began.", "An embargo by OAPEC began.", "An embargo by OPEC began.", "“OPEC”"),

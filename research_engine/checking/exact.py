@@ -60,7 +60,7 @@ def figures_beyond(claim: str, texts: Sequence[str]) -> list[str]:
 
 def _prose(claim: str, evidence: Sequence[str]) -> str:
     """Capitals in a label, as in "Disk Space: it needs more", make no names."""
-    plain = in_figures_of(claim, evidence).replace("`", "")
+    plain = re.sub(r"`|\bFY(?=[ '’]?\d)", "", in_figures_of(claim, evidence))
     label = _LABEL.match(plain)
     return f"{label[0].lower()}{plain[label.end()].lower()}{plain[label.end() + 1 :]}" if label else plain
 

@@ -74,6 +74,7 @@ _BOUND_BEFORE = re.compile(
 )
 _BOUND_AFTER = re.compile(r" or (?:(less|fewer|under|younger)|(more|over|above|older|longer)|(so))\b")
 _DENIED = re.compile(r"(?:\bnot|n['’]t|\bcannot|\bnever) (?:\w+ ){0,2}$")
+_FISCAL_YEAR = re.compile(r"(?:(?<=FY)|(?<=FY[ '’]))\d\d(?![\d%]|[.,]\d)")
 _RANGE = re.compile(r" ?(?:to|[-–—]) ?")
 _MONTH_SPELLINGS = (
     "January Jan Januar|February Feb Februar|March Mar März|April Apr|May Mai|June Jun Juni|July Jul Juli|"
@@ -122,7 +123,7 @@ class Quantity:
 
     @property
     def is_year(self) -> bool:
-        return bool(re.fullmatch(r"1\d{3}|20\d\d", self.text))
+        return self.text.isdigit() and bool(re.fullmatch(r"1\d{3}|20\d\d", str(self.value)))
 
     def is_backed_by(self, other: "Quantity") -> bool:
         # 3.1 and 3.10 are one number but two versions, so without a unit the decimals must agree.
@@ -167,6 +168,8 @@ def quantities(text: str, *, decimal_comma: bool = False) -> list[Quantity]:
         unit = match["currency"] or _CASED_UNITS.get(spelled) or _UNITS.get(spelled.casefold())
         unit = unit and unit + _POWERS.get(match["power"], "")
         start, end = match.start() + match[0].startswith(" "), match.end()
+        if _FISCAL_YEAR.match(text, start):
+            value = Decimal(f"20{text[start : start + 2]}")
         idiom = word in _IDIOMS and not (scale or unit)
         quantity = Quantity(text[start:end], value, unit, idiom, power, None, text[start:end], start)
         if found and _RANGE.fullmatch(text, found[-1].end, start):
