@@ -37,7 +37,8 @@ class Audit extends EventTarget {
     } catch (error) {
       why = error.name === "AbortError" ? "The audit was stopped." : error.message;
     }
-    if (!this.outcome) this.error = `${why} Not checked: the last ${count(this.sentences - this.claims.length, "sentence")}.`;
+    if (!this.outcome)
+      this.error = `${why} Not checked: the last ${count(this.sentences - this.claims.length, "sentence")}.`;
     this.#changed();
   }
 
@@ -181,7 +182,9 @@ function progress({ outcome, error, claims, sentences, ahead }) {
   if (error) return h("p", { class: "problem" }, error);
   if (!outcome) {
     const waits = ahead > 0 && !claims.length;
-    const step = waits ? "Waiting for the runs ahead of it" : `Checking sentence ${Math.min(claims.length + 1, sentences)} of ${sentences}`;
+    const step = waits
+      ? "Waiting for the runs ahead of it"
+      : `Checking sentence ${Math.min(claims.length + 1, sentences)} of ${sentences}`;
     return h("p", { class: "now row" }, h("span", { class: "spinner" }), step);
   }
   return [
