@@ -12,7 +12,6 @@ from research_engine.sources.guard import read_guarded
 MOST_CHARS = 1_000_000  # without its pictures
 MOST_CITED = 3000  # sentences
 MOST_SOURCES = 500
-PASTED = "The report"
 
 
 def report_in(path: Path, settings: Settings) -> list[CitedSentence]:
@@ -31,7 +30,7 @@ def pasted_report(text: str, settings: Settings) -> list[CitedSentence]:
         ).text
     except UnreadableError as error:
         raise UnreadableError(f"Cannot read the report: {error}.") from None
-    return _within_limits(text, PASTED)
+    return _within_limits(text, "The report")
 
 
 def _within_limits(text: str, name: str) -> list[CitedSentence]:

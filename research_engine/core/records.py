@@ -252,6 +252,12 @@ class Finding:
         return self.verdict == "quoted" and self.evidence[0].kind == "code"
 
 
+def around(text: str, start: int, end: int, reach: int) -> tuple[str, str]:
+    """Up to `reach` characters before a stretch, and after it."""
+    before = "…" * (start > reach) + text[max(0, start - reach) : start]
+    return before, text[end : end + reach] + "…" * (end + reach < len(text))
+
+
 @dataclass(frozen=True)
 class Quote:
     """A source's words with what stands around them, for an audit, which saves no source."""
@@ -274,8 +280,7 @@ class Quote:
             document.page_at(start),
             document.title,
             text[slice(*lead_in)],
-            "…" * (start > _AROUND) + text[max(0, start - _AROUND) : start],
-            text[end : end + _AROUND] + "…" * (end + _AROUND < len(text)),
+            *around(text, start, end, _AROUND),
         )
 
 

@@ -5,7 +5,7 @@ import urllib.parse
 from dataclasses import dataclass
 
 from research_engine.core.addresses import is_url
-from research_engine.core.records import Source
+from research_engine.core.records import Source, around
 from research_engine.rendering.printed import Box
 
 
@@ -30,8 +30,7 @@ class Excerpt:
 
 def excerpt(source: Source, text: str, start: int, end: int, page: int | None, reach: int) -> Excerpt:
     """With up to `reach` characters on each side."""
-    before = "…" * (start > reach) + text[max(0, start - reach) : start]
-    after = text[end : end + reach] + "…" * (end + reach < len(text))
+    before, after = around(text, start, end, reach)
     return Excerpt(before, text[start:end], after, link_to(source.location, text[start:end], page))
 
 
