@@ -99,7 +99,7 @@ def check_disk() -> None:
 
 def check_openmp() -> None:
     """The embedded server needs it, and a minimal Linux lacks it."""
-    own = setting("LLAMA_SERVER") or shutil.which("llama-server") or "none"
+    own = setting("LLAMA_SERVER") or "none"
     if sys.platform == "linux" and not setting("LLM_BASE_URL") and own.lower() == "none":
         try:
             ctypes.CDLL("libgomp.so.1")

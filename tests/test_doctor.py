@@ -1,6 +1,9 @@
 import os
+import shutil
 
-from research_engine.inference import llama
+import pytest
+
+from research_engine.inference import programs
 
 
 def program(folder, name, output):
@@ -25,7 +28,31 @@ def test_an_idle_gpu_is_named(research, tmp_path, monkeypatch):
     program(tmp_path, "nvidia-smi", "RTX 9000")
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("LLAMA_SERVER", program(tmp_path, "llama-server", "Available devices:\\n  (none)\\n"))
-    monkeypatch.setattr(llama, "gpus_seen_by_embedded", list)
+    monkeypatch.setattr(programs, "gpus_seen_by_embedded", list)
     assert "RTX 9000 is idle" in research("doctor").out
     program(tmp_path, "llama-server", "Available devices:\\n  CUDA0: RTX 9000 (8 MiB)\\n")
     assert "using CUDA0: RTX 9000" in research("doctor").out
+
+
+@pytest.mark.parametrize(
+    ("memory", "refused", "told"),
+    [
+        (16, [], ("`large` (9B)", "Over the 2B in use", "3.6 times as long", "MODEL=large", "5.7 GB")),
+        (16, ["large"], ("`granite-8b` (8B)", "3.1 times as long")),
+        (5, [], ("none: `medium`",)),
+        (2, [], ("No model of the catalogue fits",)),
+    ],
+)
+def test_the_largest_model_that_fits_is_named_with_its_gain(
+    research, tmp_path, monkeypatch, memory, refused, told
+):
+    (folder := tmp_path / "models/v1").mkdir(parents=True)
+    for name in refused:
+        (folder / f"{name}.gguf.refused").touch()
+    monkeypatch.setenv("MODEL", "medium")
+    for module in ("inference.store", "cli.doctor"):
+        monkeypatch.setattr(f"research_engine.{module}.memory_gigabytes", lambda: memory)
+    disk = shutil.disk_usage(tmp_path)._replace(free=1e11)
+    monkeypatch.setattr("shutil.disk_usage", lambda _: disk)
+    (line,) = (line for line in research("doctor").out.splitlines() if " upgrade " in line)
+    assert all(part in line for part in told), line

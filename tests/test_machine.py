@@ -1,12 +1,8 @@
-"""Container limits, and the choice of the fastest server."""
-
-import sys
+"""Container limits, and building a server for this machine."""
 
 import pytest
 
-from research_engine.core.settings import Settings
 from research_engine.inference import machine
-from research_engine.inference.fastest import fastest_server
 
 
 @pytest.mark.parametrize(
@@ -31,37 +27,6 @@ def test_the_tightest_limit_of_any_control_group_counts(tmp_path, monkeypatch, f
     memory = machine.psutil.virtual_memory()._replace(total=64e9)
     monkeypatch.setattr("psutil.virtual_memory", lambda: memory)
     assert (machine.cpu_threads(), machine.memory_gigabytes()) == (threads, gigabytes)
-
-
-PRETENDER = """#!{python}
-import http.server, json, sys
-if "--port" not in sys.argv or {milliseconds} is None:
-    sys.exit(1)
-class Handler(http.server.BaseHTTPRequestHandler):
-    def do_POST(self):
-        self.rfile.read(int(self.headers["Content-Length"]))
-        self.send_response(200)
-        self.end_headers()
-        self.wfile.write(json.dumps(dict(timings=dict(prompt_ms={milliseconds}, predicted_ms=0))).encode())
-http.server.HTTPServer(("127.0.0.1", int(sys.argv[sys.argv.index("--port") + 1])), Handler).serve_forever()
-"""
-
-
-@pytest.mark.real
-@pytest.mark.parametrize(("milliseconds", "wins"), [(1, True), (10**7, False), (None, False)])
-@pytest.mark.slow
-def test_a_server_of_the_user_is_timed_once_and_used_only_if_it_is_faster(
-    store, tmp_path, milliseconds, wins
-):
-    (binary := tmp_path / "llama-server").write_text(
-        PRETENDER.format(python=sys.executable, milliseconds=milliseconds)
-    )
-    binary.chmod(0o755)
-    settings, first, second = Settings.load(llama_server=str(binary)), [], []
-    chosen = [fastest_server(settings, store.path("tiny"), said.append) for said in (first, second)]
-    assert chosen == [str(binary) if wins else None] * 2
-    assert first[1].startswith("The built-in server") and first[1].endswith(" s") and not second
-    assert first[2].endswith("failed") == (milliseconds is None)
 
 
 def test_building_without_a_compiler_names_the_cure(research, tmp_path, monkeypatch):

@@ -1,14 +1,17 @@
 """What model servers really do, played by a scripted one."""
 
 import base64
+import sys
 import threading
 import time
 from pathlib import Path
 
 import pytest
+from conftest import finish, spawn
 from samples import ANSWER
 from servers import fails, says
 
+from research_engine.inference.shared_server import announced
 from research_engine.inference.speed import evidence_budget
 
 
@@ -165,10 +168,53 @@ def test_a_configured_server_that_is_down_has_no_fallback(ask, model, notes, tmp
     assert not (tmp_path / "models").exists()
 
 
-def test_a_server_on_the_usual_port_is_used(ask, model, notes, monkeypatch):
+@pytest.fixture
+def on_the_port(model, monkeypatch):
     monkeypatch.delenv("LLM_BASE_URL")
     monkeypatch.setenv("PORT", str(model.server_port))
+    monkeypatch.setenv("LLM_API_KEY", "sk-hush")
+    return model
+
+
+def test_a_program_on_the_usual_port_is_sent_nothing(ask, research, on_the_port, notes, start_site):
+    outcome = ask("--file", notes)
+    assert outcome.status == 4 and f"LLM_BASE_URL={on_the_port.url}/v1" in outcome.err
+    assert [research(*command).status for command in (["doctor"], ["models", "pull"])] == [4, 4]
+    assert not start_site().get("/api/health").json()["services"]["model"]["ok"]
+    assert on_the_port.requests == []
+
+
+def test_a_server_on_the_usual_port_is_used_if_we_serve_the_wanted_model_there(
+    ask, model, notes, tmp_path, monkeypatch
+):
+    monkeypatch.delenv("LLM_BASE_URL")
+    monkeypatch.setenv("PORT", str(model.server_port))
+    (served := tmp_path / "served.gguf").write_bytes(b"GGUF")
+    with announced(tmp_path / "models", model.server_port, served):
+        for name in ("default", "served.gguf"):
+            monkeypatch.setenv("MODEL", name)
+            outcome = ask("--file", notes)
+            assert outcome.published == [ANSWER] and f"Using scripted at {model.url}/v1" in outcome.err
+        model.requests.clear()
+        monkeypatch.setenv("MODEL", "small")
+        assert (ask("--file", notes).status, model.requests) == (4, [])
+
+
+def test_the_record_of_a_server_that_was_killed_vouches_for_no_successor(ask, on_the_port, notes, tmp_path):
+    code = "import os, pathlib, sys; from research_engine.inference.shared_server import announced\n"
+    code += "with announced(pathlib.Path('models'), int(os.environ['PORT']), pathlib.Path('a')): os._exit(0)"
+    assert finish(spawn("-c", code, command=[sys.executable])).status == 0
+    assert list(tmp_path.glob("models/servers/port-*"))
+    assert (ask("--file", notes).status, on_the_port.requests) == (4, [])
+
+
+def test_no_server_s_own_sampling_applies_and_a_value_that_it_refuses_is_dropped(ask, model, notes):
+    model.props = None
+    model.script = [fails(400, "Unrecognized request argument: top_k"), ANSWER]
     assert ask("--file", notes).published == [ANSWER]
+    first, second = model.calls
+    assert (first["presence_penalty"], first["frequency_penalty"], first["repeat_penalty"]) == (0, 0, 1)
+    assert first.keys() - second.keys() == {"top_k"}
 
 
 def test_services_are_reached_directly_and_pages_through_the_proxy(ask, model, web, serve, monkeypatch):

@@ -181,7 +181,7 @@ def test_the_model_stays_loaded_for_the_next_command_until_it_is_stopped(researc
 
 
 @pytest.mark.slow
-async def test_a_fixed_opening_is_read_once_for_all_servers_and_nothing_else_is_kept(store, tmp_path):
+async def test_a_fixed_prefix_is_read_once_for_all_servers_and_nothing_else_is_kept(store, tmp_path):
     settings = Settings.load(models_dir=tmp_path / "models", model=str(store.path("tiny")))
     replies = []
     for message in ("Who built the Zorvath lock?", "Why is the sky blue?"):
@@ -190,7 +190,7 @@ async def test_a_fixed_opening_is_read_once_for_all_servers_and_nothing_else_is_
             replies.append(await model.complete(Call(PROMPTS.messages("plan", message=message), 1)))
             await model.close()
         stop_idle(settings.models_dir)
-        (kept,) = endpoint.openings.iterdir()
+        (kept,) = endpoint.prompt_cache.iterdir()
     first, second = replies
     assert first.cached_tokens == 0 and second.cached_tokens > 0.9 * second.prompt_tokens
     tokens_kept = int.from_bytes(kept.read_bytes()[8:12], "little")

@@ -11,13 +11,15 @@ from research_engine.cli import printable, say
 from research_engine.cli.terminal import run_async
 from research_engine.core.errors import ResearchError, ServiceError, StorageError
 from research_engine.core.settings import Settings
-from research_engine.inference import llama
+from research_engine.inference import programs
+from research_engine.inference.catalogue import CHAT_MODELS
 from research_engine.inference.chat import Call, ChatModel
 from research_engine.inference.embedders import load_embedder
 from research_engine.inference.encoders import CrossRanker, EntailmentModel
 from research_engine.inference.endpoint import open_endpoint, running_server
-from research_engine.inference.fastest import servers_at_hand
+from research_engine.inference.machine import memory_gigabytes
 from research_engine.inference.neighbours import neighbour_advice
+from research_engine.inference.shared_server import served_on
 from research_engine.inference.speed import Profile, evidence_budget
 from research_engine.inference.store import ModelStore
 from research_engine.readers import ocr
@@ -34,7 +36,7 @@ def run(args: argparse.Namespace) -> int:
 
 async def _examine(settings: Settings) -> int:
     status = 0
-    for check in (_storage, _search, _model, _ranker, _checker, _embedder, _ocr, _browser, _gpu):
+    for check in (_storage, _search, _model, _upgrade, _ranker, _checker, _embedder, _ocr, _browser, _gpu):
         try:
             mark, finding = "ok", await check(settings)
         except ResearchError as error:
@@ -62,7 +64,7 @@ async def _search(settings: Settings) -> str:
 
 
 async def _model(settings: Settings) -> str:
-    if not await running_server(settings):
+    if not running_server(settings):
         if advice := neighbour_advice():
             say(advice)
         ModelStore.on_disk(settings.models_dir).chat_model(settings.model)
@@ -81,6 +83,42 @@ async def _model(settings: Settings) -> str:
         f"{endpoint.model} at {endpoint.url} reads {speed:.0f} tokens a second; context {endpoint.context}; "
         f"{budget} tokens of evidence for a report"
     )
+
+
+async def _upgrade(settings: Settings) -> str:
+    """By memory and disk alone: a model that is not here cannot be timed."""
+    store, memory = ModelStore.on_disk(settings.models_dir), f"{memory_gigabytes():.0f} GB of memory"
+    if (name := store.largest_that_fits()) is None:
+        raise ServiceError(f"No model of the catalogue fits the disk and {memory}. Set LLM_BASE_URL.")
+    best = CHAT_MODELS[name]
+    fits = f"`{name}` ({best.billions:g}B) is the largest of the catalogue for {memory}"
+    download = "" if store.path(name).exists() else f", which downloads {best.gigabytes:g} GB or more"
+    if not (used := CHAT_MODELS.get(_model_in_use(settings, store))):
+        unset = "unset LLM_BASE_URL and " * bool(settings.llm_base_url)
+        return f"{fits}. To use it, {unset}set MODEL={name}{download}"
+    if used.billions >= best.billions:
+        return f"none: {fits}"
+    gain = (
+        "fewer answers that only quote the sources, since more of its draft passes the check"
+        if used.billions <= CHAT_MODELS["medium"].billions
+        else "probably better answers, though the two were not compared"
+    )
+    return (
+        f"{fits}. Over the {used.billions:g}B in use it gains {gain}; it takes about "
+        f"{best.gigabytes / used.gigabytes:.1f} times as long. Set MODEL={name}{download}"
+    )
+
+
+def _model_in_use(settings: Settings, store: ModelStore) -> str:
+    """Its name in the catalogue, if it has one."""
+    if settings.llm_base_url:
+        return ""
+    try:
+        served = served_on(settings.models_dir, settings.port) if running_server(settings) else None
+        file = served or store.chat_model(settings.model)
+    except ResearchError:  # the check of the model has said why
+        return store.fitting(settings.model).lower()
+    return next((name for name in CHAT_MODELS if store.path(name) == file), "")
 
 
 async def _ranker(settings: Settings) -> str:
@@ -121,14 +159,14 @@ async def _browser(settings: Settings) -> str:
 
 
 async def _gpu(settings: Settings) -> str:
-    binaries = servers_at_hand(settings)
+    program = programs.server_program(settings)
     if settings.llm_base_url:
         return "up to the server at LLM_BASE_URL"
-    if used := next(filter(None, map(llama.gpus_seen_by, binaries)), []) or llama.gpus_seen_by_embedded():
-        return f"using {', '.join(used)}"
+    if used := programs.gpus_seen_by(program) if program else programs.gpus_seen_by_embedded():
+        return f"using {', '.join(gpu.name for gpu in used)}"
     if idle := _installed_gpu():
         raise ServiceError(
-            f"{idle} is idle: {next(iter(binaries), 'the built-in server')} runs on the CPU only. "
+            f"{idle} is idle: {program or 'the built-in server'} runs on the CPU only. "
             "Install a CUDA, ROCm or Vulkan build of llama.cpp and set LLAMA_SERVER to its llama-server, "
             "or set LLM_BASE_URL."
         )

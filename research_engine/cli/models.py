@@ -9,17 +9,15 @@ import time
 from pathlib import Path
 
 from research_engine.cli import say
-from research_engine.cli.terminal import run_async
-from research_engine.core.connections import tls_context
 from research_engine.core.errors import ModelRefusedError, ServiceError, UsageError
 from research_engine.core.settings import Settings
 from research_engine.inference.catalogue import CHAT_MODELS, ENCODER_GIGABYTES, ENCODERS
 from research_engine.inference.embedders import SERVER_TOKENS
-from research_engine.inference.fastest import fastest_server
 from research_engine.inference.llama import Llama
 from research_engine.inference.native_build import build
-from research_engine.inference.neighbours import neighbour_advice
-from research_engine.inference.shared_server import stop_idle
+from research_engine.inference.neighbours import neighbour_advice, stranger_advice
+from research_engine.inference.programs import server_program
+from research_engine.inference.shared_server import announced, stop_idle
 from research_engine.inference.store import ModelStore
 
 
@@ -32,7 +30,7 @@ def run(args: argparse.Namespace) -> int:
         _serve(store.chat_model(args.names[0] if args.names else settings.model), settings, args.embeddings)
     elif args.action == "build":
         print(build(settings.models_dir, say))
-        say("The next run times it against the built-in server, and keeps the faster.")
+        say("It serves the model from now on, unless LLAMA_SERVER is set or a llama-server sees a GPU.")
     elif args.action == "stop":
         say("Unloaded the model." if stop_idle(settings.models_dir) else "No idle model is loaded.")
     elif args.action == "convert":
@@ -60,7 +58,7 @@ def _unconverted(store: ModelStore, settings: Settings) -> list[str]:
 def _pull_configured(store: ModelStore, settings: Settings) -> None:
     from research_engine.inference.endpoint import running_server
 
-    chat = [] if run_async(running_server(settings)) else [store.fitting(settings.model)]
+    chat = [] if running_server(settings) else [store.fitting(settings.model)]
     sizes = {name: spec.gigabytes for name, spec in CHAT_MODELS.items()} | ENCODER_GIGABYTES
     missing = [
         name
@@ -71,7 +69,7 @@ def _pull_configured(store: ModelStore, settings: Settings) -> None:
         listed = ", ".join(f"{name} {sizes[name]:g}" for name in missing)
         total = sum(sizes[name] for name in missing)
         say(f"To download into {settings.models_dir}: {total:.1f} GB ({listed})")
-    if set(chat) & set(missing) and (advice := neighbour_advice()):
+    if set(chat) & set(missing) and (advice := neighbour_advice() or stranger_advice(settings)):
         say(advice)
     if chat:
         print(store.chat_model(settings.model))
@@ -95,14 +93,6 @@ def _list(store: ModelStore, settings: Settings, unconverted: bool) -> None:
     print(f"\nKept in {settings.models_dir}")
 
 
-def _is_ready(port: int) -> bool:
-    import httpx
-
-    with contextlib.suppress(httpx.HTTPError), httpx.Client(trust_env=False, verify=tls_context()) as http:
-        return http.get(f"http://127.0.0.1:{port}/health").is_success
-    return False
-
-
 def _serve(model: Path, settings: Settings, embeddings: bool) -> None:
     try:
         socket.create_server(("127.0.0.1", settings.port)).close()
@@ -111,23 +101,22 @@ def _serve(model: Path, settings: Settings, embeddings: bool) -> None:
             f"Cannot serve on port {settings.port} ({error}). Choose another with --port."
         ) from None
     stop_idle(settings.models_dir)
-    binary, key = fastest_server(settings, model, say), None if embeddings else settings.llm_api_key
+    binary, key = server_program(settings), None if embeddings else settings.llm_api_key
     # With room for a chunk whose tokens were underestimated.
     embeds = max(min(settings.max_chunk_tokens * 3 // 2, SERVER_TOKENS), 512) if embeddings else 0
     llama = Llama(model, settings.port, settings.llm_context, binary, key, embeds)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with contextlib.ExitStack() as stack:
         stack.callback(llama.stop)
+        if not embeddings:  # now, so that a command waits for it and loads no second copy
+            stack.enter_context(announced(settings.models_dir, settings.port, model.absolute()))
         try:
-            llama.start()
+            llama.start(say)
         except RuntimeError as error:
             raise ServiceError(f"llama.cpp could not load {model} ({error}). Pull the model again.") from None
         signal.signal(signal.SIGINT, signal.default_int_handler)  # llama.cpp installs handlers of its own
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        while not (llama.crashed or _is_ready(settings.port)):
-            time.sleep(0.2)
-        if not llama.crashed:
-            say(f"Serving {model.stem} at http://127.0.0.1:{settings.port}/v1 (process {os.getpid()})")
+        say(f"Serving {model.stem} at http://127.0.0.1:{settings.port}/v1 (process {os.getpid()})")
         while not llama.crashed:
             time.sleep(0.2)
     raise ServiceError("llama-server stopped. Its output above says why.")

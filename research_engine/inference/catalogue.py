@@ -8,6 +8,7 @@ class ChatSpec:
     repo: str | None  # holds a ready GGUF file
     file: str | None
     gigabytes: float  # of the GGUF file
+    billions: float  # of parameters
     weights: str | None = None  # holds safetensors to convert if that file is refused
     fallback: str | None = None
     also: tuple[str, ...] = ()  # files beside the weights that the conversion needs
@@ -21,12 +22,13 @@ class ChatSpec:
 
 
 CHAT_MODELS = {
-    "default": ChatSpec("unsloth/Qwen3.5-4B-GGUF", "Qwen3.5-4B-Q4_K_M.gguf", 2.8, fallback="granite-8b"),
-    "large": ChatSpec("unsloth/Qwen3.5-9B-GGUF", "Qwen3.5-9B-Q4_K_M.gguf", 5.7),
+    "default": ChatSpec("unsloth/Qwen3.5-4B-GGUF", "Qwen3.5-4B-Q4_K_M.gguf", 2.8, 4, fallback="granite-8b"),
+    "large": ChatSpec("unsloth/Qwen3.5-9B-GGUF", "Qwen3.5-9B-Q4_K_M.gguf", 5.7, 9),
     "granite-8b": ChatSpec(
         "ibm-granite/granite-3.3-8b-instruct-GGUF",
         "granite-3.3-8b-instruct-Q4_K_M.gguf",
         4.9,
+        8,
         weights="ibm-granite/granite-3.3-8b-instruct",
         fallback="medium",
         also=("model.safetensors.index.json",),
@@ -37,6 +39,7 @@ CHAT_MODELS = {
         "ibm-granite/granite-3.3-2b-instruct-GGUF",
         "granite-3.3-2b-instruct-Q4_K_M.gguf",
         1.6,
+        2,
         weights="ibm-granite/granite-3.3-2b-instruct",
         fallback="small",
         also=("model.safetensors.index.json",),
@@ -46,11 +49,12 @@ CHAT_MODELS = {
         "HuggingFaceTB/SmolLM2-1.7B-Instruct-GGUF",
         "smollm2-1.7b-instruct-q4_k_m.gguf",
         1.1,
+        1.7,
         weights="HuggingFaceTB/SmolLM2-1.7B-Instruct",
         converting_gigabytes=5,
     ),
     "tiny": ChatSpec(
-        None, None, 0.4, weights="HuggingFaceTB/SmolLM2-360M-Instruct", converting_gigabytes=1.5
+        None, None, 0.4, 0.36, weights="HuggingFaceTB/SmolLM2-360M-Instruct", converting_gigabytes=1.5
     ),
 }
 

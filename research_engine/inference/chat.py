@@ -18,7 +18,7 @@ from research_engine.core.records import Usage
 from research_engine.core.settings import Settings
 from research_engine.inference.chat_text import as_meant, cut_loop, defuse, estimate_tokens
 from research_engine.inference.endpoint import KEY_CURE, LOAD_SECONDS, START_CURE, Endpoint
-from research_engine.inference.openings import Message, Openings
+from research_engine.inference.prompt_cache import Message, PromptCache
 
 Progress = Callable[[str], None]
 
@@ -27,6 +27,18 @@ CONTEXT_CURE = (
     "OLLAMA_CONTEXT_LENGTH for Ollama), or lower RESEARCH_EVIDENCE_TOKENS."
 )
 THINKING_TOKENS = 4096  # room for a model whose thinking cannot be switched off
+# llama.cpp's defaults, with which we measured. Other servers and model files bring their own, and a penalty
+# on repetition keeps a model from copying a source's names and figures.
+SAMPLING = {
+    "presence_penalty": 0,
+    "frequency_penalty": 0,
+    "repeat_penalty": 1,
+    "repetition_penalty": 1,  # the same, to vLLM
+    "top_k": 40,
+    "top_p": 0.95,
+    "min_p": 0.05,
+}
+_EXTENSIONS = (*SAMPLING, "chat_template_kwargs", "reasoning_effort", "return_progress")
 _OVERFLOW = re.compile(r"exceed_context|context (size|length|window)|maximum context|too long", re.I)
 
 
@@ -74,8 +86,8 @@ class ChatModel:
         self._settings = settings
         self._slots = asyncio.Semaphore(endpoint.slots)
         self._refused: set[str] = set()  # of our extensions, those that this server does not take
-        self._openings = endpoint.openings and Openings(
-            endpoint.openings, endpoint.url, endpoint.headers, settings.llm_idle_timeout
+        self._cache = endpoint.prompt_cache and PromptCache(
+            endpoint.prompt_cache, endpoint.url, endpoint.headers, settings.llm_idle_timeout
         )
         # Left to itself the client would call the cloud, use proxies, retry, and send OPENAI_* values.
         self._client = openai.AsyncOpenAI(
@@ -99,7 +111,7 @@ class ChatModel:
         """A reply that is not empty and holds no reasoning."""
         async with self._slots:
             started = time.monotonic()
-            read_ahead = await self._openings.recall(call.messages, progress) if self._openings else 0
+            read_ahead = await self._cache.recall(call.messages, progress) if self._cache else 0
             waited = time.monotonic() - started
             first = await self._when_loaded(call, progress, insist=False)
             first.seconds += waited
@@ -157,7 +169,7 @@ class ChatModel:
         if call.tools:
             request["tools"] = call.tools
             request["tool_choice"] = "required" if call.must_call else "auto"
-        extensions: dict[str, object] = {"chat_template_kwargs": {"enable_thinking": False}}
+        extensions: dict[str, object] = {**SAMPLING, "chat_template_kwargs": {"enable_thinking": False}}
         if self.endpoint.llama_cpp:
             extensions["return_progress"] = True
         if insist or not self.endpoint.llama_cpp:  # Ollama knows no other way to stop a model's thinking
@@ -247,7 +259,7 @@ class ChatModel:
 
 def _extensions_in(error: Exception) -> set[str]:
     said = f"{error} {getattr(error, 'body', '')}"
-    return {name for name in ("chat_template_kwargs", "reasoning_effort", "return_progress") if name in said}
+    return {name for name in _EXTENSIONS if name in said}
 
 
 def _note_costs(reply: Reply, chunk: dict[str, Any]) -> None:

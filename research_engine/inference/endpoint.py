@@ -1,10 +1,10 @@
 """Find or start a model server, wait until it is ready, and learn what it can do."""
 
 import asyncio
+import contextlib
 import re
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,8 +15,9 @@ from research_engine.core.connections import split_credentials, tls_context
 from research_engine.core.errors import OutageError, ServiceError
 from research_engine.core.settings import Settings
 from research_engine.core.threads import in_thread
-from research_engine.inference.fastest import fastest_server
-from research_engine.inference.shared_server import Lease
+from research_engine.inference.neighbours import stranger_advice
+from research_engine.inference.programs import server_program
+from research_engine.inference.shared_server import Lease, served_on
 from research_engine.inference.store import ModelStore
 
 ASSUMED_CONTEXT = 4096  # of a server that does not say
@@ -36,40 +37,46 @@ class Endpoint:
     llama_cpp: bool
     native_tools: bool
     ours: bool = False
-    openings: Path | None = None  # where it keeps what it has read of our fixed prompts
+    prompt_cache: Path | None = None  # where it keeps what it has read of our fixed prompts
 
 
-@asynccontextmanager
+@contextlib.asynccontextmanager
 async def open_endpoint(settings: Settings, say: Callable[[str], None]) -> AsyncIterator[Endpoint]:
-    """`LLM_BASE_URL`; else a model server on `PORT`; else the shared one that we start."""
-    if url := await running_server(settings):
-        yield await describe(url, settings.llm_api_key, settings, say)
+    """`LLM_BASE_URL`; else that of `research models serve`; else the shared one that we start."""
+    if url := running_server(settings):
+        endpoint = await describe(url, settings.llm_api_key, settings, say)
+        say(f"Using {endpoint.model} at {endpoint.url}")
+        yield endpoint
         return
+    if advice := stranger_advice(settings):
+        say(advice)
     model = await in_thread(ModelStore(settings.models_dir, say).chat_model, settings.model)
-    binary = await in_thread(fastest_server, settings, model, say)
+    binary = await in_thread(server_program, settings)
     lease = await in_thread(
         Lease, settings.models_dir, model, settings.llm_context, binary, settings.keep_model_seconds
     )
     try:
-        yield await describe(
-            f"http://127.0.0.1:{lease.address.port}/v1", lease.address.key, settings, say, lease
-        )
+        url = f"http://127.0.0.1:{lease.address.port}/v1"
+        endpoint = await describe(url, lease.address.key, settings, say, lease)
+        say(lease.note or f"Using {model.stem} on {binary or 'the built-in server'}")
+        yield endpoint
     finally:
         lease.release()
 
 
-async def running_server(settings: Settings) -> str | None:
-    """The URL of the configured server, or of a model server that answers on `PORT`."""
+def running_server(settings: Settings) -> str | None:
+    """The URL of a server that the user named, or of ours on `PORT` unless `MODEL` asks for another model."""
     if settings.llm_base_url:
         return settings.llm_base_url
-    url = f"http://127.0.0.1:{settings.port}/v1"
-    async with httpx.AsyncClient(trust_env=False, timeout=2, verify=tls_context()) as http:
+    if not (served := served_on(settings.models_dir, settings.port)):
+        return None
+    if settings.model.lower() != "default":
         try:
-            response = await http.get(f"{url}/models")
-        except httpx.HTTPError:
+            if ModelStore.on_disk(settings.models_dir).chat_model(settings.model).absolute() != served:
+                return None
+        except ServiceError:  # it is not on disk
             return None
-    body = _json(response)
-    return url if "data" in body or ("error" in body and response.status_code in (401, 503)) else None
+    return f"http://127.0.0.1:{settings.port}/v1"
 
 
 async def describe(
@@ -109,7 +116,7 @@ async def describe(
             for able in ("supports_tools", "supports_tool_calls")
         ),
         ours=lease is not None,
-        openings=lease.openings if lease and props.get("total_slots") == 1 else None,
+        prompt_cache=lease.prompt_cache if lease and props.get("total_slots") == 1 else None,
     )
 
 
@@ -126,7 +133,8 @@ async def _when_ready(
                 raise OutageError(f"No model server answers at {url} ({why}). {START_CURE}") from None
             if not lease.alive:
                 raise ServiceError(
-                    f"The model server stopped while loading; its log is {lease.log}. "
+                    f"The model server stopped while loading ({_last_line(lease.log)}); "
+                    f"its log is {lease.log}. "
                     "The model file may be damaged, or too large for this machine: try MODEL=small."
                 ) from None
         else:
@@ -141,6 +149,14 @@ async def _when_ready(
             next_word += 10
         await asyncio.sleep(0.2)
     raise ServiceError(f"The model server at {url} is still loading after {LOAD_SECONDS} s. Read its log.")
+
+
+def _last_line(log: Path) -> str:
+    with contextlib.suppress(OSError):
+        return (
+            log.read_text(encoding="utf-8", errors="replace").strip().rpartition("\n")[2][:200] or "silently"
+        )
+    return "silently"
 
 
 def _json(response: httpx.Response) -> dict[str, Any]:

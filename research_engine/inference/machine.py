@@ -18,6 +18,12 @@ def cpu_threads() -> int:
     return min(allowed, psutil.cpu_count(logical=False) or allowed, *granted)
 
 
+def thread_limit() -> int | None:
+    """None where all cores are ours. llama.cpp's own choice skips efficiency cores, but sees no limit."""
+    threads = cpu_threads()
+    return threads if threads < (psutil.cpu_count(logical=False) or os.cpu_count() or 1) else None
+
+
 def memory_gigabytes() -> float:
     limits = [*_limits("memory.max"), *_limits("memory/memory.limit_in_bytes")]
     return min([psutil.virtual_memory().total, *(limit for (limit,) in limits)]) / 1e9

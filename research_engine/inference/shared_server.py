@@ -17,13 +17,14 @@ import sys
 import threading
 import time
 import traceback
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import psutil
 from filelock import FileLock
 
-from research_engine.inference import openings
+from research_engine.inference import prompt_cache
 from research_engine.inference.llama import Llama
 from research_engine.inference.store import storing
 from research_engine.runs.files import write_text
@@ -49,11 +50,12 @@ class Lease:
         kind = f"{model}|{model.stat().st_mtime_ns}|{context}|{binary}"
         folder = models_dir.absolute() / "servers" / hashlib.sha256(kind.encode()).hexdigest()[:12]
         stop_idle(models_dir, but=folder.name)  # two models may not fit the memory
-        self.log, self.openings = folder / "server.log", folder / openings.FOLDER
+        self.log, self.prompt_cache = folder / "server.log", folder / prompt_cache.FOLDER
+        self._note = folder / "note"
         self._file = folder / f"{_identity(os.getpid())}_{secrets.token_hex(4)}.lease"
         with storing("the server's files", models_dir):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self.openings.mkdir(exist_ok=True)
+            self.prompt_cache.mkdir(exist_ok=True)
             with FileLock(folder / "lock"):
                 self._file.touch()
                 write_text(folder / "keep", str(keep_seconds))
@@ -63,10 +65,18 @@ class Lease:
     def alive(self) -> bool:
         return _is_alive(self.address.process)
 
+    @property
+    def note(self) -> str:
+        """Why it is not the server that was chosen, once it has loaded."""
+        with contextlib.suppress(OSError):
+            return self._note.read_text(encoding="utf-8", errors="replace")
+        return ""
+
     def release(self) -> None:
         self._file.unlink(missing_ok=True)
 
     def _spawn(self, folder: Path, model: Path, context: int | None, binary: str | None) -> Address:
+        self._note.unlink(missing_ok=True)
         with socket.socket() as probe:
             probe.bind(("127.0.0.1", 0))
             port = probe.getsockname()[1]
@@ -84,6 +94,30 @@ class Lease:
         write_text(folder / "address.json", json.dumps(asdict(address)))
         threading.Thread(target=child.wait, daemon=True).start()
         return address
+
+
+@contextlib.contextmanager
+def announced(models_dir: Path, port: int, model: Path) -> Iterator[None]:
+    """Let other commands know that it is this process which serves a chat model on the port."""
+    record = _announcement(models_dir, port)
+    with storing("the server's files", models_dir):
+        write_text(record, json.dumps({"format": 1, "process": _identity(os.getpid()), "model": str(model)}))
+    try:
+        yield
+    finally:
+        record.unlink(missing_ok=True)
+
+
+def served_on(models_dir: Path, port: int) -> Path | None:
+    """The model, if a process that announced it lives. Whatever else listens there is not ours."""
+    with contextlib.suppress(OSError, ValueError, TypeError, KeyError):
+        record = json.loads(_announcement(models_dir, port).read_bytes())
+        return Path(record["model"]) if _is_alive(record["process"]) else None
+    return None
+
+
+def _announcement(models_dir: Path, port: int) -> Path:
+    return models_dir / "servers" / f"port-{port}.json"
 
 
 def stop_idle(models_dir: Path, but: str = "") -> int:
@@ -140,13 +174,15 @@ def _keep_seconds(folder: Path) -> float:
 def _serve(folder: Path, model: Path, context: int | None, binary: str | None) -> None:
     with FileLock(folder / "lock"):  # held by the client until it has written the address
         address = Address(**json.loads((folder / "address.json").read_bytes()))
-    llama = Llama(model, address.port, context, binary, address.key, openings=folder / openings.FOLDER)
+    llama = Llama(
+        model, address.port, context, binary, address.key, prompt_cache=folder / prompt_cache.FOLDER
+    )
     ending = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: ending.set())
 
     def start() -> None:
         try:
-            llama.start()
+            llama.start(lambda note: write_text(folder / "note", note))
         except Exception:  # noqa: BLE001 - clients show the end of the log
             traceback.print_exc()
             ending.set()

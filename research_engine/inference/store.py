@@ -73,10 +73,20 @@ class ModelStore:
         here = [name for name in chain if self.path(name).exists()]
         return next(iter([*here, *filter(self._has_room, chain), *chain[-1:]]), None)
 
+    def largest_that_fits(self) -> str | None:
+        """Of the catalogue's chat models that are here or can be had."""
+        fitting = [
+            name
+            for name, spec in CHAT_MODELS.items()
+            if spec.memory_gigabytes <= memory_gigabytes()
+            and (self.path(name).exists() or (not self.was_refused(name) and self._has_room(name)))
+        ]
+        return max(fitting, key=lambda name: CHAT_MODELS[name].billions, default=None)
+
     def _has_room(self, name: str) -> bool:
         spec, folder = CHAT_MODELS[name], next(filter(Path.exists, (self._root, *self._root.parents)))
         begun = self._scratch(name).exists()
-        disk = begun or spec.converting_gigabytes * 1e9 <= shutil.disk_usage(folder).free
+        disk = begun or max(spec.converting_gigabytes, spec.gigabytes) * 1e9 <= shutil.disk_usage(folder).free
         return disk and spec.memory_gigabytes <= memory_gigabytes()
 
     def chat_model(self, name: str, *, retry: bool = False) -> Path:

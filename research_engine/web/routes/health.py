@@ -97,7 +97,7 @@ async def _state(check: Callable[[Desk], Awaitable[str]], desk: Desk) -> Service
 
 async def _model(desk: Desk) -> str:
     settings = desk.settings
-    if url := await running_server(settings):
+    if url := running_server(settings):
         return (await describe(url, settings.llm_api_key, settings, lambda _: None)).model
     model = ModelStore.on_disk(settings.models_dir).chat_model(settings.model)
     return f"{model.stem}, on the built-in server"
