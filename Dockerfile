@@ -1,7 +1,7 @@
 FROM python:3.12-slim
 
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends chromium fonts-dejavu-core tesseract-ocr \
+    && apt-get install -y --no-install-recommends chromium fonts-dejavu-core libgomp1 tesseract-ocr \
     && rm -rf /var/lib/apt/lists/*
 
 COPY . /source

@@ -58,8 +58,8 @@ services:
       - "127.0.0.1:8800:8800"
     environment:
       <<: *settings
-      # On the host by default. With `--profile model`, set DOCKER_LLM_URL=http://127.0.0.1:8081/v1.
-      LLM_BASE_URL: ${DOCKER_LLM_URL:-http://host.docker.internal:8081/v1}
+      # Unset, the app serves the model itself. The host's LLM_BASE_URL would name the container's loopback.
+      LLM_BASE_URL: ${DOCKER_LLM_URL:-}
       SEARXNG_URL: http://searxng:8080
     extra_hosts:
       - host.docker.internal:host-gateway
@@ -69,6 +69,7 @@ services:
     depends_on: [searxng]
     restart: unless-stopped
 
+  # Keeps the model loaded. Set DOCKER_LLM_URL=http://127.0.0.1:8081/v1 with it.
   model:
     profiles: [model]
     build: .

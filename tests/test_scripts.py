@@ -3,11 +3,14 @@
 import os
 import pty
 import runpy
+import shutil
+import subprocess
 import sys
 
 import httpx
 import pytest
-from conftest import ROOT, finish, spawn
+import yaml
+from conftest import ROOT, finish, need, spawn
 
 from research_engine.core.errors import ServiceError, StorageError
 from research_engine.core.settings import Settings
@@ -100,6 +103,22 @@ def test_chromium_is_offered_once_where_there_is_none(tmp_path, monkeypatch, ans
     os.close(terminal)
     assert (first.out, second.out) == (f"{step}\n", "nothing\n")
     assert "[y/N]" in first.err and not second.err
+
+
+def test_a_windows_checkout_leaves_the_container_s_script_runnable(tmp_path):
+    need(shutil.which("git"), "git")
+    (repository := tmp_path / "repository").mkdir()
+    for name in (".gitattributes", "scripts/container.sh"):
+        shutil.copy(ROOT / name, repository)
+    for arguments in (["init"], ["add", "."], ["checkout-index", "--all", "--prefix=../out/"]):
+        subprocess.run(["git", "-c", "core.autocrlf=true", *arguments], cwd=repository, check=True)
+    assert b"\r" not in (tmp_path / "out/container.sh").read_bytes()
+
+
+def test_compose_serves_the_model_itself_unless_a_server_is_named():
+    app = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]["app"]
+    assert app["environment"]["LLM_BASE_URL"] == "${DOCKER_LLM_URL:-}"
+    assert "libgomp1" in (ROOT / "Dockerfile").read_text()
 
 
 def test_stop_leaves_alone_a_process_that_reuses_a_recorded_id(tmp_path):
