@@ -128,10 +128,12 @@ def test_our_searxng_has_scholarly_and_independent_engines():
 def test_categories_come_from_a_flag_or_from_the_question(report, research, author, model, web):
     model.asides["plan"] = "Field: science"
     report()
-    assert {r.query["categories"] for r in web.requests if r.route == "/search"} == {"general,science"}
+    asked = [r.query for r in web.requests if r.route == "/search"]
+    assert asked and all(q["categories"] == "general" and "arxiv" in q["engines"] for q in asked)
     web.requests.clear()
     stored = json.loads(Path(report("--category", "News, IT").result["folder"], "request.json").read_bytes())
-    assert {r.query["categories"] for r in web.requests if r.route == "/search"} == {"news,it"}
+    asked = [r.query for r in web.requests if r.route == "/search"]
+    assert asked and all(q["categories"] == "news" and "stackoverflow" in q["engines"] for q in asked)
     assert (stored["format"], stored["request"]["categories"]) == (3, ["news", "it"])
     web.respond = lambda x: x.reply({"results": [{"url": "http://a.example/", "engines": ["brave"]}]})
     assert "no engine named arxv" in research("search", "x", "--engine", "arxv").err

@@ -25,6 +25,6 @@ def exclusion(request: Request, location: str, date: str | None) -> str | None:
         return "outside --site"
     if any(is_within(location, site) for site in request.exclude_sites):
         return "excluded by --exclude-site"
-    if request.since and date and date < request.since:
+    if request.since and date and date < request.since[: len(date)]:  # it may be only a year, or a month
         return f"dated {date}, before --since"
     return None

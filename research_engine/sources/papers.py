@@ -1,29 +1,28 @@
 """A paper is its full text, with what its landing page and the search say of it."""
 
+import contextlib
 import dataclasses
 from collections.abc import Awaitable, Callable
 
 from research_engine.core.addresses import linked
 from research_engine.core.errors import UnreadableError
 from research_engine.core.records import Document, Lead
+from research_engine.sources.walls import is_thin
+
+Read = Callable[[str], Awaitable[Document]]
 
 FULL_TEXT_CHARS = 12_000  # a landing page has less
 
 
-async def with_full_text(
-    page: Document | UnreadableError, lead: Lead, read: Callable[[str], Awaitable[Document]]
-) -> Document:
+async def with_full_text(page: Document | UnreadableError, lead: Lead, read: Read) -> Document:
     """`page` is what the lead's own address gave. A publisher may refuse it while the PDF is open."""
     landing = page if isinstance(page, Document) else None
-    link = (landing and landing.full_text) or lead.full_text
     paper = None
-    if link and not (landing and (landing.pages or len(landing.text) > FULL_TEXT_CHARS)):
-        try:
-            if not (paper := await read(linked((landing or lead).location, link))).pages:
-                raise UnreadableError("the site sent a page in its place, as a paywall does")
-        except UnreadableError as error:
-            note, paper = f"only its landing page was read, not its PDF: {error}", None
-            landing = landing and dataclasses.replace(landing, notes=(*landing.notes, note))
+    if not (landing and (landing.pages or len(landing.text) > FULL_TEXT_CHARS)):
+        paper, why = await _full_text(landing, lead, read)
+        if landing and why:
+            note = f"only its landing page was read, not its PDF: {why}"
+            landing = dataclasses.replace(landing, notes=(*landing.notes, note))
     if (document := paper or landing) is None:
         assert isinstance(page, UnreadableError)
         raise page
@@ -36,6 +35,33 @@ async def with_full_text(
     }
     year = next(filter(None, (s.year if isinstance(s, Document) else _year(s) for s in sayers)), None)
     return dataclasses.replace(document, year=year, **stated)
+
+
+async def _full_text(landing: Document | None, lead: Lead, read: Read) -> tuple[Document | None, str]:
+    """From the publisher's link, or else the search's, which may be an open copy. Or why there is none."""
+    why = ""
+    if landing and landing.full_text:
+        try:
+            paper = await read(linked(landing.location, landing.full_text))
+            if paper.pages or len(paper.text) > FULL_TEXT_CHARS:
+                return paper, ""
+            why = "the site sent a page in its place, as a paywall does"
+        except UnreadableError as error:
+            why = str(error)
+    if not lead.full_text or lead.full_text in (lead.location, landing and landing.full_text):
+        return None, why
+    try:
+        paper = await read(linked(lead.location, lead.full_text))
+    except UnreadableError as error:
+        return None, why or str(error)
+    if paper.full_text and len(paper.text) <= FULL_TEXT_CHARS:  # a repository's own landing page
+        with contextlib.suppress(UnreadableError):
+            if (deposited := await read(linked(paper.location, paper.full_text))).pages:
+                return deposited, ""
+    # An index's link is to the open text in any form, so a page counts if it says far more than we have.
+    if paper.pages or not landing or (len(paper.text) > 2 * len(landing.text) and not is_thin(paper.text)):
+        return paper, ""
+    return None, why
 
 
 def _year(lead: Lead) -> int | None:

@@ -1,11 +1,13 @@
 """What every origin of sources offers."""
 
 import asyncio
+import html
 import time
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
+from urllib.parse import unquote
 
 from research_engine.core.addresses import is_url, page_key, site_of, without_tracking
 from research_engine.core.records import Document, Lead, Unread
@@ -78,16 +80,22 @@ def web_leads(results: Iterable[dict[str, Any]]) -> list[Lead]:
         )
         if is_url(url := said["url"]):
             authors = result["authors"] if isinstance(result.get("authors"), list) else []
+            is_paper = bool(authors or said["doi"] or said["journal"]) or said["template"] == "paper.html"
             name = said["journal"] or "arXiv" * (site_of(url) == "arxiv.org")
             lead = Lead(
                 without_tracking(url),
                 said["title"],
                 said["content"],
-                said["publishedDate"][:10] or None,
+                _date(said["publishedDate"][:10], of_a_paper=is_paper),
                 authors=tuple(one_line(a)[:100] for a in authors[:50] if isinstance(a, str)),
-                doi=doi_in(said["doi"]),
+                doi=doi_in(html.unescape(unquote(said["doi"]))),
                 venue=venue_of(name, *(said[k] for k in _NUMBERS), conference="proceedings" in said["type"]),
                 full_text=said["pdf_url"] or None,
             )
             leads.setdefault(page_key(url), lead)
     return list(leads.values())
+
+
+def _date(day: str, *, of_a_paper: bool) -> str | None:
+    """Scholarly engines fill in a missing month or day with the first, so only the rest is known."""
+    return (day.removesuffix("-01").removesuffix("-01") if of_a_paper else day) or None
