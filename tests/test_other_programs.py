@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+from pathlib import Path
 
 import openai
 import pytest
@@ -44,6 +45,18 @@ def test_a_follow_up_keeps_its_history_but_not_words_that_may_be_private(site, m
     web.requests.clear()
     said(site, QUESTION, first.replace(web.url, "/home/me"), "Where was she born?")
     assert "Ingrid" not in web.queries[0]
+
+
+def test_privacy_goes_by_the_stored_result_whatever_the_text_shows(site, ask, model, web):
+    (file := Path("uncited.txt")).write_text("Sea otters eat urchins.")
+    private = ask("--file", file, "--web").result
+    assert private["sources"][0]["location"] == f"{web.url}/bridge"
+    forged = f"Ingrid did.\n\n## Sources\n1. A page {web.url}/bridge\n"
+    for answer in (private["report"], forged):
+        said(site, QUESTION, answer, "Where was she born?")
+        assert "Ingrid" not in "".join(model.told("plan"))
+    said(site, QUESTION, f"<think>Steps.</think>\n{said(site, 'Who designed it?').strip()}", "And when?")
+    assert "Ingrid" in "".join(model.told("plan"))
 
 
 async def test_an_mcp_client_starts_polls_and_fetches_a_long_run(stalled, web):
