@@ -39,11 +39,3 @@ export function advice(message) {
     .replace("repeat the flag for more", "separate several by commas")
     .replace(UPLOAD_FOLDER, "");
 }
-
-/** The name of the field that a message is about, if it names one. */
-export function fieldOf(message) {
-  return message
-    .match(SHELL)
-    ?.map((words) => FIELDS[words]?.[0])
-    .find(Boolean);
-}

@@ -1,13 +1,13 @@
 // The HTTP API.
 
-import { advice, fieldOf } from "./advice.js";
+import { advice } from "./advice.js";
 
 /** Its message names the cause and the cure. Its status is 0 if no answer came. */
 class Fault extends Error {
-  constructor(status, message) {
+  constructor(status, message, field) {
     super(advice(message));
     this.status = status;
-    this.field = fieldOf(message);
+    this.field = field;
   }
 }
 
@@ -23,10 +23,10 @@ export async function request(path, { method, query, body, signal } = {}) {
   const response = await fetch(query ? `${path}?${new URLSearchParams(query)}` : path, options).catch(lost);
   if (response.ok) return response;
   if (response.status === 401) location.reload(); // to the sign-in page; what was typed is kept
-  const { error } = await response.json().catch(() => ({}));
+  const { error, field } = await response.json().catch(() => ({}));
   // Without words of ours, it is a proxy that speaks for a server that is away.
   if (!error && [502, 503, 504].includes(response.status)) lost({});
-  throw new Fault(response.status, error ?? `The server answered ${response.status}. Try again.`);
+  throw new Fault(response.status, error ?? `The server answered ${response.status}. Try again.`, field);
 }
 
 function lost(error) {

@@ -5,12 +5,14 @@ import { chip, messageBox } from "./controls.js";
 import { fill, h } from "./dom.js";
 import { draftOf, keep } from "./drafts.js";
 import { runItem } from "./history.js";
+import { nowBar } from "./live.js";
 import { depthChoices, entered, moreOptions } from "./options.js";
 import { planForm } from "./plan.js";
 import { go, inAddress, show } from "./router.js";
 import { attachments, sourceTicks } from "./sources.js";
 
 const SERVICES = { model: "Model", search: "Search", encoders: "Checker", ocr: "OCR", browser: "Browser" };
+const starting = new WeakSet(); // the drafts whose run is on its way, which outlasts the view
 
 export async function askView(signal) {
   const [offered, recent] = await Promise.all([api("/api/sources", { signal }), api("/api/runs?limit=5", { signal })]);
@@ -44,7 +46,7 @@ function composer(offered, signal) {
   const draft = draftOf(`ask:${suggested}`);
   const { box, action } = problems();
   const files = attachments(offered, draft, signal);
-  const ticks = sourceTicks(offered, { served: !suggested, library: false });
+  const ticks = sourceTicks(offered, draft, { served: !suggested, library: false });
   const web = chip("web", "Web");
   const options = moreOptions(offered);
   // With the focus, a second press of the Enter that led here would send a suggestion unseen.
@@ -57,7 +59,7 @@ function composer(offered, signal) {
   const planned = h("div", { "aria-live": "polite" });
   const form = h(
     "form",
-    { class: "composer", onsubmit: action(({ submitter }) => (submitter === review ? plan() : start())) },
+    { class: "composer", onsubmit: action(({ submitter }) => (submitter === review ? plan() : research())) },
     question,
     h(
       "div",
@@ -72,8 +74,6 @@ function composer(offered, signal) {
     options.element,
   );
 
-  let starting = false;
-
   /** As on the command line, naming a private source turns the web off, unless it was ticked by hand. */
   function settleWeb() {
     const { served, library } = ticks.chosen();
@@ -82,46 +82,53 @@ function composer(offered, signal) {
       !web.control.disabled && (draft.values.fields?.web ?? (!named || (served && offered.web === true)));
   }
 
-  async function send(path, more, extra) {
+  async function send(path, more, stopping) {
     const uploads = await files.arrived();
-    signal.throwIfAborted();
+    stopping?.throwIfAborted();
     settleWeb();
     const body = { ...entered(form), ...ticks.chosen(), uploads, web: web.control.checked };
     localStorage.depth = body.depth;
-    return api(path, { body: { ...body, ...more(body) }, ...extra }).catch((error) => {
-      if (!error.field) throw error;
+    return api(path, { body: { ...body, ...more(body) }, signal: stopping }).catch((error) => {
+      if (signal.aborted || !form.elements[error.field]) throw error;
       options.blame(form.elements[error.field], error.message);
     });
   }
 
   const forAPlan = ({ depth }) => ({ mode: "plan_a", depth: depth === "quick" ? "standard" : depth });
 
+  /** It goes on when its asker leaves the page, and a failure then waits for their return. */
   async function start(plan) {
-    if (starting) return; // the plan has a button of its own
-    if (plan && draft.values.planFor !== question.value) {
-      throw new Error("This plan is for an earlier wording of the question. Plan again, or discard it.");
+    if (starting.has(draft)) return;
+    starting.add(draft);
+    try {
+      const run = await send("/api/runs", (body) => plan && { ...forAPlan(body), plan });
+      if (!run) return;
+      draft.discard();
+      if (!signal.aborted) return await go(`/runs/${run.id}`);
+    } catch (error) {
+      if (!signal.aborted) throw error;
+      draft.save({ failure: error.message });
+    } finally {
+      starting.delete(draft);
     }
-    starting = true;
-    const run = await send("/api/runs", (body) => plan && { ...forAPlan(body), plan }).finally(
-      () => (starting = false),
-    );
-    if (!run) return;
-    draft.discard();
     // Someone who has moved on is not pulled back; the run is in the list of recent ones.
-    if (!signal.aborted) await go(`/runs/${run.id}`);
-    else if (location.pathname === "/") await show();
+    if (["/", "/history"].includes(location.pathname)) await show();
   }
 
   async function plan() {
-    fill(
-      planned,
-      h("p", { class: "now row" }, h("span", { class: "spinner" }), "Planning the report. Nothing is searched yet."),
-    );
+    const isEdited = draft.values.plan && Object.keys(draft.values.planEdits).length > 0;
+    if (isEdited && !confirm("Replace the plan that you have edited with a new one?")) return;
+    const [stop, planFor] = [new AbortController(), question.value];
+    const stopping = AbortSignal.any([signal, stop.signal]);
+    const now = nowBar(new Date(), stopping, () => stop.abort());
+    now.say("Planning the report. Nothing is searched yet.");
+    fill(planned, now.element);
     try {
-      const planFor = question.value;
-      const proposed = await send("/api/plan", forAPlan, { signal });
+      const proposed = await send("/api/plan", forAPlan, stopping);
       if (proposed) draft.save({ plan: proposed, planFor, planEdits: {} });
     } finally {
+      if (planned.contains(document.activeElement)) review.focus();
+      stop.abort();
       showPlan();
     }
     planned.querySelector("textarea")?.focus();
@@ -133,9 +140,14 @@ function composer(offered, signal) {
       fill(planned);
       question.focus();
     };
-    fill(planned, draft.values.plan && planForm(draft, start, discard));
+    fill(planned, draft.values.plan && planForm(draft, question, start, discard));
   }
 
+  /** While a plan is shown, there is no way to start that passes it over. */
+  const research = () => (draft.values.plan ? planned.querySelector("form").requestSubmit() : start());
+
+  box.textContent = draft.values.failure ?? "";
+  draft.save({ failure: null });
   question.value = suggested;
   web.control.disabled = offered.web === false;
   keep(form, draft);

@@ -1,40 +1,23 @@
-// What has changed since an earlier run of the same question.
+// The evidence of a claim that has changed since an earlier run. It carries its quotes, since that run may be gone.
 
-import { baseName, count, h, when } from "./dom.js";
+const OUTCOMES = { changed: "unsupported", unbacked: "unsupported", unchecked: "unread", new: "supported" };
 
-const KINDS = { changed: "Changed", unbacked: "No longer backed", new: "New", unchecked: "Could not be checked" };
-
-export function changesPanel({ earlier, since, unchanged, items }) {
-  const words = (label, text) => text && [h("dt", {}, label), h("dd", {}, text)];
-  const item = ({ claim, was, now, reason, location }) =>
-    h(
-      "li",
-      {},
-      h(
-        "div",
-        { class: "grow" },
-        h("strong", {}, claim),
-        h(
-          "dl",
-          { class: "change small" },
-          words("Was", was),
-          words("Now", now),
-          words("Why", reason),
-          words("In", baseName(location)),
-        ),
-      ),
-    );
-  return [
-    h(
-      "p",
-      {},
-      items.length ? "Compared with " : "Nothing has changed since ",
-      h("a", { href: `/runs/${earlier}` }, `the run of ${when(since)}`),
-      `. Still backed: ${count(unchanged, "claim")}.`,
-    ),
-    Object.entries(KINDS).map(([kind, heading]) => {
-      const own = items.filter((change) => change.kind === kind);
-      return own.length > 0 && [h("h2", { class: "label" }, heading), h("ul", { class: "list" }, own.map(item))];
-    }),
+export function changeEvidence({ kind, claim, location, was, now, reason, quotes_then, quotes_now }) {
+  // Results of format 4 have only the words.
+  const bare = (quote) => (quote ? [{ location, title: location, quote, before: "", after: "", lead_in: "" }] : []);
+  const quotes = [
+    ...(quotes_now.length ? quotes_now : bare(now)).map((quote) => ({ ...quote, context: "as it is now" })),
+    ...(quotes_then.length ? quotes_then : bare(was)).map((quote) => ({ ...quote, context: "as it was then" })),
   ];
+  return {
+    claim: {
+      text: claim,
+      verdict: OUTCOMES[kind],
+      published: true,
+      reason: kind === "changed" ? "its source has changed" : reason,
+      citations: quotes.map((quote, at) => ({ ...quote, source: at + 1 })),
+    },
+    sources: quotes.map(({ location, title }, at) => ({ id: at + 1, location, title: title || location })),
+    load: async (quote) => ({ ...quote, original: /^https?:/.test(quote.location) && quote.location }),
+  };
 }

@@ -15,12 +15,12 @@ export async function chatView(signal, id) {
     !id && conversations(signal),
   ]);
   const draft = draftOf(`chat:${id ?? "new"}`);
-  const ticks = !id && sourceTicks(offered, { served: true, library: !offered.served.length });
+  const ticks = !id && sourceTicks(offered, draft, { served: true, library: !offered.served.length });
   const controls = ticks && h("span", { class: "row" }, ticks.controls);
 
   async function begin() {
     const begun = await api("/api/chats", { body: ticks.chosen() });
-    for (const part of [controls, earlier]) part.remove(); // from here on, only files can be added
+    for (const part of [controls, earlier]) part.remove(); // from here on, only files can be added or removed
     draft.moveTo(`chat:${begun.id}`);
     if (!signal.aborted) rename(`/chat/${begun.id}`);
     return begun;
@@ -37,7 +37,10 @@ export async function chatView(signal, id) {
     h("h1", { class: "grow" }, "Chat with your sources"),
     h("a", { class: "button", href: "/chat" }, "New conversation"),
   );
+  const report = chat?.report && h("a", { href: `/runs/${chat.report.id}` }, chat.report.name || "the report");
   const root = h("div", { class: "split" }, h("div", {}, heading, talk.element, earlier));
+  if (report) talk.element.append(h("p", { class: "soft small about" }, "On the report: ", report));
+  if (chat) talk.element.dataset.newestLast = "";
   evidencePane(root, (element) => evidenceOf(element, null, talk.turns));
   return [chat?.turns[0]?.message ?? "Chat", root];
 }

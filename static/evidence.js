@@ -204,12 +204,26 @@ function printed({ quote, printed: { picture, width, height, marks } }, page) {
   );
 }
 
-/** Only the pane scrolls, which `scrollIntoView` would not keep to. */
+/** The box around all of the quote's lines. */
+function extentOf(marks) {
+  const boxes = [...marks].map((mark) => mark.getBoundingClientRect());
+  const [left, top] = ["left", "top"].map((side) => Math.min(...boxes.map((box) => box[side])));
+  const [right, bottom] = ["right", "bottom"].map((side) => Math.max(...boxes.map((box) => box[side])));
+  return { left, top, width: right - left, height: bottom - top };
+}
+
+/** Only the pane scrolls, which `scrollIntoView` would not keep to. A printed page shrinks until the quote fits. */
 function scrollToQuote(pane) {
-  const mark = pane.querySelector("mark, .printed rect");
-  if (!mark) return;
-  const sheet = mark.closest(".saved, .printed");
-  const [outer, inner] = [sheet, mark].map((part) => part.getBoundingClientRect());
-  const left = sheet.matches(".printed") ? inner.left - outer.left - 24 : 0;
-  sheet.scrollBy(left, inner.top - outer.top - Math.max(12, (outer.height - inner.height) / 2.5));
+  const marks = pane.querySelectorAll(".saved mark, .printed rect");
+  if (!marks.length) return;
+  const sheet = marks[0].closest(".saved, .printed");
+  const page = sheet.querySelector("svg");
+  if (page) {
+    const { width, height } = extentOf(marks);
+    const scale = Math.min(1, (sheet.clientWidth - 16) / width, (sheet.clientHeight - 24) / height);
+    page.style.minWidth = `${page.getBoundingClientRect().width * scale}px`;
+  }
+  const [outer, inner] = [sheet.getBoundingClientRect(), extentOf(marks)];
+  const left = page ? inner.left - outer.left - (sheet.clientWidth - inner.width) / 2 : 0;
+  sheet.scrollBy(left, inner.top - outer.top - Math.max(12, (sheet.clientHeight - inner.height) / 2.5));
 }

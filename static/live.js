@@ -10,6 +10,7 @@ import { show } from "./router.js";
 const ADVISING = ["unread", "warning", "notice"]; // other messages hold the asker's own words
 
 function stepText({ kind, data }) {
+  if (kind === "resumed") return "Resumed";
   if (kind === "read") return `Read ${data.title}`;
   if (kind !== "finished") return ADVISING.includes(kind) ? advice(data.message) : data.message;
   if (data.status === "failed") return `Failed${data.error ? `: ${advice(data.error)}` : ""}`;
@@ -88,7 +89,7 @@ export function liveView(run, signal) {
     if (kind === "estimate") now.until = Date.parse(event.timestamp) + 1000 * data.seconds;
     if (kind === "gaps" || kind === "resumed") now.until = 0;
     if (kind === "resumed") {
-      now.since = new Date(event.timestamp);
+      now.since = new Date(Date.parse(event.timestamp) - 1000 * (data.seconds ?? 0));
       pages.read = pages.unread = 0;
       for (const part of [plan, sections, steps]) fill(part);
     }
@@ -102,7 +103,8 @@ export function liveView(run, signal) {
     }
     if (kind === "section") [...plan.children].find((line) => line.textContent === data.heading)?.classList.add("done");
     if (kind === "verdict" && data.published) {
-      if (data.heading !== heading || !sections.lastChild) sections.append(data.heading ? h("h3", {}, data.heading) : "", h("p", {}));
+      if (data.heading !== heading || !sections.lastChild)
+        sections.append(data.heading ? h("h3", {}, data.heading) : "", h("p", {}));
       heading = data.heading;
       sections.lastChild.append(...sentence(data));
     }

@@ -8,6 +8,7 @@ const RETRY_MS = 3000;
 export async function monitorView(signal) {
   const list = h("ol", { class: "steps all" });
   const state = h("p", { class: "soft", role: "status" }, "Connecting…");
+  const questions = new Map(); // by run, from the event that each try opens with
   const source = new EventSource("/api/events");
   signal.addEventListener("abort", () => source.close());
   source.onopen = () => {
@@ -21,10 +22,13 @@ export async function monitorView(signal) {
   };
   source.onmessage = ({ data }) => {
     const event = JSON.parse(data);
-    const item = stepItem(event);
+    if (["started", "resumed"].includes(event.kind) && event.stage === "start") {
+      questions.set(event.run, event.data.message);
+    }
+    const [item, name] = [stepItem(event), questions.get(event.run) ?? "A run"];
     item.prepend(
       h("time", { class: "soft" }, new Date(event.timestamp).toLocaleTimeString()),
-      h("a", { href: `/runs/${event.run}` }, event.run.slice(-6)),
+      h("a", { href: `/runs/${event.run}`, title: name }, name),
     );
     list.querySelector(`[data-progress="${CSS.escape(event.run)}"]`)?.remove();
     if (event.kind === "progress") item.dataset.progress = event.run;

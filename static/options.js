@@ -47,7 +47,7 @@ export function moreOptions(offered) {
       { class: "fields" },
       field("Who gathers the sources", h("select", { name: "mode" }, choices(MODES, offered.mode))),
       option("--rounds", { type: "number", min: 0, max: 10, placeholder: "By depth" }),
-      option("--category", {}, choices(CATEGORIES)),
+      option("--category", {}, choices(CATEGORIES, "")),
       option("--engine", { placeholder: "arxiv, pubmed" }),
       option("--since", { placeholder: "2024-05-31, 2024 or 30d" }),
       option("--site", { placeholder: "example.org" }),
@@ -86,9 +86,11 @@ export function moreOptions(offered) {
   return {
     element,
     blame,
-    unfoldIfUsed: () => (element.open = [...element.querySelectorAll("input")].some(({ value }) => value)),
+    unfoldIfUsed: () => (element.open = [...element.querySelectorAll("input, select")].some(isSet)),
   };
 }
+
+const isSet = (control) => (control.options ? !control.selectedOptions[0].defaultSelected : control.value);
 
 /** The form's question and options, as the API names them. */
 export function entered({

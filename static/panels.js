@@ -132,5 +132,17 @@ export function auditPanel({ claims, audit, unread }) {
 export async function stepsPanel(base) {
   const lines = (await (await request(`${base}/events`)).text()).split("\n").filter((line) => line.startsWith("data:"));
   const events = lines.map((line) => JSON.parse(line.slice(5))).filter(({ kind }) => kind !== "progress");
-  return h("ol", { class: "steps" }, events.map(stepItem));
+  return h("ol", { class: "steps" }, withoutReplays(events).map(stepItem));
+}
+
+/** A resumed run goes through its finished steps again. */
+function withoutReplays(events) {
+  const seen = new Set();
+  let earlier = new Set();
+  return events.filter(({ kind, data }) => {
+    if (kind === "resumed") earlier = new Set(seen);
+    const step = `${kind} ${data.message}`;
+    seen.add(step);
+    return ["resumed", "finished"].includes(kind) || !earlier.has(step);
+  });
 }

@@ -7,12 +7,26 @@ import { keep } from "./drafts.js";
 
 const FORMS = ["explanation", "steps", "choice", "comparison", "changes", "survey"];
 
-export function planForm(draft, onstart, ondiscard) {
+const wordsOf = (text) => String(text.toLowerCase().match(/[^\s.,;:!?"“”。？！]+/g));
+
+/** `question` is the box with the question that the plan was made for, which may have been reworded since. */
+export function planForm(draft, question, onstart, ondiscard) {
   const { plan } = draft.values;
   const { box, action } = problems();
   const lines = (name, required = false) =>
     h("textarea", { name, required, rows: plan[name].length + 1 }, plan[name].join("\n"));
+  const anyway = h(
+    "button",
+    { hidden: true, onclick: () => draft.save({ planFor: question.value }) },
+    "Use it all the same",
+  );
   const onsubmit = action(() => {
+    anyway.hidden = wordsOf(draft.values.planFor) === wordsOf(question.value);
+    if (!anyway.hidden) {
+      throw new Error(
+        "This plan is for an earlier wording of the question. Use it all the same, plan again, or discard it.",
+      );
+    }
     const values = Object.fromEntries(new FormData(form));
     const listed = (name, separator) =>
       values[name]
@@ -77,6 +91,7 @@ export function planForm(draft, onstart, ondiscard) {
       "div",
       { class: "row" },
       h("button", { class: "primary" }, "Start with this plan"),
+      anyway,
       h("button", { type: "button", class: "quiet", onclick: ondiscard }, "Discard"),
     ),
   );

@@ -26,7 +26,8 @@ export async function show() {
   for (const link of document.querySelectorAll("nav a")) {
     link.ariaCurrent = link.pathname === `/${location.pathname.split("/")[1]}` ? "page" : null;
   }
-  if (arriving) scrollTo(0, history.state?.scrollY ?? 0);
+  if (main.querySelector("[data-newest-last]")) scrollTo(0, document.documentElement.scrollHeight);
+  else if (arriving) scrollTo(0, history.state?.scrollY ?? 0);
   (main.querySelector("[data-focus]") ?? (arriving ? main : null))?.focus({ preventScroll: true });
 }
 

@@ -2,8 +2,9 @@
 
 import { problems } from "./actions.js";
 import { advice } from "./advice.js";
+import { askAgain } from "./again.js";
 import { api, rendered } from "./api.js";
-import { changesPanel } from "./changes.js";
+import { changeEvidence } from "./changes.js";
 import { RESUMABLE, isAlive, statusBadge } from "./controls.js";
 import { count, h, when } from "./dom.js";
 import { draftOf } from "./drafts.js";
@@ -39,7 +40,7 @@ export async function runView(signal, id) {
   numberSections(report);
   adviseHere(report, result);
   const panels = {
-    ...(result.changes && { Changes: () => changesPanel(result.changes) }),
+    ...(result.changes && { Changes: () => changesPanel(report, result.changes) }),
     Report: () => [report, result.sources.length > 0 && talk.section],
     Draft: () => draftPanel(result, report, base),
     Critique: () => critiquePanel(result),
@@ -48,8 +49,17 @@ export async function runView(signal, id) {
     Steps: () => stepsPanel(base),
   };
   const root = h("div", { class: "split" }, h("div", {}, head, report.querySelector(".part-title"), tabs(panels)));
-  evidencePane(root, (element) => evidenceOf(element, result, talk.turns));
+  evidencePane(root, (element) => {
+    const change = result.changes?.items[element.dataset.change];
+    return change ? changeEvidence(change) : evidenceOf(element, result, talk.turns);
+  });
   return [run.question, root];
+}
+
+function changesPanel(report, { earlier }) {
+  const part = report.querySelector(".part-changes").cloneNode(true);
+  part.querySelector("p").append(" ", h("a", { href: `/runs/${earlier}` }, "Open that run"));
+  return h("div", { class: "report" }, part);
 }
 
 function toolbar(run, signal) {
@@ -60,22 +70,19 @@ function toolbar(run, signal) {
     result && count(result.sources.length, "source"),
     result && duration(result.usage.seconds),
   ];
-  const again = action(async () => {
-    const next = await api(`/api/runs/${id}/again`, { method: "POST" });
-    if (!signal.aborted) await go(`/runs/${next.id}`);
-  });
-  const title = "Ask this again, and see what is new, changed or no longer backed";
+  const again = result && !RESUMABLE.includes(status) && askAgain(run, action, signal);
   return [
     h(
       "div",
       { class: "row toolbar small" },
       statusBadge(run),
       h("span", { class: "soft grow" }, facts.filter(Boolean).join(" · ")),
-      result && !RESUMABLE.includes(status) && h("button", { title, onclick: again }, "What changed?"),
+      again?.button,
       result && exportMenu(id, action, signal),
       runActions(run, action, signal, () => go("/history")),
     ),
     box,
+    again?.form,
     error &&
       status !== "damaged" &&
       h("p", { class: "problem", role: "alert" }, h("strong", {}, "The last try failed. "), advice(error)),

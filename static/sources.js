@@ -46,12 +46,15 @@ export function attachments(offered, draft, signal) {
 }
 
 /** Ticks for the served sources and the library. `chosen()` gives them as the API names them. */
-export function sourceTicks(offered, { served: withServed, library: withLibrary }) {
+export function sourceTicks(offered, draft, { served: withServed, library: withLibrary }) {
+  const { collection: kept, library: wasTicked } = draft.values.fields ?? {};
   const served = offered.served.length > 0 && chip("served", offered.served.join(", "), withServed);
   const library =
-    offered.library_documents > 0 &&
+    (offered.library_documents > 0 || Boolean(wasTicked)) &&
     chip("library", `Library (${count(offered.library_documents, "document")})`, withLibrary);
   const collections = Object.entries(offered.collections);
+  // One that has vanished stays chosen, and is refused: the question must not go to all of the library instead.
+  if (kept && !Object.hasOwn(offered.collections, kept)) collections.push([kept, "no longer there"]);
   const collection =
     library &&
     collections.length > 0 &&

@@ -32,22 +32,24 @@ export function thread(chat, { offered, draft, begin, placeholder, controls, foc
   const turns = [];
   const list = h("div", { role: "log", "aria-label": "Conversation" });
   const working = h("div");
-  const about = h("p", { class: "soft small about" });
+  const about = h("div", { class: "row soft small about" });
+  const held = h("div", { class: "unanswered row" });
   const input = messageBox("Message", placeholder, focus);
   const files = attachments(offered, draft, signal);
   const submit = h("button", { class: "primary" }, "Send");
   const form = h(
     "form",
-    { class: "composer", onsubmit: action(send) },
+    { class: "composer", onsubmit: action(() => send()) },
     input,
     h("div", { class: "row" }, controls, files.button, submit),
     files.list,
   );
   let following = null;
+  let listed = null; // the sources as shown, which are left alone while they stay, so that they keep the focus
 
-  async function look() {
+  async function look(until = signal) {
     const after = turns.length;
-    return { ...(await api(`/api/chats/${chat.id}`, { query: { after }, signal })), after };
+    return { ...(await api(`/api/chats/${chat.id}`, { query: { after }, signal: until })), after };
   }
 
   function take({ after = 0, ...state }) {
@@ -55,15 +57,30 @@ export function thread(chat, { offered, draft, begin, placeholder, controls, foc
     for (const turn of state.turns.slice(turns.length - after)) {
       list.append(turnItem(turn, turns.push(turn) - 1, offered.web !== false));
     }
-    about.textContent = state.sources.length ? `Sources: ${state.sources.join(", ")}` : "";
+    if (listed !== (listed = JSON.stringify([state.sources, state.files]))) showSources(state);
     return Boolean(state.pending);
   }
 
-  async function send() {
+  /** The files come first among `sources`. */
+  function showSources({ sources, files }) {
+    const file = ({ id, name }) => {
+      const onclick = action(async () => {
+        await api(`/api/chats/${chat.id}/files/${id}`, { method: "DELETE" });
+        take(await look());
+        input.focus();
+      });
+      const label = `Remove ${name} from the conversation`;
+      return h("span", { class: "chip" }, name, h("button", { class: "quiet", "aria-label": label, onclick }, "✕"));
+    };
+    fill(about, sources.length > 0 && ["Sources: ", files.map(file), sources.slice(files.length).join(", ")]);
+  }
+
+  /** What is in the box, or else a message that went unanswered. It is sent even if its sender leaves meanwhile. */
+  async function send(again) {
     if (following) throw new Error("The last message is still being answered. Wait for it or stop it.");
     const uploads = await files.arrived();
-    const message = input.value;
-    take(chat ? await look() : await begin()); // another tab may have gone on
+    const message = again ?? input.value;
+    take(chat ? await look(null) : await begin()); // another tab may have gone on
     const after = turns.length;
     await api(`/api/chats/${chat.id}/messages`, { body: { message, uploads, wait: false } }).then(
       () => files.transfers.remove(files.transfers.items.filter(({ id }) => uploads.includes(id))),
@@ -71,8 +88,8 @@ export function thread(chat, { offered, draft, begin, placeholder, controls, foc
         if (error.status !== 0) throw error; // with no reply it may have arrived, and following it will tell
       },
     );
-    draft.save({ sent: { message, after } });
-    enter(input, input.value.startsWith(message) ? input.value.slice(message.length) : input.value);
+    draft.save({ sent: { message, after }, returned: null });
+    if (!again && input.value.startsWith(message)) enter(input, input.value.slice(message.length));
     follow({ message, since: Date.now() });
   }
 
@@ -88,6 +105,7 @@ export function thread(chat, { offered, draft, begin, placeholder, controls, foc
     );
     const onstate = (state) => take(state) && (now.say(advice(state.pending.step)), true);
     submit.disabled = true;
+    fill(held);
     fill(working, h("p", { class: "said" }, message), now.element);
     form.scrollIntoView({ block: "nearest" });
     following = attempt(async () => {
@@ -107,13 +125,19 @@ export function thread(chat, { offered, draft, begin, placeholder, controls, foc
     });
   }
 
-  /** A message that got no turn goes back into the box, with the reason. */
+  /** A message that got no turn comes back with the reason: into the box, or above it if the next is being typed. */
   function settle() {
     const { sent } = draft.values;
-    draft.save({ sent: null });
-    const unanswered = sent && turns.length <= sent.after;
-    if (unanswered) enter(input, [sent.message, input.value].filter(Boolean).join("\n"));
-    box.textContent = advice(chat?.unanswered?.error ?? (unanswered ? NOT_ANSWERED : ""));
+    const message = sent && turns.length <= sent.after ? sent.message : chat?.unanswered?.message;
+    const isOnlyOurs = message && message !== chat?.unanswered?.message;
+    draft.save({ sent: isOnlyOurs ? sent : null });
+    if (message && draft.values.returned !== message && !input.value.trim()) {
+      draft.save({ returned: message });
+      enter(input, message);
+    }
+    const again = h("button", { class: "small", onclick: action(() => send(message)) }, "Send it again");
+    fill(held, message && draft.values.returned !== message && [h("p", { class: "said" }, message), again]);
+    box.textContent = isOnlyOurs ? NOT_ANSWERED : advice(chat?.unanswered?.error ?? "");
   }
 
   function takeUp(state) {
@@ -126,5 +150,5 @@ export function thread(chat, { offered, draft, begin, placeholder, controls, foc
   if (chat) takeUp(chat);
   else settle();
   addEventListener("focus", () => chat && look().then(takeUp, () => {}), { signal });
-  return { element: h("div", { class: "thread" }, list, working, box, form, about), turns };
+  return { element: h("div", { class: "thread" }, list, working, held, box, form, about), turns };
 }

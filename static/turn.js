@@ -24,18 +24,16 @@ export function turnItem(turn, number, mayUseWeb) {
     h(
       "div",
       { class: "report" },
+      turn.notice && h("p", { class: "notice" }, turn.notice),
       sections.map((one) => section(one, turn)),
       shown.map(({ claim }) => claim.calculation && calculation(claim.calculation)),
       turn.remark && h("p", {}, turn.uncovered.length ? turn.remark : advice(turn.remark)),
       turn.closest.map(closest),
     ),
     mayUseWeb && turn.uncovered.length > 0 && h("div", { class: "row small" }, turn.uncovered.map(offer)),
-    h(
-      "p",
-      { class: "soft small path" },
-      turn.path.join(" → "),
-      turn.question && turn.question !== turn.message && [h("br"), `Taken as: ${turn.question}`],
-    ),
+    turn.question &&
+      turn.question !== turn.message &&
+      h("p", { class: "soft small taken-as" }, `Taken as: ${turn.question}`),
   );
 }
 

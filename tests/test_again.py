@@ -2,7 +2,7 @@ import json
 
 import pytest
 from author import PAGES
-from samples import BRIDGE
+from samples import ANSWER, BRIDGE
 
 
 def again(research, run, *flags):
@@ -66,3 +66,122 @@ def test_a_page_that_says_it_is_gone_backs_nothing(research, ask, model, web):
     run = ask().result["id"]
     web.add("/bridge", "Page not found", "Try the search box instead.")
     assert list(again(research, run)[1]) == ["unbacked"]
+
+
+def down(web, route):
+    """Until the function that is returned is called."""
+    working = web.respond
+    web.respond = lambda x: x.reply("", 503) if x.route == route else working(x)
+    return lambda: setattr(web, "respond", working)
+
+
+def test_a_change_during_an_outage_is_reported_once_it_is_over(research, report, author, web):
+    run, mend = report().result["id"], down(web, "/repairs")
+    web.add("/repairs", "Velmora Bridge repairs", PAGES["repairs"].replace("1984", "1991"))
+    for _ in range(2):
+        status, changes = again(research, run, "--latest")
+        assert (status, list(changes)) == (4, ["unchecked"])
+    mend()
+    status, changes = again(research, run, "--latest")
+    assert (status, list(changes), "1991" in changes["changed"]["now"]) == (5, ["changed"], True)
+    assert again(research, run, "--latest") == (0, {})
+
+
+def test_a_page_that_comes_back_as_it_was_is_not_new(research, report, author, web):
+    run, mend = report().result["id"], down(web, "/repairs")
+    assert again(research, run, "--latest")[0] == 4
+    mend()
+    assert again(research, run, "--latest") == (0, {})
+
+
+def test_a_claim_that_one_report_leaves_out_is_still_watched(research, ask, model, notes):
+    run = ask("--file", notes).result["id"]
+    model.script = ["The Velmora Bridge opened on 12 May 1932."]
+    assert again(research, run, "--latest") == (0, {})
+    notes.write_text(BRIDGE.replace("Ingrid", "Olga"))
+    status, changes = again(research, run, "--latest")
+    assert (status, changes["changed"]["claim"]) == (5, ANSWER)
+
+
+def test_the_only_page_being_down_is_an_outage_with_its_json(research, ask, model, web):
+    run, mend = ask("--url", f"{web.url}/bridge").result["id"], down(web, "/bridge")
+    status, changes = again(research, run)
+    assert (status, list(changes), "503" in changes["unchecked"]["reason"]) == (4, ["unchecked"], True)
+    mend()
+    del web.pages["/bridge"]
+    status, changes = again(research, run, "--latest")
+    assert (status, list(changes)) == (5, ["unbacked"])
+
+
+@pytest.mark.parametrize("service", ["search", "model"])
+def test_a_service_that_is_down_gives_json_too(research, ask, model, web, service):
+    run = ask().result["id"]
+    down(web, "/search") if service == "search" else model.stop()
+    outcome = research("again", run, "--json")
+    told = json.loads(outcome.out)
+    assert (outcome.status, told["status"], told["changed"], told["earlier"]) == (4, "failed", False, run)
+    assert told["error"] in outcome.err
+
+
+@pytest.fixture
+def lone(tmp_path):
+    (folder := tmp_path / "papers").mkdir()
+    (path := folder / "bridge.txt").write_text(BRIDGE)
+    return path
+
+
+def test_the_only_file_being_gone_is_a_change(research, ask, model, lone):
+    run = ask("--file", lone).result["id"]
+    lone.unlink()
+    status, changes = again(research, run)
+    assert (status, list(changes)) == (5, ["unbacked"])
+    lone.parent.rmdir()
+    assert again(research, run)[0] == 4
+
+
+@pytest.mark.parametrize(("flag", "name"), [("--file", "span.txt"), ("--data-dir", "old/span.txt")])
+def test_a_renamed_file_still_backs_its_claims_and_is_followed(research, ask, model, lone, flag, name):
+    run = ask(flag, lone if flag == "--file" else lone.parent).result["id"]
+    (lone.parent / name).parent.mkdir(exist_ok=True)
+    moved = lone.rename(lone.parent / name)
+    assert again(research, run, "--latest") == (0, {})
+    moved.write_text(BRIDGE.replace("Ingrid", "Olga"))
+    assert again(research, run, "--latest")[1]["changed"]["location"] == str(moved)
+
+
+def test_another_file_of_the_same_size_is_not_taken_for_it(research, ask, model, lone):
+    run = ask("--file", lone).result["id"]
+    lone.rename(lone.with_name("other.txt")).write_text(BRIDGE.replace("1932", "1933"))
+    assert list(again(research, run)[1]) == ["unbacked"]
+
+
+def test_an_upload_is_checked_only_against_its_new_version(site):
+    old, new = (
+        site.post("/api/uploads", files={"file": (name, text)}).json()["id"]
+        for name, text in {"v1.txt": BRIDGE, "v2.txt": BRIDGE.replace("Ingrid", "Olga")}.items()
+    )
+    run = site.ended(site.begin(uploads=[old]))
+    assert run["uploads"] == [{"id": old, "name": "v1.txt"}]
+    for body, kind in [(None, "unchecked"), ({"versions": {old: new}}, "changed")]:
+        repeat = site.ended(site.post(f"/api/runs/{run['id']}/again", json=body).json()["id"])
+        assert [item["kind"] for item in repeat["result"]["changes"]["items"]] == [kind]
+    assert site.post(f"/api/runs/{run['id']}/again", json={"versions": {new: old}}).status_code == 404
+
+
+def test_the_changes_are_in_the_exports_without_a_path(research, ask, model, notes, tmp_path):
+    run = ask("--file", notes).result["id"]
+    notes.write_text(BRIDGE.replace("Ingrid", "Olga"))
+    repeat = json.loads(research("again", run, "--json").out)["id"]
+    for kind in ("md", "html", "json"):
+        out = research("export", repeat, "--format", kind).out
+        assert "Now: “Olga Halvorsen designed" in (json.loads(out)["report"] if kind == "json" else out)
+        assert str(tmp_path) not in out
+
+
+def test_an_answer_opens_by_saying_that_the_web_was_not_searched(research, ask, model, web, lone):
+    web.respond = lambda exchange: exchange.reply("", 500)
+    result = ask("--data-dir", lone.parent, "--web").result
+    assert result["status"] == "answered" and "500" in result["search_error"]
+    assert result["answer"].startswith("The web was not searched") and ANSWER in result["answer"]
+    assert result["report"].split("\n\n")[1].startswith("The web was not searched")
+    assert again(research, result["id"]) == (4, {})

@@ -112,7 +112,7 @@ def test_one_page_found_twice_is_one_source(ask, model, web):
     web.hits = lambda _: ["/bridge?utm_source=feed", "/bridge#top", "/bridge", "/gone"]
     result = ask().result
     assert [source["location"] for source in result["sources"]] == [f"{web.url}/bridge"]
-    assert result["unread"] == [{"location": f"{web.url}/gone", "reason": "HTTP 404 Not Found"}]
+    assert result["unread"] == [{"location": f"{web.url}/gone", "reason": "HTTP 404 Not Found", "gone": True}]
 
 
 def test_max_urls_caps_the_run(ask, model, web, monkeypatch):

@@ -91,3 +91,50 @@ async def test_an_edited_source_is_not_handed_on_to_later_turns(home, model, not
     conversation = Conversation.begin(home, Request("?", files=(notes,), web=False))
     (conversation.run_folder((await said(conversation)).run).path / "sources/1.txt").write_text("Edited.")
     assert conversation.run_folder((await said(conversation)).run).text("sources/1.txt").strip() == BRIDGE
+
+
+def upload(site, name, text=BRIDGE):
+    return site.post("/api/uploads", files={"file": (name, text)}).json()["id"]
+
+
+def send(site, chat, message=QUESTION, **fields):
+    return site.post(f"/api/chats/{chat}/messages", json={"message": message} | fields)
+
+
+def test_one_whose_first_message_failed_is_listed_after_a_restart(site, start_site, model, home):
+    model.script = [fails(400, "down")]
+    chat = site.post("/api/chats", json={}).json()["id"]
+    assert send(site, chat, uploads=[upload(site, "bridge.txt")]).status_code == 503
+    site.stop()
+    site = start_site()
+    assert [(c["id"], c["title"]) for c in site.get("/api/chats").json()] == [(chat, QUESTION)]
+    assert site.get(f"/api/chats/{chat}").json()["unanswered"]["message"] == QUESTION
+    site.delete(f"/api/chats/{chat}")
+    assert [*home.glob("uploads/*"), *home.glob("chats/*")] == []
+
+
+def test_the_uploads_of_follow_ups_go_with_the_report(site, home):
+    run = site.ended(site.begin())["id"]
+    chat = site.post("/api/chats", json={"run": run}).json()["id"]
+    send(site, chat, uploads=[upload(site, "bridge.txt")])
+    assert site.get(f"/api/chats/{chat}").json()["unanswered"] is None and list(home.glob("uploads/*"))
+    site.delete(f"/api/runs/{run}")
+    assert list(home.glob("uploads/*")) == []
+
+
+def test_a_removed_file_is_not_read_on_from_the_last_answer(site, model, home):
+    uploads = [upload(site, "bridge.txt"), upload(site, "soup.txt", "Leek soup needs an hour on the stove.")]
+    chat = site.post("/api/chats", json={"uploads": uploads}).json()
+    first = send(site, chat["id"]).json()
+    assert first["answer"] == ANSWER
+    address = f"/api/chats/{chat['id']}/files/{chat['files'][0]['id']}"
+    assert [site.delete(address).status_code for _ in range(2)] == [204, 404]
+    assert [file.name for file in home.glob("uploads/*/*")] == ["soup.txt"]
+    assert send(site, chat["id"]).json()["route"] == "refused_irrelevant"
+    assert "Ingrid" in site.get(f"/api/runs/{first['run']}/sources/1").text
+
+
+async def test_a_turn_opens_by_saying_that_the_web_was_not_searched(home, model, web, notes):
+    web.respond = lambda exchange: exchange.reply("", 500)
+    turn = await said(Conversation.begin(home, Request("?", files=(notes,), web=True)))
+    assert turn.notice.startswith("The web was not searched") and turn.answer == f"{turn.notice} {ANSWER}"

@@ -1,6 +1,7 @@
 import dataclasses
 import io
 import json
+import re
 from pathlib import Path
 
 import docx
@@ -35,9 +36,11 @@ def exported(research, result, tmp_path):
     return export
 
 
-def test_markdown_and_json_are_the_stored_ones(research, result, exported):
-    assert research("export", result["id"]).out == exported("md").decode() == result["report"]
-    assert json.loads(exported("json")) == result
+def test_markdown_and_json_are_the_stored_ones_without_their_paths(research, result, exported, tmp_path):
+    report, stored = result["report"].replace(f"{tmp_path}/", ""), json.loads(exported("json"))
+    assert research("export", result["id"]).out == exported("md").decode() == stored["report"] == report
+    assert (stored["claims"], stored["sources"][0]["location"]) == (result["claims"], "paper.md")
+    assert str(tmp_path) not in json.dumps(stored)
     assert research("export", result["id"], "--out", "a.xyz").status == 2
 
 
@@ -134,3 +137,31 @@ def test_a_block_of_code_opens_its_source_as_a_sentence_does(result):
     section = dataclasses.replace(stored.sections[0], code=[0])
     page = fragment(dataclasses.replace(stored, sections=[section]))
     assert 'data-claim="0"><code>Ingrid Halvorsen designed' in page
+
+
+def test_no_export_of_a_run_on_the_web_or_of_one_that_failed_has_a_path(ask, model, web, research, tmp_path):
+    result = ask().result
+    assert str(tmp_path) not in research("export", result["id"], "--format", "json").out
+    failed = result | {"status": "failed", "error": f"Cannot write {tmp_path}/home/x.txt; see {web.url}/a/b."}
+    Path(result["folder"], "result.json").write_text(json.dumps(failed))
+    for kind in ("md", "json", "html"):
+        out = research("export", result["id"], "--format", kind).out
+        assert str(tmp_path) not in out and f"Cannot write x.txt; see {web.url}/a/b." in out
+
+
+def test_two_files_of_one_name_are_told_apart(ask, model, research, tmp_path):
+    for year, text in {"2025": BRIDGE, "2026": "Otters eat crabs."}.items():
+        (tmp_path / year).mkdir()
+        (tmp_path / year / "summary.txt").write_text(text)
+    run = ask("--file", "2025/summary.txt", "--file", "2026/summary.txt").result["id"]
+    sources = json.loads(research("export", run, "--format", "json").out)["sources"]
+    assert [source["location"] for source in sources] == ["2025/summary.txt", "2026/summary.txt"]
+
+
+@pytest.mark.parametrize("kind", ["bib", "ris", "csl", "md", "html"])
+def test_control_characters_in_a_file_s_name_reach_no_export(ask, model, research, tmp_path, kind):
+    (path := tmp_path / "a\x1b[31m\x07b\x9b\u202e\nER  - c.txt").write_text(BRIDGE)
+    out = research("export", ask("--file", path).result["id"], "--format", kind).out
+    assert "ab ER - c.txt" in out and not re.search(
+        "[\x00-\x09\x0e-\x1f\x7f-\x9f\u202e]|\\\\u00", out.replace("\\u003c", "").partition("<script")[0]
+    )

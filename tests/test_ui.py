@@ -143,7 +143,7 @@ def test_a_chat_survives_a_reload_opens_its_quote_and_offers_the_web(model, stal
     stalled.release.set()
     page.get_by_role("button", name=ANSWER).click()
     expect(page.locator("mark")).to_have_text(QUOTE)
-    expect(page.locator(".path")).to_contain_text("relevance → answerer")
+    expect(page.get_by_role("log")).not_to_contain_text(re.compile("planner|retriever|answerer"))
     model.script = ["Not found."]
     say(page, "How do I bake sourdough bread?")
     expect(page.get_by_role("log")).to_contain_text("do not cover")
@@ -175,7 +175,9 @@ def test_a_plan_is_edited_and_followed_and_then_asked_again(author, web, page):
     expect(page.get_by_role("tabpanel")).to_contain_text("repairs in 1984")
     web.add("/repairs", "Velmora Bridge repairs", "Crews finished major repairs in 1991.")
     page.get_by_role("button", name="What changed?").click()
-    expect(page.get_by_role("tabpanel", name="Changes")).to_contain_text(re.compile("Was.*1984.*Now.*1991"))
+    expect(page.get_by_role("tabpanel", name="Changes")).to_contain_text(
+        re.compile("Was.*1984.*Now.*1991", re.S)
+    )
     assert_accessible(page)
 
 

@@ -158,3 +158,90 @@ def test_signing_in_leads_on_to_the_page_and_a_pasted_link_works(token, user, pa
     expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
     page.goto(f"/?token={token}")
     expect(page.get_by_label("Question")).to_be_visible()
+
+
+def with_an_edited_plan(user, page):
+    page.goto("/")
+    page.get_by_label("Question").fill(TOPIC)
+    user.press("Plan first")
+    page.get_by_label("Sections, one a line").fill("Major repairs")
+
+
+def sections_asked_for(page, press):
+    with page.expect_request(lambda request: request.url.endswith("/api/runs")) as sent:
+        press()
+    expect(page.get_by_role("tabpanel")).to_contain_text("repairs in 1984")
+    return sent.value.post_data_json["plan"]["sections"]
+
+
+def test_the_research_button_uses_the_edited_plan_after_a_full_stop_too(author, user, page):
+    with_an_edited_plan(user, page)
+    page.get_by_label("Question", exact=True).fill(f"{TOPIC}.")
+    assert sections_asked_for(page, lambda: user.press("Research")) == ["Major repairs"]
+
+
+def test_a_plan_can_be_kept_for_a_reworded_question(author, user, page, site):
+    with_an_edited_plan(user, page)
+    page.get_by_label("Question", exact=True).fill(f"{TOPIC} in short")
+    user.press("Research")
+    user.is_told("an earlier wording")
+    assert runs(site) == 0
+    assert sections_asked_for(page, lambda: user.press("Use it all the same")) == ["Major repairs"]
+
+
+def test_a_question_starts_though_its_asker_left_during_the_upload(user, page, site):
+    page.goto("/")
+    release = user.hold("**/api/uploads?*")
+    user.attach(bridge_txt=BRIDGE)
+    user.ask()
+    user.visit("History")
+    release()
+    expect(page.get_by_role("link", name=QUESTION)).to_be_visible()
+    assert runs(site) == 1
+
+
+def test_a_question_that_could_not_start_meanwhile_says_so_on_return(user, page):
+    page.goto("/")
+    release = user.hold("**/api/uploads?*")
+    user.attach(broken_pdf="%PDF-")
+    user.ask()
+    user.visit("Monitor")
+    release()
+    user.visit("Ask")
+    user.is_told("broken.pdf could not be attached")
+    expect(page.get_by_label("Question")).to_have_value(QUESTION)
+
+
+@pytest.mark.parametrize(("label", "value"), [("Search in", "news"), ("Who gathers the sources", "agent")])
+def test_a_menu_that_is_set_is_shown_after_a_reload(page, label, value):
+    page.goto("/")
+    page.get_by_text("More options").click()
+    page.get_by_label(label).select_option(value)
+    page.reload()
+    expect(page.get_by_label(label)).to_be_visible()
+    expect(page.get_by_label(label)).to_have_value(value)
+
+
+def test_planning_has_a_clock_and_stop_frees_the_model(stalled, user, page, model):
+    del model.asides["outline"]
+    page.goto("/")
+    page.get_by_label("Question").fill(TOPIC)
+    user.press("Plan first")
+    expect(page.locator(".now .clock")).to_have_text(re.compile(r"0:(?!00)\d\d"))
+    assert stalled.writing.wait(30)
+    user.press("Stop")
+    assert stalled.closed.wait(30)
+    expect(page.locator(".now")).to_have_count(0)
+    expect(page.get_by_label("Question")).to_have_value(TOPIC)
+
+
+def test_a_chosen_collection_that_has_vanished_does_not_become_the_whole_library(page, site):
+    document = site.post("/api/library", files={"file": ("bridge.txt", BRIDGE)}).json()["id"]
+    site.put(works := f"/api/library/{document}/collections?name=Works")
+    page.goto("/")
+    page.get_by_label("Collection").select_option("Works")
+    site.delete(works)
+    page.reload()
+    expect(page.get_by_label("Collection").locator(":checked")).to_have_text("Works (no longer there)")
+    ask_in(page)
+    expect(page.get_by_role("alert").filter(has_text="Works")).to_be_visible()

@@ -1,7 +1,7 @@
 """Conversations: a message is answered once, or comes back with the reason."""
 
 import pytest
-from browsing import searches
+from browsing import assert_accessible, searches
 from playwright.sync_api import expect
 from samples import ANSWER, BRIDGE, QUESTION
 from servers import fails
@@ -25,7 +25,7 @@ def test_an_unreadable_file_is_named_and_a_file_joins_after_the_first_message(us
     user.attach(bridge_txt=BRIDGE)
     user.say(QUESTION)
     expect(page.get_by_role("button", name=ANSWER)).to_be_visible()
-    expect(page.get_by_text("Sources: soup.txt, bridge.txt")).to_be_visible()
+    expect(page.locator(".about .chip")).to_contain_text(["soup.txt", "bridge.txt"])
     assert turns(site) == [2]
 
 
@@ -115,3 +115,63 @@ def test_a_report_is_not_deleted_while_its_follow_up_is_answered(stalled, user, 
     user.press("Stop")
     user.is_told("The answer was stopped")
     expect(page.get_by_role("button", name=ANSWER)).to_be_visible()
+
+
+def test_a_message_that_fails_after_its_tab_was_closed_is_back_in_a_new_one(page, site, model):
+    model.script = [fails(400, "the kettle is cold")]
+    chat = site.post("/api/chats", json={"web": True}).json()["id"]
+    site.post(f"/api/chats/{chat}/messages", json={"message": QUESTION})
+    page.goto(f"/chat/{chat}")
+    expect(page.get_by_role("alert").filter(has_text="the kettle is cold")).to_be_visible()
+    expect(page.get_by_role("textbox", name="Message")).to_have_value(QUESTION)
+
+
+def test_a_stopped_message_is_not_joined_to_the_next(stalled, user, page):
+    page.goto("/chat")
+    user.attach(bridge_txt=BRIDGE)
+    user.say(QUESTION)
+    expect(page.locator(".now")).to_contain_text("Writing")
+    (box := page.get_by_role("textbox", name="Message")).fill("And when?")
+    user.press("Stop")
+    expect(page.locator(".unanswered .said")).to_have_text(QUESTION)
+    assert_accessible(page)
+    user.press("Send it again")
+    expect(page.get_by_role("button", name=ANSWER)).to_be_visible()
+    expect(page.locator(".said")).to_have_count(1)
+    expect(box).to_have_value("And when?")
+
+
+def test_a_conversation_reopens_at_its_newest_message_and_links_its_report(user, page, site):
+    run = site.ended(site.begin())["id"]
+    chat = site.post("/api/chats", json={"run": run}).json()["id"]
+    for number in range(10):
+        site.post(f"/api/chats/{chat}/messages", json={"message": f"Who designed it, try {number}?"})
+    page.goto("/chat")
+    user.press("try 0", "link")
+    expect(page.locator(".turn").last).to_be_in_viewport()
+    expect(page.locator(".turn").first).not_to_be_in_viewport()
+    expect(page.get_by_role("link", name=QUESTION)).to_have_attribute("href", f"/runs/{run}")
+
+
+def test_a_file_is_taken_out_of_a_conversation(user, page, site):
+    page.goto("/chat")
+    user.attach(bridge_txt=BRIDGE, soup_txt="Leek soup needs an hour on the stove.")
+    user.say(QUESTION)
+    expect(page.get_by_role("button", name=ANSWER)).to_be_visible()
+    user.press("Remove bridge.txt from the conversation")
+    expect(page.locator(".about .chip")).to_have_text(["soup.txt✕"])
+    assert site.get(f"/api/chats/{page.url.rpartition('/')[2]}").json()["sources"] == ["soup.txt"]
+
+
+def test_a_message_is_sent_though_its_sender_left_during_the_upload(user, page, site):
+    chat = site.post("/api/chats", json={}).json()["id"]
+    page.goto(f"/chat/{chat}")
+    release = user.hold("**/api/uploads?*")
+    user.attach(bridge_txt=BRIDGE)
+    user.say(QUESTION)
+    user.visit("History")
+    with page.expect_response("**/messages"):
+        release()
+    page.go_back()
+    expect(page.get_by_role("button", name=ANSWER)).to_be_visible()
+    expect(page.get_by_role("textbox", name="Message")).to_be_empty()

@@ -2,13 +2,14 @@
 
 import json
 import re
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import pytest
 from author import TOPIC
 from browsing import ask_in, assert_accessible
 from playwright.sync_api import expect
-from samples import ANSWER, QUESTION
+from samples import ANSWER, BRIDGE, QUESTION, pdf
 from servers import fails
 
 pytest_plugins = ["browsing"]
@@ -145,3 +146,75 @@ def test_a_page_that_could_not_load_can_be_tried_again(user, page, site):
     user.is_told("The server does not answer")
     user.press("Try again")
     expect(page.get_by_role("button", name=ANSWER)).to_be_visible()
+
+
+def test_a_resumed_run_lists_each_step_once_and_counts_every_try(stalled, page, site):
+    run = site.begin()
+    assert stalled.writing.wait(30)
+    site.post(f"/api/runs/{run}/cancel")
+    log = Path(site.ended(run)["folder"], "events.jsonl")
+    first, *rest = map(json.loads, log.read_text().splitlines())
+    first["timestamp"] = (datetime.fromisoformat(first["timestamp"]) - timedelta(hours=1)).isoformat()
+    log.write_text("".join(f"{json.dumps(event)}\n" for event in [first, *rest]))
+    site.post(f"/api/runs/{run}/resume")
+    site.ended(run)
+    page.goto(f"/runs/{run}?tab=steps")
+    for step in (QUESTION, "Read Velmora Bridge", "Stopped", "Resumed", "Finished: answered"):
+        expect(page.locator(".steps").get_by_text(step, exact=True)).to_have_count(1)
+    expect(page.locator(".toolbar")).to_contain_text(re.compile(r"6\d min"))
+
+
+def test_the_monitor_names_a_run_by_its_question_and_the_history_finds_it_without_accents(user, page, site):
+    page.goto("/monitor")
+    expect(page.get_by_role("status")).to_contain_text("as they happen")
+    run = site.ended(site.begin(question := "Who designed the café on the Velmora Bridge?"))["id"]
+    expect(page.get_by_role("listitem").filter(has_text="Finished").get_by_role("link")).to_have_text(
+        question
+    )
+    assert_accessible(page)
+    user.visit("History")
+    for words, found in [(run[:2], "0 runs"), ("CAFE bridge", "1 run"), (run[-6:], "0 runs"), (run, "1 run")]:
+        page.get_by_label("Search the questions").fill(words)
+        expect(page.get_by_role("status")).to_have_text(found)
+
+
+def test_a_printed_quote_that_begins_mid_line_is_all_in_view_on_a_phone(page, site):
+    upload = site.post("/api/uploads", files={"file": ("bridge.pdf", pdf(BRIDGE))}).json()["id"]
+    result = site.ended(site.begin(uploads=[upload]))["result"]
+    layout = json.loads((file := Path(result["folder"], "sources/1-page-1.json")).read_text())
+    width, words = layout["width"], result["claims"][0]["citations"][0]["quote"].split()
+    places = [(0.7, 0), (0.8, 0), *((0.08 + 0.1 * n, 1) for n in range(len(words) - 2))]
+    layout["words"] = [
+        [word, int(x * width), 400 + 30 * line, int((x + 0.09) * width), 420 + 30 * line]
+        for word, (x, line) in zip(words, places, strict=True)
+    ]
+    file.write_text(json.dumps(layout))
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto(f"/runs/{result['id']}")
+    page.get_by_role("button", name=ANSWER).click()
+    expect(marks := page.locator(".printed rect")).to_have_count(2)
+    for mark in marks.all():
+        expect(mark).to_be_in_viewport(ratio=0.99)
+
+
+def test_what_changed_asks_for_an_upload_s_new_version_and_a_change_opens_both_quotes(
+    user, page, site, tmp_path
+):
+    upload = site.post("/api/uploads", files={"file": ("bridge.txt", BRIDGE)}).json()["id"]
+    opened(page, site, uploads=[upload])
+    expect(new := page.get_by_label("New version of bridge.txt")).to_be_hidden()
+    user.press("What changed?")
+    assert_accessible(page)
+    (file := tmp_path / "revised.txt").write_text(BRIDGE.replace("Ingrid", "Olga"))
+    new.set_input_files(file)
+    user.press("Compare")
+    expect(page.get_by_role("tabpanel", name="Changes")).to_contain_text("Now: “Olga")
+    exported = site.get(f"/api/runs/{page.url.rpartition('/')[2]}/export?format=html")
+    (tmp_path / "report.html").write_bytes(exported.content)
+    for address in (page.url, (tmp_path / "report.html").as_uri()):
+        page.goto(address)
+        user.press(ANSWER)
+        expect(page.locator(".saved mark")).to_contain_text("Olga Halvorsen designed")
+        user.press("Quote 2")
+        expect(page.locator(".saved mark")).to_contain_text("Ingrid Halvorsen designed")
+        assert_accessible(page)

@@ -20,7 +20,7 @@ from research_engine.flow.services import Services
 from research_engine.inference.chat import Call, Reply
 from research_engine.library.memory import keep_told
 from research_engine.readers.text import one_line
-from research_engine.rendering.phrases import phrases, spoken
+from research_engine.rendering.phrases import phrases, search_caveat, spoken
 from research_engine.retrieval.language import detect
 from research_engine.retrieval.saved import saved_documents
 from research_engine.retrieval.words import terms
@@ -93,7 +93,10 @@ class _Turn:
         if before := self._follows(task):
             earlier = await in_thread(before.result)
             text = as_text(earlier) if task.kind in ("rewrite", "rewrite-report") else ""
-            task = dataclasses.replace(task, cited=await in_thread(quotes_of, before, earlier), earlier=text)
+            removed = set() if before is conversation.report else await in_thread(self._removed, earlier)
+            quotes = await in_thread(quotes_of, before, earlier)
+            cited = tuple(quote for quote in quotes if quote.document.location not in removed)
+            task = dataclasses.replace(task, cited=cited, earlier=text if len(cited) == len(quotes) else "")
         if saved and (named := _SOURCE.search(self._message)):
             if not 0 < (number := int(named[1] or named[2])) <= len(saved):
                 return self._fixed("refused_irrelevant", "no_such_source", count=len(saved))
@@ -124,6 +127,11 @@ class _Turn:
         answered = [conversation.run_folder(t.run) for t in self._earlier if t.run and t.route == "answer"]
         choices = [conversation.report, *answered[-1:]]
         return next(filter(None, choices if task.kind == "rewrite-report" else choices[::-1]), None)
+
+    def _removed(self, earlier: Result) -> set[str]:
+        """The files that an earlier turn had, and that have been taken out since."""
+        then = self._conversation.run_folder(earlier.id).started().request.files
+        return {str(file) for file in then if file not in self._conversation.request.files}
 
     async def _noted(self) -> Turn:
         if not self._conversation.request.memory:
@@ -171,7 +179,8 @@ class _Turn:
         return Turn(
             route="answer" if said else "refused_irrelevant",
             path=[*self._path, "answerer"] if said else self._path,
-            answer=" ".join([*said, remark]).strip(),
+            answer=" ".join([search_caveat(result), *said, remark]).strip(),
+            notice=search_caveat(result),
             claims=result.claims if said else [],
             sources=result.sources if said else [],
             message=self._message,

@@ -5,7 +5,7 @@ import dataclasses
 import json
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Self
@@ -23,6 +23,7 @@ from research_engine.runs.history import deleted_folders
 CHAT_FORMAT = 4
 OPENING = "conversation.json"
 TURNS = "turns.jsonl"
+LAST_MESSAGE = "last-message.jsonl"
 POOL = "sources"
 
 Route = Literal["answer", "small_talk", "refused_rude", "refused_irrelevant"]
@@ -50,6 +51,7 @@ class Turn:
     message: str
     question: str = ""
     uncovered: list[str] = field(default_factory=list)
+    notice: str = ""
     remark: str = ""
     run: str | None = None
     model_calls: int = 0
@@ -115,9 +117,16 @@ class Conversation:
     def add_files(self, files: Sequence[Path]) -> None:
         """For later turns, all or none. It is refused while a message is being answered."""
         added = settle_sources(Request("", files=tuple(files)), default_folder=False).files
+        self._change_files(lambda files: [*files, *added])
+
+    def remove_file(self, file: Path) -> None:
+        """Earlier turns keep their copy of it, for their quotes."""
+        self._change_files(lambda files: [other for other in files if other != file])
+
+    def _change_files(self, changed: Callable[[Sequence[Path]], Sequence[Path]]) -> None:
         with self.locked():
-            stored = _read_opening(self.folder.path)  # another process may have added some
-            together = tuple(dict.fromkeys([*stored.request.files, *added]))
+            stored = _read_opening(self.folder.path)  # another process may have changed them
+            together = tuple(dict.fromkeys(changed(stored.request.files)))
             opening = dataclasses.replace(stored, request=dataclasses.replace(stored.request, files=together))
             _write_opening(self.folder.path, opening)
         self.opening, self.request = opening, dataclasses.replace(self.request, files=together)
@@ -127,6 +136,18 @@ class Conversation:
             return list(map(_TURN.validate_python, read_lines(self.folder.path / TURNS)))
         except ValueError:
             raise UnreadableError(f"{self.folder.path / TURNS} is damaged. Restore it.") from None
+
+    def note_message(self, message: str) -> None:
+        """Before it is answered, so that a restart does not lose it."""
+        with self.locked():
+            after = len(read_lines(self.folder.path / TURNS))
+            noted = {"format": CHAT_FORMAT, "message": message, "after": after}
+            write_text(self.folder.path / LAST_MESSAGE, json.dumps(noted) + "\n")
+
+    def unanswered(self, turns: int) -> str | None:
+        """The message that was noted last, unless one of so many turns came after it."""
+        noted = read_lines(self.folder.path / LAST_MESSAGE)
+        return next((line.get("message") for line in noted if line.get("after") == turns), None)
 
     @property
     def has_turns(self) -> bool:
@@ -234,19 +255,17 @@ class Listed:
 
 
 def conversations(home: Path) -> list[Listed]:
-    """Those in which something was said, newest first."""
+    """Newest first. One without a turn is among them, since it may hold uploads."""
     found = []
     for file in home.glob(f"chats/*/{OPENING}"):
-        if turns := read_lines(file.with_name(TURNS)):
-            try:
-                conversation = Conversation(file.parent)
-            except UnreadableError:
-                found.append(Listed(file.parent.name, "", "(damaged)", len(turns), None))
-                continue
-            if not conversation.is_deleted:
-                title, report = (
-                    turns[0].get("message", ""),
-                    conversation.report.path.name if conversation.report else None,
-                )
-                found.append(Listed(conversation.id, conversation.opening.started, title, len(turns), report))
+        turns = read_lines(file.with_name(TURNS))
+        try:
+            conversation = Conversation(file.parent)
+        except UnreadableError:
+            found.append(Listed(file.parent.name, "", "(damaged)", len(turns), None))
+            continue
+        if not conversation.is_deleted:
+            title = turns[0].get("message", "") if turns else conversation.unanswered(0) or "(no message)"
+            report = conversation.report.path.name if conversation.report else None
+            found.append(Listed(conversation.id, conversation.opening.started, title, len(turns), report))
     return sorted(found, key=lambda listed: listed.started, reverse=True)

@@ -18,7 +18,11 @@ def history_of(questions: Sequence[str], answer: str) -> str:
 
 def recent(turns: Sequence[Turn], report: Result | None) -> str:
     asked = [turn for turn in turns if turn.question]
-    answer = asked[-1].answer.removesuffix(asked[-1].remark).strip() if asked else ""
+    answer = (
+        asked[-1].answer.removeprefix(asked[-1].notice).removesuffix(asked[-1].remark).strip()
+        if asked
+        else ""
+    )
     on_a_report = f"Earlier report: {report.title[-RECENT_CHARS:] or report.question}\n" if report else ""
     return (on_a_report + history_of([turn.question for turn in asked], answer)).strip()
 

@@ -5,43 +5,46 @@ import contextlib
 import dataclasses
 import json
 
-from research_engine.cli import CHANGED, printable
+from research_engine.cli import CHANGED, printable, say
 from research_engine.cli.ask import run_progress
 from research_engine.cli.terminal import run_async
-from research_engine.core.errors import ServiceError
+from research_engine.core.errors import ServiceError, UnreadableError
 from research_engine.core.records import Changes, Request, Result
 from research_engine.core.settings import Settings
 from research_engine.engine import Engine, Job
 from research_engine.engine.changes import asked_again
+from research_engine.rendering.phrases import CHANGE_KINDS, phrases
 from research_engine.runs.history import find_run, latest_repeat
-
-_HEADINGS = {
-    "changed": "Changed",
-    "unbacked": "No longer backed",
-    "new": "New",
-    "unchecked": "Could not be checked",
-}
 
 
 def run(args: argparse.Namespace) -> int:
     settings = Settings.load(search=args.search)
     folder = find_run(settings.home, args.run)
-    request = asked_again(latest_repeat(settings.home, folder) if args.latest else folder)
-    result = run_async(_ask(settings, request, quiet=args.quiet))
-    assert result.changes
-    kinds = {change.kind for change in result.changes.items}
+    earlier = latest_repeat(settings.home, folder) if args.latest else folder
+    result = run_async(_ask(settings, asked_again(earlier, settings), quiet=args.quiet))
+    changes = result.changes or Changes(earlier.started().id, earlier.started().started, 0, [])
+    changed = any(change.kind != "unchecked" for change in changes.items)
+    if error := result.error or result.search_error:
+        say(f"research: {error}")
     if args.json:
-        run = {"id": result.id, "status": result.status, "changed": bool(kinds - {"unchecked"})}
-        print(json.dumps(run | dataclasses.asdict(result.changes)))
-    elif kinds or not args.quiet:
-        print(_written(result, result.changes))
-    return CHANGED if kinds - {"unchecked"} else ServiceError.exit_status if kinds else 0
+        run = {"id": result.id, "status": result.status, "changed": changed, "error": error}
+        print(json.dumps(run | {k: v for k, v in dataclasses.asdict(changes).items() if k != "watched"}))
+    elif changes.items or not (args.quiet or error):
+        print(_written(result, changes))
+    return CHANGED if changed else ServiceError.exit_status if changes.items or error else 0
 
 
 async def _ask(settings: Settings, request: Request, *, quiet: bool) -> Result:
+    """A run that failed for want of a service or a source has a result too."""
     async with Engine(settings) as engine:
+        job = Job(engine)
         with contextlib.nullcontext(lambda _: None) if quiet else run_progress() as show:
-            return await Job(engine).start(request, None, show)
+            try:
+                return await job.start(request, None, show)
+            except (ServiceError, UnreadableError):
+                if job.result is None:
+                    raise
+                return job.result
 
 
 def _written(result: Result, changes: Changes) -> str:
@@ -50,9 +53,9 @@ def _written(result: Result, changes: Changes) -> str:
         printable(result.question),
         f"Since {changes.since[:10]}: {count}; {changes.unchanged} still backed.",
     ]
-    for kind, heading in _HEADINGS.items():
+    for kind in CHANGE_KINDS:
         own = [change for change in changes.items if change.kind == kind]
-        lines += ["", heading] * bool(own)
+        lines += ["", phrases("en")[f"change_{kind}"]] * bool(own)
         for change in own:
             details = {"was": change.was, "now": change.now, "why": change.reason, "in": change.location}
             lines += [

@@ -145,7 +145,8 @@ def _lines(turn: Turn) -> list[str]:
                 )
                 lines.append(marker + _sentence(claim))
             goes_on = position not in turn.code
-    return [*lines, *filter(None, [turn.remark or turn.answer * (not lines)])]
+    closing = turn.remark or turn.answer * (not lines)
+    return [*filter(None, [turn.notice]), *lines, *filter(None, [closing])]
 
 
 def _sentence(claim: Claim) -> str:

@@ -11,6 +11,10 @@ class UnreadableError(ResearchError):
     """A file, page or record cannot be read."""
 
 
+class GoneError(UnreadableError):
+    """A site says that a page is no more."""
+
+
 class MovedError(UnreadableError):
     """A page only leads on to another, whose address is the argument."""
 
@@ -26,6 +30,14 @@ class UsageError(ResearchError):
     """A question, flag or setting is not valid."""
 
     exit_status = 2
+
+
+class FieldError(UsageError):
+    """One field of a question is not valid, which a form can then point at."""
+
+    def __init__(self, message: str, field: str) -> None:
+        super().__init__(message)
+        self.field = field
 
 
 class NotFoundError(UsageError):

@@ -28,6 +28,7 @@ Operation = Literal[
     "percent change",
     "ratio",
     "share",
+    "formula",
 ]
 
 FAILED: tuple[Verdict, ...] = ("unsupported", "contradicted")
@@ -139,6 +140,7 @@ class Place:
 class Unread:
     location: str
     reason: str
+    gone: bool = False  # for good, as against out of reach just now
 
 
 @dataclass(frozen=True, eq=False)
@@ -230,6 +232,7 @@ class Calculation:
     matched: int  # rows, of which `shown` may be a sample
     header: tuple[str, ...]
     shown: tuple[tuple[str, ...], ...]  # a row for each citation
+    formula: str = ""  # for that operation: the sentence as the model wrote it
 
 
 @dataclass(frozen=True)
@@ -336,6 +339,15 @@ class Claim:
 
 
 @dataclass(frozen=True)
+class OnDisk:
+    """By which a file is found under another name, and its deletion is told from a drive that is away."""
+
+    size: int
+    device: int
+    alone: bool  # in its folder
+
+
+@dataclass(frozen=True)
 class Source:
     id: int
     title: str
@@ -348,6 +360,7 @@ class Source:
     doi: str | None = None
     remembered: str | None = None
     venue: Venue | None = None
+    on_disk: OnDisk | None = None
 
 
 @dataclass(frozen=True)
@@ -419,6 +432,17 @@ class Change:
     was: str = ""  # the source's words then
     now: str = ""
     reason: str = ""
+    quotes_then: list[Quote] = field(default_factory=list)
+    quotes_now: list[Quote] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Watched:
+    """A claim of an earlier run, with all that it takes to check it again."""
+
+    text: str
+    quotes: list[Quote]
+    plan: Plan | None = None  # if it was calculated
 
 
 @dataclass(frozen=True)
@@ -427,6 +451,9 @@ class Changes:
     since: str
     unchanged: int  # of its claims
     items: list[Change]
+    watched: list[Watched] = field(
+        default_factory=list
+    )  # those that may stand, and that today's report omits
 
 
 @dataclass
@@ -471,6 +498,7 @@ class Result:
     rules: int = 1  # the version of the checker's rules
     unconfirmed: bool = False  # the model's answer failed the check
     closest: list[Citation] = field(default_factory=list)  # where there is no answer
+    search_error: str | None = None  # of a web search that the run went on without
 
     @property
     def is_finished(self) -> bool:

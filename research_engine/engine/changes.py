@@ -3,68 +3,162 @@
 A model words a report anew each time, so claims are compared by their sources' words and not by their own.
 """
 
+import contextlib
 import dataclasses
 import functools
-from collections.abc import Sequence
+from collections.abc import Awaitable, Container, Iterator, Mapping, Sequence
+from pathlib import Path
 
 from research_engine.core import thresholds
 from research_engine.core.addresses import is_url
-from research_engine.core.errors import UsageError
+from research_engine.core.errors import ServiceError, UnreadableError, UsageError
 from research_engine.core.records import (
     TOLD,
     Change,
     Changes,
-    Claim,
     Document,
     Finding,
     Passage,
+    Quote,
     Request,
     Result,
+    Source,
     Unread,
+    Watched,
 )
+from research_engine.core.settings import Settings
 from research_engine.core.threads import in_thread
+from research_engine.engine.whereabouts import is_deleted, renamed
 from research_engine.flow.draft import Draft
 from research_engine.flow.services import Services
-from research_engine.library.absence import was_deleted
 from research_engine.retrieval.index import Index
 from research_engine.retrieval.passages import sentences
+from research_engine.retrieval.saved import saved_documents
 from research_engine.retrieval.words import overlap, same_words, terms
 from research_engine.runs.folder import RunFolder
 
-# How the fetcher's reasons begin for a page that is no more. An `Unread` keeps nothing else of its error.
-_NO_PAGE = ("HTTP 404", "HTTP 410", "the site says that there is no such page")
 NEAREST = 4  # passages
+_AN_UPLOAD = "it was uploaded, so its new version has to be uploaded too"
 
 
-def asked_again(folder: RunFolder) -> Request:
-    if folder.finished_result() is None:
+def asked_again(
+    folder: RunFolder, settings: Settings, versions: Mapping[Path, Path] | None = None
+) -> Request:
+    """A file keeps its place among `files`, under a new name or as one of these new `versions`."""
+    if (result := folder.finished_result()) is None:
         raise UsageError("That run did not finish, so there is nothing to compare with. Resume it first.")
-    return dataclasses.replace(folder.started().request, earlier=str(folder.path))
+    request, sources = folder.started().request, {Path(source.location): source for source in result.sources}
+    files = (
+        (versions or {}).get(file) or (file in sources and renamed(sources[file], (), settings)) or file
+        for file in request.files
+    )
+    return dataclasses.replace(request, files=tuple(files), earlier=str(folder.path))
 
 
-async def changes_since(folder: RunFolder, draft: Draft, services: Services) -> Changes:
+async def compare(flow: Awaitable[None], earlier: RunFolder, draft: Draft, services: Services) -> None:
+    """Run the flow, and then compare, even if it found nothing to read: that may be the very change."""
+    failure = None
+    try:
+        await flow
+    except (UnreadableError, ServiceError) as error:
+        failure = error
+    draft.changes = await _changes_since(earlier, draft, services)
+    kinds = {change.kind for change in draft.changes.items}
+    are_gone = "unchecked" not in kinds and (kinds or all(u.gone for u in draft.reading.unread.values()))
+    if isinstance(failure, ServiceError) or (failure and not are_gone):
+        raise failure
+
+
+async def _changes_since(folder: RunFolder, draft: Draft, services: Services) -> Changes:
     services.events.emit("verify", "comparing", "Comparing with the earlier run")
-    earlier = await in_thread(folder.result)
-    sources: dict[int, _Source | Unread] = {}
-    for source in earlier.cited_sources:
+    earlier, started = await in_thread(folder.result), folder.started()
+    claims = await in_thread(_claims_of, folder, earlier)
+    known = {source.location: source for source in earlier.sources}
+    files = zip(started.request.files, services.request.files, strict=False)
+    successors = {str(old): str(new) for old, new in files}
+    at_hand = [_Source(document) for document in draft.reading.index.documents if not document.remembered]
+    sources: dict[str, _Source | Unread] = {}
+    for location in dict.fromkeys(quote.location for claim in claims for quote in claim.quotes):
         # What the chat was told, and an archive, never change.
-        if not source.location.startswith(TOLD) and ".zim#" not in source.location.lower():
-            read = await services.collector.reader.look_again(source.location)
-            sources[source.id] = _Source(read) if isinstance(read, Document) else read
-    locations = {source.id: source.location for source in earlier.sources}
-    today = [finding for finding in draft.findings if finding.published]
-    claims = {claim.text: claim for claim in earlier.claims if claim.published}.values()
-    found = [await in_thread(_fate, claim, sources, locations, today, services) for claim in claims]
+        if not location.startswith(TOLD) and ".zim#" not in location.lower():
+            read = await _today(location, successors.get(location, location), known.get(location), services)
+            sources[location] = _Source(read) if isinstance(read, Document) else read
+            if isinstance(read, Unread) and read.gone:
+                quotes = [q.quote for claim in claims for q in claim.quotes if q.location == location]
+                sources[location] = await in_thread(_stand_in, location, quotes, at_hand, known) or read
+    found = [await in_thread(_fate, claim, sources, draft.published, services) for claim in claims]
     items = [change for change in found if change]
-    items += await in_thread(_new, today, folder, earlier, " ".join(change.now for change in items))
-    return Changes(earlier.id, folder.started().started, found.count(None), items)
+    told = " ".join(change.now for change in items)
+    items += await in_thread(_new, draft.published, folder, claims, told)
+    open_ = (c for c, change in zip(claims, found, strict=True) if not change or change.kind == "unchecked")
+    watched = [_relocated(claim, sources) for claim in open_ if not _is_restated(claim, draft.published)]
+    return Changes(earlier.id, started.started, found.count(None), items, watched)
+
+
+def _claims_of(folder: RunFolder, result: Result) -> list[Watched]:
+    """Its own, and those that it took over from the runs before it."""
+    documents, claims = saved_documents(folder), dict[str, Watched]()
+    for claim in (claim for claim in result.claims if claim.published):
+        quotes = [
+            dataclasses.replace(Quote.of(Passage(documents[c.source - 1], c.start, c.end)), lead_in=c.lead_in)
+            for c in claim.citations
+        ]
+        claims[claim.text] = Watched(
+            claim.text, quotes, claim.calculation.plan if claim.calculation else None
+        )
+    if changes := result.changes:
+        unchecked = (  # all that format 4 kept
+            Watched(c.claim, [Quote(c.location, c.was, None, "", "", "", "")])
+            for c in changes.items
+            if c.kind == "unchecked" and not c.quotes_then
+        )
+        for watched in (*changes.watched, *unchecked):
+            claims.setdefault(watched.text, watched)
+    return list(claims.values())
+
+
+async def _today(location: str, place: str, then: Source | None, services: Services) -> Document | Unread:
+    """A source as it is now. `place` is where today's request has it."""
+    reader, settings = services.collector.reader, services.settings
+    if is_url(location):
+        return await reader.look_again(location)
+    if place == location and Path(place).is_relative_to((settings.home / "uploads").resolve()):
+        return Unread(location, _AN_UPLOAD)
+    if then and place == location:
+        place = str(await in_thread(renamed, then, services.request.data_dirs, settings) or place)
+    if isinstance(read := await reader.look_again(place), Document):
+        return read
+    return dataclasses.replace(read, gone=await in_thread(is_deleted, place, then.on_disk if then else None))
+
+
+def _stand_in(
+    location: str, quotes: Sequence[str], at_hand: Sequence["_Source"], known: Container[str]
+) -> "_Source | None":
+    """For a source that is gone, the one of today's that has its words, or else a new file of its name."""
+    others = [source for source in at_hand if source.location != location]  # the library may have a copy
+    files = (source for source in others if not is_url(source.location) and source.location not in known)
+    namesakes = (s for s in files if Path(s.location).name == Path(location).name)
+    return next((source for source in others if all(map(source.says, quotes))), next(namesakes, None))
+
+
+def _is_restated(claim: Watched, today: Sequence[Finding]) -> bool:
+    """Then the next comparison has today's claims to go by."""
+    if claim.plan:
+        return any(finding.calculation and finding.calculation.plan == claim.plan for finding in today)
+    cited = {_plain(passage.quote) for finding in today for passage in finding.evidence}
+    return all(_plain(quote.quote) in cited for quote in claim.quotes)
+
+
+def _relocated(claim: Watched, sources: Mapping[str, "_Source | Unread"]) -> Watched:
+    quotes = (dataclasses.replace(q, location=sources.get(q.location, q).location) for q in claim.quotes)
+    return dataclasses.replace(claim, quotes=list(quotes))
 
 
 class _Source:
     """As it is today. It is gone through once, however many claims cite it."""
 
     def __init__(self, document: Document) -> None:
-        self._document = document
+        self._document, self.location = document, document.location
 
     def says(self, quote: str) -> bool:
         return _plain(quote) in self._text
@@ -89,54 +183,64 @@ def _plain(text: str) -> str:
     return " ".join(text.split())
 
 
-def _new(today: Sequence[Finding], folder: RunFolder, earlier: Result, told: str) -> list[Change]:
+def _read_before(folder: RunFolder) -> Iterator[str]:
+    """By this run and, where it met an outage, by those that it repeated."""
+    seen = set[Path]()
+    with contextlib.suppress(UnreadableError):  # they may have been deleted
+        while folder.path not in seen:
+            seen.add(folder.path)
+            result = folder.result()
+            yield from (_plain(folder.source_text(source)) for source in result.sources)
+            met_an_outage = result.search_error or not all(unread.gone for unread in result.unread)
+            if met_an_outage and (before := folder.started().request.earlier):
+                folder = RunFolder(Path(before))
+
+
+def _new(today: Sequence[Finding], folder: RunFolder, claims: Sequence[Watched], told: str) -> list[Change]:
     """`told` is the wording that the changed claims show already."""
-    read = "\n".join(_plain(folder.source_text(source)) for source in earlier.sources)
-    said, items = [terms(claim.text) for claim in earlier.claims if claim.published], []
+    quoted = (_plain(quote.quote) for claim in claims for quote in claim.quotes)
+    read = "\n".join({*_read_before(folder), *quoted})
+    said, items = [terms(claim.text) for claim in claims], []
     for finding in {finding.text: finding for finding in today}.values():
         fresh = [p for p in finding.evidence if _plain(p.quote) not in read and p.quote not in told]
         if fresh and finding.text not in told and not any(same_words(terms(finding.text), s) for s in said):
-            items.append(Change("new", finding.text, fresh[0].document.location, now=fresh[0].quote))
+            quote = Quote.of(fresh[0])
+            items.append(Change("new", finding.text, quote.location, now=quote.quote, quotes_now=[quote]))
     return items
 
 
 def _fate(
-    claim: Claim,
-    sources: dict[int, _Source | Unread],
-    locations: dict[int, str],
-    today: Sequence[Finding],
-    services: Services,
+    claim: Watched, sources: Mapping[str, _Source | Unread], today: Sequence[Finding], services: Services
 ) -> Change | None:
     """None if it stands."""
-    if claim.calculation:  # rows may have come, though none that it cites changed
-        for finding in today:
-            if finding.calculation and finding.calculation.plan == claim.calculation.plan:
-                changed = Change(
-                    "changed", claim.text, locations[claim.citations[0].source], now=finding.text
-                )
-                return None if finding.text == claim.text else changed
-    cited: list[tuple[str, str, _Source]] = []
-    for citation in (citation for citation in claim.citations if citation.source in sources):
-        source, location = sources[citation.source], locations[citation.source]
-        if isinstance(source, Unread):
-            gone = source.reason.startswith(_NO_PAGE) if is_url(location) else was_deleted(location)
-            return Change(
-                "unbacked" if gone else "unchecked",
-                claim.text,
-                location,
-                citation.quote,
-                reason=source.reason,
-            )
-        cited.append((location, citation.quote, source))
-    lost = [at for at, (_, quote, source) in enumerate(cited) if not source.says(quote)]
+    change = functools.partial(Change, claim=claim.text, quotes_then=claim.quotes)
+    cited: list[tuple[str, _Source]] = []
+    unread = []
+    for quote in (quote for quote in claim.quotes if quote.location in sources):
+        if isinstance(source := sources[quote.location], Unread):
+            unread.append((quote.quote, source))
+        else:
+            cited.append((quote.quote, source))
+    if unread:
+        was, why = max(unread, key=lambda pair: pair[1].gone)
+        return change(
+            "unbacked" if why.gone else "unchecked", location=why.location, was=was, reason=why.reason
+        )
+    for finding in today:  # rows may have come, though none that it cites changed
+        if finding.calculation and finding.calculation.plan == claim.plan:
+            rows = list(map(Quote.of, finding.evidence))
+            changed = change("changed", location=rows[0].location, now=finding.text, quotes_now=rows)
+            return None if finding.text == claim.text else changed
+    lost = [at for at, (words, source) in enumerate(cited) if not source.says(words)]
     if not lost:
         return None
-    nearby = [source.nearest(quote) for _, quote, source in cited]
+    nearby = [source.nearest(words) for words, source in cited]
     evidence = [passage for passages in nearby for passage in passages]
     verdict = services.checker.check(claim.text, evidence) if evidence else None
     if verdict and verdict.verdict in ("supported", "quoted", "inferred"):
         return None
-    (location, was, _), nearest = cited[lost[0]], nearby[lost[0]]
+    (was, source), nearest = cited[lost[0]], nearby[lost[0]]
     if nearest and overlap(terms(was), terms(nearest[0].quote)) >= thresholds.SAME_POINT:
-        return Change("changed", claim.text, location, was, nearest[0].quote)
-    return Change("unbacked", claim.text, location, was, reason="the source no longer says it")
+        now = Quote.of(nearest[0])
+        return change("changed", location=source.location, was=was, now=now.quote, quotes_now=[now])
+    return change("unbacked", location=source.location, was=was, reason="the source no longer says it")

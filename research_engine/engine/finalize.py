@@ -24,6 +24,7 @@ from research_engine.core.records import (
     Survey,
     Table,
 )
+from research_engine.engine.whereabouts import on_disk
 from research_engine.flow.draft import Draft, Piece
 from research_engine.rendering.markdown import render
 from research_engine.rendering.phrases import caveats, phrases, spoken
@@ -84,6 +85,7 @@ def finalize(
         changes=draft.changes,
         rules=RULES,
         unconfirmed=draft.unconfirmed,
+        search_error=draft.search_error,
         closest=[_citation(passage, numbers[passage.document]) for passage in draft.closest],
     )
     answer = _answer(result, [claims[position] for position in _opening(result)])
@@ -135,6 +137,9 @@ def _table(piece: Piece, claims: list[int]) -> Table | None:
             if not rows or rows[-1][0] != item or criterion in rows[-1][1]:  # two rows may have one name
                 rows.append((item, {}))
             rows[-1][1][criterion] = position
+    if piece.rows:
+        found = dict(rows)
+        rows = [(item, found.get(item, {})) for item in piece.rows]
     criteria = list(piece.columns or dict.fromkeys(f.cell[1] for f in piece.findings if f.cell))
     cells = [list(map(row.get, criteria)) for _, row in rows]
     return Table([item for item, _ in rows], criteria, cells) if rows else None
@@ -143,8 +148,9 @@ def _table(piece: Piece, claims: list[int]) -> Table | None:
 def _source(document: Document, number: int) -> Source:
     digest = hashlib.sha256(document.text.encode()).hexdigest()
     stated = document.date, list(document.authors), document.year, document.doi, document.remembered
+    location, file = document.location, on_disk(document.location) if document.local else None
     return Source(
-        number, document.title, document.location, f"sources/{number}.txt", digest, *stated, document.venue
+        number, document.title, location, f"sources/{number}.txt", digest, *stated, document.venue, file
     )
 
 

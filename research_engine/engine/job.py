@@ -1,17 +1,20 @@
 """One run on an engine, from its folder being made to its result being saved."""
 
 import asyncio
+import contextlib
 import dataclasses
+import itertools
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from research_engine.core.errors import ResearchError, StorageError
 from research_engine.core.events import Events, Listener
 from research_engine.core.records import Document, PrintedPage, Request, Result
 from research_engine.core.threads import in_thread, to_the_end
-from research_engine.engine.changes import changes_since
+from research_engine.engine.changes import compare
 from research_engine.engine.finalize import finalize
 from research_engine.engine.originals import cited_pages
 from research_engine.engine.parts import Engine
@@ -68,18 +71,23 @@ class Job:
 
     async def _run(self, folder: RunFolder, request: Request, listener: Listener) -> Result:
         began, stored, draft, error = time.monotonic(), folder.started(), Draft(), None
-        last_seq = max((event.get("seq", 0) for event in read_lines(folder.path / EVENTS)), default=0)
+        logged = read_lines(folder.path / EVENTS)
+        last_seq, spent = max((event.get("seq", 0) for event in logged), default=0), _seconds_spent(logged)
         events = Events(stored.id, [folder.log, listener], last_seq)
         try:
-            events.emit("start", "resumed" if last_seq else "started", request.question, format=RUN_FORMAT)
+            if last_seq:
+                events.emit("start", "resumed", request.question, format=RUN_FORMAT, seconds=spent)
+            else:
+                events.emit("start", "started", request.question, format=RUN_FORMAT)
             if self._wait:
                 await self._wait(events.queued)
                 began = time.monotonic()
             services = await self._engine.prepare(request, events, draft, folder)
             services.writer.today = f"{datetime.fromisoformat(stored.started).astimezone():%Y-%m-%d}"
-            await self._flow(draft, services)
-            if request.earlier:
-                draft.changes = await changes_since(RunFolder(Path(request.earlier)), draft, services)
+            flow = self._flow(draft, services)
+            await (
+                compare(flow, RunFolder(Path(request.earlier)), draft, services) if request.earlier else flow
+            )
             self._printed = await in_thread(cited_pages, draft, self._engine.pages, self._engine.settings)
             if request.memory:
                 await self._engine.keep_in_memory(draft, events)
@@ -91,7 +99,7 @@ class Job:
             error = str(failure) if isinstance(failure, ResearchError) else repr(failure)
             raise
         finally:
-            draft.usage.seconds = round(time.monotonic() - began, 2)
+            draft.usage.seconds = round(spent + time.monotonic() - began, 2)
             unsaved = await to_the_end(self._end(folder, request, draft, error, events))
         if unsaved:
             raise StorageError(unsaved)
@@ -124,3 +132,14 @@ class Job:
         else:  # a resume that ended sooner than the attempt before it
             kept = dataclasses.replace(folder.result(), status=draft.status, error=error)
             self.result = dataclasses.replace(kept, report=render(kept))
+
+
+def _seconds_spent(logged: Sequence[Mapping[str, Any]]) -> float:
+    """By the earlier tries, even one that was killed. Waiting in the queue, or for a resume, is no work."""
+    seconds = 0.0
+    for one, following in itertools.pairwise(logged):
+        if one.get("kind") != "queued" and following.get("kind") != "resumed":
+            with contextlib.suppress(KeyError, TypeError, ValueError):
+                start, end = (datetime.fromisoformat(event["timestamp"]) for event in (one, following))
+                seconds += max((end - start).total_seconds(), 0)
+    return round(seconds, 2)

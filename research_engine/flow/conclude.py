@@ -22,6 +22,8 @@ CLOSEST = 3
 async def conclude(draft: Draft, review: Review, services: Services) -> None:
     if not draft.published and services.collector.failure:  # "not found" would be untrue: nobody looked
         raise services.collector.failure
+    if services.collector.failure and services.request.web:
+        draft.search_error = str(services.collector.failure)
     best = dict.fromkeys(passage for attempt in draft.attempts for passage in attempt.ranked[:RIVALS])
     others = [sentence for passage in best for sentence in sentences(passage)]
     cited = list(dict.fromkeys(p for f in draft.published if not f.calculation for p in f.evidence))

@@ -17,6 +17,7 @@ class Piece:
     layout: Layout = "prose"
     findings: tuple[Finding, ...] = ()
     columns: tuple[str, ...] = ()  # of a table, where its cells may not show them all
+    rows: tuple[str, ...] = ()  # the same
 
     @property
     def published(self) -> list[Finding]:
@@ -55,6 +56,7 @@ class Draft:
     revisions: int = 0
     revised: bool = False
     changes: Changes | None = None
+    search_error: str | None = None
     reading: Reading = field(default_factory=Reading)
     usage: Usage = field(default_factory=Usage)
 

@@ -10,7 +10,7 @@ from research_engine.core.settings import Settings
 from research_engine.core.threads import in_thread
 from research_engine.rendering import references
 from research_engine.rendering.markdown import render
-from research_engine.rendering.names import by_file_names, is_upload
+from research_engine.rendering.names import by_file_names
 from research_engine.runs.folder import RunFolder
 from research_engine.sources.browser import blank_page
 
@@ -45,9 +45,11 @@ async def export(folder: RunFolder, suffix: str, settings: Settings) -> bytes:
         raise ServiceError(f"Cannot make a PDF: {error}. Or export HTML and print that.") from None
 
 
-def _passed_on(result: Result, *, only_uploads: bool) -> Result:
-    named = by_file_names(result, is_upload) if only_uploads else by_file_names(result)
-    return result if named is result else dataclasses.replace(named, report=render(named))
+def _passed_on(result: Result) -> Result:
+    """The stored report stays, in the wording of its release, unless it names a path or lacks the changes."""
+    named = by_file_names(result)
+    report = render(named)
+    return dataclasses.replace(named, report=report) if result.changes or report != render(result) else named
 
 
 def _accessed(folder: RunFolder) -> str:
@@ -57,8 +59,7 @@ def _accessed(folder: RunFolder) -> str:
 
 
 def _written(folder: RunFolder, suffix: str) -> bytes:
-    # The two formats that the folder holds keep the paths that their user typed, so `verify` can follow them.
-    result = _passed_on(folder.result(), only_uploads=suffix in ("md", "json"))
+    result = _passed_on(folder.result())
     if suffix == "docx":
         from research_engine.rendering.docx import to_docx
 

@@ -35,9 +35,11 @@ def fragment(result: Result) -> str:
 
     sections = (
         f'<section class="part-{name}">{_rendered(block)}</section>'
-        for name, block in named_blocks(result, _fenced)
+        for name, block in named_blocks(result, _fenced, lambda at, text: f"\x04{at}\x02{text}\x03")
     )
     page = re.sub("\x01(\\d+)\x02([^\x01\x03]*)\x03", button, "\n".join(sections))
+    change = r'<span class="claim" role="button" tabindex="0" data-claim="" data-change="\1">\2</span>'
+    page = re.sub("\x04(\\d+)\x02([^\x04\x03]*)\x03", change, page)
     code = (
         i
         for role in ("answer", "findings")
@@ -93,12 +95,15 @@ def standalone(result: Result, texts: Mapping[int, str]) -> str:
         "claims": [dataclasses.asdict(claim) if claim.published else None for claim in result.claims],
         "sources": [dataclasses.asdict(source) if source.id in texts else None for source in result.sources],
         "excerpts": excerpts,
+        "changes": [
+            dataclasses.asdict(change) for change in (result.changes.items if result.changes else [])
+        ],
     }
     style = _joined("base.css", "report.css")
     script = re.sub(
         r"^import .*\n|^export ",
         "",
-        _joined("dom.js", "saved.js", "evidence.js", "standalone.js"),
+        _joined("dom.js", "saved.js", "evidence.js", "changes.js", "standalone.js"),
         flags=re.M,
     )
     policy = (

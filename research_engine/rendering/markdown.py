@@ -12,7 +12,7 @@ from research_engine.core.addresses import is_url, site_of
 from research_engine.core.records import Citation, Claim, Result, Role, Section, Source, Table
 from research_engine.readers.text import one_line
 from research_engine.rendering.names import by_file_names, is_upload
-from research_engine.rendering.phrases import caveats, phrases, spoken
+from research_engine.rendering.phrases import CHANGE_KINDS, caveats, phrases, spoken
 from research_engine.retrieval.words import CODE_SPAN
 from research_engine.sources.filters import FILTERED
 
@@ -26,11 +26,16 @@ def escape(text: str) -> str:
     return re.sub(r"^(\d+)([.)](?: |$))", r"\1\\\2", _SPECIAL.sub(r"\\\g<0>", one_line(text)))
 
 
-def as_written(claim: Claim, cell: str = "") -> str:
-    """A claim, escaped but for its own code spans. In a table it stands without its `cell`'s names."""
+def in_its_cell(claim: Claim, cell: tuple[str, str]) -> str:
+    """Without the names of its row and column, with which it was checked."""
+    return spoken(claim).removeprefix(f"{cell[0]}, {cell[1]}: ").removeprefix(f"{cell[1]}: ")
+
+
+def as_written(claim: Claim, cell: tuple[str, str] | None = None) -> str:
+    """A claim, escaped but for its own code spans."""
     if claim.verdict == "quoted":
         return escape(spoken(claim))
-    parts = CODE_SPAN.split(one_line(spoken(claim).removeprefix(cell)))
+    parts = CODE_SPAN.split(one_line(in_its_cell(claim, cell) if cell else spoken(claim)))
     spans = (span.replace("|", "\\|") if cell else span for span in parts[1::2])
     # Escaping would take out a control character, so the place of each span is held by a backtick.
     first, *rest = escape("`".join(part.replace("`", "'") for part in parts[::2])).split("\\`")
@@ -42,14 +47,20 @@ def render(result: Result) -> str:
     return "\n\n".join(block for _, block in blocks) + "\n"
 
 
-def named_blocks(result: Result, sentence: Callable[[int, Claim, str], str]) -> list[tuple[str, str]]:
-    """The report's parts in order. `sentence` writes a claim, given its position and its text."""
-    return [(name, block) for name, block in _Report(result, sentence).blocks() if block]
+def named_blocks(
+    result: Result,
+    sentence: Callable[[int, Claim, str], str],
+    change: Callable[[int, str], str] = lambda _, text: text,
+) -> list[tuple[str, str]]:
+    """The report's parts in order. `sentence` writes a claim and `change` an earlier run's, by position."""
+    return [(name, block) for name, block in _Report(result, sentence, change).blocks() if block]
 
 
 class _Report:
-    def __init__(self, result: Result, sentence: Callable[[int, Claim, str], str]) -> None:
-        self.result, self._sentence = result, sentence
+    def __init__(
+        self, result: Result, sentence: Callable[[int, Claim, str], str], change: Callable[[int, str], str]
+    ) -> None:
+        self.result, self._sentence, self._change = result, sentence, change
         self.words = phrases(result.language)
         self.published = [claim for claim in result.claims if claim.published]
 
@@ -64,6 +75,7 @@ class _Report:
         yield self._section("disagreements", self._disagreements())
         yield self._section("gaps", self._gaps())
         yield self._section("conclusion", [self._prose("conclusion")])
+        yield self._section("changes", self._changes(), "\n\n")
         yield self._section("closest", map(self._quoted, result.closest), "\n\n")
         yield self._section("evidence", self._evidence(), "\n\n")
         yield self._section("tried", self._attempts())
@@ -112,7 +124,7 @@ class _Report:
             i for section in self.result.sections if section.role == role for i in section.claims
         )
 
-    def _paragraph(self, claims: Iterable[int], cell: str = "") -> str:
+    def _paragraph(self, claims: Iterable[int], cell: tuple[str, str] | None = None) -> str:
         known = self.result.claims
         return " ".join(self._sentence(i, known[i], as_written(known[i], cell)) for i in claims)
 
@@ -126,6 +138,9 @@ class _Report:
     def _body(self, section: Section) -> Iterator[str]:
         if section.table:
             yield "\n".join(self._table(section.table))
+            yield from filter(
+                None, (b for i in section.claims for b in self._calculation(self.result.claims[i]))
+            )
             return
         if section.layout == "prose":
             for is_code, run in itertools.groupby(section.claims, section.code.__contains__):
@@ -167,7 +182,7 @@ class _Report:
         yield _row(["---"] * (len(table.criteria) + 1))
         for item, cells in zip(table.items, table.cells, strict=True):
             texts = (
-                self.words["empty_cell"] if i is None else self._paragraph([i], f"{item}, {criterion}: ")
+                self.words["empty_cell"] if i is None else self._paragraph([i], (item, criterion))
                 for criterion, i in zip(table.criteria, cells, strict=True)
             )
             yield _row([f"**{escape(item.replace('`', ''))}**", *texts])
@@ -220,6 +235,30 @@ class _Report:
         if self.result.status == "answered" and self.result.gaps:
             yield f"{self.words['gaps_lead']}\n"
             yield from (f"- {escape(gap)}" for gap in self.result.gaps)
+
+    def _changes(self) -> Iterator[str]:
+        if not (changes := self.result.changes):
+            return
+        is_whole = self.result.is_finished and not self.result.search_error
+        opening = self.words["changes_none" if is_whole and not changes.items else "changes_since"]
+        yield opening.format(date=changes.since[:10], count=changes.unchanged)
+        today = {claim.text: at for at, claim in enumerate(self.result.claims) if claim.published}
+        for kind in CHANGE_KINDS:
+            lines = []
+            for position, item in (pair for pair in enumerate(changes.items) if pair[1].kind == kind):
+                own = kind == "new" and item.claim in today
+                text = (
+                    self._paragraph([today[item.claim]])
+                    if own
+                    else self._change(position, escape(item.claim))
+                )
+                details = {name: escape(getattr(item, name)) for name in ("was", "now", "reason")}
+                lines.append(f"- {text}")
+                for name, words in (details | {"location": _location(item.location)}).items():
+                    lines += [f"  - {self.words[f'change_{name}'].format(text=words)}"] * bool(words)
+            if lines:
+                yield f"### {self.words[f'change_{kind}']}"
+                yield "\n".join(lines)
 
     def _attempts(self) -> Iterator[str]:
         result = self.result

@@ -2,17 +2,22 @@
 
 import dataclasses
 import re
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Collection
 
 from research_engine.core.addresses import is_url
-from research_engine.core.records import Result
+from research_engine.core.records import Change, Quote, Result
+from research_engine.readers.text import one_line
 
 _UPLOAD = re.compile(r"[/\\](?:uploads|library-files)[/\\][0-9a-f]{16}[/\\]")
 _PATH = re.compile(r"[/\\]|[A-Za-z]:\\")
+_FOLDERS = re.compile(r"(?<![^\s(“\"'`])(?:[A-Za-z]:)?(?:[/\\][^\s/\\]+)+[/\\]")  # of a path in a message
 
 
-def base_name(location: str) -> str:
-    return location if is_url(location) or not _PATH.match(location) else re.split(r"[/\\]", location)[-1]
+def base_name(location: str, parts: int = 1) -> str:
+    if is_url(location) or not _PATH.match(location):
+        return location
+    return one_line("/".join(re.split(r"[/\\]", location)[-parts:]))
 
 
 def is_upload(location: str) -> bool:
@@ -20,26 +25,49 @@ def is_upload(location: str) -> bool:
     return bool(_PATH.match(location) and _UPLOAD.search(location))
 
 
+def _names(paths: Collection[str]) -> dict[str, str]:
+    """Two files of one name are told apart by their folders' names."""
+    counts = Counter(map(base_name, paths))
+    return {p: base_name(p, 1 + (counts[base_name(p)] > 1 and not is_upload(p))) for p in paths}
+
+
 def by_file_names(result: Result, which: Callable[[str], bool] = lambda _: True) -> Result:
     """With names for the paths that `which` picks, in messages too. `report` stays as it is."""
     changes = result.changes.items if result.changes else []
-    locations = {entry.location for entries in (result.sources, result.unread, changes) for entry in entries}
-    names = {place: base_name(place) for place in locations if base_name(place) != place and which(place)}
-    if not names:
-        return result
-    paths = re.compile("|".join(map(re.escape, sorted(names, key=len, reverse=True))))
+    quotes = [quote for change in changes for quote in (*change.quotes_then, *change.quotes_now)]
+    locations = {e.location for entries in (result.sources, result.unread, changes, quotes) for e in entries}
+    names = _names([place for place in locations if base_name(place) != place and which(place)])
+    paths = re.compile("|".join(map(re.escape, sorted(names, key=len, reverse=True))) or "(?!)")
+    replace = dataclasses.replace
 
     def named(text: str) -> str:
-        return paths.sub(lambda found: names[found[0]], text)
+        text = paths.sub(lambda found: names[found[0]], text)
+        return _FOLDERS.sub(lambda found: "" if which(found[0]) else found[0], text)
 
-    replace = dataclasses.replace
-    items = [replace(change, location=names.get(change.location, change.location)) for change in changes]
+    def quoted(quotes: list[Quote]) -> list[Quote]:
+        return [replace(quote, location=names.get(quote.location, quote.location)) for quote in quotes]
+
+    def item(change: Change) -> Change:
+        return replace(
+            change,
+            location=names.get(change.location, change.location),
+            reason=named(change.reason),
+            quotes_then=quoted(change.quotes_then),
+            quotes_now=quoted(change.quotes_now),
+        )
+
     return replace(
         result,
         folder=base_name(result.folder),
-        sources=[replace(s, location=names.get(s.location, s.location)) for s in result.sources],
-        unread=[replace(u, location=names.get(u.location, u.location)) for u in result.unread],
+        sources=[
+            replace(s, location=names.get(s.location, s.location), on_disk=None) for s in result.sources
+        ],
+        unread=[
+            replace(u, location=names.get(u.location, u.location), reason=named(u.reason))
+            for u in result.unread
+        ],
         notes=list(map(named, result.notes)),
         error=result.error and named(result.error),
-        changes=result.changes and replace(result.changes, items=items),
+        search_error=result.search_error and named(result.search_error),
+        changes=result.changes and replace(result.changes, items=list(map(item, changes)), watched=[]),
     )

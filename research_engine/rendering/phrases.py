@@ -4,8 +4,11 @@ import functools
 import tomllib
 from importlib import resources
 
+from research_engine.core.addresses import is_url
 from research_engine.core.records import Claim, Result
 from research_engine.retrieval.sentences import leans_back
+
+CHANGE_KINDS = ("changed", "unbacked", "new", "unchecked")  # in the order in which they are shown
 
 
 @functools.cache
@@ -23,8 +26,20 @@ def spoken(claim: Claim) -> str:
     return f"{claim.lead} {text}".strip()
 
 
+def search_caveat(result: Result) -> str:
+    if not result.search_error:
+        return ""
+    has_pages = any(is_url(source.location) and not source.remembered for source in result.sources)
+    return phrases(result.language)["web_half_searched" if has_pages else "web_unsearched"]
+
+
 def caveats(result: Result) -> tuple[str, str]:
-    """What stands before the answer, and after it: that there is none, or which part is missing."""
+    """What stands before the answer, and after it: where nobody looked, and what was not found."""
+    before, after = _not_found(result)
+    return f"{search_caveat(result)} {before}".strip(), after
+
+
+def _not_found(result: Result) -> tuple[str, str]:
     words = phrases(result.language)
     if result.unconfirmed and result.is_finished:
         return words["unconfirmed"], ""

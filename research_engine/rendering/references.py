@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from research_engine.core.addresses import is_url
 from research_engine.core.records import Source, Venue
+from research_engine.readers.text import one_line
 from research_engine.rendering.names import base_name
 from research_engine.retrieval.words import fold
 
@@ -100,7 +101,7 @@ def _bibtex(entry: _Reference, accessed: str) -> str:
 
 
 def _tex(text: str) -> str:
-    return re.sub(r"[\\{}~^&%$#_]", lambda found: _SPELLED.get(found[0], f"\\{found[0]}"), text)
+    return re.sub(r"[\\{}~^&%$#_]", lambda found: _SPELLED.get(found[0], f"\\{found[0]}"), one_line(text))
 
 
 def _address(text: str) -> str:
@@ -124,7 +125,7 @@ def to_ris(sources: Sequence[Source], accessed: str) -> str:
             *(("DO", entry.source.doi or ""), ("UR", entry.url), ("N1", entry.file)),
             ("Y2", entry.url and accessed.replace("-", "/")),
         ]
-        lines += [*(f"{tag}  - {' '.join(value.split())}" for tag, value in tags if value), "ER  - ", ""]
+        lines += [*(f"{tag}  - {one_line(value)}" for tag, value in tags if value), "ER  - ", ""]
     return "\r\n".join(lines)
 
 
@@ -134,7 +135,7 @@ def to_csl(sources: Sequence[Source], accessed: str) -> str:
         item = {
             "id": entry.key,
             "type": entry.types[2],
-            "title": entry.source.title,
+            "title": one_line(entry.source.title),
             "author": [{"family": f, "given": g} if g else {"literal": f} for f, g in entry.names],
             "publisher" if entry.venue.kind == "preprint" else "container-title": entry.venue.name,
             "issued": entry.year and {"date-parts": [[int(entry.year)]]},

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 
 from research_engine.core.addresses import is_url, page_key
 from research_engine.core.connections import split_credentials
-from research_engine.core.errors import UnreadableError
+from research_engine.core.errors import GoneError, UnreadableError
 from research_engine.core.events import Events
 from research_engine.core.records import Document, Lead, Request, Unread
 from research_engine.core.settings import Settings
@@ -18,6 +18,7 @@ from research_engine.core.threads import in_thread
 from research_engine.retrieval.index import Index
 from research_engine.retrieval.substance import is_word_list
 from research_engine.runs.journal import Journal
+from research_engine.sources.fetcher import StatusError
 from research_engine.sources.files import read_file
 from research_engine.sources.filters import exclusion
 from research_engine.sources.pages import Pages
@@ -87,7 +88,10 @@ class Reader:
         named = location in (split_credentials(url)[0] for url in self.request.urls)
         lead = Lead(location, local=not is_url(location))
         return await self.journal.once(
-            ("again", location), _OUTCOME, lambda: self._fetch(lead, location, named)
+            ("again", location),
+            _OUTCOME,
+            lambda: self._fetch(lead, location, named),
+            lambda got: isinstance(got, Document),
         )
 
     async def take_up(self, documents: Sequence[Document]) -> None:
@@ -167,8 +171,14 @@ class Reader:
                     allows=lambda url: typed or not exclusion(self.request, url, None),
                 )
         except UnreadableError as error:
-            return Unread(location, str(error))
+            return Unread(location, str(error), _is_gone(error))
         document = dataclasses.replace(document, date=document.date or lead.date)
         # Only now are the address after redirects and the page's own date known.
         why = None if typed else exclusion(self.request, document.location, document.date)
         return Unread(location, why) if why else document
+
+
+def _is_gone(error: UnreadableError) -> bool:
+    if isinstance(error, StatusError):
+        return error.status in (404, 410)
+    return isinstance(error, GoneError) or str(error) == "the site says that there is no such page"

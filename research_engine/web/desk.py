@@ -22,7 +22,7 @@ from research_engine.library.watching import Watcher
 from research_engine.runs.folder import RESULT, RunFolder, new_id
 from research_engine.runs.history import Entry, entry_of, run_with_id
 from research_engine.web.offer import Offer, Question
-from research_engine.web.queue import Queue
+from research_engine.web.queue import RunQueue
 from research_engine.web.shelving import Shelver
 
 T = TypeVar("T")
@@ -53,7 +53,7 @@ class Desk:
     def __init__(self, offer: Offer) -> None:
         self.offer, self.settings = offer, offer.settings
         self.engine = Engine(self.settings)
-        self.queue = Queue(self.settings.concurrent_runs, self.settings.queue_limit)
+        self.queue = RunQueue(self.settings.concurrent_runs, self.settings.queue_limit)
         self.watcher = Watcher(lambda: self.engine.library)
         self.shelver = Shelver(lambda: self.engine.library, offer.library_files)
         self.pending: dict[str, Pending] = {}  # by conversation
@@ -142,6 +142,7 @@ class Desk:
             pending.step = step
 
         async def work() -> Turn:
+            await in_thread(conversation.note_message, message)
             if files:
                 await in_thread(conversation.add_files, files)
             await self.queue.wait(name, lambda place: say(f"Number {place} in the queue for the model"))

@@ -1,7 +1,6 @@
 """Errors as HTTP replies: `{"error": "what failed, and the cure"}`, OpenAI's shape, or a page."""
 
 import json
-from http import HTTPStatus
 from typing import Any
 
 from fastapi import FastAPI
@@ -30,6 +29,7 @@ RETRY_SECONDS = 30
 
 class Fault(BaseModel):
     error: str
+    field: str | None = None  # of the question, if one alone is at fault
 
 
 DOCUMENTED: dict[int | str, dict[str, Any]] = {
@@ -47,12 +47,11 @@ def openai_error(status: int, message: str) -> dict[str, object]:
     return {"error": {"message": message, "type": kind, "code": status}}
 
 
-def error_response(request: Request, status: int, message: str) -> Response:
+def error_response(request: Request, status: int, message: str, field: str | None = None) -> Response:
     if wants_a_page(request):
-        return error_page(
-            status, "There is nothing at this address." if message == HTTPStatus.NOT_FOUND.phrase else message
-        )
-    body = openai_error(status, message) if request.scope["path"].startswith("/v1/") else {"error": message}
+        return error_page(status, message)
+    fault = Fault.model_construct(error=message, field=field).model_dump(exclude_none=True)
+    body = openai_error(status, message) if request.scope["path"].startswith("/v1/") else fault
     headers = {"Retry-After": str(RETRY_SECONDS)} if status == 429 else {}
     if status == 503:  # or OpenAI's clients would start the same run twice more
         headers["X-Should-Retry"] = "false"
@@ -62,7 +61,8 @@ def error_response(request: Request, status: int, message: str) -> Response:
 def handle_faults(app: FastAPI) -> None:
     @app.exception_handler(errors.ResearchError)
     async def ours(request: Request, error: errors.ResearchError) -> Response:
-        return error_response(request, status_of(error), str(error))
+        field = error.field if isinstance(error, errors.FieldError) else None
+        return error_response(request, status_of(error), str(error), field)
 
     @app.exception_handler(Exception)
     async def unforeseen(request: Request, error: Exception) -> Response:
@@ -73,7 +73,9 @@ def handle_faults(app: FastAPI) -> None:
 
     @app.exception_handler(HTTPException)
     async def plain(request: Request, error: HTTPException) -> Response:
-        response = error_response(request, error.status_code, error.detail)
+        is_lost = error.status_code == 404 and wants_a_page(request)
+        detail = "There is nothing at this address." if is_lost else error.detail
+        response = error_response(request, error.status_code, detail)
         response.headers.update(error.headers or {})
         return response
 

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import dataclasses
-import functools
 import time
 from collections.abc import AsyncIterator, Iterator
 from typing import Any
@@ -12,8 +11,6 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 
-from research_engine.checking.checker import Checker
-from research_engine.checking.loading import load_checker
 from research_engine.core.addresses import is_url
 from research_engine.core.errors import ResearchError, UsageError
 from research_engine.core.events import Event
@@ -51,10 +48,6 @@ def _told(result: Result) -> dict[str, Any]:
 class _Tools:
     def __init__(self, desk: Desk) -> None:
         self._desk, self._settings = desk, desk.settings
-
-    @functools.cached_property
-    def _checker(self) -> Checker:
-        return load_checker(self._settings, lambda _: None)
 
     async def research(
         self,
@@ -152,7 +145,7 @@ class _Tools:
     async def verify(self, claim: str = "", evidence: str = "", run: str = "") -> dict[str, Any]:
         """Check a `claim` against a text of `evidence`; or check the `run` with this id again."""
         with _explained():
-            checker = await in_thread(lambda: self._checker)
+            _, checker = await self._desk.engine.encoders(lambda _: None)
             if run:
                 found = await in_thread(lambda: recheck(self._desk.folder(run), checker))
                 return {"ok": not found.problems, "problems": found.problems, "doubts": found.doubts}

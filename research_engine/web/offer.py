@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from research_engine.core.errors import ForbiddenError
+from research_engine.core.errors import FieldError, ForbiddenError, UsageError
 from research_engine.core.records import Depth, ReportPlan, Request
 from research_engine.core.settings import Settings
 from research_engine.engine.request import MAX_QUESTION_CHARS, settle, settle_sources
@@ -16,6 +16,7 @@ from research_engine.web.uploads import Uploads
 
 Names = Annotated[list[Annotated[str, Field(max_length=2000)]], Field(max_length=50)]
 MOST_UPLOADS = 500
+_TYPED_IN = ("rounds", "words", "language", "since", "sites", "exclude_sites")  # each is checked alone first
 UploadIds = Annotated[list[Annotated[str, Field(max_length=2000)]], Field(max_length=MOST_UPLOADS)]
 
 
@@ -70,6 +71,11 @@ class Offer:
         self.library_files = Uploads(settings.home / "library-files")
 
     def request(self, asked: Question) -> Request:
+        for field in _TYPED_IN:
+            try:
+                settle(Request("A question", remote=True, **asked.model_dump(include={field})))
+            except UsageError as error:
+                raise FieldError(str(error), field) from None
         method = asked.model_dump(include=set(Question.model_fields) - set(Sources.model_fields))
         method["plan"] = asked.plan
         method["mode"] = asked.mode or self.settings.mode

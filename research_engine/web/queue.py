@@ -1,4 +1,4 @@
-"""The line for the model. Work waits its turn in order, and is told its place."""
+"""The run queue. Work waits its turn in order, and is told its place."""
 
 import asyncio
 from collections.abc import Callable
@@ -6,7 +6,7 @@ from collections.abc import Callable
 from research_engine.core.errors import QueueFullError
 
 
-class Queue:
+class RunQueue:
     def __init__(self, at_once: int, limit: int) -> None:
         self._at_once, self._limit = at_once, limit
         self._line: list[str] = []  # those at work, then those waiting

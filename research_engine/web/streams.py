@@ -1,15 +1,18 @@
-"""Server-sent events."""
+"""Server-sent events, and work that ends when its caller hangs up."""
 
 import asyncio
 import json
 import time
-from collections.abc import AsyncIterator, Callable, Iterable
-from typing import Any
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable
+from typing import Any, TypeVar
 
 from fastapi.sse import KEEPALIVE_COMMENT, EventSourceResponse, format_sse_event
+from starlette.requests import Request
 
+from research_engine.core.errors import ConflictError
 from research_engine.core.threads import in_thread
 
+T = TypeVar("T")
 POLL_SECONDS = 0.2
 KEEPALIVE_SECONDS = 15
 STREAM: dict[int | str, dict[str, Any]] = {200: {"content": {"text/event-stream": {}}}}
@@ -44,3 +47,16 @@ async def relayed(news: asyncio.Queue[bytes], task: asyncio.Task[Any]) -> AsyncI
         if not item:
             return
         yield item
+
+
+async def while_connected(request: Request, work: Coroutine[Any, Any, T]) -> T:
+    """For work that stores nothing. The body has been read, so all that can still come is the hanging up."""
+    task, hung_up = asyncio.create_task(work), asyncio.ensure_future(request.receive())
+    try:
+        await asyncio.wait([task, hung_up], return_when=asyncio.FIRST_COMPLETED)
+        if not task.done():
+            raise ConflictError("The caller has hung up.")
+        return task.result()
+    finally:
+        task.cancel()
+        hung_up.cancel()

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from pathlib import Path
 from typing import Self
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 from fastapi.responses import Response
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -23,7 +23,7 @@ from research_engine.rendering.audited import Outcome, audit_page, outcome_of
 from research_engine.rendering.excerpts import link_to
 from research_engine.web.desk import Desk, TheDesk
 from research_engine.web.offer import UploadIds
-from research_engine.web.streams import STREAM, message, relayed, stream
+from research_engine.web.streams import STREAM, message, relayed, stream, while_connected
 from research_engine.web.uploads import safe_name
 
 router = APIRouter(prefix="/api", tags=["research"])
@@ -45,7 +45,7 @@ class Report(BaseModel):
 
 
 @router.post("/verify", responses=STREAM, response_model=Outcome)
-async def verify(report: Report, desk: TheDesk) -> Outcome | Response:
+async def verify(report: Report, desk: TheDesk, http: Request) -> Outcome | Response:
     """A verdict on each sentence of anyone's report, from the sources that it cites."""
     files = list(map(desk.offer.uploads.path, report.uploads))
     if path := report.upload is not None and desk.offer.uploads.path(report.upload):
@@ -54,7 +54,7 @@ async def verify(report: Report, desk: TheDesk) -> Outcome | Response:
         sentences, title = await in_thread(pasted_report, report.text or "", desk.settings), "a pasted report"
     if report.stream:
         return stream(_events(title, sentences, files, desk))
-    return await desk.in_turn(lambda: _audit(sentences, files, desk, lambda _: None))
+    return await while_connected(http, desk.in_turn(lambda: _audit(sentences, files, desk, lambda _: None)))
 
 
 async def _events(

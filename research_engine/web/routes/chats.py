@@ -1,10 +1,9 @@
 """Conversations."""
 
 import asyncio
-import contextlib
 import dataclasses
+import hashlib
 import threading
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -12,14 +11,16 @@ from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
 from research_engine.chat.conversation import Conversation, Listed, Turn, conversations, follow_ups
-from research_engine.core.errors import ConflictError, ResearchError
+from research_engine.core.errors import ConflictError, NotFoundError
 from research_engine.core.threads import in_thread
 from research_engine.engine.request import MAX_QUESTION_CHARS
+from research_engine.runs.history import entry_of
 from research_engine.web.desk import Desk, Pending, TheDesk, Unanswered
 from research_engine.web.offer import Sources, UploadIds, source_names
 
 router = APIRouter(prefix="/api/chats", tags=["chat"])
 _BEGINNING = threading.Lock()  # two tabs may begin at once
+_CUT_OFF = "The message was not answered before the server was restarted. Send it again."
 
 
 class Beginning(Sources):
@@ -36,19 +37,37 @@ class Said(BaseModel):
 
 
 @dataclasses.dataclass(frozen=True)
+class Named:
+    id: str
+    name: str
+
+
+@dataclasses.dataclass(frozen=True)
 class ChatState:
     id: str
     turns: list[Turn]
-    pending: Pending | None = None  # the message that is being answered
-    unanswered: Unanswered | None = None  # the last message, if it failed or was stopped
-    sources: list[str] = dataclasses.field(default_factory=list)
+    pending: Pending | None  # the message that is being answered
+    unanswered: Unanswered | None  # the last message, if it failed or was stopped
+    sources: list[str]
+    files: list[Named]  # those of them that can be removed
+    report: Named | None  # that it follows up, by its question
 
 
 def _state(conversation: Conversation, desk: Desk, after: int = 0) -> ChatState:
-    name = conversation.id
+    name, request = conversation.id, conversation.request
     pending = desk.pending.get(name)  # asked first, so that a turn that ends now is not missed
-    turns = conversation.turns()[after:]
-    return ChatState(name, turns, pending, desk.unanswered.get(name), source_names(conversation.request))
+    turns, unanswered = conversation.turns(), desk.unanswered.get(name)
+    if not (pending or unanswered) and (message := conversation.unanswered(len(turns))):
+        unanswered = Unanswered(message, _CUT_OFF)
+    files = [Named(_id_of(file), file.name) for file in request.files]
+    run = entry_of(str(conversation.report.path)) if conversation.report else None
+    report = Named(run.id, run.question) if run else None
+    return ChatState(name, turns[after:], pending, unanswered, source_names(request), files, report)
+
+
+def _id_of(file: Path) -> str:
+    """Its path is not the caller's to know, and two files may have one name."""
+    return hashlib.sha256(bytes(file)).hexdigest()[:16]
 
 
 @router.post("", status_code=201)
@@ -69,19 +88,7 @@ def list_chats(
     desk: TheDesk, run: Annotated[str | None, Query(description="Only those on this run.")] = None
 ) -> list[Listed]:
     name = desk.folder(run).path.name if run else None
-    stored = conversations(desk.settings.home)
-    return [listed for listed in (*_just_begun(desk, stored), *stored) if name in (None, listed.report)]
-
-
-def _just_begun(desk: Desk, stored: list[Listed]) -> Iterator[Listed]:
-    """Those whose first message is being answered, or was not."""
-    messages = {name: last.message for name, last in (desk.unanswered | desk.pending).items()}
-    for name in messages.keys() - {listed.id for listed in stored}:
-        with contextlib.suppress(ResearchError):  # it has been deleted
-            chat = Conversation.reopen(desk.settings.home, name)
-            yield Listed(
-                name, chat.opening.started, messages[name], 0, chat.report.path.name if chat.report else None
-            )
+    return [listed for listed in conversations(desk.settings.home) if name in (None, listed.report)]
 
 
 @router.get("/{chat_id}")
@@ -94,10 +101,11 @@ def get_chat(chat_id: str, desk: TheDesk, after: Annotated[int, Query(ge=0)] = 0
 async def send(chat_id: str, body: Said, desk: TheDesk, response: Response) -> Turn | ChatState:
     """The turn is finished and stored even if the connection is lost."""
     conversation, files = await in_thread(_checked, chat_id, body, desk)
+    before = await in_thread(_state, conversation, desk) if not body.wait else None
     task = desk.converse(conversation, body.message, files)
-    if not body.wait:
+    if before:
         response.status_code = 202
-        return ChatState(chat_id, [], desk.pending[conversation.id], None, source_names(conversation.request))
+        return dataclasses.replace(before, turns=[], pending=desk.pending[conversation.id], unanswered=None)
     await asyncio.wait([task])
     if task.cancelled():
         raise ConflictError("The answer was stopped.")
@@ -115,10 +123,25 @@ async def cancel(chat_id: str, desk: TheDesk) -> None:
     await desk.stop(Conversation.reopen(desk.settings.home, chat_id).id)
 
 
-@router.delete("/{chat_id}", status_code=204)
-def delete(chat_id: str, desk: TheDesk) -> None:
+def _idle(chat_id: str, desk: Desk) -> Conversation:
     conversation = Conversation.reopen(desk.settings.home, chat_id)
     if conversation.id in desk.pending:  # it may be queued, and hold no lock yet
         raise ConflictError("A message is still being answered. Wait for it or stop it.")
+    return conversation
+
+
+@router.delete("/{chat_id}/files/{file_id}", status_code=204)
+def remove_file(chat_id: str, file_id: str, desk: TheDesk) -> None:
+    """Later messages are answered without it."""
+    conversation = _idle(chat_id, desk)
+    if not (file := next((file for file in conversation.request.files if _id_of(file) == file_id), None)):
+        raise NotFoundError("The conversation has no such file. It may have been removed.")
+    conversation.remove_file(file)
+    desk.offer.uploads.discard_unused([file], desk.settings.home)
+
+
+@router.delete("/{chat_id}", status_code=204)
+def delete(chat_id: str, desk: TheDesk) -> None:
+    conversation = _idle(chat_id, desk)
     conversation.delete()
     desk.offer.uploads.discard_unused(conversation.request.files, desk.settings.home)

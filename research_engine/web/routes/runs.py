@@ -5,21 +5,24 @@ import dataclasses
 from pathlib import Path
 from typing import Annotated
 
-from fastapi import APIRouter, Header, Query
+from fastapi import APIRouter, Header, Query, Request
 from fastapi.responses import Response
+from pydantic import BaseModel, ConfigDict, Field
 
 from research_engine.chat.conversation import delete_run, follow_ups
-from research_engine.core.errors import ConflictError, UnreadableError
+from research_engine.core.errors import ConflictError, NotFoundError, UnreadableError
 from research_engine.core.records import ReportPlan, Result
 from research_engine.core.threads import in_thread
 from research_engine.engine.changes import asked_again
+from research_engine.retrieval.words import fold
 from research_engine.runs.files import read_lines
 from research_engine.runs.folder import EVENTS, RESULT, RunFolder
 from research_engine.runs.history import history
 from research_engine.runs.tails import Tail, Tails
-from research_engine.web.desk import RunState, TheDesk
+from research_engine.web.desk import Desk, RunState, TheDesk
 from research_engine.web.offer import Question
-from research_engine.web.streams import STREAM, message, polled, stream
+from research_engine.web.streams import STREAM, message, polled, stream, while_connected
+from research_engine.web.uploads import Upload
 
 router = APIRouter(prefix="/api", tags=["runs"])
 
@@ -34,6 +37,13 @@ class Runs:
 class RunDetail(RunState):
     result: Result | None = None  # once it has ended
     error: str | None = None  # why its latest try failed, which may have left an earlier result
+    uploads: list[Upload] = dataclasses.field(default_factory=list)  # that it was asked of
+
+
+class Again(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    versions: dict[str, str] = Field(default={}, description="For an upload's id, that of its new version.")
 
 
 @router.post("/runs", status_code=202)
@@ -43,18 +53,31 @@ async def start(question: Question, desk: TheDesk) -> RunState:
 
 
 @router.post("/plan")
-async def plan(question: Question, desk: TheDesk) -> ReportPlan:
+async def plan(question: Question, desk: TheDesk, http: Request) -> ReportPlan:
     """The plan of a report, with nothing searched yet. Send it back as a question's `plan`."""
     request = await desk.request(question)
-    return await desk.in_turn(lambda: desk.engine.plan(request, lambda _: None))
+    return await while_connected(http, desk.in_turn(lambda: desk.engine.plan(request, lambda _: None)))
 
 
 @router.post("/runs/{run_id}/again", status_code=202)
-async def again(run_id: str, desk: TheDesk) -> RunState:
+async def again(run_id: str, desk: TheDesk, body: Again | None = None) -> RunState:
     """Ask its question again. The new result's `changes` says what is new, changed or no longer backed."""
-    request = await in_thread(lambda: asked_again(desk.ended(run_id)))
+    folder = await in_thread(desk.ended, run_id)
+    own, given = await in_thread(_uploads, folder, desk), body.versions if body else {}
+    if given.keys() - own.keys():
+        raise NotFoundError("The run has no such upload. Its state lists those that it has.")
+    versions = {own[old]: desk.offer.uploads.path(new) for old, new in given.items()}
+    request = await in_thread(asked_again, folder, desk.settings, versions)
     await in_thread(desk.offer.check, request)
     return await desk.state_of((await desk.start(dataclasses.replace(request, remote=True)))[0])
+
+
+def _uploads(folder: RunFolder, desk: Desk) -> dict[str, Path]:
+    """By their ids."""
+    with contextlib.suppress(UnreadableError):  # a damaged run's are swept up later
+        files = folder.started().request.files
+        return {file.parent.name: file for file in files if desk.offer.uploads.holds(file)}
+    return {}
 
 
 @router.get("/runs")
@@ -66,8 +89,8 @@ async def list_runs(
 ) -> Runs:
     """Newest first."""
     entries = await in_thread(history, desk.settings.home)
-    words = set(q.casefold().split())
-    found = [e for e in entries if all(word in f"{e.question} {e.id}".casefold() for word in words)]
+    words = set(fold(q).split())
+    found = [e for e in entries if q.strip() == e.id or all(word in fold(e.question) for word in words)]
     return Runs(list(map(desk.state, found[offset : offset + limit])), len(found))
 
 
@@ -75,18 +98,21 @@ async def list_runs(
 async def get_run(run_id: str, desk: TheDesk) -> RunDetail:
     state = await desk.state_of(run_id)
     return (
-        RunDetail(**vars(state)) if state.status in ("queued", "running") else await in_thread(_detail, state)
+        RunDetail(**vars(state))
+        if state.status in ("queued", "running")
+        else await in_thread(_detail, state, desk)
     )
 
 
-def _detail(state: RunState) -> RunDetail:
+def _detail(state: RunState, desk: Desk) -> RunDetail:
     folder = RunFolder(Path(state.folder))
     try:
         result = folder.result() if folder.has(RESULT) else None
     except UnreadableError as error:
         return RunDetail(**vars(dataclasses.replace(state, status="damaged")), error=str(error))
     if result and result.status not in ("failed", "cancelled"):
-        return RunDetail(**vars(state), result=result)
+        uploads = [Upload(upload, file.name) for upload, file in _uploads(folder, desk).items()]
+        return RunDetail(**vars(state), result=result, uploads=uploads)
     events = read_lines(folder.path / EVENTS)
     cause = events[-1].get("data", {}).get("error") if events else None
     return RunDetail(**vars(state), result=result, error=cause or (result.error if result else None))
@@ -125,10 +151,9 @@ async def resume(run_id: str, desk: TheDesk) -> RunState:
 @router.delete("/runs/{run_id}", status_code=204)
 def delete(run_id: str, desk: TheDesk) -> None:
     """With its follow-ups, and the uploads that nothing else uses. While any is at work, nothing goes."""
-    folder, files = desk.folder(run_id), tuple[Path, ...]()
-    if any(chat.id in desk.pending for chat in follow_ups(desk.settings.home, folder)):  # it may be queued
+    chats = follow_ups(desk.settings.home, folder := desk.folder(run_id))
+    if any(chat.id in desk.pending for chat in chats):  # it may be queued
         raise ConflictError("A follow-up to this report is being answered. Wait for it or stop it.")
-    with contextlib.suppress(UnreadableError):  # a damaged run's uploads are swept up later
-        files = folder.started().request.files
+    files = [*_uploads(folder, desk).values(), *(file for chat in chats for file in chat.request.files)]
     delete_run(desk.settings.home, folder)
     desk.offer.uploads.discard_unused(files, desk.settings.home)
