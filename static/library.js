@@ -1,14 +1,14 @@
 import { problems } from "./actions.js";
+import { additions } from "./additions.js";
 import { advice } from "./advice.js";
 import { api, latestOnly } from "./api.js";
+import { cachedSection } from "./cached.js";
+import { collectionBar, collectionsOf } from "./collections.js";
 import { refill } from "./controls.js";
 import { baseName, count, fill, h, throttled, when } from "./dom.js";
-import { draftOf, keep } from "./drafts.js";
-import { fileButton } from "./files.js";
 import { indexing } from "./indexing.js";
 import { memorySection } from "./memory.js";
 import { inAddress, putInAddress } from "./router.js";
-import { transferList, transfersOf } from "./transfers.js";
 
 const PAGE = 50;
 
@@ -19,11 +19,6 @@ export async function libraryView(signal) {
   const passages = h("section");
   const pager = h("div", { class: "row pager" });
   const tally = h("p", { class: "soft small", role: "status" });
-  const known = h(
-    "datalist",
-    { id: "collections" },
-    Object.keys(offered.collections).map((value) => h("option", { value })),
-  );
   const query = h("input", {
     type: "search",
     class: "grow",
@@ -32,24 +27,44 @@ export async function libraryView(signal) {
     "aria-label": "Search the library",
     placeholder: "A name, or any words",
   });
-  const [fetchDocuments, fetchPassages] = [latestOnly(signal), latestOnly(signal)];
+  const [fetchDocuments, fetchPassages, fetchCollections] = [signal, signal, signal].map(latestOnly);
   let offset = Number(inAddress("offset")) || 0;
+  let collection = inAddress("collection");
+  let searched = Boolean(query.value); // the text, and not only the names
+  const collections = collectionBar(action, (name) => {
+    collection = name;
+    return refresh(0);
+  });
+
+  async function refresh(from = offset) {
+    await load(from);
+    if (searched) await searchText();
+  }
 
   /** Names are matched as they are typed. The text is searched on Enter, since that takes the ranker. */
   async function load(from = offset) {
     signal.throwIfAborted();
     const q = query.value.trim();
-    putInAddress({ q, offset: (offset = from) });
-    const { documents, total } = await fetchDocuments("/api/library/documents", { query: { q, offset, limit: PAGE } });
+    putInAddress({ q, collection, offset: (offset = from) });
+    const sizes = await fetchCollections("/api/collections");
+    collections.draw(sizes, collection);
+    if (collection && !Object.hasOwn(sizes, collection)) {
+      for (const part of [list, pager, passages]) refill(part, []);
+      searched = false;
+      tally.textContent = `The collection “${collection}” is no longer there.`;
+      return;
+    }
+    const wanted = { q, collection, offset, limit: PAGE };
+    const { documents, total } = await fetchDocuments("/api/library/documents", { query: wanted });
     if (offset && !documents.length) return load(Math.max(0, Math.ceil(total / PAGE) - 1) * PAGE);
     refill(
       list,
-      documents.map((entry) => documentItem(entry, action, load)),
+      documents.map((entry) => documentItem(entry, action, refresh)),
     );
     const range = total > PAGE ? `; ${offset + 1} to ${offset + documents.length} are shown, newest first` : "";
     tally.textContent = q
       ? `${count(total, "document")} by that name${range}`
-      : total
+      : total || collection
         ? count(total, "document") + range
         : "It is empty. Drop files or folders here.";
     const turn = (label, to) =>
@@ -62,7 +77,8 @@ export async function libraryView(signal) {
 
   async function searchText() {
     const q = query.value.trim();
-    const found = q ? await fetchPassages("/api/library/search", { query: { q } }) : null;
+    searched = Boolean(q);
+    const found = q ? await fetchPassages("/api/library/search", { query: { q, collection } }) : null;
     if (q !== query.value.trim()) return;
     fill(
       passages,
@@ -73,21 +89,25 @@ export async function libraryView(signal) {
     );
   }
 
+  const reveal = () => passages.querySelector("li")?.scrollIntoView({ block: "nearest" });
+
   query.addEventListener("input", () => {
+    searched = false;
     fill(passages);
     attempt(() => load(0));
   });
   const files = additions(
     offered,
-    throttled(() => attempt(load), 500),
+    throttled(() => attempt(refresh), 500),
     signal,
   );
-  const [memory, again] = await Promise.all([
+  const [cached, memory, again] = await Promise.all([
+    cachedSection(signal),
     memorySection(signal),
-    indexing(() => attempt(load), signal),
+    indexing(() => attempt(refresh), signal),
     attempt(load),
   ]);
-  attempt(searchText);
+  if (searched) attempt(searchText);
   return [
     "Library",
     h(
@@ -98,39 +118,25 @@ export async function libraryView(signal) {
       files.list,
       h(
         "form",
-        { class: "row search", role: "search", onsubmit: action(searchText) },
+        { class: "row search", role: "search", onsubmit: action(() => searchText().then(reveal)) },
         query,
         h("button", {}, "Search the text"),
       ),
       box,
       offered.library_warnings.map((warning) => h("p", { class: "problem" }, advice(warning))),
+      collections.element,
+      passages,
       tally,
       list,
       pager,
-      passages,
-      known,
+      cached,
       memory,
     ),
   ];
 }
 
-/** Files on their way in. A failure stays on the page until it is dismissed. */
-function additions(offered, onarrived, signal) {
-  const transfers = transfersOf(draftOf("library"), { path: "/api/library", query: { same_name: "refuse" } });
-  const choices = (item) =>
-    Object.entries({ replace: "Replace", rename: "Keep both" }).map(([same_name, label]) =>
-      h("button", { onclick: () => transfers.sendAgain(item, { same_name }) }, label),
-    );
-  transfers.remove(transfers.items.filter(({ state }) => state === "done"));
-  transfers.addEventListener("arrived", onarrived, { signal });
-  return {
-    button: fileButton((found) => transfers.add(found, { megabytes: offered.upload_limit_mb }), signal),
-    list: transferList(transfers, { verb: "Dismiss", remove: (items) => transfers.remove(items), choices }, signal),
-  };
-}
-
 function documentItem(entry, action, reload) {
-  const name = baseName(entry.location);
+  const { name } = entry;
   const title = entry.title || name;
   const onclick = action(async () => {
     if (
@@ -153,47 +159,6 @@ function documentItem(entry, action, reload) {
     !entry.error && collectionsOf(entry, action, reload),
     h("button", { class: "quiet", onclick }, "Remove"),
   );
-}
-
-function collectionsOf({ id, title, collections }, action, reload) {
-  const draft = draftOf(`collect:${id}`);
-  async function change(method, name) {
-    await api(`/api/library/${id}/collections`, { method, query: { name } });
-    if (method === "PUT") draft.save({ fields: {} });
-    await reload();
-  }
-  const member = (name) =>
-    h(
-      "span",
-      { class: "chip" },
-      name,
-      h(
-        "button",
-        {
-          type: "button",
-          class: "quiet",
-          "aria-label": `Take ${title} out of ${name}`,
-          onclick: action(() => change("DELETE", name)),
-        },
-        "✕",
-      ),
-    );
-  const input = h("input", {
-    name: "collection",
-    list: "collections",
-    required: true,
-    maxlength: 80,
-    "aria-label": `Add ${title} to a collection`,
-    placeholder: "+ Collection",
-  });
-  const form = h(
-    "form",
-    { class: "row small collections", onsubmit: action(() => change("PUT", input.value)) },
-    collections.map(member),
-    input,
-  );
-  keep(form, draft);
-  return form;
 }
 
 function passageItem({ document, start, end, heading, text, location, place, page }) {

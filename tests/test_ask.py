@@ -140,12 +140,12 @@ def test_two_files_with_one_name_keep_their_numbers_and_a_broken_one_is_named(as
     assert "damaged PDF" in result["unread"][0]["reason"]
 
 
-def test_naming_a_source_turns_the_web_off_and_naming_none_adds_the_data_folder(ask, model, web, tmp_path):
+def test_naming_a_source_turns_the_web_off_and_naming_none_reads_no_folder(ask, model, web, tmp_path):
     assert ask("--url", f"{web.url}/bridge").published == [ANSWER]
     assert not web.queries
     (tmp_path / "data").mkdir()
     (tmp_path / "data/engineer.md").write_text(f"{ENGINEER} She loved the Velmora Bridge.")
-    assert len(ask().result["sources"]) == 2
+    assert len(ask().result["sources"]) == 1
 
 
 def test_when_no_named_source_can_be_read_the_input_is_at_fault(ask, model, tmp_path):

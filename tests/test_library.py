@@ -1,6 +1,7 @@
 import json
 import os
 import sqlite3
+from pathlib import Path
 
 import pytest
 from author import reports
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 from samples import ANSWER, BRIDGE, ENGINEER, pdf
 
 from research_engine.core.records import Document, Request
+from research_engine.engine.request import settle
 from research_engine.inference.chat_text import estimate_tokens
 from research_engine.library.chunks import chunks_of
 from research_engine.library.library import DOCUMENTS
@@ -171,6 +173,88 @@ def test_memory_cites_the_original_source_with_its_date(ask, research, model, we
     assert f"remembered from {source['remembered']}" in outcome.result["report"]
     assert outcome.result["claims"][0]["citations"][0]["quote"] in BRIDGE
     assert ask().result["sources"][0]["remembered"] is None  # the page as it is today goes first
+
+
+def test_with_memory_on_only_the_collection_answers(ask, research, model, folder, monkeypatch):
+    monkeypatch.setenv("RESEARCH_PERSIST_MEMORY", "1")
+    research("ingest", folder / "bridge.txt")
+    research("ingest", folder / "engineer.md", "--collection", "People")
+    assert ask("--library").published == [ANSWER]
+    assert "bridge.txt" in research("library", "--memory").out
+    assert "bridge.txt" not in str(ask("--collection", "People").result["sources"])
+
+
+def test_a_data_folder_is_read_only_by_a_question_that_has_nowhere_else_to_look(folder):
+    data = folder.rename("data").resolve()
+    assert [settle(Request("Why?", web=web)).data_dirs for web in (None, True, False)] == [(), (), (data,)]
+
+
+def stored_bytes():
+    return b"".join(file.read_bytes() for file in Path("home").glob("library.sqlite3*"))
+
+
+@pytest.mark.parametrize("how", ["removed", "deleted", "edited", "cached"])
+def test_a_text_that_has_gone_leaves_no_word_in_the_file(ask, model, research, found, folder, how):
+    (secret := folder / "secret.txt").write_text("The password is zyxqwvut. " * 400)
+    ask("--data-dir", folder) if how == "cached" else research("ingest", folder)
+    with Shelves(Path("home")).database.reading() as db:  # as a server does, which keeps the log alive
+        db.execute("SELECT * FROM state").fetchall()
+        assert b"yxqwvut" in stored_bytes()
+        if how in ("removed", "cached"):
+            research("library", "remove", secret)
+        else:
+            secret.unlink() if how == "deleted" else secret.write_text("It was redacted.")
+            research("ingest")
+        assert b"yxqwvut" not in stored_bytes()
+    assert found("railway", *["--cached"] * (how == "cached")) == ["bridge.txt"]
+
+
+def test_the_words_that_an_earlier_version_deleted_go_too(research, found, folder):
+    (folder / "secret.txt").write_text("The password is zyxqwvut. " * 400)
+    (folder / "copy.txt").write_text(BRIDGE)
+    research("ingest", folder)
+    db = sqlite3.connect("home/library.sqlite3")
+    db.executescript(
+        """PRAGMA secure_delete = OFF; PRAGMA foreign_keys = ON; PRAGMA user_version = 2;
+        DROP TRIGGER purging; DROP TRIGGER returned; DROP TABLE traces; DROP TABLE cached; DROP TABLE digests;
+        DELETE FROM documents WHERE title = 'secret.txt'"""
+    )
+    db.close()
+    (folder / "secret.txt").unlink()
+    assert b"password is zyxqwvut" in stored_bytes()
+    research("ingest")
+    assert (b"yxqwvut" in stored_bytes(), found("railway")) == (False, ["bridge.txt"])
+
+
+def test_a_removed_document_leaves_the_memory_too(ask, research, model, folder, monkeypatch):
+    monkeypatch.setenv("RESEARCH_PERSIST_MEMORY", "1")
+    research("ingest", folder)
+    assert ask("--library").published == [ANSWER]
+    research("library", "remove", folder / "bridge.txt")
+    assert b"railway" not in stored_bytes()
+
+
+def test_the_text_of_a_folder_that_was_asked_is_listed_and_can_be_deleted(ask, research, model, folder):
+    for name in ("bridge.txt", "engineer.md"):
+        os.renames(folder / name, folder / name[0] / name)
+    ask("--data-dir", folder)
+    assert f"{folder}  the text of 2 of its files" in research("library").out
+    assert len(json.loads(research("library", "--cached", "--json").out)) == 2
+    research("library", "remove", folder)
+    assert research("library").out == ""
+
+
+def test_copies_are_one_result_and_crowd_out_nothing(research, found, folder):
+    text = "The share of tagged eels that passed the weir was high."
+    for number in range(60):
+        (folder / f"eels {number:02}.txt").write_text(text + "\n" * number)
+    (folder / "final.txt").write_text(text)
+    (folder / "tarn.txt").write_text("Few eels reach the tarn.")
+    research("ingest", folder)
+    assert found("share of tagged eels that passed the weir", "--limit", 4) == ["eels 00.txt", "tarn.txt"]
+    assert found("final") == ["final.txt"]
+    research("library", "collect", "One", folder / "eels 07.txt")
+    assert found("weir", "--collection", "One") == ["eels 07.txt"]
 
 
 def test_unset_newer_fields_leave_the_key_of_a_stored_batch_alone():

@@ -86,7 +86,7 @@ def build() -> tuple[Parser, dict[str, Parser]]:
 
     export = command("export", "write a run's report in another format")
     export.add_argument("run", metavar="ID_OR_FOLDER")
-    formats = ["md", "markdown", "json", "html", "docx", "pdf", "bib", "bibtex", "ris", "csl"]
+    formats = ["md", "markdown", "json", "html", "docx", "pdf", "csv", "xlsx", "bib", "bibtex", "ris", "csl"]
     export.add_argument(
         "--format", type=str.lower, choices=formats, help="default: the suffix of --out, or md"
     )
@@ -178,13 +178,18 @@ def _library(command: Callable[..., Parser]) -> None:
         "action",
         nargs="?",
         default="list",
-        choices=["list", "search", "remove", "reindex", "collections", "collect", "uncollect"],
+        choices=["list", "search", "remove", "reindex", "collections", "collect", "uncollect", "rename"],
     )
     library.add_argument(
-        "words", nargs="*", metavar="WORD", help="the query; ids or paths; or a collection and those"
+        "words",
+        nargs="*",
+        metavar="WORD",
+        help="the query; ids or paths; or a collection and those, or its new name",
     )
     _repeated(library, "--collection", "collections", "NAME", "only this collection")
-    library.add_argument("--memory", action="store_true", help="the remembered research instead")
+    kind = library.add_mutually_exclusive_group()
+    kind.add_argument("--memory", action="store_true", help="the remembered research instead")
+    kind.add_argument("--cached", action="store_true", help="the text kept of --data-dir folders instead")
     library.add_argument("--limit", type=positive, default=10, metavar="N", help="of results (default: 10)")
     _json_flag(library)
 

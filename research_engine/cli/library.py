@@ -13,6 +13,7 @@ from research_engine.cli import NOT_FOUND, printable, say, whereabouts
 from research_engine.core.errors import ServiceError, UsageError
 from research_engine.core.settings import Settings
 from research_engine.library import collected
+from research_engine.library.cached import CACHED, cached_folders
 from research_engine.library.library import DOCUMENTS, Library
 from research_engine.library.memory import MEMORIES
 from research_engine.library.shelves import Scope
@@ -25,19 +26,20 @@ def run(args: argparse.Namespace) -> int:
         if args.command == "ingest":
             return _ingest(library, args.paths, args.collections, embed=not args.no_embed, as_json=args.json)
         if args.action == "reindex":
-            if args.words or args.collections or args.memory:
+            if args.words or args.collections or args.memory or args.cached:
                 raise UsageError("`research library reindex` takes the whole library. Leave out the rest.")
             return _reindex(library, args.json)
-        if args.action in ("collect", "uncollect", "collections"):
+        if args.action in ("collect", "uncollect", "rename", "collections"):
             return _collections(library, args.action, args.words, args.json)
-        scope = MEMORIES if args.memory else collected.scope_of(args.collections, library.shelves.database)
+        scope = collected.scope_of(args.collections, library.shelves.database)
+        scope = MEMORIES if args.memory else CACHED if args.cached else scope
         if args.action == "list":
             return _list(library, scope, args.json)
         if not args.words:
             raise UsageError(f"Say what to {args.action}. See `research library --help`.")
         if args.action == "search":
             return _search(library, scope, " ".join(args.words), args.limit, args.json)
-        library.remove(entries := library.find(args.words, scope if args.memory else Scope()))
+        library.remove(entries := library.find(args.words, Scope() if scope == DOCUMENTS else scope))
         print(
             json.dumps({"removed": len(entries)})
             if args.json
@@ -111,7 +113,11 @@ def _tell(changes: Changes, as_json: bool) -> None:
 
 
 def _collections(library: Library, action: str, words: list[str], as_json: bool) -> int:
-    if action != "collections":
+    if action == "rename":
+        if len(words) != 2:
+            raise UsageError("Name a collection and its new name: research library rename NAME NEW_NAME")
+        collected.rename(words[0], words[1], library.shelves.database)
+    elif action != "collections":
         if len(words) < 1 + (action == "collect"):
             raise UsageError(
                 f"Name a collection and its documents: research library {action} NAME PATH_OR_ID…"
@@ -162,6 +168,9 @@ def _list(library: Library, scope: Scope, as_json: bool) -> int:
     for entry in [] if as_json else entries:
         about = f"unread: {entry.error}" if entry.error else entry.title
         print(f"{entry.id:>5}  {printable(entry.location)}  {printable(about)}")
+    for folder, files in (cached_folders(library.shelves) if scope == DOCUMENTS else {}).items():
+        line = f"cache  {printable(str(folder))}  the text of {files:,} of its files, kept for --data-dir"
+        (say if as_json else print)(line)
     return 0
 
 

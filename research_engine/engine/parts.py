@@ -166,7 +166,7 @@ class Engine:
         services = await self.prepare(request, Events("", [listener]), Draft())
         services.events.emit("plan", "started", "Planning the report")
         ask = functools.partial(services.writer.ask, "plan")
-        return await outline(await read_message(request.question, request.language, ask), request, ask)
+        return (await outline(await read_message(request.question, request.language, ask), request, ask))[0]
 
     async def keep_in_memory(self, draft: Draft, events: Events) -> None:
         """The answer is there already, so a fault here is only a note."""
@@ -203,7 +203,7 @@ class Engine:
                     self.library, scope_of(request.collections, self.library.shelves.database), progress
                 )
             )
-        if request.memory:
+        if request.memory and not request.collections:  # it holds what other collections and the web said
             searchers.append(LibrarySearcher(self.library, MEMORIES, progress))
         return searchers
 

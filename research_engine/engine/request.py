@@ -92,7 +92,8 @@ def _search_names(given: Sequence[str]) -> tuple[str, ...]:
 
 def settle_sources(request: Request, *, default_folder: bool) -> Request:
     folders = tuple(dict.fromkeys(map(_checked_folder, request.data_dirs)))
-    if default_folder and not request.names_a_source and any(documents_in(DEFAULT_FOLDER)):
+    has_nowhere = request.web is False and not request.names_a_source
+    if default_folder and has_nowhere and any(documents_in(DEFAULT_FOLDER)):
         folders = (DEFAULT_FOLDER.resolve(),)
     return dataclasses.replace(
         request,

@@ -49,6 +49,14 @@ def was_deleted(place: str) -> bool:
     return _is_missing(place) and _is_empty(Path(place).parent) is False
 
 
+def has_left(place: str, stamp: str, devices: Collection[str]) -> bool:
+    """Of a file whose content has turned up on these drives. If its own is away, that may be a backup."""
+    device = stamp.partition("@")[2]
+    if not device:
+        return was_deleted(place)
+    return _is_missing(place) and (device in devices or device == device_of(_nearest_folder(place)))
+
+
 def _device(entry: Entry) -> str:
     return entry.stamp.partition("@")[2]
 

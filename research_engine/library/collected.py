@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from research_engine.core.errors import UsageError
+from research_engine.core.errors import ConflictError, UsageError
 from research_engine.library.database import Database
 from research_engine.library.shelves import Scope, Shelves, bounds
 from research_engine.readers.text import one_line
@@ -41,12 +41,20 @@ def scope_of(names: Sequence[str], database: Database) -> Scope:
 
 
 def collect(name: str, paths: Iterable[Path], database: Database) -> None:
-    if not 0 < len(name := _spelled(name, members(database))) <= NAME_CHARS:
-        raise UsageError(f"A collection's name must have from 1 to {NAME_CHARS} characters.")
+    name = _checked(_spelled(name, members(database)))
     with database.writing() as db:
         db.executemany(
             "INSERT OR IGNORE INTO collected VALUES (?, ?, ?, ?)", [(name, *bounds(p)) for p in paths]
         )
+
+
+def rename(name: str, new_name: str, database: Database) -> None:
+    (name,) = scope_of([name], database).named
+    others = members(database).keys() - {name}
+    if (new_name := _checked(_spelled(new_name, others))) in others:
+        raise ConflictError(f"The library has a collection “{new_name}” already. Choose another name.")
+    with database.writing() as db:
+        db.execute("UPDATE collected SET name = ? WHERE name = ?", (new_name, name))
 
 
 def uncollect(name: str, paths: Sequence[Path], database: Database) -> None:
@@ -63,6 +71,12 @@ def uncollect(name: str, paths: Sequence[Path], database: Database) -> None:
         db.executemany(
             "DELETE FROM collected WHERE name = ? AND path = ?", [(name, os.fsencode(p)) for p in going]
         )
+
+
+def _checked(name: str) -> str:
+    if not 0 < len(name) <= NAME_CHARS:
+        raise UsageError(f"A collection's name must have from 1 to {NAME_CHARS} characters.")
+    return name
 
 
 def _spelled(name: str, known: Iterable[str]) -> str:

@@ -29,6 +29,17 @@ def best_chunks(database: Database, query: str, documents: Sequence[int], limit:
         return [row[0] for row in rows]
 
 
+def best_documents(database: Database, query: str, documents: Sequence[int]) -> list[int]:
+    """Those that match, by their best chunks."""
+    with database.reading() as db:
+        rows = db.execute(
+            "SELECT document FROM words CROSS JOIN chunks ON id = words.rowid WHERE words MATCH ? "
+            "AND document IN (SELECT value FROM json_each(?)) ORDER BY bm25(words), document",
+            (" OR ".join(_telling_words(db, query)) or '""', json.dumps(documents)),
+        )
+        return list(dict.fromkeys(row[0] for row in rows))
+
+
 def _telling_words(db: sqlite3.Connection, query: str) -> list[str]:
     """Each quoted, so that none is taken as an operator; the rarest first, while they are affordable."""
     found = tokens(query) if _HAS_CJK.search(query) else re.findall(r"\d+(?:[.,]\d+)+|[^\W_]+", query.lower())

@@ -8,12 +8,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from research_engine.core.errors import ResearchError, ServiceError, UsageError
+from research_engine.core.errors import ResearchError, ServiceError, StorageError, UsageError
 from research_engine.core.settings import Settings
 from research_engine.inference.embedders import load_embedder
 from research_engine.inference.encoders import CrossRanker, Ranker
 from research_engine.inference.store import ModelStore, load_encoder
-from research_engine.library.keywords import best_chunks
+from research_engine.library.keywords import best_chunks, best_documents
 from research_engine.library.meaning import Meaning
 from research_engine.library.reindexing import cut_again, read_again
 from research_engine.library.shelves import Entry, Hit, Scope, Shelves
@@ -78,6 +78,7 @@ class Library:
             meaning.catch_up(Scope("agent_memories"), embedding, say, again=True)
         else:
             cut_again(self.shelves, entries, self.settings, reading)
+        self.shelves.database.purge()
         done = {entry.location for entry in entries}
         self.shelves.store([record for record in alike if record.location in done])
         return changes
@@ -98,9 +99,9 @@ class Library:
 
         An empty query gives the documents' openings.
         """
-        documents = self.shelves.searchable(scope)
+        documents = self._without_copies(self.shelves.searchable(scope), query)
         if not query:
-            return Matches(list(self.shelves.hits(self.shelves.openings(documents[:limit])).values()), [])
+            return Matches(list(self.shelves.hits(self.shelves.first_chunks(documents[:limit])).values()), [])
         by_keyword, by_meaning, warning = best_chunks(self.shelves.database, query, documents, limit), [], ""
         try:
             if self.shelves.has_vectors(scope) and (meaning := self.meaning()):
@@ -134,11 +135,25 @@ class Library:
         return list(dict.fromkeys(found))
 
     def remove(self, entries: Sequence[Entry]) -> None:
-        """All or none. The files themselves stay."""
+        """All or none. An upload's file goes with it. Any other stays where it is."""
         self.shelves.remove(entries)
+        with contextlib.suppress(StorageError):  # then the server does it when it starts
+            for entry in entries:
+                if entry.collection == "documents" and self.shelves.is_an_upload(entry.location):
+                    self.shelves.discard_upload(entry.location)
+        self.shelves.database.purge()
         with contextlib.suppress(ResearchError):  # then the next ingest does it
             if any(entry.embedded for entry in entries) and (meaning := self.meaning()):
                 meaning.forget_dropped()
+
+    def _without_copies(self, documents: list[int], query: str) -> list[int]:
+        """Copies differ only in their names, so the one whose name fits the query stands for all."""
+        if not (groups := self.shelves.copies(documents)):
+            return documents
+        ranked = best_documents(self.shelves.database, query, [copy for group in groups for copy in group])
+        places = {document: place for place, document in enumerate(ranked)}
+        spare = {c for group in groups for c in sorted(group, key=lambda c: places.get(c, len(places)))[1:]}
+        return [document for document in documents if document not in spare]
 
     def _vector_store(self) -> VectorStore:
         if not self.settings.qdrant_url:

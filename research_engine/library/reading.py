@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import functools
 import hashlib
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,6 +18,7 @@ from research_engine.library.chunks import Chunk, chunk_tokens, chunks_of
 from research_engine.library.shelves import Entry, Record
 from research_engine.readers import ocr
 from research_engine.readers.formats import reader_named_by
+from research_engine.sources import zotero
 from research_engine.sources.files import file_bytes, local_document
 from research_engine.sources.guard import READERS
 
@@ -31,11 +33,16 @@ class Stamps:
         self._way = f"v{readers.VERSION} {chunk_tokens(settings)}"
         self._limits = f"{settings.reader_timeout} {settings.reader_memory_mb}"
         self._tesseract = ocr.find_tesseract(settings.ocr_languages)
+        self._records = functools.cache(zotero.records_in)
 
     def of(self, location: str) -> str:
         way = self._way
         if self._tesseract and reader_named_by(Path(location)) in ("pdf", "picture", "archive", "mail"):
             way += f" {self._tesseract.languages}"
+        folder = Path(location).parent
+        if zotero.is_an_attachment(folder) and (record := self._records(folder.parents[1]).get(folder.name)):
+            # Zotero looks a paper up only after it has stored the file, and its user corrects the record.
+            way += f" {hashlib.sha256(ascii(record).encode()).hexdigest()[:12]}"
         try:
             file = os.stat(location)
         except OSError:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from research_engine.core.records import Document, Lead
 from research_engine.core.threads import in_thread
+from research_engine.library.cached import note_folders
 from research_engine.library.library import Library
 from research_engine.library.shelves import Hit, Scope
 from research_engine.library.sync import Changes, sync
@@ -66,4 +67,5 @@ class LibrarySearcher:
             loop.call_soon_threadsafe(self._progress, f"Reading file {done} of {total}")
 
         library = self._library
+        await in_thread(note_folders, library.shelves, self._scope.paths)
         return await in_thread(sync, library.shelves, self._scope.paths, "cache", library.settings, progress)

@@ -1,8 +1,10 @@
 """The library's documents and their chunks."""
 
 import dataclasses
+import itertools
 import json
 import os
+import shutil
 import sqlite3
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -15,12 +17,14 @@ from research_engine.core.errors import UnreadableError
 from research_engine.core.events import now
 from research_engine.core.records import Document
 from research_engine.library.chunks import Chunk
-from research_engine.library.database import Database
+from research_engine.library.database import Database, digest
 from research_engine.library.keywords import pairs
 from research_engine.retrieval.substance import is_word_list
 
 # `cache` holds the files of `--data-dir` that were never ingested.
 Collection = Literal["documents", "cache", "agent_memories"]
+
+UPLOADS = "library-files"  # in the home, with a folder for each file
 
 _DOCUMENT = TypeAdapter(Document)
 _COLLECTED = """location IN (SELECT d.location FROM collected c JOIN documents d
@@ -107,6 +111,17 @@ class Hit:
 class Shelves:
     def __init__(self, home: Path) -> None:
         self.database = Database(home / "library.sqlite3")
+        self._uploads = os.path.join(home.resolve(), UPLOADS, "")
+
+    def is_an_upload(self, location: str) -> bool:
+        return location.startswith(self._uploads)
+
+    def discard_upload(self, location: str) -> None:
+        """Of one that was removed. Until its file has gone it stays left out, so that it cannot come back."""
+        folder = Path(self._uploads, Path(location).relative_to(self._uploads).parts[0])
+        shutil.rmtree(folder, ignore_errors=True)
+        if not folder.exists():
+            self.let_in([location])
 
     def entries(self, scope: Scope) -> list[Entry]:
         return self._entries(*scope.condition())
@@ -129,6 +144,17 @@ class Shelves:
             query = f"SELECT id FROM documents WHERE {condition} AND error IS NULL AND word_list = ?"
             return [row[0] for row in db.execute(query, [*values, word_lists])]
 
+    def copies(self, documents: Sequence[int]) -> list[list[int]]:
+        """Each group of them that has one text. Those with vectors come first."""
+        with self.database.reading() as db:
+            rows = db.execute(
+                "SELECT digest, id FROM digests JOIN documents ON id = document WHERE id IN "
+                "(SELECT value FROM json_each(?)) ORDER BY digest, embedded DESC, id",
+                (json.dumps(documents),),
+            )
+            groups = ([row[1] for row in group] for _, group in itertools.groupby(rows, lambda row: row[0]))
+            return [group for group in groups if len(group) > 1]
+
     def has_vectors(self, scope: Scope) -> bool:
         condition, values = scope.condition()
         with self.database.reading() as db:
@@ -143,7 +169,7 @@ class Shelves:
             ).fetchone()
         if row is None:
             raise UnreadableError("it is no longer in the library")
-        return _DOCUMENT.validate_python(json.loads(row[0]) | {"text": row[1]})
+        return _DOCUMENT.validate_python(json.loads(row[0]) | {"text": row[1], "location": location})
 
     def chunks(self, document: int) -> dict[int, Chunk]:
         with self.database.reading() as db:
@@ -166,26 +192,33 @@ class Shelves:
             return list(_chunks(db, document))
 
     def drop(self, entries: Sequence[Entry]) -> None:
-        """Those whose files are gone."""
+        """Those whose files are gone. One of a collection leaves a trace, since it may turn up elsewhere."""
         if entries:
             with self.database.writing() as db:
+                members = {Path(os.fsdecode(row[0])) for row in db.execute("SELECT path FROM collected")}
+                _add_traces(
+                    db, [e for e in entries if members & {Path(e.location), *Path(e.location).parents}]
+                )
                 db.executemany("DELETE FROM documents WHERE id = ?", [(entry.id,) for entry in entries])
 
     def remove(self, entries: Sequence[Entry]) -> None:
-        """At the user's word: they stay out until an `ingest`, and a root with nothing left is forgotten."""
-        files = [(os.fsencode(entry.location),) for entry in entries if entry.collection == "documents"]
-        above = {path for (file,) in files for path in (Path(os.fsdecode(file)) / "_").parents}
+        """At the user's word: they stay out until an `ingest`, and a root with nothing left is forgotten.
+
+        The memory's copy of a file goes with it.
+        """
+        files = [entry for entry in entries if entry.collection == "documents"]
+        above = {path for file in files for path in (Path(file.location) / "_").parents}
         with self.database.writing() as db:
-            db.executemany("INSERT OR IGNORE INTO left_out VALUES (?)", files)
-            db.executemany(  # not by id, which a file that was read again meanwhile has changed
-                f"DELETE FROM documents WHERE {_SAME}",
-                [(os.fsencode(entry.location), entry.collection == "agent_memories") for entry in entries],
-            )
             db.executemany(
-                "DELETE FROM roots WHERE path = :own AND NOT EXISTS (SELECT 1 FROM documents WHERE "
-                "collection = 'documents' AND (location = :own OR (location > :first AND location < :last)))",
-                [dict(zip(("own", "first", "last"), bounds(path), strict=True)) for path in above],
+                "INSERT OR IGNORE INTO left_out VALUES (?)", [(os.fsencode(f.location),) for f in files]
             )
+            _add_traces(db, [file for file in files if not self.is_an_upload(file.location)])
+            db.executemany(  # not by id, which a file that was read again meanwhile has changed
+                "DELETE FROM documents WHERE location = ? AND (collection = 'agent_memories' OR ?)",
+                [(os.fsencode(entry.location), entry.collection != "agent_memories") for entry in entries],
+            )
+            forget_empty_roots(db, above)
+            db.execute("INSERT OR IGNORE INTO state VALUES ('unpurged', 'index')")
 
     def left_out(self, locations: Iterable[str]) -> set[str]:
         """Those of them that the user removed."""
@@ -196,6 +229,7 @@ class Shelves:
         if rows := [(os.fsencode(location),) for location in locations]:
             with self.database.writing() as db:
                 db.executemany("DELETE FROM left_out WHERE location = ?", rows)
+                db.executemany("DELETE FROM traces WHERE location = ?", rows)
 
     def roots(self) -> list[Path]:
         """The paths that were given to `ingest`."""
@@ -206,7 +240,7 @@ class Shelves:
         with self.database.writing() as db:
             db.executemany("INSERT OR IGNORE INTO roots VALUES (?)", [(os.fsencode(p),) for p in paths])
 
-    def openings(self, documents: Sequence[int]) -> list[int]:
+    def first_chunks(self, documents: Sequence[int]) -> list[int]:
         with self.database.reading() as db:
             query = (
                 "SELECT min(id) FROM chunks WHERE document IN (SELECT value FROM json_each(?)) "
@@ -222,6 +256,19 @@ class Shelves:
                 (json.dumps(chunks),),
             )
             return {row[0]: Hit(row[1], os.fsdecode(row[2]), row[3], Chunk(*row[4:])) for row in rows}
+
+
+def forget_empty_roots(db: sqlite3.Connection, paths: Iterable[Path]) -> None:
+    db.executemany(
+        "DELETE FROM roots WHERE path = :own AND NOT EXISTS (SELECT 1 FROM documents WHERE "
+        "collection = 'documents' AND (location = :own OR (location > :first AND location < :last)))",
+        [dict(zip(("own", "first", "last"), bounds(path), strict=True)) for path in paths],
+    )
+
+
+def _add_traces(db: sqlite3.Connection, entries: Iterable[Entry]) -> None:
+    rows = [(os.fsencode(e.location), e.stamp, e.sha256) for e in entries if e.collection == "documents"]
+    db.executemany("REPLACE INTO traces VALUES (?, ?, ?)", rows)
 
 
 def _is_left_out(db: sqlite3.Connection, location: bytes) -> bool:
@@ -253,6 +300,7 @@ def _store(db: sqlite3.Connection, record: Record) -> None:
     if document and added:
         details = json.dumps(_DOCUMENT.dump_python(document, exclude={"text"}))
         db.execute("INSERT INTO texts VALUES (?, ?, ?)", (added, details, document.text))
+        db.execute("INSERT INTO digests VALUES (?, ?)", (added, digest(document.text)))
         _add_chunks(db, added, record.chunks)
 
 

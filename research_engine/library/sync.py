@@ -12,6 +12,7 @@ from pathlib import Path
 from research_engine.core.records import Unread
 from research_engine.core.settings import Settings
 from research_engine.library.absence import deleted_and_away
+from research_engine.library.moves import follow_moves, renamed_roots
 from research_engine.library.reading import Stamps, read_all
 from research_engine.library.shelves import Collection, Entry, Record, Scope, Shelves
 from research_engine.readers import ocr
@@ -113,10 +114,17 @@ def sync(
     asked: bool = True,
 ) -> Changes:
     """Unless a user `asked` for it, what they removed stays out, and no reader is tried again."""
-    known = {entry.location: entry for entry in shelves.entries(Scope(paths=tuple(roots)))} if roots else {}
+    if collection == "documents" and (renamed := renamed_roots(shelves, roots)):
+        shelves.add_roots(renamed)
+        roots = [*roots, *renamed]
+    known = _entries(shelves, roots)
     stamps = _stamps(roots, settings, others := collections.Counter[str]())
-    left_out = shelves.left_out(stamps) if collection == "documents" else set()
     gone, away = deleted_and_away(known, stamps, roots)
+    has_news = gone or any(place not in known or known[place].collection != collection for place in stamps)
+    if collection == "documents" and has_news and (moved := follow_moves(shelves, stamps, gone)):
+        away = deleted_and_away({p: entry for p, entry in known.items() if p not in moved}, stamps, roots)[1]
+        known, gone = _entries(shelves, roots), [entry for entry in gone if entry.location not in moved]
+    left_out = shelves.left_out(stamps) if collection == "documents" else set()
     if asked:
         shelves.let_in(left_out)
     else:
@@ -147,12 +155,17 @@ def sync(
             if stored := outcome(read, entry):
                 store(stored)
             progress(number, len(waiting))
+    shelves.database.purge()
     if kept:
         named = ", ".join(kept[:_NAMED_KEPT]) + ", …" * (len(kept) > _NAMED_KEPT)
         changes.warnings.append(
             f"{len(kept):,} of the library's files cannot be read now, and keep their text: {named}."
         )
     return changes
+
+
+def _entries(shelves: Shelves, roots: Sequence[Path]) -> dict[str, Entry]:
+    return {entry.location: entry for entry in shelves.entries(Scope(paths=tuple(roots)))} if roots else {}
 
 
 def _is_due(record: Record, entry: Entry, curable: bool) -> bool:

@@ -22,6 +22,7 @@ from research_engine.sources.guard import read_guarded
 
 # Named as unread rather than counted, since a person would expect them to be read.
 _OTHER_DOCUMENTS = {".doc", ".ppt", ".msg", ".pages"}
+_HIDDEN = (".", "~$")
 _PACKAGES = {"node_modules", "site-packages", "__pycache__"}
 
 
@@ -99,14 +100,25 @@ def documents_in(folder: Path, passed_over: Counter[str] | None = None) -> Itera
             name.endswith(".html") for name in names
         )
         for path in (Path(parent, name) for name in sorted(names)):
-            if path.name.startswith((".", "~$")):
+            if path.name.startswith(_HIDDEN):
                 passed_over["hidden"] += 1
             elif is_a_snapshot and reader_named_by(path) in ("code", "picture"):
                 passed_over["part of a saved page"] += 1
-            elif reader_named_by(path) or path.suffix.lower() in _OTHER_DOCUMENTS:
+            elif is_a_document(path):
                 yield path
             else:
                 passed_over[kind_of(path)] += 1
+
+
+def is_a_document(path: Path) -> bool:
+    """By its name."""
+    is_known = reader_named_by(path) or path.suffix.lower() in _OTHER_DOCUMENTS
+    return bool(is_known) and not path.name.startswith(_HIDDEN)
+
+
+def is_passed_over(relative: Path) -> bool:
+    """Whether a path below a folder lies where `documents_in` does not look."""
+    return any(part.startswith(".") or part in _PACKAGES for part in relative.parts)
 
 
 def _kind_of_folder(path: Path) -> str:

@@ -2,8 +2,14 @@
 
 import contextlib
 import dataclasses
+import functools
 import re
+import shutil
 import sqlite3
+import tempfile
+import threading
+from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
 
 from research_engine.core.records import Document, Venue, VenueKind
@@ -16,12 +22,22 @@ _VENUES: dict[str, VenueKind] = {
     "proceedingsTitle": "conference",
     "repository": "preprint",
 }
-_PARENT = "(SELECT parentItemID FROM itemAttachments JOIN items USING (itemID) WHERE key = ?)"
-_FIELDS = f"""SELECT fieldName, value FROM itemData JOIN fields USING (fieldID)
-    JOIN itemDataValues USING (valueID) WHERE itemID = {_PARENT}"""
-_AUTHORS = f"""SELECT lastName, firstName FROM itemCreators JOIN creators USING (creatorID)
-    JOIN creatorTypes USING (creatorTypeID) WHERE itemID = {_PARENT} AND creatorType = 'author'
-    ORDER BY orderIndex"""
+_FILES = ("zotero.sqlite", "zotero.sqlite-wal", "zotero.sqlite-journal")
+_ATTACHMENTS = "itemAttachments a JOIN items i USING (itemID)"
+_FIELDS = f"""SELECT i.key, fieldName, value FROM {_ATTACHMENTS} JOIN itemData d ON d.itemID = a.parentItemID
+    JOIN fields USING (fieldID) JOIN itemDataValues USING (valueID)"""
+_WANTED = {"title", "date", "DOI", "volume", "issue", "pages", *_VENUES}
+_AUTHORS = f"""SELECT i.key, lastName, firstName FROM {_ATTACHMENTS}
+    JOIN itemCreators c ON c.itemID = a.parentItemID JOIN creators USING (creatorID)
+    JOIN creatorTypes USING (creatorTypeID) WHERE creatorType = 'author' ORDER BY orderIndex"""
+_TRIES = 3
+_copying = threading.Lock()  # files are read side by side, and one copy serves them all
+
+
+@dataclasses.dataclass
+class Record:
+    fields: dict[str, str] = dataclasses.field(default_factory=dict)
+    authors: list[str] = dataclasses.field(default_factory=list)
 
 
 def is_an_attachment(folder: Path) -> bool:
@@ -30,18 +46,9 @@ def is_an_attachment(folder: Path) -> bool:
 
 def described(document: Document) -> Document:
     folder = Path(document.location).parent
-    if not is_an_attachment(folder):
+    if not (is_an_attachment(folder) and (record := records_in(folder.parents[1]).get(folder.name))):
         return document
-    # Zotero holds a lock on it for as long as it runs.
-    address = f"{(folder.parent.parent / 'zotero.sqlite').absolute().as_uri()}?mode=ro&immutable=1"
-    try:
-        with contextlib.closing(sqlite3.connect(address, uri=True)) as db:
-            fields = {name: one_line(str(value)) for name, value in db.execute(_FIELDS, [folder.name])}
-            authors = tuple(
-                one_line(", ".join(filter(None, row))) for row in db.execute(_AUTHORS, [folder.name])
-            )
-    except sqlite3.Error:
-        return document
+    fields, authors = record.fields, tuple(record.authors)
     details = {name: fields.get(name, "") for name in ("volume", "issue", "pages")}
     venues = (Venue(fields[name], kind, **details) for name, kind in _VENUES.items() if name in fields)
     return dataclasses.replace(
@@ -52,3 +59,38 @@ def described(document: Document) -> Document:
         doi=doi_in(fields.get("DOI", "")) or document.doi,
         venue=next(venues, None),
     )
+
+
+def records_in(folder: Path) -> Mapping[str, Record]:
+    """By the key of the attachment. A copy that Zotero wrote to meanwhile may be torn, and is made again."""
+    records: Mapping[str, Record] = {}
+    with _copying:
+        for _ in range(_TRIES):
+            with contextlib.suppress(OSError):
+                records = _read(folder, state := _state(folder))
+                if state == _state(folder):
+                    break
+    return records
+
+
+def _state(folder: Path) -> tuple[tuple[str, int, int], ...]:
+    found = ((name, (folder / name).stat()) for name in _FILES if (folder / name).exists())
+    return tuple((name, status.st_size, status.st_mtime_ns) for name, status in found)
+
+
+@functools.lru_cache(maxsize=2)
+def _read(folder: Path, state: tuple[tuple[str, int, int], ...]) -> dict[str, Record]:
+    """From a copy: a running Zotero locks its database, and has its newest papers in the log beside it."""
+    records = defaultdict[str, Record](Record)
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, *_ in state:
+            shutil.copyfile(folder / name, Path(scratch, name))
+        try:
+            with contextlib.closing(sqlite3.connect(Path(scratch, _FILES[0]))) as db:
+                for key, name, value in sorted(row for row in db.execute(_FIELDS) if row[1] in _WANTED):
+                    records[key].fields[name] = one_line(str(value))
+                for key, *names in db.execute(_AUTHORS):
+                    records[key].authors.append(one_line(", ".join(filter(None, names))))
+        except sqlite3.Error:
+            return {}
+    return dict(records)

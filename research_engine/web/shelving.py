@@ -15,7 +15,7 @@ from research_engine.library import collected
 from research_engine.library.library import DOCUMENTS, Library
 from research_engine.library.shelves import Entry, Scope
 from research_engine.library.sync import sync
-from research_engine.web.uploads import Uploads, safe_name
+from research_engine.web.uploads import Uploads, safe_path
 
 EMBED_WAIT_SECONDS = 3600  # behind other uploads
 SameName = Literal["add", "refuse", "replace", "rename"]
@@ -53,39 +53,42 @@ class Shelver:
 
     def add(self, given_name: str, content: BinaryIO, same_name: SameName) -> Entry:
         """It can be found by keyword at once, and is embedded afterwards."""
-        library, name = self._library(), safe_name(given_name)
+        library, name = self._library(), safe_path(given_name)
         digest = hashlib.sha256(content.read()).hexdigest()
         content.seek(0)
         with self._changing:
-            entries = library.shelves.entries(DOCUMENTS)
-            if twin := next((e for e in entries if e.sha256 == digest and not e.error), None):
-                return twin
-            uploaded = [entry for entry in entries if self._files.holds(Path(entry.location))]
-            namesakes = [entry for entry in uploaded if Path(entry.location).name == name]
-            if namesakes and same_name == "refuse":
-                raise ConflictError(f"The library has another version of {name}. Replace it, or keep both.")
-            if same_name == "rename":
-                name = _unused(Path(name), {Path(entry.location).name for entry in uploaded})
-            new = self._read(self._files.path(self._files.save(name, content).id))
+            uploaded = library.shelves.entries(Scope("documents", (self._files.folder,)))
+            namesakes = [entry for entry in uploaded if self.name_of(entry) == name]
+            new = next((entry for entry in namesakes if entry.sha256 == digest and not entry.error), None)
+            if new is None:
+                if namesakes and same_name == "refuse":
+                    raise ConflictError(
+                        f"The library has another version of {name}. Replace it, or keep both."
+                    )
+                if same_name == "rename":
+                    name = _unused(name, set(map(self.name_of, uploaded)))
+                new = self._read(self._files.path(self._files.save(name.name, content, name.parent).id))
             if same_name == "replace":
-                self._succeed(namesakes, new)
+                self._succeed([entry for entry in namesakes if entry != new], new)
         started(self._embed, Scope("documents", (Path(new.location),)))
         return new
 
-    def remove(self, entry: Entry) -> None:
-        """An uploaded file goes with its entry. Any other stays where it is."""
-        self._library().remove([entry])
-        self._files.discard(Path(entry.location))
+    def name_of(self, entry: Entry) -> Path:
+        path = Path(entry.location)
+        return self._files.name_of(path) if self._files.holds(path) else Path(path.name)
 
     def take_up(self) -> None:
-        """Finish reading and embedding what a stopped server had in hand."""
+        """Finish reading, removing and embedding what a stopped server had in hand."""
         with contextlib.suppress(ResearchError):  # the library's page says what is wrong with it
             library = self._library()
             with self._changing:
                 known = {entry.location for entry in library.shelves.entries(DOCUMENTS)}
                 for path in self._files.paths():
-                    if str(path) not in known:
+                    if library.shelves.left_out([str(path)]):
+                        library.shelves.discard_upload(str(path))
+                    elif str(path) not in known:
                         sync(library.shelves, [path], "documents", library.settings, asked=False)
+            library.shelves.database.purge()
             if not all(entry.embedded or entry.error for entry in library.shelves.entries(DOCUMENTS)):
                 self._embed(DOCUMENTS)
 
@@ -108,7 +111,7 @@ class Shelver:
             raise
         (new,) = library.shelves.entries(Scope("documents", (path,)))
         if new.error:
-            self.remove(new)
+            library.remove([new])
             raise UnreadableError(f"Cannot read {path.name}: {new.error}.")
         return new
 
@@ -118,8 +121,8 @@ class Shelver:
         for name, held in collected.holdings(shelves).items():
             if any(entry.id in held for entry in earlier):
                 collected.collect(name, [Path(new.location)], shelves.database)
-        for entry in earlier:
-            self.remove(entry)
+        if earlier:
+            self._library().remove(earlier)
 
     def _embed(self, scope: Scope) -> None:
         self._library().top_up(scope, EMBED_WAIT_SECONDS)
@@ -143,6 +146,6 @@ class Shelver:
             self.indexing = outcome
 
 
-def _unused(name: Path, taken: set[str]) -> str:
-    numbered = (f"{name.stem[:140]} ({number}){name.suffix}" for number in itertools.count(2))
-    return next(choice for choice in itertools.chain([name.name], numbered) if choice not in taken)
+def _unused(name: Path, taken: set[Path]) -> Path:
+    numbered = (name.with_stem(f"{name.stem[:140]} ({number})") for number in itertools.count(2))
+    return next(choice for choice in itertools.chain([name], numbered) if choice not in taken)

@@ -6,7 +6,7 @@ import secrets
 import shutil
 import time
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -18,6 +18,7 @@ from research_engine.runs.files import storage_error
 from research_engine.runs.folder import REQUEST
 
 UNUSED_SECONDS = 86_400
+PATH_BYTES = 600
 _ID = re.compile("[0-9a-f]{16}")
 _ARRIVING = ".arriving"
 _DEVICE = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)", re.I)  # names that Windows reserves
@@ -36,14 +37,26 @@ def safe_name(given: str) -> str:
     return "_" * bool(_DEVICE.match(stem)) + stem + name.suffix[:10]
 
 
+def safe_path(given: str) -> Path:
+    """With the folders that it was dropped in, which tell two files of one name apart."""
+    *folders, name = re.split(r"[/\\]", given[-1000:])
+    path = Path(safe_name(name))
+    if all(folder.strip(". ") and not folder.endswith(":") for folder in folders):  # not a sender's own path
+        for folder in map(safe_name, reversed(folders)):
+            if len(bytes(folder / path)) > PATH_BYTES:
+                break
+            path = folder / path
+    return path
+
+
 class Uploads:
     def __init__(self, folder: Path) -> None:
         self.folder = folder.resolve()
 
-    def save(self, given_name: str, content: BinaryIO) -> Upload:
+    def save(self, given_name: str, content: BinaryIO, folder: Path = Path()) -> Upload:
         """The file has its name only once it is whole."""
         upload = Upload(secrets.token_hex(8), safe_name(given_name))
-        path = self.folder / upload.id / upload.name
+        path = self.folder / upload.id / folder / upload.name
         try:
             path.parent.mkdir(parents=True)
             with path.with_name(_ARRIVING).open("wb") as file:
@@ -55,20 +68,27 @@ class Uploads:
         return upload
 
     def path(self, upload: str) -> Path:
-        if _ID.fullmatch(upload) and (path := next(self.folder.glob(f"{upload}/[!.]*"), None)):
+        if _ID.fullmatch(upload) and (path := next(self._files(upload), None)):
             return path
         raise NotFoundError("There is no such upload; an unused one is kept for a day. Add the file again.")
 
     def paths(self) -> list[Path]:
-        return sorted(self.folder.glob("*/[!.]*"))
+        return sorted(self._files("*"))
+
+    def _files(self, upload: str) -> Iterator[Path]:
+        return filter(Path.is_file, self.folder.glob(f"{upload}/**/[!.]*"))
 
     def holds(self, path: Path) -> bool:
-        return path.parent.parent == self.folder
+        return self.folder in path.parent.parents and ".." not in path.parts
+
+    def name_of(self, path: Path) -> Path:
+        """As `safe_path` gave it."""
+        return Path(*path.relative_to(self.folder).parts[1:])
 
     def discard(self, path: Path) -> None:
         """If it is one of ours."""
         if self.holds(path):
-            shutil.rmtree(path.parent, ignore_errors=True)
+            shutil.rmtree(self.folder / path.relative_to(self.folder).parts[0], ignore_errors=True)
 
     def discard_unused(self, paths: Iterable[Path], home: Path) -> None:
         """Of these, the ones that no run or conversation names. In doubt they all stay."""

@@ -1,23 +1,28 @@
 """The library, its collections and the memory."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, Query, UploadFile
 from fastapi import Path as Segment
+from fastapi.responses import FileResponse
 
-from research_engine.core.errors import NotFoundError, UnreadableError
+from research_engine.core.errors import ConflictError, NotFoundError, UnreadableError
+from research_engine.core.records import Document
 from research_engine.core.threads import in_thread
 from research_engine.library import collected
+from research_engine.library.cached import cached_folders
 from research_engine.library.library import DOCUMENTS
 from research_engine.library.memory import MEMORIES
+from research_engine.library.moves import hash_of
 from research_engine.library.results import LibraryResult, ranked_results
-from research_engine.library.shelves import Entry
+from research_engine.library.shelves import Entry, Scope
 from research_engine.retrieval.words import fold
 from research_engine.web.desk import Desk, TheDesk
 from research_engine.web.shelving import Indexing, SameName
+from research_engine.web.uploads import safe_name
 
 router = APIRouter(prefix="/api", tags=["files"])
 PART_CHARS = 20_000
@@ -28,7 +33,7 @@ Id = Annotated[int, Segment(lt=2**63, gt=-(2**63))]  # SQLite takes no more
 
 
 @dataclass(frozen=True)
-class Shelved:
+class LibraryEntry:
     id: int
     title: str
     location: str
@@ -36,11 +41,27 @@ class Shelved:
     embedded: bool
     error: str | None
     collections: list[str]
+    name: str  # the file's; for an upload, with the folders that it was dropped in
+
+
+@dataclass(frozen=True)
+class Division:
+    """A page, slide, sheet or member of an archive."""
+
+    start: int  # in characters from the start of `before`
+    name: str
+    page: int | None
+
+
+@dataclass(frozen=True)
+class CachedFolder:
+    location: str
+    files: int
 
 
 @dataclass(frozen=True)
 class Documents:
-    documents: list[Shelved]
+    documents: list[LibraryEntry]
     total: int
 
 
@@ -48,51 +69,66 @@ class Documents:
 class Part:
     """A stretch of a document's saved text."""
 
-    document: Shelved
+    document: LibraryEntry
     before: str
     quote: str
     after: str
     previous: int | None  # the `start` of the part before
     next: int | None
+    divisions: list[Division]
 
 
-def _shelved(entries: Iterable[Entry], desk: Desk) -> list[Shelved]:
+def _shown(location: str | Path) -> str:
+    return str(location).encode(errors="replace").decode()
+
+
+def _scope(collection: str, desk: Desk) -> Scope:
+    return collected.scope_of([collection] if collection else [], desk.engine.library.shelves.database)
+
+
+def _listed(entries: Iterable[Entry], desk: Desk) -> list[LibraryEntry]:
     held = collected.holdings(desk.engine.library.shelves)
     return [
-        Shelved(
+        LibraryEntry(
             entry.id,
             entry.title,
-            entry.location.encode(errors="replace").decode(),
+            _shown(entry.location),
             entry.added,
             entry.embedded,
             entry.error,
             [name for name in held if entry.id in held[name]],
+            _shown(desk.shelver.name_of(entry).as_posix()),
         )
         for entry in entries
     ]
 
 
 @router.get("/library")
-def list_library(desk: TheDesk) -> list[Shelved]:
-    return _shelved(desk.engine.library.shelves.entries(DOCUMENTS), desk)
+def list_library(desk: TheDesk) -> list[LibraryEntry]:
+    return _listed(desk.engine.library.shelves.entries(DOCUMENTS), desk)
 
 
 @router.get("/library/documents")
 def list_documents(
-    desk: TheDesk, q: Words = "", limit: Annotated[int, Query(ge=1, le=1000)] = 50, offset: Offset = 0
+    desk: TheDesk,
+    q: Words = "",
+    limit: Annotated[int, Query(ge=1, le=1000)] = 50,
+    offset: Offset = 0,
+    collection: Name = "",
 ) -> Documents:
     """Newest first; with `q`, those whose title or file name holds each of its words."""
-    words, entries = set(fold(q).split()), desk.engine.library.shelves.entries(DOCUMENTS)
-    named = ((entry, fold(f"{entry.title} {Path(entry.location).name}")) for entry in entries)
+    words, entries = set(fold(q).split()), desk.engine.library.shelves.entries(_scope(collection, desk))
+    named = ((entry, fold(f"{entry.title} {desk.shelver.name_of(entry)}")) for entry in entries)
     found = sorted((e for e, name in named if all(word in name for word in words)), key=lambda e: -e.id)
-    return Documents(_shelved(found[offset : offset + limit], desk), len(found))
+    return Documents(_listed(found[offset : offset + limit], desk), len(found))
 
 
 @router.get("/library/search")
 def search_library(
-    q: Words, desk: TheDesk, limit: Annotated[int, Query(ge=1, le=50)] = 10
+    q: Words, desk: TheDesk, limit: Annotated[int, Query(ge=1, le=50)] = 10, collection: Name = ""
 ) -> list[LibraryResult]:
-    return ranked_results(desk.engine.library, q, DOCUMENTS, limit, lambda _: None)
+    results = ranked_results(desk.engine.library, q, _scope(collection, desk), limit, lambda _: None)
+    return [replace(result, location=_shown(result.location)) for result in results]
 
 
 @router.post("/library", status_code=201)
@@ -100,10 +136,10 @@ async def add_to_library(
     file: UploadFile,
     desk: TheDesk,
     same_name: Annotated[SameName, Query(description="If another upload has this name.")] = "add",
-) -> Shelved:
+) -> LibraryEntry:
     """It can be found by keyword at once, and is embedded afterwards."""
     entry = await in_thread(desk.shelver.add, file.filename or "", file.file, same_name)
-    return (await in_thread(_shelved, [entry], desk))[0]
+    return (await in_thread(_listed, [entry], desk))[0]
 
 
 @router.get("/library/{document_id}/text")
@@ -112,18 +148,29 @@ def read_document(document_id: Id, desk: TheDesk, start: Offset = 0, end: Offset
     entry = desk.shelver.entry(document_id)
     if entry.error:
         raise UnreadableError(f"{Path(entry.location).name} was not read: {entry.error}.")
-    text = desk.engine.library.shelves.document(entry.location).text
+    text = (document := desk.engine.library.shelves.document(entry.location)).text
     quote = text[start : min(end, start + PART_CHARS)]
     first = _line_start(text, start - PART_CHARS // 10) if quote else start
     last = len(text) if start + 2 * PART_CHARS > len(text) else _line_start(text, start + 2 * PART_CHARS)
     return Part(
-        _shelved([entry], desk)[0],
+        _listed([entry], desk)[0],
         text[first:start],
         quote,
         text[start + len(quote) : last],
         _line_start(text, first - PART_CHARS) if first else None,
         last if last < len(text) else None,
+        _divisions(document, first, last),
     )
+
+
+def _divisions(document: Document, first: int, last: int) -> list[Division]:
+    """Those that the stretch lies in."""
+    named = {
+        place.start: (place.name, document.page_at(place.start)) for place in document.places if place.name
+    }
+    starts = named or {start: (f"page {page}", page) for page, start in enumerate(document.pages, 1)}
+    within = {max(start - first, 0): division for start, division in starts.items() if start < last}
+    return [Division(start, *division) for start, division in within.items()]
 
 
 def _line_start(text: str, near: int) -> int:
@@ -131,10 +178,31 @@ def _line_start(text: str, near: int) -> int:
     return text.rfind("\n", max(near - PART_CHARS // 2, 0), near) + 1 or (near if near > PART_CHARS else 0)
 
 
+@router.get("/library/{document_id}/notes")
+def notes(document_id: Id, desk: TheDesk) -> list[str]:
+    """What its reader left out, such as a ZIP's locked member, or is unsure of."""
+    entry = desk.shelver.entry(document_id)
+    return [] if entry.error else list(desk.engine.library.shelves.document(entry.location).notes)
+
+
+@router.get("/library/{document_id}/original", response_class=FileResponse)
+def original(document_id: Id, desk: TheDesk) -> FileResponse:
+    """Only the very file that was read, and only a PDF in place: any other could be a page with scripts."""
+    entry = desk.shelver.entry(document_id)
+    path, name = Path(entry.location), safe_name(_shown(entry.location))
+    if not entry.sha256 or hash_of(entry.location) != entry.sha256:
+        raise ConflictError(f"{name} has changed or moved since it was read. Add it to the library again.")
+    if path.suffix.lower() == ".pdf":
+        return FileResponse(
+            path, media_type="application/pdf", filename=name, content_disposition_type="inline"
+        )
+    return FileResponse(path, media_type="application/octet-stream", filename=name)
+
+
 @router.delete("/library/{document_id}", status_code=204)
 def remove_from_library(document_id: Id, desk: TheDesk) -> None:
     """An uploaded file goes with its entry. Any other stays where it is."""
-    desk.shelver.remove(desk.shelver.entry(document_id))
+    desk.engine.library.remove([desk.shelver.entry(document_id)])
 
 
 @router.put("/library/{document_id}/collections", status_code=204)
@@ -147,6 +215,38 @@ def collect(document_id: Id, name: Name, desk: TheDesk) -> None:
 def uncollect(document_id: Id, name: Name, desk: TheDesk) -> None:
     path = Path(desk.shelver.entry(document_id).location)
     collected.uncollect(name, [path], desk.engine.library.shelves.database)
+
+
+@router.get("/collections")
+def list_collections(desk: TheDesk) -> dict[str, int]:
+    """Each with its number of documents."""
+    return collected.sizes(desk.engine.library.shelves)
+
+
+@router.patch("/collections", status_code=204)
+def rename_collection(name: Name, to: Name, desk: TheDesk) -> None:
+    collected.rename(name, to, desk.engine.library.shelves.database)
+
+
+@router.delete("/collections", status_code=204)
+def delete_collection(name: Name, desk: TheDesk) -> None:
+    """Its documents stay in the library."""
+    collected.uncollect(name, [], desk.engine.library.shelves.database)
+
+
+@router.get("/cached")
+def list_cached(desk: TheDesk) -> list[CachedFolder]:
+    """The folders that were asked and never ingested, whose text is kept for the next question."""
+    folders = cached_folders(desk.engine.library.shelves)
+    return [CachedFolder(_shown(folder), files) for folder, files in folders.items()]
+
+
+@router.delete("/cached", status_code=204)
+def delete_cached(location: Annotated[str, Query(max_length=4096)], desk: TheDesk) -> None:
+    library = desk.engine.library
+    if not (folders := tuple(f for f in cached_folders(library.shelves) if _shown(f) == location)):
+        raise NotFoundError("No text is kept of that folder. It may have been deleted already.")
+    library.remove(library.shelves.entries(Scope("cache", folders)))
 
 
 @router.get("/indexing")
@@ -167,9 +267,9 @@ async def stop_indexing(desk: TheDesk) -> None:
 
 
 @router.get("/memory")
-def list_memory(desk: TheDesk) -> list[Shelved]:
+def list_memory(desk: TheDesk) -> list[LibraryEntry]:
     """The sources of earlier research, and what the chat was told, whose location begins with `told:`."""
-    return _shelved(desk.engine.library.shelves.entries(MEMORIES), desk)
+    return _listed(desk.engine.library.shelves.entries(MEMORIES), desk)
 
 
 @router.delete("/memory/{entry_id}", status_code=204)

@@ -1,0 +1,28 @@
+"""The text that is kept of folders which were asked with `--data-dir` and never ingested."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+from research_engine.library.shelves import Scope, Shelves
+
+CACHED = Scope("cache")
+
+
+def note_folders(shelves: Shelves, folders: Iterable[Path]) -> None:
+    if new := set(folders) - _noted(shelves):
+        with shelves.database.writing() as db:
+            db.executemany("INSERT OR IGNORE INTO cached VALUES (?)", [(os.fsencode(f),) for f in new])
+
+
+def cached_folders(shelves: Shelves) -> dict[Path, int]:
+    """The outermost folders, each with its number of files. An earlier version did not note them."""
+    files = [Path(entry.location) for entry in shelves.entries(CACHED)]
+    folders = _noted(shelves) | {file.parent for file in files}
+    return Counter(next(folder for folder in reversed(file.parents) if folder in folders) for file in files)
+
+
+def _noted(shelves: Shelves) -> set[Path]:
+    with shelves.database.reading() as db:
+        return {Path(os.fsdecode(row[0])) for row in db.execute("SELECT path FROM cached")}
