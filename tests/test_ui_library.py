@@ -153,3 +153,16 @@ def test_the_text_of_a_folder_that_was_asked_is_shown_and_deleted(user, page, si
     user.press("Delete the text")
     expect(page.get_by_role("listitem")).to_have_count(0)
     assert site.get("/api/cached").json() == []
+
+
+def test_one_name_in_two_dropped_folders_is_two_documents(page, tmp_path):
+    for year in ("2025", "2026"):
+        (tmp_path / "r" / year).mkdir(parents=True)
+        (tmp_path / "r" / year / "summary.txt").write_text(f"All went well in {year}.")
+    page.goto("/library")
+    expect(page.get_by_role("status")).to_contain_text("It is empty")
+    browser = page.context.new_cdp_session(page)
+    dragged = {"items": [], "files": [str(tmp_path / "r")], "dragOperationsMask": 1}
+    for step in ("dragEnter", "dragOver", "drop"):
+        browser.send("Input.dispatchDragEvent", {"type": step, "x": 200, "y": 300, "data": dragged})
+    expect(page.get_by_role("listitem")).to_contain_text(["r/2026/summary.txt", "r/2025/summary.txt"])
