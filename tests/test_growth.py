@@ -70,6 +70,22 @@ READ = {
     "buttons.html": (lambda: "<p>Press" + "<button> End</button> " * 20_000, "End End"),
     "wide.html": (lambda: "<table><tr>" + "<td>a" * 12_000 + "<tr><td>End" * 12_000, "| End |"),
     "style.html": (lambda: "<p>End<style>" + "text-decoration" * 100_000, "End"),
+    "rules.html": (
+        lambda: (
+            f"<style>{each('.c{} b{{display:none}}', range(20_000))}</style>"
+            + each('<p class="c{}">End', range(20_000))
+        ),
+        "End",
+    ),
+    "tabs.html": (
+        lambda: "<div>" + '<ul role="tablist"><li role="tab">a</ul><div role="tabpanel">End</div>' * 10_000,
+        "End",
+    ),
+    "sides.csv": (
+        lambda: "a,b,," * 5000 + "\n" + "c,End,," * 5000 + "\n" + "1,End\n" * 25_000,
+        "| c | End |",
+    ),
+    "fields.rtf": (lambda: r"{\rtf1 " + r"{\field\fftype1}" * 20_000 + "End}", "End"),
     "sloppy.html": (lambda: "<table>" + "<tr><td><div><p>a<td><b>End" * MOST_OPEN, "| a | End |"),
     "unclosed.html": (lambda: "<div><p>End" * (MOST_OPEN - 10), "End"),
     "wide.csv": (lambda: "a," * 25_000 + "\n" + "1,End\n" * 25_000, "| 1 | End |"),
@@ -92,6 +108,7 @@ READ = {
     ),
     "far.xlsx": (lambda: workbook('<row r="2000000000"><c><v>7</v></c></row>'), "| 7 |"),
     "style.xlsx": (lambda: workbook('<row><c s="1"><v>7</v></c></row>' * 2000, "0" + "[" * 10_000), "| 7 |"),
+    "column.pdf": (lambda: placed_pdf([(x, 12 * y, "7") for y in range(15_000) for x in (50, 200)]), "7 |"),
     "row.pdf": (lambda: placed_pdf([(30 * x, y, "7") for y in (100, 112, 124) for x in range(5000)]), "7 7"),
 }
 

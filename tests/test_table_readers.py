@@ -2,9 +2,11 @@
 
 import openpyxl
 import pytest
-from samples import placed_pdf, saved
+from samples import placed_pdf, saved, word_file
 
+from research_engine.checking.cells import unrelated_rows
 from research_engine.readers import read_bytes
+from research_engine.retrieval.passages import passages
 
 
 def read(*pieces):
@@ -126,3 +128,103 @@ def rtf_row(first, joining, *cells):
 def test_a_merged_cell_of_a_text_is_repeated_and_an_empty_one_stays_empty(name, source):
     rows = read_bytes(source.encode(), name).text.splitlines()[2:]
     assert rows == ["| Osk | 1 |  |", "| Osk | 2 | 3 |", "| All | All | 6 |"]
+
+
+def wide_row(edges, *cells):
+    layout = "".join(rf"\cellx{edge}" for edge in edges)
+    return rf"\trowd{layout} " + "".join(rf"\intbl {cell}\cell " for cell in cells) + r"\row "
+
+
+@pytest.mark.parametrize(
+    ("edges", "row"),
+    [
+        ((2010, 3000), "| All | All | 6 |"),
+        ((1000, 3000), "| All | 6 | 6 |"),
+        ((1500, 3000), "| [uncertain layout] All | 6 |"),
+    ],
+)
+def test_a_wide_cell_in_rtf_covers_the_columns_under_it(edges, row):
+    even = 1000, 2000, 3000
+    rows = wide_row(even, "Port", "Out", "In") + wide_row(even, "Osk", 1, 2) + wide_row(edges, "All", 6)
+    assert read_bytes(rf"{{\rtf1 {rows}}}".encode(), "a.rtf").text.endswith(f"{row}\n")
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [r"\makecell[l]{Osk\\ bay}", r"\shortstack{Osk\\ bay}", r"\begin{tabular}{c}Osk\\ bay\end{tabular}"],
+)
+def test_the_lines_of_a_cell_in_latex_are_no_rows(cell):
+    source = rf"\begin{{tabular}}{{lr}} Port & In \\ \multirow{{4}}*{{{cell}}} & 1"
+    source += r" \\ & 2 \\ Ek & 3 \\ & 6 \end{tabular}"
+    rows = read_bytes(source.encode(), "a.tex").text.splitlines()[2:]
+    assert rows == ["| Osk bay | 1 |", "| Osk bay | 2 |", "| Ek | 3 |", "|  | 6 |"]
+
+
+def tables_in(csv):
+    return [part.splitlines() for part in read_bytes(csv.encode(), "a.csv").text.split("\n\n")]
+
+
+@pytest.mark.parametrize(
+    ("csv", "count"),
+    [
+        ("name,score\nAnn,3\n\nBob,absent\nCy,5\n", 1),
+        ("Name,Team,Score\nAnn,Red,3\n,,\nBob,Red,Absent\nCy,Blue,5\n", 1),
+        ("Name,Score\n\nAnn,3\n\nBob,Absent\n\nCy,5\n", 1),
+        ("Name,Score\nAnn,3\nBob,4\n\nTeam,Wins\nRed,5\n", 2),
+        ("Name,Score\nAnn,3\n\nName,Fine\nAnn,5\n", 2),
+    ],
+)
+def test_a_record_after_an_empty_row_is_no_header(csv, count):
+    assert len(tables_in(csv)) == count
+
+
+@pytest.mark.parametrize(
+    ("csv", "last_rows"),
+    [
+        ("Boat,Oars,,Port,Toll\nAuk,4,,Osk,2\nTern,9,,Ek,3\n", ["| Tern | 9 |", "| Ek | 3 |"]),
+        ("Boat,Oars,,Year,Toll\nAuk,4,,2030,2\nTern,9,,2031,3\n", ["| Tern | 9 |", "| 2031 | 3 |"]),
+        ("Boat,Oars,,Tons,Toll\nAuk,4,,5,2\n,,,10,3\n", ["| Auk | 4 |", "| 10 | 3 |"]),
+        ("Boat,Oars,,Out,In\nAuk,4,,5,2\nTern,9,,6,3\n", ["| Tern | 9 | 6 | 3 |"]),
+    ],
+)
+def test_an_empty_column_parts_two_tables_but_not_figures_from_their_names(csv, last_rows):
+    assert [table[-1] for table in tables_in(csv)] == last_rows
+
+
+@pytest.mark.parametrize(
+    ("csv", "header"),
+    [
+        (
+            ",May,,June,,\nBoat,Out,In,Out,In,All\nAuk,1,2,3,4,10",
+            "Boat | May Out | May In | June Out | June In | All",
+        ),
+        (
+            ",,2030,,,2031,\nBoat,A,B,C,A,B,C\nAuk,1,2,3,4,5,6",
+            "Boat | 2030 A | 2030 B | 2030 C | 2031 A | 2031 B | 2031 C",
+        ),
+        (",Our fleet,\nBoat,Out,In\nAuk,1,2", "Boat | Out | In"),
+    ],
+)
+def test_a_heading_that_is_typed_once_names_the_columns_of_its_group(csv, header):
+    assert tables_in(csv)[-1][0] == f"| {header} |"
+
+
+def test_a_word_file_without_page_marks_claims_no_page():
+    paragraph = "<w:p><w:r>{}<w:t>It stands.</w:t></w:r></w:p>"
+    assert read_bytes(word_file(paragraph.format("")), "a.docx").pages == ()
+    broken = paragraph.format("") + paragraph.format('<w:br w:type="page"/>')
+    assert len(read_bytes(word_file(broken), "a.docx").pages) == 2
+
+
+@pytest.mark.parametrize(
+    ("keeper", "claim", "refused"),
+    [
+        ("Ann", "The port of Auk is Osk.", True),
+        ("Ann", "Auk pays a toll of 2.", True),
+        ("Ann", "Auk has 4 oars, and the toll at Osk is 2.", False),
+        ("Auk", "Auk pays a toll of 2 at Osk.", False),
+    ],
+)
+def test_rows_of_two_tables_are_joined_only_by_a_cell_that_they_share(keeper, claim, refused):
+    document = read_bytes(f"Boat,Oars,,Port,User,Toll\nAuk,4,,Osk,{keeper},2\n".encode(), "a.csv")
+    assert bool(unrelated_rows(claim, list(passages(document)))) == refused

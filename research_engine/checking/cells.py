@@ -1,5 +1,6 @@
 """A table's row as a claim uses it: its own cells, in the table's scale, named by row and column."""
 
+import itertools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +10,14 @@ from research_engine.checking.quantities import Quantity, quantities
 from research_engine.core.records import Passage
 from research_engine.readers.tables import is_value, is_year
 from research_engine.retrieval.passages import wording
-from research_engine.retrieval.rows import SCALE, cells_of, column_names, scale_word, without_scale
+from research_engine.retrieval.rows import (
+    SCALE,
+    cells_of,
+    column_names,
+    is_uncertain,
+    scale_word,
+    without_scale,
+)
 from research_engine.retrieval.words import overlap, terms
 
 NEAR_CHARS = 6000  # on each side of a row, in which its group's name and its rivals are looked for
@@ -41,9 +49,10 @@ class Binding:
         self._columns = column_names(text[slice(*header)])
         self._row, self._others = _rows_around(passage)
         self._figures = [figure for figure in figures_in(claim) if not (figure.idiom or figure.is_year)]
-        self._scale = _scale_of_table(passage)
+        self._scale = scale_of_table(passage)
         fits = len(self._row.cells) == len(self._columns)
         self._held = self._cells_held(self._row) if fits else {}
+        self.holds_a_figure = bool(self._held)
 
     def wording(self) -> str:
         """Without the cells that could be taken for the claim's."""
@@ -62,6 +71,9 @@ class Binding:
 
     def problem(self) -> str | None:
         """Whether the claim names another column or row than the one that holds its figure."""
+        text, start = self._passage.document.text, self._passage.start
+        if is_uncertain(text[text.rfind("\n", 0, start) + 1 : start + len(self._passage.quote)]):
+            return "it is uncertain which cells of the source’s table belong together"
         said, cells = terms(self._claim) - _SAYS_NOTHING, self._row.cells
         for at, cell in enumerate(cells):
             if at and cell.startswith("(") and at not in self._held and self._is_a_lost_sign(cell):
@@ -131,7 +143,23 @@ class Binding:
         return [f"{sign}{minus}{digits} {scale}".strip() for scale in (word, "") for minus in signs]
 
 
-def _scale_of_table(row: Passage) -> str:
+def unrelated_rows(claim: str, support: Sequence[Passage]) -> str | None:
+    """Whether a claim takes only a name from one table, and what it says of it from another."""
+    said = terms(claim)
+    rows = [passage for passage in support if passage.kind == "row" and passage.lead_in]
+    for row, other in itertools.permutations(rows, 2):
+        if row.document is not other.document or row.document.pages or row.lead_in == other.lead_in:
+            continue  # a printed table may go on under a header of its own
+        cells = set(filter(None, cells_of(row.quote)))
+        used = [cell for cell in cells if overlap(terms(cell), said) >= 0.5]
+        columns = terms(" ".join(column_names(row.document.text[slice(*row.lead_in or (0, 0))])[1:]))
+        linked = any(not is_value(cell) for cell in cells.intersection(cells_of(other.quote)))
+        if len(used) == 1 and not (linked or columns & said or Binding(claim, row).holds_a_figure):
+            return f"“{used[0]}” stands in another table than the rest, and nothing links the two"
+    return None
+
+
+def scale_of_table(row: Passage) -> str:
     """From the caption, the first column, or a cell that says no more. Another column's is its own."""
     text, (start, end) = row.document.text, row.lead_in or (row.start, row.start)
     lines = text[start : min(end + CAPTION_CHARS // 3, row.start)].splitlines()

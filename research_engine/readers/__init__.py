@@ -1,19 +1,21 @@
 """Bytes to a document."""
 
+import contextlib
 import dataclasses
-from collections.abc import Callable
-from pathlib import PurePath
+from collections.abc import Callable, Mapping
+from pathlib import Path, PurePath
 from urllib.parse import unquote, urlsplit
 
 from research_engine.core.addresses import is_url, site_of
+from research_engine.core.decoding import decode
 from research_engine.core.records import Document
 from research_engine.readers.extract import year_in
-from research_engine.readers.file import File
+from research_engine.readers.file import MAX_STYLESHEET_BYTES, File, relative_stylesheet
 from research_engine.readers.formats import extract_of
 from research_engine.readers.ocr import Tesseract
 from research_engine.readers.text import one_line
 
-VERSION = 4  # raise it when a reader's output changes, and the library reads its files again
+VERSION = 5  # raise it when a reader's output changes, and the library reads its files again
 
 
 def read_bytes(
@@ -24,9 +26,17 @@ def read_bytes(
     alive: Callable[[], None] = lambda: None,
     password: str | None = None,
     links: bool = False,
+    stylesheets: Mapping[str, str] | None = None,
 ) -> Document:
+    """A web page's `stylesheets` go by the addresses that it gives. A saved page's lie beside it."""
+
+    def stylesheet(address: str) -> str:
+        return (stylesheets or {}).get(address, "") if is_url(location) else _beside(Path(location), address)
+
     name = PurePath(unquote(urlsplit(location).path) if is_url(location) else location)
-    extract = extract_of(File(body, name, content_type.lower(), tesseract, password, alive, links))
+    extract = extract_of(
+        File(body, name, content_type.lower(), tesseract, password, alive, links, stylesheet)
+    )
     extract = dataclasses.replace(
         extract,
         title=one_line(extract.title)[:200] or one_line(name.name) or site_of(location),
@@ -34,3 +44,11 @@ def read_bytes(
         year=extract.year or year_in(extract.date or ""),
     )
     return Document(location, **vars(extract))
+
+
+def _beside(page: Path, address: str) -> str:
+    path = page.parent / relative_stylesheet(address)
+    with contextlib.suppress(OSError, ValueError):
+        if page.is_absolute() and path.is_file() and path.stat().st_size <= MAX_STYLESHEET_BYTES:
+            return decode(path.read_bytes())[1]
+    return ""

@@ -1,16 +1,22 @@
-"""An article's comments and a thread's posts, each with its author."""
+"""An article's comments, a thread's posts and a question's answers, each with its author."""
 
 import re
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from research_engine.readers.elements import drop_all
 from research_engine.readers.markup import HEADINGS, blocks_of, to_text
 from research_engine.readers.text import one_line
 
+Kind = Literal["comment", "answer", "accepted answer"]
+
 _COMMENT = re.compile(r"(?:li-)?(?:comment|reply|comtr|usercomments)(?:[-_]*(?:\d+|item|entry|container))?")
 _POST = re.compile(
     r"(?:forum|topic|crawler|accepted|suggested)?[-_]?(?:post|message|answer|discussionforumposting)(?:[-_]*(?:\d+|item))?"
+)
+_ANSWER = re.compile(r"(?:suggested)?[-_]?answer(?:[-_]*(?:\d+|item))?")
+_ACCEPTED = re.compile(
+    r"(?:.*[-_])?(?:(?:accepted|best)[-_]?(?:answer|solution)|is[-_](?:accepted|solution))"
 )
 _AUTHOR = re.compile(
     r"^(?:.*[-_])?(?:author|user|username|hnuser|creator|poster|commenter)(?:[-_]*(?:name|link|details))?|fn"
@@ -31,6 +37,7 @@ _CONTAINERS = """body/descendant::*[self::div or self::li or self::article or se
 class Comment:
     author: str
     text: str
+    kind: Kind
 
 
 def take_comments(page: Any) -> list[Comment]:
@@ -38,7 +45,7 @@ def take_comments(page: Any) -> list[Comment]:
     nodes = [node for node in page.xpath(_CONTAINERS) if _is(node, _COMMENT) or _is(node, _POST)]
     nodes = [node for node in nodes if node.find(".//h1") is None and not node.xpath("ancestor::pre")]
     posts = [node for node in nodes if not _is(node, _COMMENT) and _is_post(node)]
-    wanted = {post for post in posts if len(posts) > 1 or "answer" in post.get("class", "")} | {
+    wanted = {post for post in posts if len(posts) > 1 or _is(post, _ANSWER) or _is(post, _ACCEPTED)} | {
         node for node in nodes if _is(node, _COMMENT)
     }
     comments, taken = [], []
@@ -97,4 +104,5 @@ def _comment(node: Any) -> Comment | None:
         quoted.clear(keep_tail=True)
         quoted.text = f"Quoting: “{words}”"
     text = to_text(blocks_of(body)).strip()
-    return Comment(one_line(author)[:80], text) if text else None
+    kind: Kind = "accepted answer" if _is(node, _ACCEPTED) else "answer" if _is(node, _ANSWER) else "comment"
+    return Comment(one_line(author)[:80], text, kind) if text else None

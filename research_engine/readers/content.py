@@ -3,12 +3,12 @@
 import itertools
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from research_engine.readers.elements import drop_all
 from research_engine.readers.furniture import OPENS
-from research_engine.readers.markup import HEADINGS, Block, blocks_of
+from research_engine.readers.markup import HEADINGS, LABEL, Block, blocks_of
 
 _MAIN = ("*[@role='main']", "main", "article", "*[@id='content' or @id='docContent']")
 _TRAPPINGS = "descendant::*[self::footer[not(ancestor::blockquote)] or self::form[not(.//p or .//table)]]"
@@ -22,16 +22,40 @@ _ESSENTIAL = re.compile(
 )
 FEW_LINKS = 0.15  # of a document's text; a site's page has more
 SENTENCE_WORDS = 8
+MASTHEAD_PARTS = 4
+MENU_LINKS = 3
+MENU_ITEM_CHARS = 15
+MOTTO_CHARS = 60
 SHINGLE = 3
 NEAR_BLOCKS = 2
 
 
 def content_of(page: Any, *, scripted: bool) -> list[Block]:
     """Without a site's menu, which old pages do not mark as `nav`."""
-    blocks = _content(page, scripted)
+    masthead = {inner for node in _masthead(page) for inner in node.iter()}
+    blocks = [block for block in _content(page, scripted) if block.node not in masthead]
     return [
         b for b in blocks if not (b.linked >= len(b.text.removeprefix("- ")) and b.node.xpath(_IN_A_MENU))
     ]
+
+
+def _masthead(page: Any) -> Iterator[Any]:
+    """The links to other pages that stand above all of the text, with the motto beside them."""
+    above = page.xpath("body[not(text()[normalize-space()])]/*")
+    while len(above) == 1:  # a wrapper around the whole page
+        above = [] if (above[0].text or "").strip() else list(above[0])
+    for node in above[: min(MASTHEAD_PARTS, len(above) - 1)]:
+        links = [a for a in node.iter("a") if not a.get("href", "#").startswith("#") and _letters(a)]
+        linked = sum(map(_letters, links))
+        words = _letters(node) - linked
+        if words >= MOTTO_CHARS or next(node.iter("pre", "th", *HEADINGS), None) is not None:
+            return
+        if len(links) >= MENU_LINKS and words < linked <= MENU_ITEM_CHARS * len(links):
+            yield node
+
+
+def _letters(node: Any) -> int:
+    return sum(map(str.isalnum, node.text_content()))
 
 
 def _content(page: Any, scripted: bool) -> list[Block]:
@@ -124,10 +148,20 @@ def _with_the_missed(blocks: Sequence[Block], chosen: set[Block]) -> list[Block]
                 _setting(block) in prose and _is_sentence(block) and (own or scope is None)
             ):
                 kept.add(block)
-    kept.update(_price(blocks))
+    kept.update(_price(blocks), _with_their_tabs(blocks, kept))
     added = kept - chosen
     kept.update(a for a, b in itertools.pairwise(blocks) if a.node.tag in HEADINGS and b in added)
     return [block for block in blocks if block in kept]
+
+
+def _with_their_tabs(blocks: Sequence[Block], kept: set[Block]) -> list[Block]:
+    """Tabs are kept together, each with its label, or one's words would pass for those of all."""
+    sets = {
+        block: {n.getparent() for n in (block.node, *block.node.iterancestors()) if LABEL in n.attrib}
+        for block in blocks
+    }
+    wanted = {tabs for block in kept for tabs in sets[block]}
+    return [block for block in blocks if sets[block] & wanted]
 
 
 def _setting(block: Block) -> tuple[str | None, ...]:

@@ -16,6 +16,7 @@ from research_engine.readers.links import write_links
 from research_engine.readers.markup import blocks_of, head_tables, to_text
 from research_engine.readers.office import with_properties
 from research_engine.readers.paging import PAGE_BREAK, paged
+from research_engine.readers.widgets import write_boxes
 
 _STYLES = "p[style-name='Title'] => h1:fresh"
 _DRAWN_BREAK = re.compile(rb"<w:lastRenderedPageBreak ?/>")
@@ -33,6 +34,7 @@ def read(file: File) -> Extract:
     _notes_beside_their_text(body)
     for listing in body.iter("ol"):  # its items hold Word's own numbers
         listing.tag = "ul"
+    write_boxes(body)
     write_looks(body, file.notes)
     head_tables(body)
     written = re.sub(

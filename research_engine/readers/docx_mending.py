@@ -37,6 +37,11 @@ class Mender:
             self._file.notes.add(COMMENTED)
         lxml.etree.strip_elements(root, f"{word}moveFrom", f"{word}del")
         lxml.etree.strip_tags(root, f"{word}moveTo", f"{word}fldSimple")
+        for ruby in list(root.iter(f"{word}ruby")):  # its word, without the reading
+            ruby[:] = ruby.findall(f"{word}rubyBase//{word}t")
+        lxml.etree.strip_tags(root, f"{word}ruby")
+        for menu in list(root.iter(f"{word}ddList")):
+            _write_choice(menu, word)
         for formula in root.xpath(
             "descendant::*[starts-with(local-name(), 'oMath')][not(ancestor::*[local-name()='oMathPara'])]"
         ):
@@ -83,9 +88,9 @@ class Mender:
 
     def _mend_run(self, run: Any, stated: Mapping[str, str], word: str) -> None:
         said = stated.get
-        if is_symbol_font(said("rFonts")):
+        if is_symbol_font(font := said("rFonts", "")) or font.startswith("Wingdings"):  # as for tick boxes
             for text in run.iterfind(f"{word}t"):
-                text.text = from_symbol_font(text.text or "")
+                text.text = from_symbol_font(text.text or "", font.strip().title())
         if said("vanish") not in _OFF:
             self._file.notes.update([HIDDEN] * bool(run.findtext(f"{word}t", "").strip()))
             run.getparent().remove(run)
@@ -107,6 +112,14 @@ class Mender:
         next(drawing.iterancestors(f"{word}p")).addnext(paragraph := lxml.etree.Element(f"{word}p"))
         paragraph.append(_run(word, f"{GRAPHIC}{len(self.graphics)}"))
         self.graphics.append("\n\n".join(graphics(drawing, links, self._file)))
+
+
+def _write_choice(menu: Any, word: str) -> None:
+    """An old form's drop-down stores only the number of its choice."""
+    entries = [attribute(entry, "val") for entry in menu.iterfind(f"{word}listEntry")]
+    chosen = int(setting(menu, "result") or setting(menu, "default") or 0)
+    if (run := next(menu.iterancestors(f"{word}r"), None)) is not None:
+        run.addprevious(_run(word, "".join(entries[chosen:][:1])))
 
 
 def _looks_of(node: Any) -> dict[str, str]:

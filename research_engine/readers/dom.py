@@ -1,40 +1,36 @@
 """Parse HTML as a browser does, with Lexbor, into an lxml tree."""
 
-import contextlib
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import lxml.etree
 import lxml.html
-from selectolax.lexbor import LexborHTMLParser, SelectolaxError
+from selectolax.lexbor import LexborHTMLParser
 
+from research_engine.readers import styles
 from research_engine.readers.nesting import check_nesting
 
 DEEPEST = 100  # below this, as in a browser, wrappers are left out and their content is kept
-MOST_RULES = 200
 NAME_CHARS = 2000  # of a class or the like, which is read again for each element within
 _WRAPPERS = {"div", "span", "font", "section", "center", "b", "i", "u", "blockquote", "ul", "ol", "li"}
 _UNSEEN = ["style", "svg", "template", "iframe", "noembed", "noframes", "select", "link"]
+_READINGS = ["rt", "rp", "rtc"]  # of ruby, which would break up the word
 _TOO_DEEP = lxml.etree.XPath(f"boolean({'/*' * (DEEPEST + 10)})")
 _NO_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-_RULE = re.compile(r"(?<![^{}])([^{}]*+)\{([^{}]*+)\}")
-_LOOK = re.compile(
-    r"text-decoration[\w-]{0,20}+\s*+:[^;]{0,60}line-through|vertical-align\s*:\s*su(?:per|b)", re.I
-)
 _LONG = lxml.etree.XPath(f"/descendant::*/@*[string-length() > {NAME_CHARS}]")
 
-Rule = tuple[str, str]  # a selector, and the look that it is given
 
-
-def parsed(markup: str, rules: Sequence[Rule] = ()) -> Any:
-    """What a stylesheet strikes out or raises gets that as its own `style`."""
+def parsed(markup: str, sheets: Sequence[str] = (), linked: Callable[[str], str] = lambda _: "") -> Any:
+    """With the looks that `sheets`, its own stylesheets and the `linked` ones give."""
     check_nesting(markup)
     page = LexborHTMLParser(markup)
-    _apply([*rules, *rules_in("".join(sheet.text() for sheet in page.css("style")))], page)
+    styles.apply([*sheets, *styles.sheets_of(page, linked)], page)
+    for menu in page.css("select"):
+        menu.insert_before("".join(f" {choice.text()} " for choice in menu.css("option[selected]")))
     for sign in page.css("td svg[aria-label]"):
         sign.insert_before(sign.attrs.get("aria-label") or "")
-    page.strip_tags(_UNSEEN)
+    page.strip_tags(_UNSEEN + _READINGS)
     if _TOO_DEEP(tree := _as_lxml(page)):
         _flatten(page)
         tree = _as_lxml(page)
@@ -62,20 +58,3 @@ def _flatten(page: LexborHTMLParser) -> None:
             if node.tag in ("div", "li", "p", "blockquote"):
                 node.insert_before(page.create_node("hr"))
             node.unwrap(delete_empty=True)
-
-
-def rules_in(styles: str) -> list[Rule]:
-    """Those of a stylesheet that strike out or raise."""
-    if not _LOOK.search(styles):
-        return []
-    rules = _RULE.findall(re.sub(r"/\*.*?(?:\*/|$)", "", styles, flags=re.S))
-    looks = ((selector, look[0]) for selector, body in rules if (look := _LOOK.search(body)))
-    return [(selector.rpartition(";")[2].strip(), look) for selector, look in looks][:MOST_RULES]
-
-
-def _apply(rules: list[Rule], page: LexborHTMLParser) -> None:
-    for selector, declared in dict.fromkeys(rules[:MOST_RULES]):
-        with contextlib.suppress(SelectolaxError, ValueError):
-            for node in page.css(selector):
-                if declared not in (style := node.attrs.get("style") or ""):
-                    node.attrs["style"] = f"{style};{declared}"

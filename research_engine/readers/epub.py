@@ -7,7 +7,6 @@ from urllib.parse import unquote
 from research_engine.core.decoding import decode
 from research_engine.core.errors import UnreadableError
 from research_engine.core.records import Place
-from research_engine.readers.dom import rules_in
 from research_engine.readers.extract import Extract, doi_in, joined, year_in
 from research_engine.readers.file import File
 from research_engine.readers.html import whole_page
@@ -31,11 +30,9 @@ def read(file: File) -> Extract:
         locked = file.xml("META-INF/encryption.xml").iterfind(".//{*}CipherReference")
         if any(unquote(reference.get("URI")) in spine for reference in locked):
             raise UnreadableError("it is locked by DRM; use a copy without it")
-    rules = rules_in(
-        "".join(decode(archive.read(name))[1] for name in archive.NameToInfo if name.endswith(".css"))
-    )
+    sheets = [decode(archive.read(name))[1] for name in archive.NameToInfo if name.endswith(".css")]
     markups = (_SELF_CLOSED.sub(r"<\1\2></\1>", decode(archive.read(name))[1]) for name in spine)
-    pages = (whole_page(markup, file.notes, rules) for markup in markups)
+    pages = (whole_page(markup, file.notes, sheets) for markup in markups)
     chapters = [page for page in pages if page.strip()]
     text, starts = joined(f"{chapter}\n" for chapter in chapters)
 

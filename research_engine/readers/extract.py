@@ -10,6 +10,14 @@ from research_engine.readers.text import one_line
 _PREPRINTS = re.compile(r"rxiv\b|^SSRN|^Research Square|^Preprints", re.I)
 # One of the SICI kind holds brackets, as in 49:8<693::AID-ASI4>3.0.CO;2-0, and may end with a #.
 _DOI = re.compile(r"\b10\.\d{4,9}/(?:[^\s\"<>]|<[^\s\"<>:]{0,20}:[^\s\"<>]{0,60}>)*[^\s\"<>.,;)\]]")
+_MONTH = r"(?:jan|feb|m[aä]r|apr|ma[iy]|ju[nl]|aug|sep|o[ck]t|nov|de[cz])[a-z]{0,6}\.?"
+_DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
+_DATE = re.compile(
+    rf"(?:dated?:? )?(?:(?:{_DAY} )?{_MONTH}(?: {_DAY})?,? |\d\d?[./]\d\d?[./])?"
+    r"((?:19|20)\d\d)(?:-\d\d-\d\d)?",
+    re.I,
+)
+OPENING_CHARS = 400
 
 
 @dataclass(frozen=True)
@@ -66,6 +74,12 @@ def venue_of(
 
 def year_in(text: str) -> int | None:
     return int(found[0]) if (found := re.search(r"(?<!\d)(?:1[5-9]|20)\d\d", text)) else None
+
+
+def year_heading(text: str) -> int | None:
+    """Of a date that stands alone at the top. When a file was made says nothing of when its text appeared."""
+    lines = (line.strip("# ") for line in text[:OPENING_CHARS].split("\n")[:-1] if line)
+    return next((int(found[1]) for line in lines if (found := _DATE.fullmatch(line))), None)
 
 
 def authors_in(text: str) -> tuple[str, ...]:

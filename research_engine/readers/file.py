@@ -3,12 +3,14 @@
 import dataclasses
 import functools
 import io
+import posixpath
 import re
 import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Any
+from urllib.parse import unquote
 
 from research_engine.core.decoding import decode
 from research_engine.core.errors import UnreadableError
@@ -17,6 +19,7 @@ from research_engine.readers.shortfalls import SetupError
 
 MAX_FILE_BYTES = 200_000_000
 MAX_UNPACKED_BYTES = 1_000_000_000
+MAX_STYLESHEET_BYTES = 2_000_000
 MAX_NESTING = 3  # archives and attachments within each other
 TOO_LARGE = f"larger than the limit of {MAX_FILE_BYTES // 10**6} MB; split it"
 UNSUPPORTED = "not a format that can be read; save it as PDF, DOCX, PPTX, XLSX or UTF-8 text"
@@ -46,6 +49,7 @@ class File:
     password: str | None = None
     alive: Callable[[], None] = lambda: None  # called after each slow step that is known to end
     links: bool = False  # it is a report to audit: all of it is read, with its links as Markdown
+    stylesheet: Callable[[str], str] = lambda _: ""  # by the address that a page gives, if it is at hand
     depth: int = 0
     allowance: Allowance = field(default_factory=Allowance)
     notes: set[str] = field(default_factory=set)  # what was left out or guessed
@@ -92,6 +96,21 @@ class File:
     def holding(self, name: str, body: bytes, content_type: str = "") -> "File":
         if self.depth >= MAX_NESTING:
             raise UnreadableError(f"it lies more than {MAX_NESTING} archives or attachments deep; unpack it")
-        return dataclasses.replace(
+        inner = dataclasses.replace(
             self, body=body, name=PurePath(name), content_type=content_type, depth=self.depth + 1, notes=set()
         )
+        inner.stylesheet = functools.partial(self._packed_stylesheet, inner.name)
+        return inner
+
+    def _packed_stylesheet(self, page: PurePath, address: str) -> str:
+        name = posixpath.normpath(f"{page.parent.as_posix()}/{relative_stylesheet(address)}")
+        member = self.archive.NameToInfo.get(name) if self.body.startswith(b"PK") else None
+        if member is None or member.file_size > MAX_STYLESHEET_BYTES or member.flag_bits & 1:
+            return ""
+        return decode(self.archive.read(member))[1]
+
+
+def relative_stylesheet(address: str) -> str:
+    """The path from a saved page to its stylesheet. Empty for one elsewhere, and for any other file."""
+    path = unquote(re.split("[?#]", address)[0])
+    return path if re.fullmatch(r"(?![/\\])[^:\0]*\.css", path, re.I) else ""

@@ -13,6 +13,7 @@ from research_engine.core.errors import UnreadableError
 from research_engine.readers.extract import Extract
 from research_engine.readers.file import UNSUPPORTED, File
 from research_engine.readers.shortfalls import NoTextError
+from research_engine.readers.tables import UNCERTAIN
 
 NO_TEXT = "it holds no text"
 _CODE = """py pyi r jl m c h cc cpp hpp cxx cs java kt scala go rs swift js mjs jsx ts tsx vue php rb pl lua
@@ -22,6 +23,7 @@ _CODE = """py pyi r jl m c h cc cpp hpp cxx cs java kt scala go rs swift js mjs 
 _FORMATS = {
     "plain": ("txt text log org adoc bib ris", ""),
     "markdown": ("md markdown mdx qmd rmd", "markdown"),
+    "mhtml": ("mhtml mht", "multipart/related|mimearchive"),
     "html": ("html htm xhtml", "html"),
     "delimited": ("csv tsv tab", "csv|tab-separated"),
     "notebook": ("ipynb", "ipynb"),
@@ -53,6 +55,7 @@ _PICTURE = re.compile(rb"\x89PNG|\xff\xd8\xff|II\*\0|MM\0\*|GIF8[79]a..[^ -z]|RI
 _HTML_START = re.compile(
     r"\s*(?:<\?xml[^>]*>\s*|<!--(?>.*?-->)\s*)*+<(?:!doctype html|html|head|body)\b", re.I | re.S
 )
+_SAVED_PAGE = re.compile(rb'From: ["<]Saved by ')
 _TAG = re.compile(r"<(?:p|div|br|h[1-6]|article|table|title|html|body|meta)\b", re.I)
 
 
@@ -73,6 +76,8 @@ def extract_of(file: File) -> Extract:
         raise UnreadableError(f"a damaged file ({why}); get it again, or save it afresh") from None
     if not re.search(r"\w", extract.text):
         raise NoTextError(NO_TEXT)
+    if f"\n| {UNCERTAIN}" in f"\n{extract.text}":
+        file.notes.add("it is uncertain which cells of a table belong together, so that table backs no claim")
     return dataclasses.replace(extract, notes=(*extract.notes, *sorted(file.notes)))
 
 
@@ -110,7 +115,9 @@ def _zipped(file: File) -> str:
 def _textual(file: File) -> str:
     typed = (reader for reader, (_, kind) in _FORMATS.items() if kind and re.search(kind, file.content_type))
     named, served = reader_named_by(file.name), next(typed, None)
-    if named == "mail" and served != "html":  # each part has an encoding of its own
+    if _SAVED_PAGE.match(file.body[:100]) or served == "mhtml":
+        return "mhtml"
+    if named in ("mail", "mhtml") and served != "html":  # each part has an encoding of its own
         return named
     said_html = named in ("html", "pdf", "xls") or served == "html"
     if (_HTML_START.match(file.text[:4096]) and named != "code") or (said_html and _TAG.search(file.text)):

@@ -5,6 +5,8 @@ import re
 from typing import Any
 
 from research_engine.readers.elements import drop_all
+from research_engine.readers.looks import HIDDEN, STYLED_AWAY
+from research_engine.readers.markup import LABEL
 
 OPENS = "data-opens"  # marks a panel that a reader can open, and its label
 _NOISE_CLASSES = set(
@@ -15,7 +17,11 @@ _NOISE_CLASSES = set(
 _NOISE = """/descendant::*[self::script or self::nav or self::button[not(@data-opens)] or @role='navigation'
     or self::sup[contains(@class, 'reference')]]"""
 _SPOKEN = "/descendant::span[contains(@class, 'offscreen') or contains(@class, 'sr-only')]"
-_HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
+_HIDDEN = re.compile(
+    r"display\s*:\s*none|visibility\s*:\s*hidden|(?<![\w-])(?:left|text-indent)\s*:\s*-\d{4,}px", re.I
+)
+_TEXT = "body/descendant::text()[not(parent::script)]"
+SHELL_CHARS = 500
 _PANEL = re.compile(r"accordion|collaps|tab-?pane|faq|spoiler|read-?more", re.I)
 _TARGETS = ("aria-controls", "data-target", "data-bs-target")
 _AFTER_A_QUESTION = "preceding-sibling::*[1]/descendant-or-self::button[contains(., '?')]"
@@ -25,15 +31,36 @@ _CHROME = "ancestor-or-self::*[self::nav or self::header or self::footer or @rol
 def drop_furniture(page: Any) -> None:
     _mark_panels(page)
     _say_what_is_drawn(page)
-    unseen = [
-        node
-        for node in page.xpath("body/descendant::*[@class or @style or @hidden]")
-        if (_is_hidden(node) and OPENS not in node.attrib)
-        or not _NOISE_CLASSES.isdisjoint(node.get("class", "").split())
-    ]
+    classed = page.xpath("body/descendant::*[@class]")
+    unseen = [*_hidden(page), *(n for n in classed if not _NOISE_CLASSES.isdisjoint(n.get("class").split()))]
     found = [*page.xpath(_NOISE), *unseen]
     noise = [node for node in found if node.tag != "body" and node.find(".//h1") is None]
     drop_all(noise, parting={node for node in noise if node.text_content()})
+
+
+def drop_hidden(page: Any, notes: set[str]) -> None:
+    """Of HTML that has no furniture."""
+    _mark_panels(page)
+    hidden = _hidden(page)
+    worded = {node for node in hidden if node.text_content().strip()}
+    notes.update([HIDDEN] * bool(worded))
+    drop_all(hidden, parting=worded)
+
+
+def _hidden(page: Any) -> list[Any]:
+    """A rule that hides the title or most of the text is one that a script lifts once the page has loaded."""
+    whole = sum(len(text.strip()) for text in page.xpath(_TEXT))
+
+    def is_lifted(node: Any) -> bool:
+        if node.attrib.pop(STYLED_AWAY, None) is None or _is_hidden(node):
+            return False
+        size = len(node.text_content())
+        return bool(
+            node.tag == "h1" or (size > max(whole / 2, SHELL_CHARS) and node.find(".//p") is not None)
+        )
+
+    nodes = page.xpath(f"body/descendant::*[@style or @hidden or @{STYLED_AWAY}]")
+    return [node for node in nodes if _is_hidden(node) and OPENS not in node.attrib and not is_lifted(node)]
 
 
 def _say_what_is_drawn(page: Any) -> None:
@@ -42,7 +69,7 @@ def _say_what_is_drawn(page: Any) -> None:
     for spoken in page.xpath(_SPOKEN):
         drawn = None if (spoken.tail or "").strip() else spoken.getnext()
         if drawn is not None and drawn.tag == "span" and drawn.get("aria-hidden") == "true":
-            del spoken.attrib["class"]
+            spoken.attrib.clear()
             twins.append(drawn)
     drop_all(twins)
     for cell in page.xpath("/descendant::td[.//img/@alt][not(normalize-space())]"):
@@ -57,7 +84,11 @@ def _say_what_is_drawn(page: Any) -> None:
 
 
 def _is_hidden(node: Any) -> bool:
-    return bool(_HIDDEN.search(node.get("style", "")) or node.get("hidden", "until-found") != "until-found")
+    return bool(
+        STYLED_AWAY in node.attrib
+        or _HIDDEN.search(node.get("style", ""))
+        or node.get("hidden", "until-found") != "until-found"
+    )
 
 
 def _mark_panels(page: Any) -> None:
@@ -67,8 +98,10 @@ def _mark_panels(page: Any) -> None:
         for label in page.xpath(f"/descendant::*[@{name}]")
     }
     words = functools.cache(lambda node: node.text_content().strip())
+    for panel in page.xpath(f"body/descendant::*[@{LABEL}]"):
+        panel.set(OPENS, "")
     for panel in page.xpath(
-        "body/descendant::*[@id or @hidden or @style or @role='tabpanel' or self::details]"
+        f"body/descendant::*[@id or @hidden or @style or @{STYLED_AWAY} or @role='tabpanel' or self::details]"
     ):
         label = labels.get(panel.get("id"))
         classes = f"{panel.get('class')} {panel.getparent().get('class')}"

@@ -2,23 +2,24 @@
 
 import dataclasses
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from research_engine.core.errors import MovedError
 from research_engine.core.records import Venue
-from research_engine.readers.comments import take_comments
+from research_engine.readers.comments import Comment, take_comments
 from research_engine.readers.content import content_of
-from research_engine.readers.dom import Rule, parsed
+from research_engine.readers.dom import parsed
 from research_engine.readers.elements import drop_all
 from research_engine.readers.extract import Extract, doi_in, placed, venue_of, year_in
 from research_engine.readers.file import File
-from research_engine.readers.furniture import drop_furniture
+from research_engine.readers.furniture import drop_furniture, drop_hidden
 from research_engine.readers.inline import write_formulas, write_looks
 from research_engine.readers.links import write_links
 from research_engine.readers.markup import blocks_of, to_text
+from research_engine.readers.widgets import label_panels, write_boxes, write_tables
 
-COMMENTS = "Comments"
+ANSWERS, COMMENTS = "Answers", "Comments"
 NOTICE_CHARS = 600  # a page that says more is not only a signpost
 TEASER_CHARS = 2000
 _REFRESH = re.compile(r"\s*[\d.]+\s*[;,]\s*(?:url\s*=\s*)?['\"]?([^'\"]+)", re.I)
@@ -38,12 +39,15 @@ _MODIFIED = ("article:modified_time", "datemodified")
 
 
 def read(file: File) -> Extract:
-    page = parsed(file.text)
+    page = parsed(file.text, linked=file.stylesheet)
     stated, title, scripted = _stated(page, file.text), _title(page), page.find(".//script[@src]") is not None
     write_formulas(page)
     if file.links:
         write_links(page)
+    write_tables(page)
+    label_panels(page)
     drop_furniture(page)
+    write_boxes(page)
     write_looks(page, file.notes)
     if file.links:  # a list of sources would be taken for a menu
         return Extract(to_text(block for body in page.findall("body") for block in blocks_of(body)), title)
@@ -55,9 +59,9 @@ def read(file: File) -> Extract:
         raise MovedError(moved[1].strip())
     if re.search(r'"isAccessibleForFree"\s*:\s*"?false', file.text, re.I) and len(text) < TEASER_CHARS:
         file.notes.add("it is behind a paywall, so only its opening was read")
-    named = [(f"comment by {c.author}" if c.author else "comment", c.text) for c in comments]
-    replies = [(name, f"## {name[0].upper()}{name[1:]}\n\n{said}") for name, said in named]
-    whole = placed([("", text), ("comment", f"# {COMMENTS}"), *replies]) if replies else Extract(text)
+    replies = [*_section(ANSWERS, [c for c in comments if c.kind != "comment"])]
+    replies += _section(COMMENTS, [c for c in comments if c.kind == "comment"])
+    whole = placed([("", text), *replies]) if replies else Extract(text)
 
     def first(*names: str) -> list[str]:
         return next((stated[name] for name in names if name in stated), [])
@@ -75,11 +79,23 @@ def read(file: File) -> Extract:
     )
 
 
-def whole_page(markup: str, notes: set[str], rules: Sequence[Rule] = ()) -> str:
+def _section(heading: str, replies: Sequence[Comment]) -> Iterator[tuple[str, str]]:
+    """Each place's name and text."""
+    yield from [(reply.kind, f"# {heading}") for reply in replies[:1]]
+    for reply in replies:
+        name = f"{reply.kind} by {reply.author}" if reply.author else reply.kind
+        yield name, f"## {name[0].upper()}{name[1:]}\n\n{reply.text}"
+
+
+def whole_page(markup: str, notes: set[str], sheets: Sequence[str] = ()) -> str:
     """For HTML that is all content, such as a book's chapter."""
-    page = parsed(markup, rules)
+    page = parsed(markup, sheets)
     write_formulas(page)
+    write_tables(page)
+    label_panels(page)
     drop_all(list(page.iter("nav")))
+    drop_hidden(page, notes)
+    write_boxes(page)
     write_looks(page, notes)
     return to_text(block for body in page.findall("body") for block in blocks_of(body))
 

@@ -44,6 +44,10 @@ _ARGUMENTS = dict.fromkeys([*_HEADINGS, "caption", *_LOOKS, *_FILES, "footnote"]
 _ARGUMENTS |= {
     "multicolumn": "{{{",
     "multirow": "[{[{[{",
+    "makecell": "*[{",
+    "thead": "*[{",
+    "shortstack": "[{",
+    "parbox": "[{{",
     "href": "{{",
     "textcolor": "{{",
     "replaced": "[{{",
@@ -107,9 +111,11 @@ def _spread(rows: list[list[str]]) -> list[list[str]]:
             reach = (
                 max(-WIDEST_SPAN, min(int(found[1]), WIDEST_SPAN)) if (found := _REACH.search(cell)) else 0
             )
-            for covered in grid[at : at + reach] if reach >= 0 else grid[max(0, at + reach + 1) : at]:
-                if covered[column : column + 1] == [""]:
-                    covered[column] = grid[at][column]
+            below, above = grid[at + 1 : at + max(reach, 0)], grid[max(0, at + reach + 1) : at][::-1]
+            for covered in below if reach >= 0 else above:
+                if covered[column : column + 1] != [""]:  # it counts lines, which may be more than its rows
+                    break
+                covered[column] = grid[at][column]
     return grid
 
 
@@ -134,6 +140,7 @@ class _Converter(latex2text.LatexNodes2Text):  # type: ignore[misc]
         self._wholes: list[str] = []  # blocks whose lines must stay as they are
         self._typed: list[str] = []  # words that must stay as they are
         self._lists: list[int | None] = []  # each open list's last number
+        self._open_tables = 0
         self._grammar = latexwalker.get_default_latex_context_db()
         self._grammar.add_context_category(
             "ours",
@@ -197,6 +204,8 @@ class _Converter(latex2text.LatexNodes2Text):  # type: ignore[misc]
             return last if _CELL in last else _CELL.join([last] * min(int(others[1]), WIDEST_SPAN))
         if name == "multirow" and others[2:] and (rows := re.match(r"\s*(-?[0-9]{1,4})", others[2])):
             return f"{_DOWN}{rows[1]}{_DOWN}{last.replace(_ROW, ' ')}"
+        if name in ("makecell", "thead", "shortstack", "parbox"):  # its lines are no rows
+            return last.replace(_ROW, " ")
         if name == "replaced":
             return others[-1] + shown("struck", last, "", self._file.notes)
         forms = {"caption": f"\n\n{last}\n\n", "footnote": f" ({last})"} | dict.fromkeys(
@@ -236,8 +245,12 @@ class _Converter(latex2text.LatexNodes2Text):  # type: ignore[misc]
         if name == "tikzpicture":
             return ""
         self._lists.append(0 if name == "enumerate" else None)
+        self._open_tables += name in _TABLES
         text = self.nodelist_to_text(node.nodelist)
+        self._open_tables -= name in _TABLES
         self._lists.pop()
+        if name in _TABLES and self._open_tables and _CELL not in text:  # the lines of one cell
+            return str(text).replace(_ROW, " ")
         if name in _TABLES and _WHOLE not in text:
             rows = [row.split(_CELL) for row in text.split(_ROW) if row.strip()]
             return self.whole(headed_table(_spread(rows)))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 if TYPE_CHECKING:
-    from research_engine.readers.pdf_words import Piece
+    from research_engine.readers.pdf_runs import Piece
 
 NOTE_CHARS = 1000  # a longer target of a link within the page is a section, and no note
 _WITHIN_THE_SITE = re.compile(r"/(?![^?#]*\.\w{2,4}(?:[?#]|$)).*")

@@ -13,6 +13,7 @@ Look = Literal["", "struck", "raised", "lowered", "symbol"]
 STRUCK = "struck-out text was left out"
 COMMENTED = "comments in its margin were left out"
 HIDDEN = "hidden text was left out"
+STYLED_AWAY = "data-styled-away"  # marks an element that a stylesheet hides
 SUPERSCRIPT = str.maketrans("0123456789+-−–", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻")
 SUBSCRIPT = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 # As in 1st, or a note's mark.
@@ -47,13 +48,18 @@ def shown(look: Look, text: str, before: str, notes: set[str]) -> str:
     return text.replace(text.strip(), raised(text.strip()), 1)
 
 
-def from_symbol_font(text: str) -> str:
+def box(ticked: bool) -> str:
+    """A model overlooks an empty box, and takes the words beside it for a fact."""
+    return "☒" if ticked else "☐ (not ticked)"
+
+
+def from_symbol_font(text: str, font: str = "Symbol") -> str:
     """That font draws an `m` as μ, so 5 μg would become 5 mg. Its signs may be stored from U+F000 on."""
     from mammoth.docx.dingbats import dingbats
 
     text = text.replace("\xa0", " ")  # a fixed space is shown as one, not as the font's euro sign
     codes = (ord(sign) - 0xF000 * ("\uf020" <= sign <= "\uf0ff") for sign in text)
-    return "".join(chr(dingbats.get(("Symbol", code), code)) for code in codes)
+    return "".join(chr(dingbats.get((font, code), code)) for code in codes)
 
 
 def is_symbol_font(name: str | None) -> bool:

@@ -10,6 +10,7 @@ from research_engine.readers.tables import WIDEST_SPAN, filled_up, table_lines
 from research_engine.readers.text import clean, fenced
 
 HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
+LABEL = "data-panel-label"  # of a tab's panel
 _OTHER_BLOCKS = """p div section article main header footer aside blockquote figure figcaption details summary
     pre table dl dt dd ul ol li tr td th tbody thead tfoot caption hr form center body address fieldset
     legend"""
@@ -60,6 +61,13 @@ def _paragraph(run: list[str], parent: Any, linked: int) -> Iterator[Block]:
 
 
 def _block(node: Any) -> Iterator[Block]:
+    if not (label := node.get(LABEL)):
+        yield from _own_blocks(node)
+    elif blocks := list(_own_blocks(node)):  # as a term and its description
+        yield from (Block(label, node), *map(_indented, blocks))
+
+
+def _own_blocks(node: Any) -> Iterator[Block]:
     if node.tag in HEADINGS:
         if text := _flat(node):
             yield Block(f"{'#' * int(node.tag[1])} {text}", node, _linked(node))

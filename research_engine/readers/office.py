@@ -3,7 +3,7 @@
 import dataclasses
 import posixpath
 
-from research_engine.readers.extract import Extract, authors_in, year_in
+from research_engine.readers.extract import Extract, authors_in
 from research_engine.readers.file import File
 
 _PLACEHOLDERS = {"openpyxl", "python-docx", "word document", "powerpoint presentation", "user", "unknown"}
@@ -22,13 +22,8 @@ def with_properties(extract: Extract, file: File) -> Extract:
     if "docProps/core.xml" not in file.archive.namelist():
         return extract
     core = file.xml("docProps/core.xml")
-    title, creator, created = (
+    title, creator = (
         "" if (value := core.findtext(f"{{*}}{name}", "")).lower() in _PLACEHOLDERS else value
-        for name in ("title", "creator", "created")
+        for name in ("title", "creator")
     )
-    return dataclasses.replace(
-        extract,
-        title=title or extract.title,
-        authors=authors_in(creator),
-        year=year_in(created) if creator else None,  # else it is the date of a template
-    )
+    return dataclasses.replace(extract, title=title or extract.title, authors=authors_in(creator))

@@ -7,7 +7,7 @@ from typing import Any
 
 from research_engine.core.errors import UnreadableError
 from research_engine.readers.elements import attribute, number
-from research_engine.readers.extract import Extract, authors_in, year_in
+from research_engine.readers.extract import Extract, authors_in
 from research_engine.readers.file import File
 from research_engine.readers.opendocument_text import Converter
 from research_engine.readers.paging import paged
@@ -39,11 +39,8 @@ def read(file: File) -> Extract:
     if "meta.xml" not in file.archive.NameToInfo:
         return extract
     meta = file.xml("meta.xml")
-    title, author, created = (
-        meta.findtext(f".//{{*}}{name}", "") for name in ("title", "initial-creator", "creation-date")
-    )
-    year = year_in(created) if author else None
-    return dataclasses.replace(extract, title=title or extract.title, authors=authors_in(author), year=year)
+    title, author = (meta.findtext(f".//{{*}}{name}", "") for name in ("title", "initial-creator"))
+    return dataclasses.replace(extract, title=title or extract.title, authors=authors_in(author))
 
 
 def _slide(page: Any, converter: Converter) -> Slide:

@@ -16,6 +16,7 @@ from research_engine.readers.looks import (
     COMMENTED,
     HIDDEN,
     STRUCK,
+    box,
     from_symbol_font,
     is_symbol_font,
     numeral,
@@ -28,7 +29,8 @@ from research_engine.readers.text import one_line
 _CHARACTERS = {"s": " ", "tab": " ", "line-break": " ", "soft-page-break": PAGE_BREAK}
 _UNSEEN = set(
     (
-        "forms desc title binary-data sequence-decls number page-number table-of-content page-thumbnail par"
+        "forms desc title binary-data sequence-decls number page-number table-of-content page-thumbnail par "
+        "ruby-text"
     ).split()
 )
 _NOTED = {"annotation": COMMENTED, "deletion": STRUCK}
@@ -48,6 +50,7 @@ class Converter:
             attribute(s, "name"): s for root in roots for s in root.iter("{*}style", "{*}list-style")
         }
         self._outline = next((s for root in roots for s in root.iter("{*}outline-style")), None)
+        self._controls = {attribute(c, "id"): c for c in content.iterfind(".//{*}forms//{*}form/*")}
         self._counts: dict[Any, dict[int, int]] = {}  # for each list style, by level
         self._after: list[str] = []  # what follows the paragraph in hand: its footnotes and frames
         self._properties = functools.cache(self._gathered)
@@ -99,6 +102,8 @@ class Converter:
             return ""
         if name in _CHARACTERS:
             return _CHARACTERS[name] if name_of(node.getparent()) not in ("table", "list") else ""
+        if name in ("control", "fieldmark"):
+            return html.escape(_state(self._controls.get(attribute(node, "control"), node)))
         if name == "object":
             return self._object(attribute(node, "href"))
         if name == "note":
@@ -199,6 +204,24 @@ class Converter:
         for embedded in list(root.iter("{*}object")):
             embedded.getparent().remove(embedded)
         return titles + "".join(self._html(table, 0, None) for table in root.iterfind(".//{*}chart/{*}table"))
+
+
+def _state(control: Any) -> str:
+    """What a form's control shows. A fieldmark is one that came from Word."""
+    kind = attribute(control, "type").rpartition(".")[2] or name_of(control)
+    params = [(attribute(part, "name"), attribute(part, "value")) for part in control]
+    if kind == "FORMCHECKBOX":
+        return f" {box(('Checkbox_Checked', 'true') in params)} "
+    if kind == "FORMDROPDOWN":
+        entries = [value for name, value in params if name == "Dropdown_ListEntry"]
+        return "".join(entries[int(dict(params).get("Dropdown_Selected") or 0) :][:1])
+    if kind in ("checkbox", "radio"):
+        state = attribute(control, "current-state") or attribute(control, "current-selected")
+        return f" {box(state in ('checked', 'true'))} {attribute(control, 'label')} "
+    chosen = [
+        attribute(option, "label") for option in control if attribute(option, "current-selected") == "true"
+    ]
+    return "" if kind == "password" else ", ".join(chosen) or attribute(control, "current-value")
 
 
 def _own_properties(style: Any) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 import re
 
-from research_engine.readers.extract import Extract, first_heading, joined
+from research_engine.readers.extract import Extract, first_heading, joined, year_heading
 
 PAGE_BREAK = "\ue0ff"
 PAGE_CHARS = 3500  # no more fit on a page
@@ -14,4 +14,5 @@ def paged(written: str, *, drawn: bool) -> Extract:
         PAGE_BREAK
     )
     text, starts = joined(pages)
-    return Extract(text, first_heading(text), starts if drawn or max(map(len, pages)) <= PAGE_CHARS else ())
+    known = drawn or (len(pages) > 1 and max(map(len, pages)) <= PAGE_CHARS)
+    return Extract(text, first_heading(text), starts if known else (), year=year_heading(text))

@@ -2,6 +2,7 @@
 
 import functools
 import io
+import itertools
 import logging
 import re
 from collections import Counter
@@ -12,10 +13,11 @@ import pypdfium2
 
 from research_engine.core.errors import UnreadableError
 from research_engine.readers import ocr
-from research_engine.readers.extract import Extract, authors_in, doi_in, joined, year_in
+from research_engine.readers.extract import Extract, authors_in, doi_in, joined, year_heading
 from research_engine.readers.file import File
 from research_engine.readers.links import PdfLinks
 from research_engine.readers.pdf_blocks import Block, Blocks
+from research_engine.readers.pdf_cells import Rules
 from research_engine.readers.pdf_layout import (
     columns_of,
     rows_of,
@@ -23,7 +25,8 @@ from research_engine.readers.pdf_layout import (
     without_running_headers,
 )
 from research_engine.readers.pdf_marks import filled_in, strokes
-from research_engine.readers.pdf_words import Run, runs_of
+from research_engine.readers.pdf_runs import Run
+from research_engine.readers.pdf_words import MOST_STROKES, runs_of
 from research_engine.readers.shortfalls import SetupError, SetupNote
 from research_engine.readers.text import REFERENCES, clean
 
@@ -40,7 +43,7 @@ def read(file: File) -> Extract:
     tesseract, links = file.tesseract, PdfLinks()
     try:
         with opened(file.body, file.password) as pdf:
-            pages, scans = _pages(pdf, file, links)
+            pages, rules, scans = _pages(pdf, file, links)
             stated = {key: clean(value) for key, value in pdf.get_metadata_dict().items()}
     except pypdfium2.PdfiumError as error:
         locked = getattr(error, "err_code", None) == pypdfium2.raw.FPDF_ERR_PASSWORD
@@ -49,7 +52,7 @@ def read(file: File) -> Extract:
         if scans and not tesseract:
             raise SetupError(f"a scanned PDF; {ocr.CURE}")
         raise UnreadableError("a PDF with no text")
-    blocks, parts = _laid_out(pages)
+    blocks, parts = _laid_out(pages, rules)
     text, starts = joined(parts)
     first_page = text[: starts[1] if len(starts) > 1 else None]
     headings = [block for block in blocks[0][:2] if block.kind == "heading" and _may_be_a_title(block.text)]
@@ -64,7 +67,7 @@ def read(file: File) -> Extract:
         "" if _SERIAL_NUMBER.fullmatch(title) else title,
         starts,
         authors=() if _FILE_NAME.search(stated["Author"]) else authors_in(stated["Author"]),
-        year=year_in(dated[1] if dated else stated["CreationDate"]),
+        year=int(dated[1]) if dated else year_heading(first_page),
         doi=doi_in(f"{stated['Subject']} {stated['Keywords']}") or doi_in(first_page),
         notes=(SetupNote(f"{_page_numbers(scans)} {how}"),) if scans else (),
     )
@@ -85,13 +88,14 @@ def _may_be_a_title(heading: str) -> bool:
     return not (REFERENCES.fullmatch(heading) or (heading.isupper() and len(heading.split()) == 1))
 
 
-def _pages(pdf: Any, file: File, links: PdfLinks) -> tuple[list[list[Run] | str], list[int]]:
-    """Each page as runs, or as text where it has no positions; and the numbers of the scanned ones."""
+def _pages(pdf: Any, file: File, links: PdfLinks) -> tuple[list[list[Run] | str], list[Rules], list[int]]:
+    """Each page as runs, or as text where it has no positions; its rules; and which pages are scanned."""
     pages: list[list[Run] | str] = []
-    scans, in_logical_order = [], None
+    rules, scans, in_logical_order = [], [], None
     for number, page in enumerate(pdf, 1):
         marked = functools.partial(links.marked, pdf, page) if file.links else iter
-        runs = runs_of(page.get_textpage(), strokes(page), file.notes, marked) + filled_in(pdf, page)
+        rules.append(Rules((drawn := strokes(page))[-MOST_STROKES:]))
+        runs = runs_of(page.get_textpage(), drawn, file.notes, marked) + filled_in(pdf, page)
         pages.append(runs)
         text = "".join(run.text for run in runs)
         if len(text) < STAMP_CHARS and _is_picture(page, blank=not text):
@@ -102,7 +106,7 @@ def _pages(pdf: Any, file: File, links: PdfLinks) -> tuple[list[list[Run] | str]
             pages[-1] = clean(in_logical_order.pages[number - 1].extract_text())
         page.close()
         file.alive()
-    return pages, scans
+    return pages, rules, scans
 
 
 def _pypdf(file: File) -> Any:
@@ -131,19 +135,30 @@ def _recognised(page: Any, tesseract: ocr.Tesseract) -> str:
     return clean(tesseract.read(picture.width, picture.height, picture.tobytes())).strip()
 
 
-def _laid_out(pages: Sequence[list[Run] | str]) -> tuple[list[list[Block]], Iterator[str]]:
+def _laid_out(
+    pages: Sequence[list[Run] | str], rules: Sequence[Rules]
+) -> tuple[list[list[Block]], Iterator[str]]:
     placed = [page if isinstance(page, list) else [] for page in pages]
     sizes: Counter[float] = Counter()
     for run in (run for runs in placed for run in runs):
         sizes[round(run.size, 1)] += len(run.text)
     body_size = max(sizes, key=sizes.__getitem__, default=10.0)
     maker = Blocks(body_size, (p if isinstance(p, str) else " ".join(r.text for r in p) for p in pages))
-    bodies = without_running_headers([rows_of(without_line_numbers(runs)) for runs in placed], body_size)
-    blocks = [
-        maker.of_text(page) if isinstance(page, str) else maker.of_page(columns_of(rows))
-        for page, rows in zip(pages, bodies, strict=True)
-    ]
+    frames = list(map(_frames, placed))
+    bodies = without_running_headers([rows_of(without_line_numbers(own[0])) for own in frames], body_size)
+    blocks = []
+    for page, rows, own, drawn in zip(pages, bodies, frames, rules, strict=True):
+        columns = [column for frame in (rows, *map(rows_of, own[1:])) for column in columns_of(frame)]
+        blocks.append(maker.of_text(page) if isinstance(page, str) else maker.of_page(columns, drawn))
+    for one, following in itertools.pairwise(blocks):
+        maker.turn_the_page(one, following)
     return blocks, _written(blocks, maker)
+
+
+def _frames(runs: list[Run]) -> list[list[Run]]:
+    """What stands sideways is laid out on its own."""
+    turns = dict.fromkeys(run.turn for run in runs)
+    return [[run for run in runs if run.turn == turn] for turn in turns] or [[]]
 
 
 def _written(pages: list[list[Block]], maker: Blocks) -> Iterator[str]:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from research_engine.readers.pdf_cells import Rules
 from research_engine.readers.pdf_layout import Column, Row, size_of, text_of
 from research_engine.readers.pdf_tables import Tables, stretches
 from research_engine.readers.text import REFERENCES
@@ -16,6 +17,12 @@ _CLAUSE = re.compile(r"(?:\d{1,2}(?:\.\d{1,2})+\.?|\d{1,2}\.|\([a-z]{1,3}\)) [A-
 _ENDS = re.compile(r"""[.!?:。！？]["”’)\]]*[⁰¹²³⁴-⁹]*$""")
 _WIDE = re.compile("[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]{2}")
 _SUBHEADING = re.compile(r"[A-Z][\w&,'’-]*(?: [\w&,'’-]+){0,6}")
+_CAPTION = re.compile(
+    r"(?![a-z])(?i:fig(?:ur[ea])?|tab(?:le|leau|elle|la)?|abb(?:ildung)?|chart|plate|photo|[图図表])"
+    r"\.? ?[A-Z]?[\dIVX]++(?:[.-]\d+)?+[a-z]?"
+    r"(?: ?[.:—–|]| [A-Z\u3040-\u9fff])"
+)
+FIGURE_BLOCKS = 30
 SHORT_LINE = 0.7  # of the column's width; such a line ends a paragraph
 HEADING_SIZE = 1.15  # of the body's
 NOTE_SIZE = 0.88
@@ -34,12 +41,12 @@ class Blocks:
         self._tables = Tables()
         self._words = {word for line in text for word in re.findall(r"\w+(?:-\w+)?", line.lower())}
 
-    def of_page(self, columns: Sequence[Column]) -> list[Block]:
+    def of_page(self, columns: Sequence[Column], rules: Rules) -> list[Block]:
         """Footnotes stand before the last paragraph, so that they cut no sentence that runs on."""
         blocks: list[Block] = []
         notes: list[Block] = []
         for column in columns:
-            found = list(self._of_column(column))
+            found = list(self._of_column(column, Rules(()) if column[0][0].turn else rules))
             own = []
             while len(found) > 1 and found[-1].kind == "prose" and found[-1].size < NOTE_SIZE * self._body:
                 own.append(Block("note", found.pop().text))
@@ -47,8 +54,39 @@ class Blocks:
             if blocks and found and (glue := self.run_on(blocks[-1], found[0])) is not None:
                 blocks[-1].text = glue + found.pop(0).text
             blocks += found
+        blocks = self._around_figures(blocks)
         unfinished = bool(blocks) and blocks[-1].kind == "prose" and not _ENDS.search(blocks[-1].text)
         return [*blocks[:-1], *notes, blocks[-1]] if unfinished else blocks + notes
+
+    def _around_figures(self, blocks: list[Block]) -> list[Block]:
+        """A figure or a table that cuts a sentence follows its paragraph."""
+        whole: list[Block] = []
+        for block in blocks:
+            at = len(whole) - self._figure(whole[: -FIGURE_BLOCKS - 1 : -1]) - 1
+            if 0 <= at < len(whole) - 1 and (glue := self._resumed(whole[at], block)) is not None:
+                whole[at].text = glue + block.text
+            else:
+                whole.append(block)
+        return whole
+
+    def turn_the_page(self, page: list[Block], following: list[Block]) -> None:
+        """Figures at the foot of one page or the head of the next make way for a sentence that runs on."""
+        foot, head = self._figure(page[::-1]), self._figure(following)
+        if foot < len(page) and head < len(following) and self._resumed(page[-foot - 1], following[head]):
+            page.append(page.pop(-foot - 1))
+            following.insert(0, following.pop(head))
+
+    def _figure(self, blocks: Sequence[Block]) -> int:
+        """How many of the first blocks are a caption, with the table or the small labels that go with it."""
+        parts = list(itertools.takewhile(self._is_set_apart, blocks[:FIGURE_BLOCKS]))
+        return len(parts) * any(_CAPTION.match(block.text) for block in parts)
+
+    def _is_set_apart(self, block: Block) -> bool:
+        return block.kind == "table" or block.size < self._body - 0.5 or bool(_CAPTION.match(block.text))
+
+    def _resumed(self, one: Block, other: Block) -> str | None:
+        is_text = len(one.text) > 40 and not self._is_set_apart(other) and abs(one.size - other.size) < 0.5
+        return self.run_on(one, other) if is_text else None
 
     def of_text(self, text: str) -> list[Block]:
         """From lines without positions, with an empty one between paragraphs."""
@@ -62,15 +100,16 @@ class Blocks:
             not one.kind == other.kind == "prose"
             or _ENDS.search(one.text[-40:])
             or other.text.startswith("- ")
+            or _CAPTION.match(other.text)
         ):
             return None
         goes_on = not other.text[0].isupper() or (len(one.text) > 80 and abs(one.size - other.size) < 0.5)
         return self._glued(one.text, other.text) if goes_on else None
 
-    def _of_column(self, column: Column) -> Iterator[Block]:
+    def _of_column(self, column: Column, rules: Rules) -> Iterator[Block]:
         done = 0
         for start, end in stretches(column):
-            if table := self._tables.write(column[start:end], at_the_top=start < 2):
+            if table := self._tables.write(column[start:end], rules, at_the_top=start < 2):
                 yield from self._prose(column[done:start])
                 yield Block("table", table)
                 done = end
@@ -136,10 +175,12 @@ def _paragraphs(rows: list[Row]) -> Iterator[list[Row]]:
         short = above[-1].right - above[0].left < SHORT_LINE * width
         indented = row[0].left - above[0].left > 0.8 * size
         parted = step > 1.3 * max(pitch, 1.1) or short or (ended and indented)
+        goes_on = text[0].islower() or (_WIDE.match(before[-1] + text[0]) and step < 2.5 and not short)
         if (
-            (parted and (ended or not text[0].islower()))
+            (parted and (ended or not goes_on))
             or abs(size - size_of(above)) > 0.1 * size
             or (_is_bold(row) != _is_bold(above) and not text[0].islower() and (ended or short))
+            or (step > 2 and _CAPTION.match(text_of(paragraph[0])))
             or _BULLET.match(text)
             or ((ended or short) and _CLAUSE.match(text))
             or any(map(REFERENCES.fullmatch, (before, text)))

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from research_engine.readers.pdf_words import Run
+from research_engine.readers.pdf_runs import Run
 
 Row = list[Run]  # from left to right
 Column = list[Row]  # from top to bottom

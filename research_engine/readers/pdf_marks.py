@@ -6,7 +6,8 @@ from typing import Any
 
 import pypdfium2.raw as pdfium
 
-from research_engine.readers.pdf_words import Run, Stroke
+from research_engine.readers.looks import box
+from research_engine.readers.pdf_runs import Run, Stroke
 from research_engine.readers.text import one_line
 
 THICKEST = 3  # points
@@ -33,14 +34,14 @@ def strokes(page: Any) -> list[Stroke]:
 
 def filled_in(pdf: Any, page: Any) -> list[Run]:
     """A form's values, and text that was typed onto the page, each where it stands."""
-    runs, box = [], pdfium.FS_RECTF()
+    runs, field = [], pdfium.FS_RECTF()
     for annotation in _annotations(page, pdfium.FPDF_ANNOT_WIDGET, pdfium.FPDF_ANNOT_FREETEXT):
         hidden = pdfium.FPDFAnnot_GetFlags(annotation) & pdfium.FPDF_ANNOT_FLAG_HIDDEN
         if not hidden and (text := _value(annotation, pdf.formenv)):
-            pdfium.FPDFAnnot_GetRect(annotation, box)
-            baseline = max((box.top + box.bottom) / 2 - 0.35 * FIELD_SIZE, box.top - 2 * FIELD_SIZE)
-            right = min(box.right, box.left + len(text) * FIELD_SIZE / 2)
-            runs.append(Run(text, box.left, right, -baseline, FIELD_SIZE))
+            pdfium.FPDFAnnot_GetRect(annotation, field)
+            baseline = max((field.top + field.bottom) / 2 - 0.35 * FIELD_SIZE, field.top - 2 * FIELD_SIZE)
+            right = min(field.right, field.left + len(text) * FIELD_SIZE / 2)
+            runs.append(Run(text, field.left, right, -baseline, FIELD_SIZE))
     return runs
 
 
@@ -61,7 +62,7 @@ def _value(annotation: Any, form: Any) -> str:
         pdfium.FPDF_FORMFIELD_CHECKBOX,
         pdfium.FPDF_FORMFIELD_RADIOBUTTON,
     ):
-        return "☑" if pdfium.FPDFAnnot_IsChecked(form, annotation) else "☐"
+        return box(bool(pdfium.FPDFAnnot_IsChecked(form, annotation)))
     return _string(pdfium.FPDFAnnot_GetFormFieldValue, form, annotation)
 
 

@@ -5,10 +5,11 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 
+from research_engine.readers.pdf_cells import Line, Rules, rows_from
 from research_engine.readers.pdf_header import Span, header_rows, names_over, overlap
-from research_engine.readers.pdf_layout import Row
-from research_engine.readers.pdf_words import LONGEST_RUN, Run
-from research_engine.readers.tables import is_header, is_value, table_lines
+from research_engine.readers.pdf_layout import Row, size_of
+from research_engine.readers.pdf_runs import Run
+from research_engine.readers.tables import is_header, is_value, table_lines, uncertain
 
 LEAST_ROWS = 3
 MOST_COLUMNS = 200  # each run is compared with every one
@@ -88,7 +89,7 @@ class Tables:
         self._spans: list[Span] = []
         self._names: list[str] = []
 
-    def write(self, rows: Sequence[Row], *, at_the_top: bool) -> str | None:
+    def write(self, rows: Sequence[Row], rules: Rules, *, at_the_top: bool) -> str | None:
         """The rows as a table, or None if they only happen to have gaps."""
         if max(map(len, rows)) > MOST_COLUMNS:
             return None
@@ -107,7 +108,12 @@ class Tables:
             self._spans, self._names = spans, names_over(heads, spans)
         if 2 * sum(map(bool, self._names)) < len(spans):  # a caption, or the tail of a header
             self._names, body = [], rows
-        return "\n".join(table_lines(self._names, _grid(body, spans)))
+        lines = [Line(_cells(row, spans), row[0].y, row[0].y, size_of(row)) for row in body]
+        grid, certain = rows_from(lines, spans, rules)
+        # Names in the first column that a rule parts are those of rows, which were taken for the header.
+        firsts = [row[0] for row in heads if self._names and row[2:] and _under(row[0], spans) == [0]]
+        certain &= not any(rules.between(a.y, b.y, spans[:1]) for a, b in itertools.pairwise(firsts))
+        return "\n".join(table_lines(self._names, grid if certain else uncertain(grid)))
 
     def _is_continued(self, spans: Sequence[Span]) -> bool:
         above = [[known for known in self._spans if overlap(known, span) > 0] for span in spans]
@@ -154,23 +160,6 @@ def _line_up(rows: Sequence[Row], spans: Sequence[Span]) -> bool:
     gapped = [[_under(run, spans) for run in row] for row in rows if len(row) > 1]
     neat = sum(len({tuple(under) for under in row if len(under) == 1}) == len(row) for row in gapped)
     return 2 * neat > len(gapped) and len(spans) <= 2 * max(map(len, gapped))
-
-
-def _grid(rows: Sequence[Row], spans: Sequence[Span]) -> list[list[str]]:
-    """A cell that wraps is joined to its row. A lone name in the first column stays, as a group's."""
-    grid: list[list[str]] = []
-    for row in rows:
-        cells = _cells(row, spans)
-        lone_above = bool(grid) and not any(grid[-1][1:]) and not grid[-1][0].endswith(":")
-        runs_on = (not cells[0] or cells[0][0].islower()) and sum(
-            map(len, itertools.chain(*grid[-1:]))
-        ) < LONGEST_RUN
-        if lone_above and runs_on:
-            cells[0] = f"{grid.pop()[0]} {cells[0]}".strip()
-        elif grid and runs_on and len(row) == 1 and not is_value(row[0].text):
-            cells = [f"{above} {cell}".strip() for above, cell in zip(grid.pop(), cells, strict=True)]
-        grid.append(cells)
-    return grid
 
 
 def _cells(row: Row, spans: Sequence[Span]) -> list[str]:

@@ -6,12 +6,14 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import pypdfium2.raw as pdfium
 
 from research_engine.readers.looks import STRUCK, SUPERSCRIPT, from_symbol_font, shown
+from research_engine.readers.pdf_glyphs import JOINED, Glyphs
+from research_engine.readers.pdf_runs import Piece, Run, Stroke
+from research_engine.readers.pdf_stacks import printed_once, with_fractions, without_ruby
 from research_engine.readers.text import clean
 
 # PDFium writes a hyphen at the end of a line as one of two marks. Digits stand apart, as they may be raised.
@@ -26,36 +28,21 @@ LONGEST_RUN = 10_000  # characters, which no line has; a run is copied each time
 CELL_GAP = 0.9  # in font sizes; a wider gap parts columns or cells
 
 
-@dataclass(slots=True)
-class Run:
-    """Words that follow each other on one line. `y` is the baseline, and grows down the page."""
-
-    text: str
-    left: float
-    right: float
-    y: float
-    size: float
-    bold: bool = False
-    italic: bool = False
-
-
-Piece = tuple[int, bool, Run]  # a word's quarter turns, whether white space stands before it, and the word
-Stroke = tuple[float, float, float]  # a level line's left and right end, and its height on the page
-
-
 def runs_of(
     textpage: Any,
     strokes: Sequence[Stroke],
     notes: set[str],
     marked: Callable[[Iterable[Piece]], Iterable[Piece]] = iter,
 ) -> list[Run]:
-    """In the frame in which most of the text is upright. What stands across it, like a stamp, comes last."""
+    """First the frame in which most of the text is upright, with any stamp across it; then the others."""
     runs: list[tuple[int, Run]] = []
     if len(strokes) > MOST_STROKES:
         notes.add(
             f"a page has more than {MOST_STROKES:,} lines drawn on it, so struck-out text may have been kept"
         )
-    for turn, spaced, piece in marked(_pieces(textpage, strokes[-MOST_STROKES:])):
+    strokes = strokes[-MOST_STROKES:]
+    pieces = with_fractions(without_ruby(list(printed_once(_pieces(textpage, strokes)))), strokes)
+    for turn, spaced, piece in marked(pieces):
         if not (runs and runs[-1][0] == turn and _extend(runs[-1][1], piece, spaced)):
             runs.append((turn, piece))
     letters: Counter[int] = Counter()
@@ -69,10 +56,22 @@ def runs_of(
     upright = [run for turn, run in runs if turn == main and run.text]
     marks = _watermarks(upright)
     upright = [run for run in upright if id(run) not in marks]
-    if across := " ".join(run.text for turn, run in runs if run.text and (turn != main or id(run) in marks)):
+    apart = [run for turn, run in runs if run.text and (turn != main or id(run) in marks)]
+    frames = {
+        turn for turn in letters.keys() - {main, ASKEW} if _is_a_text([r for r in apart if r.turn == turn])
+    }
+    if across := " ".join(run.text for run in apart if run.turn not in frames):
         last = max(upright, key=lambda run: run.y, default=Run("", 0, 0, 0, 1))
-        upright.append(Run(across, last.left, last.left + 1, last.y + 4 * last.size, last.size / 2))
-    return upright
+        upright.append(
+            Run(across, last.left, last.left + 1, last.y + 4 * last.size, last.size / 2, turn=main)
+        )
+    return upright + [run for run in apart if run.turn in frames]
+
+
+def _is_a_text(runs: list[Run]) -> bool:
+    """A table or a paragraph, as opposed to a stamp or the labels of a chart."""
+    lines = Counter(round(run.y) for run in runs)
+    return sum(count > 1 for count in lines.values()) >= 3 or sum(len(run.text) > 40 for run in runs) >= 2
 
 
 def _watermarks(runs: list[Run]) -> set[int]:
@@ -169,11 +168,13 @@ def _pieces(textpage: Any, strokes: Sequence[Stroke]) -> Iterator[Piece]:
     text = textpage.get_text_range(errors="surrogatepass")
     if len(text) != count:  # offsets would not be character numbers
         text = "".join(chr(min(pdfium.FPDFText_GetUnicode(handle, i), 0x10FFFF)) for i in range(count))
+    text = (glyphs := Glyphs(handle, text)).with_accents()
     text = _without_struck(handle, text, strokes) if strokes else text
     first, last, matrix = pdfium.FS_RECTF(), pdfium.FS_RECTF(), pdfium.FS_MATRIX()
     x, y = ctypes.c_double(), ctypes.c_double()
     font = ctypes.create_string_buffer(128)
-    for start, end in _spans(handle, text):
+    for begin, end in _spans(handle, text):
+        start, spaced = end - len(text[begin:end].lstrip(JOINED) or JOINED), text[begin - 1 : begin].isspace()
         pdfium.FPDFText_GetLooseCharBox(handle, start, first)
         pdfium.FPDFText_GetLooseCharBox(handle, end - 1, last)
         pdfium.FPDFText_GetCharOrigin(handle, start, x, y)
@@ -181,6 +182,8 @@ def _pieces(textpage: Any, strokes: Sequence[Stroke]) -> Iterator[Piece]:
         size = abs(pdfium.FPDFText_GetFontSize(handle, start)) * math.hypot(matrix.c, matrix.d)
         quarters = math.atan2(matrix.b, matrix.a) / (math.pi / 2)
         turn = round(quarters) % 4
+        if not turn and glyphs.runs_down(start, end - 1):
+            turn, spaced, x.value = 3, False, glyphs.box(start)[0] / 2 + glyphs.box(end - 1)[0] / 2 - size / 3
         if turn % 2:
             low, high, baseline = min(first.bottom, last.bottom), max(first.top, last.top), x.value
         else:
@@ -189,7 +192,7 @@ def _pieces(textpage: Any, strokes: Sequence[Stroke]) -> Iterator[Piece]:
             low, high, baseline = -high, -low, -baseline
         word = text[start : end - 1] + "-" if text[end - 1] in "\x02\ufffe" else text[start:end]
         if not word.isascii():  # join surrogate pairs, and drop lone ones
-            word = word.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
+            word = word.replace(JOINED, "").encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
         pdfium.FPDFText_GetFontInfo(handle, start, font, len(font), None)
         if b"Symbol" in font.value:
             word = re.sub("[\uf020-\uf0ff]+", lambda signs: from_symbol_font(signs[0]), word)
@@ -197,8 +200,4 @@ def _pieces(textpage: Any, strokes: Sequence[Stroke]) -> Iterator[Piece]:
         italic = b"Italic" in font.value or b"Oblique" in font.value
         if word:
             turn = ASKEW if abs(quarters - round(quarters)) > 0.12 else turn
-            yield (
-                turn,
-                text[start - 1 : start].isspace(),
-                Run(word, low, high, baseline, size or 1, bold, italic),
-            )
+            yield turn, spaced, Run(word, low, high, baseline, size or 1, bold, italic, turn)

@@ -1,5 +1,6 @@
 """RTF, through striprtf. It ignores looks, cells and footnotes, so those are first put in as marks."""
 
+import bisect
 import itertools
 import re
 from collections.abc import Iterable, Iterator
@@ -8,11 +9,11 @@ from typing import get_args
 import lxml.etree
 from striprtf.striprtf import remove_pict_groups, rtf_to_text
 
-from research_engine.readers.extract import Extract, first_heading
+from research_engine.readers.extract import Extract, first_heading, year_heading
 from research_engine.readers.file import File
 from research_engine.readers.formulas import linear
-from research_engine.readers.looks import HIDDEN, Look, written
-from research_engine.readers.tables import headed_table
+from research_engine.readers.looks import HIDDEN, Look, box, written
+from research_engine.readers.tables import WIDEST_SPAN, headed_table, uncertain
 from research_engine.readers.text import clean, one_line
 
 _TOKEN = re.compile(r"\\([a-zA-Z]{1,32})(-?\d{1,10})? ?|\\.|[{}]|[^\\{}]+", re.S)
@@ -25,6 +26,10 @@ _LOOKS: dict[str, Look] = {_MARKS[look]: look for look in get_args(Look)}
 _CELL, _BREAK, _HEADING, _ROW = "\ue0f5", "\ue0f6", "\ue0f7", "\ue0f8"
 _HEADING_STYLE = re.compile(r"\\s(\d+)\\[^{};]{0,600} heading ([1-6]);", re.I)
 _SYMBOL_FONT = re.compile(r"\{\\f(\d+)\\[^;]{0,200}?[ }]Symbol[;{]")
+_FORM_FIELD = re.compile(  # as far as its settings, which may name the entries of a drop-down
+    r"\{\\field(?=(?:(?!\\field|\\fldrslt).){0,3000}?\\fftype([12])((?:(?!\\field|\\fldrslt).){0,5000}))",
+    re.S,
+)
 _LEVEL = re.compile(f"{_HEADING}([1-6])?")
 _RUN = re.compile("([\ue0e0-\ue0e5])([^\ue0e0-\ue0e5]*)")
 _LAYOUT = re.compile(rf"{_ROW}(\d+){_ROW}")  # the number of a row's cells among all such
@@ -35,11 +40,12 @@ Cell = tuple[str, str]  # its right edge, and the word that joins it to the cell
 def read(file: File) -> Extract:
     source = _as_ascii(remove_pict_groups(file.body.decode("latin-1")))
     source = re.sub(r"\{\\\*\\footnote", r"{\\footnote", source[source.index("{") :])
+    source = _FORM_FIELD.sub(_state, source)
     layouts: list[list[Cell]] = [[]]
     marked = rtf_to_text("".join(_marked(source, layouts)), errors="replace")
     marked = marked.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
     text = clean("\n\n".join(_blocks(_as_seen(marked, file.notes).split("\n"), layouts))) + "\n"
-    return Extract(text, first_heading(text))
+    return Extract(text, first_heading(text), year=year_heading(text))
 
 
 def _as_ascii(source: str) -> str:
@@ -49,6 +55,19 @@ def _as_ascii(source: str) -> str:
     except UnicodeDecodeError:
         return re.sub("[\x80-\xff]", lambda byte: f"\\'{ord(byte[0]):x}", source)
     return re.sub("[^\0-\x7f]", lambda letter: _character(letter[0]), source)
+
+
+def _state(field: re.Match[str]) -> str:
+    """A tick box or a drop-down, before its field. A result of 25 means the default."""
+    stated = dict(re.findall(r"\\ff(res|defres)(\d{1,3})", field[2]))
+    result = int(stated.get("defres", 0) if stated.get("res", "25") == "25" else stated["res"])
+    entries = re.findall(r"\\ffl ([^{}]*)", field[2])
+    shown = (
+        "".join(map(_character, f" {box(result == 1)} "))
+        if field[1] == "1"
+        else "".join(entries[result:][:1])
+    )
+    return f"{{{shown}}}{field[0]}"
 
 
 def _character(mark: str) -> str:
@@ -167,8 +186,26 @@ def _as_seen(marked: str, notes: set[str]) -> str:
     return written(runs, notes).replace(_BREAK, " ")
 
 
-def _rows(lines: Iterable[str], layouts: list[list[Cell]]) -> Iterator[list[str]]:
-    """A merged cell is repeated in each row and column that it covers."""
+def _table(rows: list[tuple[list[str], list[int]]]) -> str:
+    """Word writes a cell over several columns as one wide cell, so the right edges say which it covers."""
+    columns = max((edges for _, edges in rows), key=len)
+    grid, fits = [], True
+    for cells, edges in rows:
+        if 1 < len(cells) < len(columns) <= WIDEST_SPAN and len(edges) == len(cells):
+            ends = [min(range(len(columns)), key=lambda at: abs(columns[at] - edge)) for edge in edges]
+            slack = (columns[-1] - columns[0]) / len(columns) / 4
+            if ends == sorted(set(ends)) and all(
+                abs(columns[end] - edge) <= slack for end, edge in zip(ends, edges, strict=True)
+            ):
+                cells = [cells[bisect.bisect_left(ends, at)] for at in range(ends[-1] + 1)]
+                cells += [""] * (len(columns) - len(cells))
+        fits &= len(cells) == 1 or len(cells) >= len(columns)
+        grid.append(cells)
+    return headed_table(grid if fits else [grid[0], *uncertain(grid[1:])])
+
+
+def _rows(lines: Iterable[str], layouts: list[list[Cell]]) -> Iterator[tuple[list[str], list[int]]]:
+    """Each one's cells and their right edges. A merged cell is repeated in all that it covers."""
     above: dict[str, str] = {}  # by right edge
     for line in lines:
         *texts, end = _LEVEL.sub("", line).split(_CELL)
@@ -178,13 +215,13 @@ def _rows(lines: Iterable[str], layouts: list[list[Cell]]) -> Iterator[list[str]
             if joining and not cells[at]:
                 cells[at] = above.get(edge, "") if joining == "clvmrg" else cells[max(0, at - 1)]
         above = {edge: text for (edge, _), text in zip(layout, cells, strict=False)}
-        yield cells
+        yield cells, [int(edge or 0) for edge, _ in layout]
 
 
 def _blocks(lines: list[str], layouts: list[list[Cell]]) -> Iterator[str]:
     for is_table, group in itertools.groupby(filter(str.strip, lines), lambda line: _CELL in line):
         if is_table:
-            yield headed_table(list(_rows(group, layouts)))
+            yield _table(list(_rows(group, layouts)))
             continue
         for line in group:
             level = int(found[1] or 0) if (found := _LEVEL.search(line)) else 0

@@ -52,5 +52,8 @@ def as_seen(rows: Iterable[tuple[int, list[str]]], layout: Layout, file: File) -
         hidden = [1] * len(row) if number in layout.hidden_rows else layout.hidden_columns[: len(row)]
         for column in itertools.compress(range(len(row)), hidden):
             file.notes.update([HIDDEN_CELLS] * bool(row[column]))
-            row[column] = ""
-        yield number, row
+        # They leave no empty column, which would part the table in two.
+        yield (
+            number,
+            [cell for cell, gone in itertools.zip_longest(row, hidden) if not gone] if any(hidden) else row,
+        )

@@ -14,8 +14,11 @@ NumberedRow = tuple[int, Cells]
 
 _VALUE = re.compile(r"[-+−(]?[$€£¥]? ?[-−(]?\d[\d\s.,:/%€)T-]*")
 MISSING = re.compile(r"[$€£]? ?[-–—−]+ ?%?|n/?[am]|n\.a\.|null|none|nil|tbd|\?", re.I)  # stands for no value
+_KEY = re.compile(r"^\W*[^\W\d]|^(?:19|20)\d\d(?:$|-)")  # a name, a year or a date, by which a row is known
 _YEAR = re.compile(r"(?:19|20)\d\d")
+UNCERTAIN = "[uncertain layout]"  # begins each row of a table whose cells may stand under the wrong names
 TITLE_ROWS = 12
+SAMPLE_ROWS = 200
 WIDEST_SPAN = 50  # of a merged cell, which is repeated in all that it covers
 FEW_CELLS = 100_000
 MOST_FILLING = 20  # times the cells that a table has
@@ -31,6 +34,10 @@ def table_lines(header: Cells, rows: Iterable[Cells]) -> Iterator[str]:
 def headed_table(rows: Sequence[Cells]) -> str:
     """The first row is the header, unless it is the only one."""
     return "\n".join(table_lines(rows[0], rows[1:]) if rows[1:] else table_lines([], rows))
+
+
+def uncertain(rows: Iterable[Cells]) -> list[list[str]]:
+    return [[f"{UNCERTAIN} {first}".rstrip(), *rest] for first, *rest in rows]
 
 
 def filled_up(rows: list[list[str]]) -> list[list[str]]:
@@ -70,7 +77,7 @@ def read_sheets(sheets: Iterable[tuple[str, Iterable[NumberedRow]]]) -> Extract:
         place = f"sheet {one_line(name)}" if name else ""
         if name and rows:
             parts.append((f"# {one_line(name)}\n\n", place, None))
-        for table in _tables(rows):
+        for table in (table for band in _tables(rows) for side in _sides(band) for table in _tables(side)):
             parts += ((text, place, number) for text, number in _written(table))
     text, starts = joined(text for text, _, _ in parts)
     return Extract(text, places=tuple(Place(s, *part[1:]) for s, part in zip(starts, parts, strict=True)))
@@ -88,10 +95,82 @@ def _tables(rows: list[NumberedRow]) -> Iterator[list[NumberedRow]]:
             first = at + (_filled(rows[at]) == 1)  # past its caption
             head, body = rows[first], rows[min(first + 1, len(rows) - 1)]
             if _filled(head) >= max(2, _filled(body)) and is_header(head[1]) and not is_header(body[1]):
+                if first == at and _is_a_record(
+                    rows[start : min(at, start + SAMPLE_ROWS)], *rows[at - 1 : at + 2]
+                ):
+                    continue
                 yield rows[start:at]
                 start = at
     if rows:
         yield rows[start:]
+
+
+def _is_a_record(table: list[NumberedRow], above: NumberedRow, row: NumberedRow, below: NumberedRow) -> bool:
+    """Whether a row of words between like records is one too, with a word such as "absent" for its figure."""
+    table = list(itertools.dropwhile(lambda title: _filled(title) < _filled(row), table))
+    header = table[0][1] if table else []
+    if len(header) != len(row[1]) or set(filter(None, header)) & set(row[1]):
+        return False
+    if any(a and b and is_value(a) != is_value(b) for a, b in zip(above[1], below[1], strict=False)):
+        return False
+    in_place = {place for _, cells in table for place in enumerate(cells) if place[1]}
+    spaced = below[0] > row[0] + 1 or table[-1][0] - table[0][0] >= len(table)
+    return (
+        not in_place.isdisjoint(enumerate(row[1]))
+        or spaced
+        or any(name[:1].isupper() != cell[:1].isupper() for name, cell in zip(header, row[1], strict=True))
+    )
+
+
+def _sides(rows: list[NumberedRow]) -> list[list[NumberedRow]]:
+    """An empty column parts two tables, unless the rows to its right have no names of their own."""
+    filled: dict[int, list[int]] = {}  # the rows, by column
+    for at, (_, cells) in enumerate(rows):
+        for column in itertools.compress(itertools.count(), cells):
+            filled.setdefault(column, []).append(at)
+    starts, used = [0], sorted(filled)
+    for at in range(2, len(used) - 1):
+        before, column, after = used[at - 1 : at + 2]
+        if before + 1 < column == after - 1 and used[at - 2] >= starts[-1]:
+            keys = [rows[row][1][column] for row in filled[column][1:SAMPLE_ROWS]]
+            names = {key for key in keys if _KEY.search(key) and not MISSING.fullmatch(key)}
+            ends = [filled[near][-1] for near in used[at - 2 : at + 2]]
+            uneven = max(ends[2:]) > max(ends[:2]) or max(ends[2:]) < min(ends[:2]) - 1
+            if uneven or len(names) > len(keys) * 3 / 4:
+                starts.append(column)
+    if len(starts) == 1:
+        return [rows]
+    sides: list[list[NumberedRow]] = [[] for _ in starts]
+    for number, cells in rows:
+        for at in range(bisect.bisect_left(starts, len(cells))):
+            if any(own := cells[starts[at] : starts[at + 1] if at + 1 < len(starts) else None]):
+                sides[at].append((number, own))
+    return sides
+
+
+def _under_groups(groups: Cells, names: Cells) -> Cells | None:
+    """The names of the columns, each with the heading that is typed once above several. None for a title."""
+    first = next(at for at, name in enumerate(names) if name)
+    starts = [at for at, cell in enumerate(groups) if cell and groups[at - 1 : at] != [cell]]
+    repeats = len(set(filter(None, names))) < sum(map(bool, names))
+    if not all(is_year(cell) or not is_value(cell) for cell in groups) or starts[-1] >= len(names):
+        return None
+    if (
+        starts[0] == first
+        or not (repeats or starts[1:])
+        or any(b - a < 2 for a, b in itertools.pairwise(starts))
+    ):
+        return None
+    ends = [*starts[1:], len(names)]
+    if starts[1:]:  # groups of like columns say where each begins and ends, even under a centred heading
+        width, one, other = starts[-1] - starts[-2], *starts[-2:]
+        for shift in range(min(width, starts[0] - first, WIDEST_SPAN)):
+            if names[one - shift : other - shift] == names[other - shift : other - shift + width]:
+                starts = [start - shift for start in starts]
+                ends, groups = [*starts[1:], starts[-1] + width], groups[shift:]
+                break
+    over = {at: groups[start] for start, end in zip(starts, ends, strict=True) for at in range(start, end)}
+    return [f"{over.get(at, '')} {name}".strip() if name else "" for at, name in enumerate(names)]
 
 
 def _written(rows: list[NumberedRow]) -> Iterator[tuple[str, int]]:
@@ -101,6 +180,10 @@ def _written(rows: list[NumberedRow]) -> Iterator[tuple[str, int]]:
     wide = [at for at, row in enumerate(rows[:TITLE_ROWS]) if _filled(row) >= least] or [0]
     # A note such as "Exported, 2020-01-31" may be nearly as wide as a narrow table, but holds a value.
     titles = next((at for at in wide if _filled(rows[at]) >= width or is_header(rows[at][1])), wide[0])
+    adjoins = titles and rows[titles - 1][0] + 1 == rows[titles][0] and is_header(rows[titles][1])
+    if adjoins and (names := _under_groups(rows[titles - 1][1], rows[titles][1])):
+        titles -= 1
+        rows = [*rows[:titles], (rows[titles + 1][0], names), *rows[titles + 2 :]]
     for number, cells in rows[:titles]:
         yield " ".join(filter(None, cells)) + "\n\n", number
     rows = rows[titles:]

@@ -4,7 +4,7 @@ import functools
 import re
 from collections.abc import Sequence
 
-from research_engine.readers.tables import is_value, is_year
+from research_engine.readers.tables import UNCERTAIN, is_value, is_year
 
 HEADER_ROWS = 4
 SCALE = re.compile(
@@ -14,11 +14,18 @@ SCALE = re.compile(
     re.I,
 )
 _SCALE_WORDS = {"thousand": "thousand|000", "million": r"million|m\b", "billion": "billion"}
+_FIGURE = re.compile(r"\d[\d.,]*")
 _BORDER = re.compile(r"(?<!\\)\|")
 _RULE = re.compile(r"[|: ]*-[-|: ]*")
 
 
+def is_uncertain(line: str) -> bool:
+    return line.lstrip("| ").startswith(UNCERTAIN)
+
+
 def cells_of(line: str) -> list[str]:
+    """A row whose layout is uncertain gives no figure to rank, quote, compare or calculate with."""
+    line = _FIGURE.sub("…", line) if is_uncertain(line) else line
     line = line.strip().removeprefix("|")
     line = line if line.endswith("\\|") else line.removesuffix("|")
     cells = _BORDER.split(line) if "\\" in line else line.split("|")
@@ -39,7 +46,7 @@ def is_a_header_too(header: str, line: str) -> bool:
     """Whether the row below a header still names columns, as the years below "Years ended" do."""
     first, *rest = cells_of(line)
     names = column_names(header)
-    if not any(rest) or any(is_value(cell) and not is_year(cell) for cell in rest):
+    if is_uncertain(line) or not any(rest) or any(is_value(cell) and not is_year(cell) for cell in rest):
         return False
     unnamed = not all(names[1:]) or len(set(names)) < len(names)
     return header.count("\n") <= HEADER_ROWS and (unnamed or first in ("", names[0]) or first[0] == "(")

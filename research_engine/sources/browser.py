@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from research_engine.core.connections import user_agent
 from research_engine.core.errors import ServiceError, UnreadableError
 from research_engine.core.settings import Settings
+from research_engine.readers.looks import STYLED_AWAY
 from research_engine.sources.fetcher import MAX_PAGE_BYTES, Download
 
 if TYPE_CHECKING:
@@ -34,6 +35,12 @@ _FLAGS = [
     "--disable-quic",
 ]
 _FETCHED = {"document", "script", "stylesheet", "xhr", "fetch"}
+# Rules that a script made are in no markup, so what they do is written onto the elements.
+_WRITE_LOOKS = """mark => {
+    const hides = look => look.display === "none" || look.visibility === "hidden";
+    const hidden = [...document.querySelectorAll("body *")].filter(node => hides(getComputedStyle(node)));
+    for (const node of hidden) node.setAttribute(mark, "1");
+}"""
 CURE = 'install Chromium and the browser extra (pip install ".[browser]"), or set RESEARCH_BROWSER'
 
 
@@ -96,6 +103,7 @@ async def render(page: Download, fetch: Callable[[str], Awaitable[Download]], se
                 await tab.goto(page.url, wait_until="networkidle", timeout=settings.http_timeout * 500)
                 filled = "() => document.body && document.body.innerText.length > 60"
                 await tab.wait_for_function(filled, timeout=SETTLE_SECONDS * 1000)
+            await tab.evaluate(_WRITE_LOOKS, STYLED_AWAY)
             html = await tab.evaluate(f"document.documentElement.outerHTML.slice(0, {MAX_PAGE_BYTES})")
             await tab.context.unroute_all(behavior="ignoreErrors")
             return str(html).encode("utf-8-sig", errors="replace")
