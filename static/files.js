@@ -51,7 +51,10 @@ async function dropped({ items }) {
 
 async function filesIn(entry) {
   try {
-    if (entry.isFile) return [await new Promise((resolve, reject) => entry.file(resolve, reject))];
+    if (entry.isFile) {
+      const file = await new Promise((resolve, reject) => entry.file(resolve, reject));
+      return [Object.assign(file, { path: entry.fullPath.slice(1) })]; // two folders may each hold one of its name
+    }
     const reader = entry.createReader();
     const batch = () => new Promise((resolve, reject) => reader.readEntries(resolve, reject));
     const inner = [];

@@ -196,13 +196,16 @@ def test_a_resume_that_cannot_start_leaves_the_saved_result_and_tells_today_s_ca
     assert "yesterday" in saved["report"] and "yesterday" not in resumed.out
 
 
+UNCOUNTED = ("progress", "notice")  # these come by the clock, or only when a model is loaded
+
+
 async def stopped_at(step, work):
     """Stop a job at its event of this number. False if it has none."""
     heard = []
 
     def listen(event):
-        heard.append(event)
-        if len(heard) == step:
+        heard.extend([event] * (event.kind not in UNCOUNTED))
+        if len(heard) == step and not task.cancelling():
             task.cancel()
 
     await asyncio.wait([task := asyncio.create_task(work(listen))])
@@ -213,7 +216,7 @@ async def test_stop_resume_and_stop_again_never_shrinks_the_saved_report(author,
     folder, extents, heard = RunFolder(tmp_path / "run"), [], []
     async with Engine(Settings.load()) as engine:
         await Job(engine).start(settle(Request(TOPIC)), None, heard.append)
-        late = next(event.seq for event in heard if event.kind == "evaluation")
+        late = [event.kind for event in heard if event.kind not in UNCOUNTED].index("evaluation") + 1
         await stopped_at(late, lambda listen: Job(engine).start(settle(Request(TOPIC)), folder.path, listen))
         saved = folder.result()
         for step in range(1, late - 8, 3):

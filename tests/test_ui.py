@@ -74,7 +74,7 @@ def test_the_library_takes_lists_searches_and_removes(page, notes):
     expect(page.get_by_role("status")).to_have_text("1 document")
     page.get_by_label("Search the library").fill("railway")
     page.keyboard.press("Enter")
-    expect(page.get_by_role("listitem")).to_contain_text("410 metres")
+    expect(page.get_by_role("listitem").first).to_contain_text("410 metres")
     page.get_by_label("Search the library").fill("")
     page.get_by_role("button", name="Remove").click()
     expect(page.get_by_role("status")).to_contain_text("It is empty")

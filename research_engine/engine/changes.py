@@ -85,7 +85,8 @@ async def _changes_since(folder: RunFolder, draft: Draft, services: Services) ->
             sources[location] = _Source(read) if isinstance(read, Document) else read
             if isinstance(read, Unread) and read.gone:
                 quotes = [q.quote for claim in claims for q in claim.quotes if q.location == location]
-                sources[location] = await in_thread(_stand_in, location, quotes, at_hand, known) or read
+                stand_in = await in_thread(_stand_in, location, quotes, at_hand, known)
+                sources[location] = stand_in or read
     found = [await in_thread(_fate, claim, sources, draft.published, services) for claim in claims]
     items = [change for change in found if change]
     told = " ".join(change.now for change in items)
