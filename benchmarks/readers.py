@@ -23,6 +23,8 @@ from research_engine.readers import read_bytes
 from research_engine.sources.files import read_file
 from research_engine.sources.zim import ZimArchive
 
+_REPLIES = ("comment", "answer", "accepted answer")
+
 
 def word_f1(found: str, gold: str) -> float:
     ours, theirs = (Counter(re.findall(r"\w+", text.lower())) for text in (found, gold))
@@ -50,7 +52,7 @@ def read_all(root: Path) -> None:
                 print(f"refused {path.name}: {error}")
                 continue
             outcomes["read"] += 1
-            comments = (place.start for place in document.places if place.name.startswith("comment"))
+            comments = (place.start for place in document.places if place.name.startswith(_REPLIES))
             text = " ".join(document.text[: next(comments, None)].split())
             if "text" in case:
                 scores.append(word_f1(text, case["text"]))

@@ -139,14 +139,14 @@ async def test_a_site_s_stylesheets_are_fetched_once_and_a_missing_one_hides_not
     assert asked == ["/s/a.css?v=1", "/s/gone.css", "/s/b.css"]
 
 
-@pytest.mark.parametrize("name", ["a.mht", "download"])
-def test_a_page_that_was_saved_as_one_file_is_decoded(name):
+@pytest.mark.parametrize(("name", "line_end"), [("a.mht", "\r"), ("a.mht", " \n"), ("download", "\r\n")])
+def test_a_page_that_was_saved_as_one_file_is_decoded(name, line_end):
     page = base64.encodebytes(LINKED.replace("crowns", "€").encode("cp1252")).decode()
     saved = f"""From: <Saved by Blink>\nContent-Type: multipart/related; boundary="b"\n
 --b\nContent-Type: text/html; charset=windows-1252\nContent-Transfer-Encoding: base64
 Content-Location: http://a.example/a\n\n{page}
 --b\nContent-Type: text/css\nContent-Location: http://a.example/s/a.css?v=1\n\n{HIDING}\n--b--\n"""
-    assert read_bytes(saved.replace("\n", "\r\n").encode(), name).text == "# Fares\n\nIt costs 7 €.\n"
+    assert read_bytes(saved.replace("\n", line_end).encode(), name).text == "# Fares\n\nIt costs 7 €.\n"
 
 
 def test_answers_are_no_comments():

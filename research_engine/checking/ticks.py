@@ -10,7 +10,6 @@ from research_engine.retrieval.words import overlap, terms
 _EMPTY = r"☐(?: \(not ticked\))?|[□◻❏❑🞎🞏]|\[ \]"
 _BOX = re.compile(rf"({_EMPTY}|[☒☑🗹🗷⌧]|\[[xX]\])")
 _ANSWERS = {"yes": False, "true": False, "no": True, "false": True}  # whether each denies its question
-_QUESTION = re.compile(r"(.*[?;:])(?=.*\w)(.*)")
 NEAR_CHARS = 600
 
 
@@ -21,8 +20,8 @@ def unticked(claim: str, passage: Passage) -> str | None:
         return None
     boxes, question, labels = rest[::2], before, rest[1::2]
     if not re.search(r"\w", labels[-1]):  # each box follows its words
-        parted = _QUESTION.fullmatch(before) if boxes[1:] else None
-        question, first = parted.groups() if parted else ("", before)
+        cut = max(map(before.rstrip(" :").rfind, "?;:")) + 1 if boxes[1:] else 0
+        question, first = before[:cut], before[cut:]
         labels = [first, *labels[:-1]]
     empty = [label for box, label in zip(boxes, labels, strict=True) if re.fullmatch(_EMPTY, box)]
     ticked = terms(" ".join(label for label in labels if label not in empty))

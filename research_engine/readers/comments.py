@@ -16,7 +16,7 @@ _POST = re.compile(
 )
 _ANSWER = re.compile(r"(?:suggested)?[-_]?answer(?:[-_]*(?:\d+|item))?")
 _ACCEPTED = re.compile(
-    r"(?:.*[-_])?(?:(?:accepted|best)[-_]?(?:answer|solution)|is[-_](?:accepted|solution))"
+    r"^(?:.*[-_])?(?:(?:accepted|best)[-_]?(?:answer|solution)|is[-_](?:accepted|solution))"
 )
 _AUTHOR = re.compile(
     r"^(?:.*[-_])?(?:author|user|username|hnuser|creator|poster|commenter)(?:[-_]*(?:name|link|details))?|fn"

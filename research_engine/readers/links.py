@@ -83,7 +83,7 @@ class PdfLinks:
         def link(found: re.Match[str]) -> str:
             address = "".join(addresses[ord(found[2]) - _FIRST_CLOSER :][:1])
             above, gap, words = found[1].rpartition("\n")
-            words, after = re.fullmatch(r"(.*?)([.,;:)]*)", words).groups()  # type: ignore[union-attr]
+            words, after = (bare := words.rstrip(".,;:)")), words[len(bare) :]
             before = "(" * words.startswith("(")
             return f"{above}{gap}{before}{_markdown(words.removeprefix('('), address)}{after}"
 

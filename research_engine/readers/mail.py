@@ -23,11 +23,16 @@ class _Policy(email.policy.EmailPolicy):
         return super().header_fetch_parse(name, value[:HEADER_CHARS].rstrip())
 
 
-def read(file: File) -> Extract:
+def as_sent(file: File) -> bytes:
+    """Without what an editor may have done to it."""
     raw = re.sub(rb"\r\n?", b"\n", file.body) if b"\n" not in file.body else file.body
     if raw.startswith((b"\xff\xfe", b"\xfe\xff", b"\xef\xbb\xbf")):  # saved again by an editor
         raw = file.text.encode()
-    if not (raw := re.sub(rb"=[ \t]++(?=\r?\n)", b"=", raw).strip()):  # spaces would undo a soft break
+    return re.sub(rb"=[ \t]++(?=\r?\n)", b"=", raw).strip()  # spaces would undo a soft break
+
+
+def read(file: File) -> Extract:
+    if not (raw := as_sent(file)):
         return Extract("")
     boxed = (
         [re.sub(rb"(?m)^>(>*From )", rb"\1", m) for m in _SEPARATOR.split(raw)[1:]]

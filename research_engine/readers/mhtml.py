@@ -2,6 +2,7 @@
 
 import dataclasses
 import email
+import re
 from typing import Any
 from urllib.parse import urljoin
 
@@ -10,10 +11,12 @@ from research_engine.core.errors import UnreadableError
 from research_engine.readers import html
 from research_engine.readers.extract import Extract
 from research_engine.readers.file import File
+from research_engine.readers.mail import as_sent
 
 
 def read(file: File) -> Extract:
-    parts: list[Any] = list(email.message_from_bytes(file.body.lstrip(b"\xef\xbb\xbf\r\n ")).walk())
+    raw = re.sub(rb"(?<![ \t])[ \t]++(?=\r?\n)", b"", as_sent(file))  # a space would spoil an encoding's name
+    parts: list[Any] = list(email.message_from_bytes(raw).walk())
     page = next((part for part in parts if part.get_content_type() == "text/html"), None)
     if page is None:
         raise UnreadableError("it holds no page; save it again from the browser")
