@@ -136,3 +136,15 @@ def test_a_reference_number_stays_in_its_sentence():
         "See Docket No. HBR–20–7.",
         "It is open.",
     ]
+
+
+def test_a_numbered_procedure_is_shown_whole_and_with_its_numbers():
+    steps = "\n".join(
+        f"{n}. Turn the valve marked {n} by a quarter, and wait for the gauge." for n in range(1, 13)
+    )
+    text = f"# Boiler\n\nTo drain it, do this:\n\n{steps}\n\n```\nheatctl off\n```\n\nIt is then empty."
+    (index := Index()).add(document := Document("boiler.md", "Boiler", text))
+    part = section_of(index.passages_of(document)[6], index, 150)
+    (whole,) = unbroken([part], index, 150)
+    assert len(part) < 10 and list(whole) == index.passages_of(document)[:-1]
+    assert "\n12. [13] Turn the valve marked 12" in Evidence(whole).text()

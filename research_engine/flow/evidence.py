@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from research_engine.core.records import Finding, Passage
 from research_engine.retrieval.outline import introduction, name_of, plain_heading
-from research_engine.retrieval.passages import sentences
+from research_engine.retrieval.passages import sentences, step_of
 
 _FOOTNOTE = re.compile(r"(?<![\w\]])(?:\[\d{1,3}\])+")  # a source's own, which would pass for ours
 
@@ -58,5 +58,6 @@ def _lines(passages: Iterable[Passage], numbers: Iterator[int]) -> Iterator[str]
             yield f"[{next(numbers)}]\n```\n{passage.quote}\n```"
         else:
             said = (" ".join(_FOOTNOTE.sub("", sentence.quote).split()) for sentence in sentences(passage))
-            yield "- " * (passage.kind == "item") + " ".join(f"[{next(numbers)}] {text}" for text in said)
+            marker = f"{step}. " if (step := step_of(passage)) else "- " * (passage.kind == "item")
+            yield marker + " ".join(f"[{next(numbers)}] {text}" for text in said)
         last = passage

@@ -15,6 +15,7 @@ Kind = Literal["prose", "item", "row", "code", "heading", "rule"]
 _LINE = re.compile(r"^([ \t]*)(.*)$", re.M)
 _HEADING = re.compile(r"#{1,6} +(?=\S)")
 _ITEM = re.compile(r"(?:[-*+•]|\d{1,2}[.)]) +(?=\S)")
+_STEP = re.compile(r"(?<!\S)(\d{1,2})[.)] +\Z")
 _FENCE = re.compile("`{3,}|~{3,}")
 _RULE = re.compile(r"[-=|: ]{3,}$")
 _TERM_CHARS = 400
@@ -80,6 +81,12 @@ def sentences(passage: Passage) -> list[Passage]:
         return [passage]
     spans = sentence_spans(passage.document.text, passage.start, passage.end)
     return [dataclasses.replace(passage, start=start, end=end) for start, end in spans]
+
+
+def step_of(passage: Passage) -> int | None:
+    """Its number, if it begins an item of a numbered list."""
+    before = passage.document.text[max(0, passage.start - 8) : passage.start]
+    return int(found[1]) if passage.kind == "item" and (found := _STEP.search(before)) else None
 
 
 def context(passage: Passage) -> str:

@@ -9,11 +9,12 @@ from research_engine.core.records import Passage
 from research_engine.inference.chat_text import estimate_tokens
 from research_engine.retrieval.index import Index
 from research_engine.retrieval.outline import introduction
-from research_engine.retrieval.passages import context, sentences
+from research_engine.retrieval.passages import context, sentences, step_of
 
 Section = tuple[Passage, ...]
 
 NUMBER_TOKENS = 4  # before each sentence
+LIST_PASSAGES = 40  # how far the ends of a numbered list are looked for
 SAMPLE_TOKENS = 160  # of one place in a source that is sampled
 
 
@@ -84,7 +85,31 @@ def unbroken(sections: Iterable[Section], index: Index, tokens: int) -> Iterator
             if between := fit_whole(itertools.islice(whole, first, last), 2 * tokens):
                 yield tuple(between)
         earlier += [section] * (context(section[0]) != section[0].document.title)  # a title joins nothing
-        yield section
+        yield _with_whole_lists(section, whole, tokens)
+
+
+def _with_whole_lists(section: Section, whole: Sequence[Passage], tokens: int) -> Section:
+    """Shown some steps of a procedure, a model gives them as all of it."""
+    first = bisect.bisect_left(whole, section[0].start, key=lambda passage: passage.start)
+    end = first + len(section)
+    for steps in _numbered_lists(whole, max(0, first - LIST_PASSAGES), end + LIST_PASSAGES):
+        before, after = whole[steps.start : first], whole[end : steps.stop]
+        if steps.start < end and first < steps.stop and fit_whole([*before, *after], 2 * tokens):
+            section, first, end = (*before, *section, *after), min(first, steps.start), max(end, steps.stop)
+    return section
+
+
+def _numbered_lists(whole: Sequence[Passage], start: int, end: int) -> Iterator[range]:
+    """Each with the words that lead to it, and the code that follows its last step."""
+    lists: list[list[int]] = []
+    for at, passage in enumerate(whole[start:end], start):
+        if (step := step_of(passage)) == 1:
+            lists.append([at])
+        elif lists and step == len(lists[-1]) + 1:
+            lists[-1].append(at)
+    for first, last in ((steps[0], steps[-1]) for steps in lists):
+        code = itertools.takewhile(lambda passage: passage.kind == "code", whole[last + 1 : end])
+        yield range(first - bool(first and whole[first].lead_in), last + 1 + len(list(code)))
 
 
 def reading_on(quote: Passage, index: Index, tokens: int) -> Section:
