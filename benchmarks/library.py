@@ -20,7 +20,7 @@ import psutil
 
 from research_engine.core.settings import Settings
 from research_engine.library.library import DOCUMENTS, Library
-from research_engine.library.shelves import Record
+from research_engine.library.records import Record
 from research_engine.library.sync import sync
 from research_engine.sources.files import read_file
 from research_engine.sources.guard import READERS
@@ -35,7 +35,7 @@ def timed(work: Callable[[], object]) -> float:
 
 
 def ingest_seconds(library: Library, folder: Path) -> float:
-    return timed(lambda: sync(library.shelves, [folder], "documents", library.settings, lambda *_: None))
+    return timed(lambda: sync(library.record_store, [folder], "documents", library.settings, lambda *_: None))
 
 
 def measure_ingest(pages: list[Path], scratch: Path) -> Library:
@@ -65,24 +65,25 @@ def measure_ingest(pages: list[Path], scratch: Path) -> Library:
 
 def fill(library: Library) -> None:
     """The vectors are random: an exact search takes as long whatever they are."""
-    shelves, random = library.shelves, np.random.default_rng(0)
+    record_store, random = library.record_store, np.random.default_rng(0)
     meaning = library.meaning(print)
     assert meaning, "the embedder is switched off"
     meaning.catch_up(dataclasses.replace(DOCUMENTS, paths=(Path("/none"),)), lambda *_: None, print)
     originals = [
-        (shelves.document(e.location), list(shelves.chunks(e.id).values()))
-        for e in shelves.entries(DOCUMENTS)
+        (record_store.document(e.location), list(record_store.chunks(e.id).values()))
+        for e in record_store.entries(DOCUMENTS)
     ]
     total = sum(len(chunks) for _, chunks in originals)
     for number, (document, chunks) in enumerate(itertools.cycle(originals)):
         if total >= CHUNKS:
             break
-        shelves.store([Record(f"copy {number}", "documents", document=document, chunks=chunks)])
+        distinct = dataclasses.replace(document, text=f"{document.text}\n{number}")  # a search joins copies
+        record_store.store([Record(f"copy {number}", "documents", document=distinct, chunks=chunks)])
         total += len(chunks)
-    for entry in shelves.entries(DOCUMENTS):
-        ids = list(shelves.chunks(entry.id))
+    for entry in record_store.entries(DOCUMENTS):
+        ids = list(record_store.chunks(entry.id))
         meaning.store.put(entry.id, ids, (random.normal(size=(len(ids), 384)) / 384**0.5).astype(np.float32))
-    with shelves.database.writing() as db:
+    with record_store.database.writing() as db:
         db.execute("UPDATE documents SET embedded = 1")
     print(f"{total:,} chunks", flush=True)
 
@@ -90,7 +91,7 @@ def fill(library: Library) -> None:
 def measure_search(home: Path, questions: Path) -> None:
     library = Library(Settings.load(home=home))
     queries = [json.loads(line)["question"] for line in questions.read_text(encoding="utf-8").splitlines()]
-    queries += [entry.title for entry in library.shelves.entries(DOCUMENTS)[:1500:8]]
+    queries += [entry.title for entry in library.record_store.entries(DOCUMENTS)[:1500:8]]
     first = timed(lambda: library.search("a first search loads the vectors", DOCUMENTS, 200))
     seconds = [timed(lambda query=query: library.search(query, DOCUMENTS, 200)) for query in queries]  # type: ignore[misc]
     print(

@@ -21,8 +21,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from benchmarks.timings import servers_at_hand, timed_completions
 from research_engine.core.settings import Settings
-from research_engine.inference.fastest import servers_at_hand, timed_completions
 from research_engine.inference.machine import cpu_threads
 from research_engine.inference.shared_server import stop_idle
 from research_engine.inference.store import ModelStore
@@ -89,7 +89,7 @@ def _busy_neighbour() -> Iterator[None]:
 def report(args: argparse.Namespace, settings: Settings) -> None:
     ways: dict[str, tuple[Path, dict[str, str]]] = {"before": (args.before, {})} if args.before else {}
     ways["embedded"] = (ROOT, {"LLAMA_SERVER": "none"})
-    ways |= {"fastest": (ROOT, {})} if servers_at_hand(settings) else {}
+    ways |= {"native": (ROOT, {})} if servers_at_hand(settings) else {}
     rows = [row for row in read_lines(ROOT / "benchmarks/reports.jsonl") if row["split"] == "report"]
     for row in rows[args.first : args.first + args.limit]:
         print(row["question"])

@@ -7,6 +7,8 @@ const FORMATS = {
   html: "HTML, with its evidence",
   pdf: "PDF",
   docx: "Word",
+  xlsx: "Excel, of its tables",
+  csv: "CSV, of its tables",
   md: "Markdown",
   json: "JSON",
   bib: "BibTeX",

@@ -37,7 +37,8 @@ export function turnItem(turn, number, mayUseWeb) {
   );
 }
 
-function section({ heading, layout, claims, runs_on }, turn) {
+function section({ heading, layout, claims, runs_on, table }, turn) {
+  if (table) return [heading && h("h3", {}, heading), grid(table, turn)];
   const items = [];
   for (const position of claims) {
     const claim = turn.claims[position];
@@ -49,6 +50,30 @@ function section({ heading, layout, claims, runs_on }, turn) {
   const list = { steps: "ol", bullets: "ul" }[layout];
   const blocks = items.map((item) => h(list ? "li" : "div", list ? {} : { class: "paragraph" }, item));
   return [heading && h("h3", {}, heading), list ? h(list, {}, blocks) : blocks];
+}
+
+function grid({ items, criteria, cells }, turn) {
+  // A cell's claim begins with the names with which it was checked.
+  const cell = (position, item, column) => {
+    if (position === null) return "not found";
+    const claim = turn.claims[position];
+    const names = [`${item}, ${column}: `, `${column}: `].find((start) => claim.text.startsWith(start)) ?? "";
+    return sentence({ ...claim, text: claim.text.slice(names.length) }, position);
+  };
+  const row = (item, at) =>
+    h(
+      "tr",
+      {},
+      h("th", { scope: "row" }, item),
+      cells[at].map((position, n) => h("td", {}, cell(position, item, criteria[n]))),
+    );
+  const header = h(
+    "tr",
+    {},
+    h("td", {}),
+    criteria.map((name) => h("th", {}, name)),
+  );
+  return h("div", { class: "scrolls", tabindex: 0 }, h("table", {}, header, items.map(row)));
 }
 
 function closest({ location, quote, page, place }) {

@@ -217,16 +217,18 @@ def papers(tmp_path, monkeypatch):
 
 def shelved():
     """Each document's text and whether it is embedded, after checking the library's tables."""
-    shelves = Library(Settings.load()).shelves
-    entries = shelves.entries(DOCUMENTS)
-    with shelves.database.reading() as db:
+    record_store = Library(Settings.load()).record_store
+    entries = record_store.entries(DOCUMENTS)
+    with record_store.database.reading() as db:
         assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
         db.execute("INSERT INTO words(words, rank) VALUES ('integrity-check', 1)")
         vectors = dict(db.execute("SELECT document, chunks FROM vectors"))
     for entry in entries:
-        chunks = list(shelves.chunks(entry.id))
+        chunks = list(record_store.chunks(entry.id))
         assert chunks and not (entry.embedded and np.frombuffer(vectors[entry.id], "<i8").tolist() != chunks)
-    texts = {Path(entry.location).stem: shelves.document(entry.location).text.strip() for entry in entries}
+    texts = {
+        Path(entry.location).stem: record_store.document(entry.location).text.strip() for entry in entries
+    }
     return texts, all(entry.embedded for entry in entries)
 
 
@@ -269,8 +271,8 @@ def test_a_removal_from_the_library(faults, papers):
     before, files = shelved(), list(map(str, papers.iterdir()))
 
     def check(ended_well):
-        shelves = Library(Settings.load()).shelves
-        state = (shelved(), shelves.roots(), shelves.left_out(files))
+        record_store = Library(Settings.load()).record_store
+        state = (shelved(), record_store.roots(), record_store.left_out(files))
         assert state == ((({}, True), [], set(files)) if ended_well else (before, [papers], set()))
 
     faults(command(library, "library", "remove", papers), check)

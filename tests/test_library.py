@@ -15,7 +15,7 @@ from research_engine.engine.request import settle
 from research_engine.inference.chat_text import estimate_tokens
 from research_engine.library.chunks import chunks_of
 from research_engine.library.library import DOCUMENTS
-from research_engine.library.shelves import Shelves
+from research_engine.library.records import RecordStore
 
 
 @pytest.fixture
@@ -114,15 +114,15 @@ def test_our_own_reports_in_a_folder_are_no_evidence(ask, model, folder):
 def test_a_kill_during_ingest_loses_nothing_that_was_stored(research, found, folder, tmp_path):
     for number in range(600):
         (folder / f"n{number}.txt").write_text(f"Report {number}. {BRIDGE * 150}")
-    shelves, process = Shelves(tmp_path / "home"), spawn("ingest", folder)
-    wait_until(lambda: len(shelves.entries(DOCUMENTS)) > 1)
+    record_store, process = RecordStore(tmp_path / "home"), spawn("ingest", folder)
+    wait_until(lambda: len(record_store.entries(DOCUMENTS)) > 1)
     assert found("Karsten") == ["engineer.md"]  # while the other process writes
     process.kill()
     finish(process)
-    stored = len(shelves.entries(DOCUMENTS))
+    stored = len(record_store.entries(DOCUMENTS))
     changes = json.loads(research("ingest", folder, "--json").out)
     assert (changes["unchanged"], changes["added"]) == (stored, 602 - stored)
-    with shelves.database.reading() as db:
+    with record_store.database.reading() as db:
         db.execute("INSERT INTO words(words, rank) VALUES ('integrity-check', 1)")
 
 
@@ -197,7 +197,7 @@ def stored_bytes():
 def test_a_text_that_has_gone_leaves_no_word_in_the_file(ask, model, research, found, folder, how):
     (secret := folder / "secret.txt").write_text("The password is zyxqwvut. " * 400)
     ask("--data-dir", folder) if how == "cached" else research("ingest", folder)
-    with Shelves(Path("home")).database.reading() as db:  # as a server does, which keeps the log alive
+    with RecordStore(Path("home")).database.reading() as db:  # as a server does, which keeps the log alive
         db.execute("SELECT * FROM state").fetchall()
         assert b"yxqwvut" in stored_bytes()
         if how in ("removed", "cached"):

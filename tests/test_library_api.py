@@ -69,11 +69,11 @@ def test_the_command_removes_an_upload_s_file(site, add, research):
 
 def test_a_restart_finishes_the_removal_of_an_upload(site, add, start_site):
     add("b.txt", BRIDGE)
-    shelves = Library(Settings.load()).shelves
-    shelves.remove(shelves.entries(DOCUMENTS))
+    record_store = Library(Settings.load()).record_store
+    record_store.remove(record_store.entries(DOCUMENTS))
     start_site()
     wait_until(lambda: not list(Path("home/library-files").iterdir()))
-    assert shelves.entries(DOCUMENTS) == []
+    assert record_store.entries(DOCUMENTS) == []
 
 
 def test_an_original_is_given_only_as_it_was_read(site, add, research, notes):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from research_engine.core.settings import Settings
-from research_engine.library.shelves import Shelves
+from research_engine.library.records import RecordStore
 from research_engine.library.sync import sync
 
 
@@ -30,7 +30,7 @@ def watch(*roots):
     """What the watcher does, a root at a time."""
     settings = Settings.load()
     for root in roots:
-        sync(Shelves(settings.home), [Path(root).resolve()], "documents", settings, asked=False)
+        sync(RecordStore(settings.home), [Path(root).resolve()], "documents", settings, asked=False)
 
 
 @pytest.mark.parametrize("order", ["ab", "ba"])
@@ -63,7 +63,7 @@ def test_a_renamed_root_keeps_its_ids_and_its_collection_takes_new_files(researc
     os.rename("a", "z")
     assert research("ingest", "z").out == "0 added, 0 changed, 3 unchanged, 0 removed, 0 unread.\n"
     assert [entry["id"] for entry in json.loads(research("library", "--json").out)] == ids
-    assert Shelves(Path("home")).document(str(Path("z/one.txt").resolve())).location.endswith("z/one.txt")
+    assert RecordStore(Path("home")).document(str(Path("z/one.txt").resolve())).location.endswith("z/one.txt")
     Path("z/new.txt").write_text("It is new.")
     assert "They stay" not in research("ingest").err
     assert len(held("--collection", "Kept")) == 4
@@ -115,7 +115,7 @@ def test_of_two_copies_in_a_renamed_folder_the_removed_one_stays_out(research, h
 
 def test_a_backup_does_not_take_the_place_of_a_drive_that_is_away(research, held):
     research("ingest", "a", "--collection", "Kept")
-    with Shelves(Path("home")).database.writing() as db:
+    with RecordStore(Path("home")).database.writing() as db:
         db.execute("UPDATE documents SET stamp = stamp || '0'")  # another device
     os.rename("a", "backup")
     research("ingest", "backup")

@@ -18,7 +18,7 @@ PARTS = ["Steel arches", "Freight traffic", "Major repairs"]
 
 @pytest.fixture(autouse=True)
 def _one_fact_a_section(author):
-    author.script = [lambda x: (says("Not found.") if "caravans" in last_message(x) else best_fact)(x)]
+    author.script = [lambda x: (says("Not found.") if f"“{OURS[1]}”" in last_message(x) else best_fact)(x)]
 
 
 def headings(result):

@@ -34,15 +34,18 @@ def found(query, library=None):
 
 
 def cuts():
-    shelves = Library(Settings.load()).shelves
-    return {Path(entry.location).name: len(shelves.chunks(entry.id)) for entry in shelves.entries(DOCUMENTS)}
+    record_store = Library(Settings.load()).record_store
+    return {
+        Path(entry.location).name: len(record_store.chunks(entry.id))
+        for entry in record_store.entries(DOCUMENTS)
+    }
 
 
 def test_every_document_is_cut_again_wherever_its_file_is(research, folder, tmp_path, monkeypatch):
     research("ingest", folder, "--collection", "Works")
     library = Library(Settings.load())
     (upload := tmp_path / "upload.pdf").write_text("%PDF-1.7 no")
-    sync(library.shelves, [upload], "documents", library.settings)
+    sync(library.record_store, [upload], "documents", library.settings)
     upload.write_bytes(pdf("The ferry sails at noon."))
     (folder / "bridge.txt").unlink()
     (folder / "life.pdf").write_text("%PDF-1.7 no")
@@ -109,7 +112,8 @@ def test_a_file_that_is_unreadable_for_a_while_keeps_its_text(research, folder, 
     assert "keeps its earlier text" in research("ingest").err
     library = Library(Settings.load())
     assert (
-        "life.pdf" in sync(library.shelves, [folder], "documents", library.settings, asked=False).warnings[0]
+        "life.pdf"
+        in sync(library.record_store, [folder], "documents", library.settings, asked=False).warnings[0]
     )
     assert found("Tromvik") == {"life.pdf"}
     file.unlink()
@@ -127,9 +131,9 @@ def test_a_file_that_was_emptied_loses_its_text(research, folder):
 
 def test_an_entry_is_found_by_its_id(research, folder):
     research("ingest", folder)
-    shelves = Library(Settings.load()).shelves
-    entry = shelves.entries(DOCUMENTS)[1]
-    assert [shelves.entry(number) for number in (entry.id, 99, 10**30)] == [entry, None, None]
+    record_store = Library(Settings.load()).record_store
+    entry = record_store.entries(DOCUMENTS)[1]
+    assert [record_store.entry(number) for number in (entry.id, 99, 10**30)] == [entry, None, None]
 
 
 def test_more_paths_than_a_statement_takes_and_names_of_any_bytes(research, folder):

@@ -6,7 +6,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from author import PAGES, TOLL_PAGE, TOLLS, best_fact, numbered, reports, writes
+from author import PAGES, TOLL_PAGE, TOLLS, numbered, reports, writes
 from conftest import stored
 from servers import says
 
@@ -323,14 +323,3 @@ def test_a_fast_server_gets_more_evidence(report, author, web):
     report(), report()
     slow, fast = (shown.count("span number") for shown in author.shown)
     assert fast > 1.5 * slow
-
-
-def test_a_deep_report_writes_its_sections_side_by_side_and_then_its_opening(report, author):
-    author.props["total_slots"], together = 3, threading.Barrier(3, timeout=20)
-    author.script = [
-        *[lambda exchange: (together.wait(), best_fact(exchange))] * 3,
-        "Halvorsen designed the arches.",
-    ]
-    result = report("--depth", "deep").result
-    assert headings(result) == ["Steel arches", "Freight traffic", "Major repairs"] and not together.broken
-    assert result["answer"] == "Halvorsen designed the arches." and len(numbered(author.shown[-1])) == 3

@@ -21,7 +21,7 @@ from research_engine.engine import Engine
 from research_engine.inference.chat import Call
 from research_engine.inference.chat_text import estimate_tokens
 from research_engine.library.library import DOCUMENTS
-from research_engine.library.shelves import Shelves
+from research_engine.library.records import RecordStore
 from research_engine.sources.searcher import Query
 from research_engine.sources.web import web_searcher
 from research_engine.web.app import create_app
@@ -80,8 +80,10 @@ def in_process():
 
 
 def chunks(home="home"):
-    shelves = Shelves(Path(home))
-    return [chunk for entry in shelves.entries(DOCUMENTS) for chunk in shelves.chunks(entry.id).values()]
+    record_store = RecordStore(Path(home))
+    return [
+        chunk for entry in record_store.entries(DOCUMENTS) for chunk in record_store.chunks(entry.id).values()
+    ]
 
 
 def longest_chunk():
@@ -112,6 +114,13 @@ def test_a_call_carries_the_name_the_temperature_and_the_ceiling(put, ask, model
     put("chosen", 1.5, 7)
     ask("--file", notes)
     assert [model.calls[0][key] for key in ("model", "temperature", "max_tokens")] == ["chosen", 1.5, 7]
+
+
+@effect_of("AGENT_THINKING")
+def test_only_the_agents_turns_may_think(put, ask, model, notes):
+    put("on")
+    ask("--file", notes, "--mode", "agent")
+    assert [call["chat_template_kwargs"]["enable_thinking"] for call in model.calls] == [True, False]
 
 
 @effect_of("LLM_CONTEXT")

@@ -12,7 +12,7 @@ from benchmarks.web import free_port
 from research_engine.library.database import Database
 from research_engine.library.library import DOCUMENTS
 from research_engine.library.qdrant import QdrantVectors
-from research_engine.library.shelves import Shelves
+from research_engine.library.records import RecordStore
 from research_engine.library.vectors import SqliteVectors
 
 X, Y, Z = np.eye(3, dtype=np.float32)
@@ -79,8 +79,12 @@ def embedder(serve, monkeypatch):
 
 
 def chunk_texts(tmp_path):
-    shelves = Shelves(tmp_path / "home")
-    return [chunk.text for entry in shelves.entries(DOCUMENTS) for chunk in shelves.chunks(entry.id).values()]
+    record_store = RecordStore(tmp_path / "home")
+    return [
+        chunk.text
+        for entry in record_store.entries(DOCUMENTS)
+        for chunk in record_store.chunks(entry.id).values()
+    ]
 
 
 @pytest.mark.parametrize("qdrant", [False, True])

@@ -36,14 +36,15 @@ def texts(root, synced, monkeypatch):
     monkeypatch.setattr(watching, "LOOK_SECONDS", 0.1)
     monkeypatch.setattr(watching, "sync", lambda *a, **k: (sync(*a, **k), synced.append(a[1]))[0])
     library, loop = Library(Settings.load()), asyncio.new_event_loop()
-    library.shelves.add_roots([root])
+    library.record_store.add_roots([root])
     task = loop.create_task(watching.Watcher(lambda: library).run())
     (thread := threading.Thread(target=loop.run_until_complete, args=[asyncio.wait([task])])).start()
 
     def read():
         with contextlib.suppress(watching.ResearchError):  # it was dropped between the two calls
             return [
-                library.shelves.document(e.location).text.strip() for e in library.shelves.entries(DOCUMENTS)
+                library.record_store.document(e.location).text.strip()
+                for e in library.record_store.entries(DOCUMENTS)
             ]
         return []
 

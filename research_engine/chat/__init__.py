@@ -20,7 +20,7 @@ from research_engine.flow.services import Services
 from research_engine.inference.chat import Call, Reply
 from research_engine.library.memory import keep_told
 from research_engine.readers.text import one_line
-from research_engine.rendering.phrases import phrases, search_caveat, spoken
+from research_engine.rendering.phrases import phrases, search_caveat, without_tables
 from research_engine.retrieval.language import detect
 from research_engine.retrieval.saved import saved_documents
 from research_engine.retrieval.words import terms
@@ -174,7 +174,8 @@ class _Turn:
         )
 
     def _from(self, result: Result, remark: str, uncovered: list[str], *, answers: bool) -> Turn:
-        said = [spoken(claim) for claim in result.claims if claim.published and answers]
+        texts = zip(without_tables(result.claims, result.sections), result.claims, strict=True)
+        said = [text for text, claim in texts if claim.published and answers]
         sections = result.sections if said else []
         return Turn(
             route="answer" if said else "refused_irrelevant",

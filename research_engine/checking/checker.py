@@ -1,5 +1,6 @@
 """Give the verdict on a claim, and the sentences that back it. The writer only says where to look first."""
 
+import dataclasses
 from collections.abc import Callable, Sequence
 
 from research_engine.checking.cells import Binding
@@ -21,7 +22,6 @@ from research_engine.retrieval.words import overlap, terms
 RULES = 4  # raise it when a claim that passed might now fail, so that `verify` can tell that from damage
 CLAIM_CHARS = 2000  # the entailment model would not read to the end of a longer one
 LIKELIER_THAN_NOT = 0.5
-UNSURE = "it may follow, but not surely, from the evidence"
 
 
 class Checker:
@@ -160,10 +160,12 @@ class Checker:
             return _failed(
                 claim, "contradicted", shared / 4, support, f"it conflicts with the evidence{words}"
             )
-        reason = (
-            UNSURE if odds.entailed >= LIKELIER_THAN_NOT else "it does not follow from the evidence"
-        ) + words
-        return _failed(claim, "unsupported", max(score, shared / 4), support, reason)
+        unsure = odds.entailed >= LIKELIER_THAN_NOT
+        reason = "it may follow, but not surely," if unsure else "it does not follow"
+        failed = _failed(
+            claim, "unsupported", max(score, shared / 4), support, f"{reason} from the evidence{words}"
+        )
+        return dataclasses.replace(failed, unsure=unsure)
 
 
 def _too_long(claim: str) -> Finding | None:

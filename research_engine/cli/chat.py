@@ -23,7 +23,7 @@ from research_engine.core.settings import Settings
 from research_engine.core.threads import in_thread
 from research_engine.engine import Engine
 from research_engine.engine.request import settle_sources
-from research_engine.rendering.phrases import phrases, spoken
+from research_engine.rendering.phrases import phrases, without_tables
 from research_engine.runs.history import find_run
 
 _NO_TURN: dict[str, object] = {"route": None, "path": [], "answer": "", "claims": []}
@@ -129,7 +129,7 @@ def _lines(turn: Turn) -> list[str]:
     """Claims that are in no section, as a table of differences is not, come last."""
     placed = {position for section in turn.sections for position in section.claims}
     rest = [n for n, claim in enumerate(turn.claims) if claim.published and n not in placed]
-    lines: list[str] = []
+    lines, texts = list[str](), without_tables(turn.claims, turn.sections)
     for section in [*turn.sections, Section("answer", None, "", rest)]:
         lines += ["", section.heading] if section.heading else []
         steps, goes_on = itertools.count(1), False
@@ -138,19 +138,17 @@ def _lines(turn: Turn) -> list[str]:
             if position in turn.code:
                 lines += ["", *(f"    {line}" for line in claim.citations[0].quote.splitlines())]
             elif goes_on and (section.layout == "prose" or position in section.runs_on):
-                lines[-1] += f" {_sentence(claim)}"
+                lines[-1] += f" {_sentence(texts[position], claim)}"
             else:
                 marker = (
                     f"{next(steps)}. " if section.layout == "steps" else "- " * (section.layout == "bullets")
                 )
-                lines.append(marker + _sentence(claim))
+                lines.append(marker + _sentence(texts[position], claim))
             goes_on = position not in turn.code
     closing = turn.remark or turn.answer * (not lines)
     return [*filter(None, [turn.notice]), *lines, *filter(None, [closing])]
 
 
-def _sentence(claim: Claim) -> str:
+def _sentence(text: str, claim: Claim) -> str:
     numbers = "".join(f"[{number}]" for number in sorted({c.source for c in claim.citations}))
-    return f"{spoken(claim)} {numbers}" + f" ({claim.verdict})" * (
-        claim.verdict not in ("supported", "quoted")
-    )
+    return f"{text} {numbers}" + f" ({claim.verdict})" * (claim.verdict not in ("supported", "quoted"))

@@ -16,7 +16,7 @@ from research_engine.library import collected
 from research_engine.library.cached import CACHED, cached_folders
 from research_engine.library.library import DOCUMENTS, Library
 from research_engine.library.memory import MEMORIES
-from research_engine.library.shelves import Scope
+from research_engine.library.records import Scope
 from research_engine.library.sync import Changes, Progress, sync
 from research_engine.sources.files import existing
 
@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> int:
             return _reindex(library, args.json)
         if args.action in ("collect", "uncollect", "rename", "collections"):
             return _collections(library, args.action, args.words, args.json)
-        scope = collected.scope_of(args.collections, library.shelves.database)
+        scope = collected.scope_of(args.collections, library.record_store.database)
         scope = MEMORIES if args.memory else CACHED if args.cached else scope
         if args.action == "list":
             return _list(library, scope, args.json)
@@ -49,18 +49,18 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _ingest(library: Library, paths: list[Path], names: list[str], *, embed: bool, as_json: bool) -> int:
-    roots = [existing(path) for path in paths] or library.shelves.roots()
+    roots = [existing(path) for path in paths] or library.record_store.roots()
     if names and not paths:
         raise UsageError(
             "Name the files or folders for the collection: research ingest PATH… --collection NAME"
         )
     for name in names:
-        collected.collect(name, roots, library.shelves.database)
-    if not (roots or library.shelves.entries(MEMORIES)):
+        collected.collect(name, roots, library.record_store.database)
+    if not (roots or library.record_store.entries(MEMORIES)):
         raise UsageError("Name a file or a folder: research ingest PATH…")
-    library.shelves.add_roots(roots)
+    library.record_store.add_roots(roots)
     with _bar("Reading") as progress:
-        changes = sync(library.shelves, roots, "documents", library.settings, progress)
+        changes = sync(library.record_store, roots, "documents", library.settings, progress)
     _tell(changes, as_json)
     status = 1 if changes.unread and not (changes.added or changes.changed or changes.unchanged) else 0
     if paths and not (any(_counts(changes).values()) or changes.warnings):
@@ -116,7 +116,7 @@ def _collections(library: Library, action: str, words: list[str], as_json: bool)
     if action == "rename":
         if len(words) != 2:
             raise UsageError("Name a collection and its new name: research library rename NAME NEW_NAME")
-        collected.rename(words[0], words[1], library.shelves.database)
+        collected.rename(words[0], words[1], library.record_store.database)
     elif action != "collections":
         if len(words) < 1 + (action == "collect"):
             raise UsageError(
@@ -125,9 +125,9 @@ def _collections(library: Library, action: str, words: list[str], as_json: bool)
         by_id = {str(entry.id): entry.location for entry in library.find(words[1:], DOCUMENTS)}
         paths = [Path(by_id.get(word, word)).expanduser().resolve() for word in words[1:]]
         (collected.collect if action == "collect" else collected.uncollect)(
-            words[0], paths, library.shelves.database
+            words[0], paths, library.record_store.database
         )
-    sizes = collected.sizes(library.shelves)
+    sizes = collected.sizes(library.record_store)
     lines = [f"{count:>5}  {printable(name)}" for name, count in sizes.items()]
     print(json.dumps(sizes) if as_json else "\n".join(lines) or "There is no collection.")
     return 0
@@ -160,7 +160,7 @@ def _bar(label: str) -> Iterator[Progress]:
 
 
 def _list(library: Library, scope: Scope, as_json: bool) -> int:
-    entries = library.shelves.entries(scope)
+    entries = library.record_store.entries(scope)
     if as_json:
         print(json.dumps([entry.summary() for entry in entries]))
     elif not entries:
@@ -168,7 +168,7 @@ def _list(library: Library, scope: Scope, as_json: bool) -> int:
     for entry in [] if as_json else entries:
         about = f"unread: {entry.error}" if entry.error else entry.title
         print(f"{entry.id:>5}  {printable(entry.location)}  {printable(about)}")
-    for folder, files in (cached_folders(library.shelves) if scope == DOCUMENTS else {}).items():
+    for folder, files in (cached_folders(library.record_store) if scope == DOCUMENTS else {}).items():
         line = f"cache  {printable(str(folder))}  the text of {files:,} of its files, kept for --data-dir"
         (say if as_json else print)(line)
     return 0

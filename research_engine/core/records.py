@@ -249,6 +249,7 @@ class Finding:
     calculation: Calculation | None = None
     runs_on: bool = False  # in a list, it belongs to the item before it
     cell: tuple[str, str] | None = None  # in a table, its row and column
+    unsure: bool = False  # it failed, but was likelier to follow than not
 
     @property
     def is_code(self) -> bool:
@@ -299,11 +300,14 @@ class Audited:
     unread: list[Unread] = field(default_factory=list)  # of the sources that it cites
     block: int = 0  # the number of its paragraph, item or row
     heading: str = ""
+    unsure: bool = False
 
     @classmethod
     def of(cls, finding: Finding) -> Self:
         quotes = list(map(Quote.of, finding.evidence))
-        return cls(finding.text, finding.verdict, finding.score, finding.reason, quotes)
+        return cls(
+            finding.text, finding.verdict, finding.score, finding.reason, quotes, unsure=finding.unsure
+        )
 
     @property
     def fails(self) -> bool:

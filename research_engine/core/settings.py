@@ -143,6 +143,7 @@ class Settings:
     search_pause: FiniteFloat = _setting("SEARCH_PAUSE", 1.0, ge=0, le=60)
     watch_library: Switch = _setting("WATCH_LIBRARY", True)
     file_password: str | None = _setting("FILE_PASSWORD", secret=True)
+    agent_thinking: Switch = _setting("AGENT_THINKING", False)
 
     @classmethod
     def load(cls, **overrides: Any) -> Self:

@@ -30,6 +30,7 @@ ENTAILED = 0.8
 FOREIGN_ENTAILED = 0.993  # the multilingual model's, which passes more that is wrong
 CONTRADICTED = 0.8
 APPLIED = 0.5  # the share of its words that advice must take from its facts and the question
+FORMULA_WORDS = 4  # of its own that a sentence with a formula may have, for its unit and direction
 SUPPORT_SENTENCES = 7
 ROUNDING = 0.1  # how far "about" or "more than" may be from the source's figure
 UNCHECKED_OVERLAP = 0.7  # with no entailment model, shared words are all there is

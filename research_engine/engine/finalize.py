@@ -112,7 +112,13 @@ def _answer(result: Result, claims: Sequence[Claim]) -> str:
     words, after = (text.split() for text in caveats(result))
     after, own = _cut(after, ANSWER_WORDS // 3), list[str]()
     room = ANSWER_WORDS - len(after) - len(words)
-    for text in (spoken(claim).replace("`", "") for claim in claims):
+    texts = [spoken(claim).replace("`", "") for claim in claims]
+    if table := next(
+        (s.table for s in result.sections[:1] if s.role == "answer"), None
+    ):  # cells say nothing alone
+        counts = {"rows": len(table.items), "cells": len(table.items) * len(table.criteria)}
+        texts = [phrases(result.language)["filled"].format(**counts, found=len(result.sections[0].claims))]
+    for text in texts:
         if own and len(own) + len(text.split()) > room:
             break
         own += text.split()

@@ -14,7 +14,7 @@ from research_engine.core.settings import Settings
 from research_engine.engine.parts import Engine
 from research_engine.flow.research import VERSION
 from research_engine.library.collected import scope_of
-from research_engine.library.shelves import Entry
+from research_engine.library.records import Entry
 from research_engine.runs.folder import Started
 from research_engine.sources.files import documents_in, stamp_of
 
@@ -31,8 +31,8 @@ class Inputs:
     def __init__(self, engine: Engine, request: Request) -> None:
         entries: list[Entry] = []
         if request.library:
-            shelves = engine.library.shelves
-            entries = shelves.entries(scope_of(request.collections, shelves.database))
+            record_store = engine.library.record_store
+            entries = record_store.entries(scope_of(request.collections, record_store.database))
         stamped = [*request.zims, *(file for folder in request.data_dirs for file in documents_in(folder))]
         sources = [
             *map(_content, request.files),

@@ -38,8 +38,8 @@ from research_engine.library.collected import scope_of
 from research_engine.library.library import DOCUMENTS, Library
 from research_engine.library.memory import MEMORIES, remember
 from research_engine.library.nearness import Nearness
+from research_engine.library.records import Scope
 from research_engine.library.searchers import LibrarySearcher
-from research_engine.library.shelves import Scope
 from research_engine.retrieval.collector import Collector
 from research_engine.retrieval.finder import Finder
 from research_engine.retrieval.language import detect
@@ -171,7 +171,7 @@ class Engine:
     async def keep_in_memory(self, draft: Draft, events: Events) -> None:
         """The answer is there already, so a fault here is only a note."""
         try:
-            await in_thread(lambda: remember(self.library.shelves, draft.findings))
+            await in_thread(lambda: remember(self.library.record_store, draft.findings))
             await in_thread(self.library.top_up, MEMORIES, 0)
         except ResearchError as error:
             events.emit("finalize", "warning", f"The memory is incomplete. {error}")
@@ -191,7 +191,7 @@ class Engine:
 
     def _searchers(self, request: Request, progress: Callable[[str], None]) -> list[Searcher]:
         """The memory comes last, so that a source as it is today goes before our copy of it."""
-        if request.library and not self.library.shelves.entries(DOCUMENTS):
+        if request.library and not self.library.record_store.entries(DOCUMENTS):
             raise UsageError("The library is empty. Add documents with `research ingest PATH`.")
         searchers: list[Searcher] = [self.web] if request.web else []
         searchers += (ZimSearcher(ZimArchive(path, self.settings)) for path in request.zims)
@@ -200,7 +200,7 @@ class Engine:
         if request.library:
             searchers.append(
                 LibrarySearcher(
-                    self.library, scope_of(request.collections, self.library.shelves.database), progress
+                    self.library, scope_of(request.collections, self.library.record_store.database), progress
                 )
             )
         if request.memory and not request.collections:  # it holds what other collections and the web said

@@ -23,6 +23,7 @@ from research_engine.retrieval.passages import passages
 from research_engine.retrieval.saved import cited_passage, document_of
 from research_engine.retrieval.words import tokens
 from research_engine.runs.folder import REPORT, RunFolder
+from research_engine.tables.formula import computed
 from research_engine.tables.grid import grids_of
 from research_engine.tables.query import PlanError
 from research_engine.tables.statement import calculate
@@ -81,7 +82,11 @@ def _again(
     checker: Checker,
 ) -> Finding:
     cited = [citation for citation in claim.citations if citation.source in documents]
-    if claim.calculation:
+    if claim.calculation and (formula := claim.calculation.formula):
+        evidence = tuple(cited_passage(documents[c.source], c, passages_of(c.source)) for c in cited)
+        again = computed(formula, evidence, (), result.question, result.language)
+        why = again.reason or _difference(claim, again)
+    elif claim.calculation:
         evidence = tuple(Passage(documents[c.source], c.start, c.end) for c in cited)
         why = _miscalculation(claim, claim.calculation, documents, result.language)
     else:
@@ -117,7 +122,11 @@ def _miscalculation(
         again = calculate(grid, stored.plan, language)
     except (PlanError, KeyError, ValueError, IndexError):
         return "its plan does not fit the saved table"
+    return _difference(claim, again)
+
+
+def _difference(claim: Claim, again: Finding) -> str | None:
     if again.text != claim.text:
         return f"that is “{again.text}”"
     cited = [row.start for row in again.evidence] == [citation.start for citation in claim.citations]
-    return None if cited and again.calculation == stored else "its rows or its working differ"
+    return None if cited and again.calculation == claim.calculation else "its rows or its working differ"

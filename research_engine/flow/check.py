@@ -11,6 +11,7 @@ from research_engine.checking.findings import quotation
 from research_engine.core.records import Finding, Passage
 from research_engine.flow.evidence import Evidence
 from research_engine.flow.statements import Statement
+from research_engine.tables.formula import FORMULA, computed
 
 _LABELLED = re.compile(r"[^.:`]{1,60}: ((?!It\b|They\b)[A-Z]\S*(?: \S+){5,})")  # "Speed: Oak wears…"
 _LINE = re.compile(".+")
@@ -18,8 +19,17 @@ _PROMPT = re.compile(r"^\s*(?:[$%#]|>>>|\w+=?[>#]) ")
 _COMMENT = re.compile(r"\s(?:#|//) .*|^\s*(?:--|//) .*")  # a line that begins with # may be root's
 
 
-def check(statement: Statement, evidence: Evidence, checker: Checker, asked: str) -> Finding:
-    finding = _code(statement, evidence) if statement.is_code else _prose(statement, evidence, checker, asked)
+def check(
+    statement: Statement, evidence: Evidence, checker: Checker, asked: str, language: str = "en"
+) -> Finding:
+    if statement.is_code:
+        finding = _code(statement, evidence)
+    elif FORMULA.search(statement.text):
+        finding = computed(
+            statement.text, evidence.cited(statement.cites), evidence.sentences, asked, language
+        )
+    else:
+        finding = _prose(statement, evidence, checker, asked)
     lead = "" if finding.calculation else statement.lead
     return dataclasses.replace(finding, lead=lead, runs_on=statement.runs_on, cell=statement.cell)
 

@@ -1,5 +1,6 @@
 """One task, from its search to its checked pieces. A report, a section and a gap all go this way."""
 
+import dataclasses
 from collections.abc import Collection
 
 from research_engine.checking.grounding import grounding_score
@@ -15,6 +16,10 @@ from research_engine.flow.search import search
 from research_engine.flow.select import Selection, select
 from research_engine.flow.services import Services
 from research_engine.flow.write import Answer, write, write_again
+from research_engine.retrieval.outline import in_order, interleaved
+from research_engine.retrieval.sections import first_fitting
+
+OPENING_WORDS = 70
 
 
 async def gather(
@@ -53,8 +58,7 @@ async def compose(
             write_again(*after, evidence, services) if after else write(task, evidence, services)
         )
     )
-    written = "".join(message["content"] for message in answer.conversation[-1:])
-    draft.attempts.append(Attempt(task.question, selection.ranked, answer.evidence.passages, written))
+    draft.attempts.append(Attempt(task.question, selection.ranked, answer.evidence.passages, answer.written))
     snapshots.drafted(services.folder, services.request.question, draft)
     for _ in range(2 if opens and not after and services.request.depth != "quick" else 1):
         if not (failed := failures(answer)) or answer.declines:
@@ -71,3 +75,20 @@ async def compose(
         if is_a_report and draft.has_an_opening:  # the critic says which of them the asker needs
             draft.missing = []
     return answer
+
+
+async def open_from_quotes(draft: Draft, task: Task, services: Services, more: str = "") -> None:
+    """The opening of a report in parts comes last, from the quotes that they rest on. It may have `more`."""
+    quotes: dict[object, list[Passage]] = {}
+    for piece in draft.pieces:
+        for finding in piece.prose:
+            quotes.setdefault((piece.question, finding.cell and finding.cell[0]), []).extend(finding.evidence)
+    shown = in_order(first_fitting(interleaved(quotes.values()), services.writer.budget))
+    wish = (
+        f"Write only an opening paragraph of about {OPENING_WORDS} words: the answer, and its main reasons."
+    )
+    opening = dataclasses.replace(
+        task, words=OPENING_WORDS * (4 if more else 1), wishes=(f"{wish} {more}".strip(),)
+    )
+    await compose(draft, opening, Selection(shown), Evidence(shown), services, opens=True)
+    draft.pieces.sort(key=lambda piece: piece.question != task.question)

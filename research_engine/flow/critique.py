@@ -2,16 +2,19 @@
 
 import re
 import statistics
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from research_engine.checking.grounding import grounding_score
 from research_engine.core.errors import ContextOverflowError
 from research_engine.core.records import Evaluation, Scores
 from research_engine.flow.draft import Draft
+from research_engine.flow.plan import Task
 from research_engine.flow.prompts import PROMPTS
 from research_engine.flow.services import Services
 from research_engine.flow.write import Answer
 from research_engine.inference.chat import Call
+from research_engine.inference.prompt_cache import Message
 from research_engine.inference.reply_text import fields_in
 from research_engine.retrieval.words import same_words, terms, tokens
 
@@ -22,16 +25,23 @@ class Review:
     open: tuple[str, ...] = ()
 
 
-async def critique(answer: Answer, services: Services) -> Review:
+async def critique_of(answer: Answer, services: Services) -> Review:
     if not any(finding.published for _, finding in answer.checked):
         return Review()
-    services.events.emit("critique", "started", "Looking for what is still open")
     dropped = sum(not (finding.published or said.only_introduces) for said, finding in answer.checked)
+    return await critique(answer.task, answer.conversation, services, dropped)
+
+
+async def critique(
+    task: Task, conversation: Sequence[Message], services: Services, dropped: int = 0
+) -> Review:
+    if not conversation:
+        return Review()
+    services.events.emit("critique", "started", "Looking for what is still open")
     removed = f" {dropped} of its sentences failed the check and were removed." * bool(dropped)
+    request = {"role": "user", "content": PROMPTS.text("critique", removed=removed)}
     try:
-        reply = await services.writer.ask(
-            "critique", Call(answer.followed_by(PROMPTS.text("critique", removed=removed)), 90)
-        )
+        reply = await services.writer.ask("critique", Call([*conversation, request], 90))
     except ContextOverflowError:
         return Review()
     fields = fields_in(reply.text)
@@ -39,7 +49,7 @@ async def critique(answer: Answer, services: Services) -> Review:
     # Asked only what is open, a model will always think of something.
     if tokens(" ".join(fields["answered"]))[:1] == ["yes"]:
         return Review(mark)
-    asked = terms(answer.task.question)  # a weak critic only repeats it
+    asked = terms(task.question)  # a weak critic only repeats it
     questions = (line.removeprefix("Not found: ") for line in fields["open"][:1] if line[-1] in "?？")
     return Review(mark, tuple(line for line in questions if not same_words(terms(line), asked)))
 

@@ -3,7 +3,7 @@
 import dataclasses
 
 from research_engine.core.errors import ContextOverflowError
-from research_engine.core.records import ReportPlan
+from research_engine.core.records import Passage
 from research_engine.flow.compose import compose, gather
 from research_engine.flow.draft import Draft
 from research_engine.flow.evidence import Evidence
@@ -14,38 +14,29 @@ from research_engine.flow.write import Answer
 from research_engine.retrieval.collector import may_leave
 
 
-async def research_gaps(
-    draft: Draft, answer: Answer, plan: ReportPlan | None, rounds: int, services: Services
-) -> None:
-    """A round takes one gap. A report by outline gains a section, and any other answer is written again."""
-    task, tried = answer.task, {*plan.sections, answer.task.question} if plan else set[str]()
-    for _ in range(rounds if answer.conversation else 0):
+async def research_gaps(draft: Draft, answer: Answer, services: Services) -> None:
+    """A round takes one gap, and has the answer written again."""
+    task, tried = answer.task, set[str]()
+    for _ in range(services.rounds if answer.conversation else 0):
         gaps = [*draft.missing, *draft.gaps, *[task.question] * (not draft.published)]
         if not (gap := next((gap for gap in gaps if gap not in tried), None)):
             return
         tried.add(gap)
-        draft.rounds += 1
-        services.events.emit("critique", "gaps", f"Researching a gap: {gap}", questions=[gap])
-        seen = {passage for attempt in draft.attempts for passage in attempt.shown}
+        part, seen = task_for(gap, task, draft, services)
         computed = answer.evidence.calculation.evidence if answer.evidence.calculation else ()
-        private = task.private or not may_leave(passage.document for passage in (*seen, *computed))
-        searches = task.searches * (gap == task.question)
-        part = Task(task.message, gap, searches=searches, private=private, heading=gap)
-        if not (found := await gather(part, services, seen, share=1 / 2)).shown:
-            continue
-        if plan:
-            await _add_section(draft, part, found, services)
-        else:
+        part = dataclasses.replace(part, private=part.private or not may_leave(p.document for p in computed))
+        if (found := await gather(part, services, seen, share=1 / 2)).shown:
             answer = await _write_again(draft, answer, gap, found, services)
 
 
-async def _add_section(draft: Draft, part: Task, found: Selection, services: Services) -> None:
-    before = len(draft.published)
-    if (await compose(draft, part, found, Evidence(found.shown), services, opens=False)).missing:
-        draft.put(part.question, [])  # what it wrote beside that would pass for the answer
-    elif len(draft.published) > before:
-        draft.missing = [gap for gap in draft.missing if gap != part.question]
-        draft.gaps = [gap for gap in draft.gaps if gap != part.question]
+def task_for(gap: str, task: Task, draft: Draft, services: Services) -> tuple[Task, set[Passage]]:
+    """Begin a round. With it comes what the model has read, and had read when it worded the gap."""
+    draft.rounds += 1
+    services.events.emit("critique", "gaps", f"Researching a gap: {gap}", questions=[gap])
+    seen = {passage for attempt in draft.attempts for passage in attempt.shown}
+    private = task.private or not may_leave(passage.document for passage in seen)
+    searches = task.searches * (gap == task.question)
+    return Task(task.message, gap, searches=searches, private=private, heading=gap), seen
 
 
 async def _write_again(

@@ -14,13 +14,18 @@ from research_engine.retrieval.language import NAMES, detect
 from research_engine.retrieval.words import names, terms
 
 Remark = Literal["note", "greeting", "thanks", "bye", "identity", "insult"]
-Kind = Literal["question", "advice", "summary", "redline", "rewrite", "rewrite-report", Remark]
+Kind = Literal[
+    "question", "advice", "summary", "each", "survey", "redline", "rewrite", "rewrite-report", Remark
+]
 Ask = Callable[[Call], Awaitable[Reply]]
 
 MESSAGE_CHARS = 2000  # of its end, where the question follows pasted material
 SHORT_MESSAGE = 300  # characters. A longer one misleads the ranker
 MOST_SEARCHES = 3
-MOST_SECTIONS = 6
+SECTIONS = 4  # of an outline, at the smallest budget
+MOST_SECTIONS = 8
+MOST_COMPARED = 6
+MOST_COLUMNS = 8
 _KINDS: dict[str, Kind] = {kind: kind for kind in get_args(Kind)}
 _CATEGORIES = {"science": "science", "news": "news", "software": "it"}  # SearXNG's
 
@@ -39,6 +44,8 @@ class Task:
     cited: tuple[Passage, ...] = ()  # by the answer that it follows up
     earlier: str = ""  # the text to rewrite
     heading: str | None = None  # if it is one section of a report
+    beside: tuple[str, ...] = ()  # the headings of the others
+    columns: tuple[str, ...] = ()  # what is wanted of each document
     words: int | None = None
     wishes: tuple[str, ...] = ()
 
@@ -84,6 +91,7 @@ async def read_message(
         tuple(fields["search"][:MOST_SEARCHES]),
         _CATEGORIES.get(field),
         follows_up=bool(history),
+        columns=tuple(name[:60].replace(":", ",") for name in fields["column"][:MOST_COLUMNS]),
     )
 
 
@@ -100,20 +108,31 @@ def categories_for(task: Task, request: Request) -> tuple[str, ...]:
     return "general", task.category
 
 
-async def outline(task: Task, request: Request, ask: Ask) -> ReportPlan:
-    fields = fields_in((await ask(Call(PROMPTS.messages("outline", message=task.message), 160))).text)
+async def outline(
+    task: Task, request: Request, ask: Ask, look: str = "", scale: float = 1
+) -> tuple[ReportPlan, dict[str, str]]:
+    """With a search for each section. `look` is the evidence of a first look, if there was one."""
+    most = min(round(SECTIONS * scale), MOST_SECTIONS)
+    prompt = PROMPTS.messages("outline", look=f"{look}\n\n" * bool(look), message=task.message, most=most)
+    fields = fields_in((await ask(Call(prompt, 80 + 40 * most))).text)
+    lines = (line.partition("|") for line in fields["section"])
+    searches = {
+        heading.strip()[:300]: search.strip()
+        for heading, _, search in lines
+        if heading.strip() and not figures_beyond(heading, [task.message, look])
+    }
     words = "".join(fields["words"][:1])
-    headings = [heading for heading in fields["section"] if not figures_beyond(heading, [task.message])]
-    compared = tuple(fields["compared"][:MOST_SECTIONS]) if fields["compared"][1:] else ()
-    return ReportPlan(
+    compared = tuple(fields["compared"][:MOST_COMPARED]) if fields["compared"][1:] else ()
+    plan = ReportPlan(
         task.message,
-        tuple(heading[:300] for heading in headings[:MOST_SECTIONS] or [task.question]),
+        tuple(searches)[:most] or (task.question[:300],),
         task.searches,
         "comparison" if compared else "explanation",
         compared,
         categories_for(task, request),
         words=request.words or (min(int(words), 10_000) if words.isdecimal() else 0),
     )
+    return plan, searches
 
 
 def approved(plan: ReportPlan) -> Task:
@@ -128,8 +147,13 @@ def approved(plan: ReportPlan) -> Task:
     return Task(plan.question, plan.question, searches=plan.searches, words=plan.words or None, wishes=wanted)
 
 
-def section_of(task: Task, heading: str, plan: ReportPlan) -> Task:
-    searches = (heading, *(f"{thing} {heading}" for thing in plan.compared))
-    words = task.words and max(task.words // (len(plan.sections) + 1), 20)
-    question = f"{heading}: {task.question}"
-    return dataclasses.replace(task, question=question, searches=searches, heading=heading, words=words)
+def section_of(task: Task, heading: str, plan: ReportPlan, search: str | None = None) -> Task:
+    words = task.words or plan.words
+    return dataclasses.replace(
+        task,
+        question=f"{heading}: {task.question}",
+        searches=(search or heading, *(f"{thing} {heading}" for thing in plan.compared)),
+        heading=heading,
+        beside=tuple(other for other in plan.sections if other != heading),
+        words=max(words // (len(plan.sections) + 1), 20) if words else None,
+    )

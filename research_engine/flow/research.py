@@ -9,24 +9,25 @@ message → plan → search → select → write → check → critique → fina
 import dataclasses
 import functools
 
-from research_engine.core import thresholds
 from research_engine.flow import snapshots
+from research_engine.flow.across import answer_across
 from research_engine.flow.agent import explore
 from research_engine.flow.calculate import calculation_for
 from research_engine.flow.compose import compose, gather
 from research_engine.flow.conclude import conclude
-from research_engine.flow.critique import Review, critique
-from research_engine.flow.deep import follow_outline
+from research_engine.flow.critique import Review, critique_of
+from research_engine.flow.deep import write_by_outline
 from research_engine.flow.draft import Draft
 from research_engine.flow.evidence import Evidence
 from research_engine.flow.gaps import research_gaps
-from research_engine.flow.plan import Task, approved, categories_for, outline, read_message
+from research_engine.flow.plan import Task, approved, categories_for, read_message
 from research_engine.flow.search import with_its_documents
+from research_engine.flow.select import Selection
 from research_engine.flow.services import Services
 from research_engine.flow.versions import compare_versions
 from research_engine.retrieval.outline import introduction
 
-VERSION = 3  # raise it when a question would get another answer, so that a stored one is not given as new
+VERSION = 4  # raise it when a question would get another answer, so that a stored one is not given as new
 
 
 async def research(draft: Draft, services: Services, task: Task | None = None) -> None:
@@ -36,23 +37,21 @@ async def research(draft: Draft, services: Services, task: Task | None = None) -
     draft.title, draft.words = task.question, task.words
     if task.kind == "redline" and await compare_versions(draft, task, services):
         return await conclude(draft, Review(), services)
-    if not plan and (request.depth, request.mode) == ("deep", "plan_a") and not task.is_on_whole_documents:
-        plan = await outline(task, request, functools.partial(services.writer.ask, "plan"))
+    if task.kind in ("each", "survey") and await answer_across(draft, task, services):
+        return await conclude(draft, Review(), services)
+    if plan or ((request.depth, request.mode) == ("deep", "plan_a") and not task.is_on_whole_documents):
+        return await conclude(draft, await write_by_outline(draft, task, services), services)
 
-    if plan:
-        answer = await follow_outline(draft, task, plan, services)
+    snapshots.planned(services.events, task.queries, services.writer)
+    if request.mode == "agent" and (evidence := await explore(task, services)):
+        selection = Selection(evidence.passages, [tuple(evidence.passages)])
     else:
-        snapshots.planned(services.events, task.queries, services.writer)
-        selection = (request.mode == "agent" and await explore(task, services)) or await gather(
-            task, services
-        )
+        selection = await gather(task, services)
         evidence = Evidence(selection.shown, await calculation_for(task.question, selection, services))
-        answer = await compose(draft, task, selection, evidence, services, opens=True)
-
-    review = Review() if request.depth == "quick" else await critique(answer, services)
+    answer = await compose(draft, task, selection, evidence, services, opens=True)
+    review = Review() if request.depth == "quick" else await critique_of(answer, services)
     draft.gaps += [] if draft.missing else review.open
-    rounds = thresholds.ROUNDS[request.depth] if request.rounds is None else request.rounds
-    await research_gaps(draft, answer, plan, rounds, services)
+    await research_gaps(draft, answer, services)
     return await conclude(draft, review, services)
 
 

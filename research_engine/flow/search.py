@@ -40,7 +40,7 @@ async def search(task: Task, services: Services) -> None:
         for query in dict.fromkeys([*task.public_queries, *task.queries])
     ]
     if depth != "quick" and collector.reading.surveyed is None:
-        lists.append(await _survey(task.question, collector))
+        lists.append(await relevant_leads(task.question, collector))
     found = {page_key(lead.location): lead for leads in lists[::-1] for lead in leads}
     leads = [found[key] for key in fused([page_key(lead.location) for lead in leads] for leads in lists)]
     pages = round(thresholds.PAGES[depth] * services.writer.scale)
@@ -61,10 +61,10 @@ async def _read_whole_documents(task: Task, collector: Collector) -> list[str]:
     return [f"Only {SUMMARISED} of {count} documents were read." for count in counts if count > SUMMARISED]
 
 
-async def _survey(question: str, collector: Collector) -> list[Lead]:
-    """Of a large collection, all the relevant documents, best first."""
+async def relevant_leads(question: str, collector: Collector, least: int = SURVEYED.start) -> list[Lead]:
+    """Of a collection of at `least` that size, all the relevant documents, best first."""
     founds = await collector.search_archives(Query(question, limit=SURVEYED.stop))
-    if (held := sum(found.documents for found in founds)) < SURVEYED.start:
+    if (held := sum(found.documents for found in founds)) < least:
         return []
     leads = list({x.location: x for found in founds if found.documents for x in found.leads}.values())
     collector.events.emit("select", "survey", f"Ranking the {len(leads)} of {held} documents that match")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 
 from research_engine.core import thresholds
-from research_engine.core.records import Passage
+from research_engine.core.records import Document, Passage
 from research_engine.flow.plan import Task
 from research_engine.retrieval.finder import Finder
 from research_engine.retrieval.index import Index
@@ -53,6 +53,20 @@ def select(
     if task.earlier:  # a text cannot be rewritten without its quotes
         shown = list(dict.fromkeys([*cited, *shown]))
     return Selection(in_order(shown), ranked)
+
+
+def select_in(
+    documents: Sequence[Document],
+    task: Task,
+    finder: Finder,
+    budget: int,
+    scale: float,
+    seen: Collection[Passage] = (),
+) -> Selection:
+    index = Index()
+    for document in documents:
+        index.add(document)
+    return select(task, dataclasses.replace(finder, index=index), budget, scale, set(seen))
 
 
 def _found_again(quote: Passage, index: Index) -> Passage | None:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from research_engine.checking.checker import Checker
+from research_engine.core import thresholds
 from research_engine.core.events import Events
 from research_engine.core.records import Request
 from research_engine.core.settings import Settings
@@ -22,3 +23,8 @@ class Services:
     finder: Finder
     checker: Checker
     folder: RunFolder | None
+
+    @property
+    def rounds(self) -> int:
+        """Of research into gaps."""
+        return thresholds.ROUNDS[self.request.depth] if self.request.rounds is None else self.request.rounds

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import math
 from collections.abc import Mapping, Sequence
 
 from research_engine.core.events import Events, now
@@ -17,9 +18,13 @@ _NO_CRITIQUE = Evaluation(None, None, [], [], [], "No critique was made: the run
 
 def planned(events: Events, queries: Sequence[str], writer: Writer) -> None:
     events.emit("plan", "plan", f"Planned: {' | '.join(queries)}", questions=list(queries))
-    speed = writer.profile.speed()
-    # Writing, repairing and reviewing take about twice as long as the reading.
-    if speed and (minutes := round((seconds := 3 * writer.budget / speed) / 60)):
+    estimate(events, writer)
+
+
+def estimate(events: Events, writer: Writer, parts: int = 1, share: float = 1) -> None:
+    """For so many parts, each with that share of the budget. Writing and repairing take twice the reading."""
+    turns, speed = math.ceil(parts / writer.model.endpoint.slots), writer.profile.speed()
+    if speed and (minutes := round((seconds := 3 * turns * share * writer.budget / speed) / 60)):
         message = f"About {minutes} minute{'s' * (minutes > 1)} left; more if gaps need research"
         events.emit("plan", "estimate", message, seconds=round(seconds))
 

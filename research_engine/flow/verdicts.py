@@ -13,6 +13,7 @@ from research_engine.flow.evidence import Evidence
 from research_engine.flow.plan import Task
 from research_engine.flow.services import Services
 from research_engine.flow.statements import Statement
+from research_engine.tables.formula import FORMULA
 
 Checked = tuple[Statement, Finding]
 
@@ -37,7 +38,8 @@ class Verdicts:
 
     async def _as_stated(self, statement: Statement) -> Finding:
         if (key := (statement.text, statement.cites, statement.inferred)) not in self._known:
-            finding = await in_thread(check, statement, self._evidence, self._services.checker, self._asked)
+            checker, language = self._services.checker, self._services.writer.language
+            finding = await in_thread(check, statement, self._evidence, checker, self._asked, language)
             self._known[key] = finding
             if not self._may_be_advice(statement, finding):
                 self._announce(statement, finding)
@@ -46,7 +48,8 @@ class Verdicts:
     def _may_be_advice(self, statement: Statement, finding: Finding) -> bool:
         """Only code may derive a figure."""
         derives = self._task.kind != "advice" and figures_beyond(statement.text, [self._asked])
-        return statement.inferred and not (finding.published or statement.is_code or derives)
+        is_exact = statement.is_code or FORMULA.search(statement.text)
+        return statement.inferred and not (finding.published or is_exact or derives)
 
     def _announce(self, statement: Statement, finding: Finding) -> None:
         snapshots.verdict(self._services.events, finding, self._task.heading or statement.block.heading)

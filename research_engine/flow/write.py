@@ -17,7 +17,7 @@ from research_engine.flow.statements import Statement, statements_in
 from research_engine.flow.verdicts import Checked, Verdicts
 from research_engine.inference.chat import Call, Reply
 from research_engine.inference.chat_text import as_meant
-from research_engine.inference.openings import Message
+from research_engine.inference.prompt_cache import Message
 from research_engine.retrieval.language import NAMES, detect
 from research_engine.retrieval.words import overlap, terms
 
@@ -31,7 +31,7 @@ LOOK_BACK = 12  # characters
 _SHORT = """If it asks for no other layout, use this form, with no heading:
 
 <the direct answer, with its figure or command> [number]. <its main condition, if it has one> [number]."""
-_HEADED = """Say where sources differ. Number any steps, with their commands.
+_HEADED = """Say where sources differ. Give a procedure with all of its steps, numbered, and their commands.
 If it asks for no other layout, use this form, with up to {sections} sections and nothing after them:
 
 <the direct answer, as a whole sentence with its main reason> [number].
@@ -39,6 +39,8 @@ If it asks for no other layout, use this form, with up to {sections} sections an
 ## <heading>
 - <a point, as one short sentence> [number].
 - <another> [number]."""
+_SECTION = """Write only the section “{heading}” of a longer answer, without its heading. Open with its own \
+main point. Draw on several sources, and say where they differ."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,11 @@ class Answer:
     def declines(self) -> bool:
         """Whether the writer said "Not found" to the whole question."""
         return self.task.question in self.missing
+
+    @property
+    def written(self) -> str:
+        """The model's last reply."""
+        return "".join(message["content"] for message in self.conversation[-1:])
 
     def followed_by(self, request: str, reply: str | None = None) -> list[Message]:
         replies = [{"role": "assistant", "content": reply}] if reply else []
@@ -149,9 +156,10 @@ def _wishes(task: Task, evidence: Evidence, services: Services) -> list[str]:
     wishes = {
         f"That is: {task.question}": task.follows_up and not task.earlier,
         f"The text to rewrite:\n{task.earlier}\n": task.earlier,
-        f"Write only the section “{task.heading}” of a longer answer, without its heading.": task.heading,
+        _SECTION.format(heading=task.heading): task.heading,
+        f"Leave these to the other sections: {'; '.join(task.beside)}.": task.beside,
         f"Write about {words} words.": task.words,
-        "Do no arithmetic yourself. If [0] answers the message, cite it.": evidence.calculation,
+        "If [0] answers the message, cite it.": evidence.calculation,
         f"Write in {NAMES[language]}.": {language, detect(task.message)} != {"en"},
         f"Unless the message asks otherwise, write under {words} words.": not task.words,
         form: not (task.words or task.heading or task.earlier or task.wishes),

@@ -17,7 +17,8 @@ from research_engine.core.errors import ContextOverflowError, OutageError, Schem
 from research_engine.core.records import Usage
 from research_engine.core.settings import Settings
 from research_engine.inference.chat_text import as_meant, cut_loop, defuse, estimate_tokens
-from research_engine.inference.endpoint import KEY_CURE, LOAD_SECONDS, START_CURE, Endpoint
+from research_engine.inference.context import LOAD_SECONDS
+from research_engine.inference.endpoint import KEY_CURE, START_CURE, Endpoint
 from research_engine.inference.prompt_cache import Message, PromptCache
 
 Progress = Callable[[str], None]
@@ -26,7 +27,7 @@ CONTEXT_CURE = (
     "Raise its context (LLM_CONTEXT for the built-in server, -c for llama-server, "
     "OLLAMA_CONTEXT_LENGTH for Ollama), or lower RESEARCH_EVIDENCE_TOKENS."
 )
-THINKING_TOKENS = 4096  # room for a model whose thinking cannot be switched off
+THINKING_TOKENS = 4096  # room for thinking that was asked for, or cannot be switched off
 # llama.cpp's defaults, with which we measured. Other servers and model files bring their own, and a penalty
 # on repetition keeps a model from copying a source's names and figures.
 SAMPLING = {
@@ -50,6 +51,7 @@ class Call:
     tools: list[dict[str, Any]] | None = None
     must_call: bool = False
     stop: tuple[str, ...] = ()
+    think: bool = field(default=False, repr=False)  # if the model can
     # It is given the reply so far, as that grows. The journal's keys go by `repr`.
     on_text: Progress = field(default=lambda _: None, repr=False)
 
@@ -151,11 +153,13 @@ class ChatModel:
     def _request(self, call: Call, *, insist: bool) -> dict[str, Any]:
         messages = [m | {"content": defuse(m.get("content") or "")} for m in call.messages]
         room = self.endpoint.context - sum(estimate_tokens(m["content"]) for m in messages)
+        thinks = call.think and not insist
+        wanted = call.max_tokens + THINKING_TOKENS * thinks
         request: dict[str, Any] = {
             "model": self.endpoint.model,
             "messages": messages,
             "temperature": self._settings.llm_temperature,
-            "max_tokens": min(call.max_tokens, self._settings.llm_max_tokens, max(room * 3 // 4, 64)),
+            "max_tokens": min(wanted, self._settings.llm_max_tokens, max(room * 3 // 4, 64)),
             "stream": True,
             "stream_options": {"include_usage": True},
         }
@@ -169,10 +173,10 @@ class ChatModel:
         if call.tools:
             request["tools"] = call.tools
             request["tool_choice"] = "required" if call.must_call else "auto"
-        extensions: dict[str, object] = {**SAMPLING, "chat_template_kwargs": {"enable_thinking": False}}
+        extensions: dict[str, object] = {**SAMPLING, "chat_template_kwargs": {"enable_thinking": thinks}}
         if self.endpoint.llama_cpp:
             extensions["return_progress"] = True
-        if insist or not self.endpoint.llama_cpp:  # Ollama knows no other way to stop a model's thinking
+        if insist or not (thinks or self.endpoint.llama_cpp):  # Ollama knows no other way to stop it
             extensions["reasoning_effort"] = "none"
         request["extra_body"] = {
             name: value for name, value in extensions.items() if name not in self._refused

@@ -15,13 +15,13 @@ from research_engine.core.connections import split_credentials, tls_context
 from research_engine.core.errors import OutageError, ServiceError
 from research_engine.core.settings import Settings
 from research_engine.core.threads import in_thread
+from research_engine.inference.context import LOAD_SECONDS, context_of
 from research_engine.inference.neighbours import stranger_advice
 from research_engine.inference.programs import server_program
 from research_engine.inference.shared_server import Lease, served_on
 from research_engine.inference.store import ModelStore
 
 ASSUMED_CONTEXT = 4096  # of a server that does not say
-LOAD_SECONDS = 600
 KEY_CURE = "Set LLM_API_KEY to its key, or put user:password@ in LLM_BASE_URL."
 START_CURE = "Start it, or unset LLM_BASE_URL to use the built-in server."
 
@@ -96,13 +96,15 @@ async def describe(
             props = _json(await http.get(url.removesuffix("/v1") + "/props"))
         except httpx.HTTPError:
             props = {}
-    listed = _json(listing).get("data")
-    cards = {str(c["id"]): c for c in listed or [] if isinstance(c, dict) and "id" in c}
-    chat_models = [name for name in cards if not re.search("embed|rerank", name, re.I)]
-    model = settings.llm_model or (chat_models[0] if len(chat_models) == 1 else "local")
-    served = props.get("default_generation_settings", {}).get("n_ctx") or cards.get(model, {}).get(
-        "max_model_len"
-    )
+        listed = _json(listing).get("data")
+        cards = {str(c["id"]): c for c in listed or [] if isinstance(c, dict) and "id" in c}
+        chat_models = [name for name in cards if not re.search("embed|rerank", name, re.I)]
+        model = settings.llm_model or (chat_models[0] if len(chat_models) == 1 else "local")
+        served = (
+            props.get("default_generation_settings", {}).get("n_ctx")
+            or cards.get(model, {}).get("max_model_len")
+            or await context_of(http, url.removesuffix("/v1"), model, say)
+        )
     return Endpoint(
         url=url,
         headers=headers,

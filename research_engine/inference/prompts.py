@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from importlib import resources
 from string import Template
 
-from research_engine.inference.openings import Prompt
+from research_engine.inference.prompt_cache import Prompt
 
 
 @dataclass(frozen=True)
@@ -20,13 +20,13 @@ class Prompts:
             roles = itertools.chain(["system"], itertools.cycle(["user", "assistant"]))
             return [{"role": role, "content": text} for role, text in zip(roles, texts, strict=False)]
 
-        parts, opening = _parts(self.package, name), []
+        parts, prefix = _parts(self.package, name), []
         for part in parts:
             fixed, varies, _ = part.template.partition("$")
-            opening.append(fixed)
+            prefix.append(fixed)
             if varies:
                 break
-        return Prompt(said([part.substitute(values) for part in parts]), said(opening))
+        return Prompt(said([part.substitute(values) for part in parts]), said(prefix))
 
     def text(self, name: str, /, **values: object) -> str:
         """A prompt of one part, for a later turn of a conversation."""

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
-from research_engine.library.shelves import Entry
+from research_engine.library.records import Entry
 
 
 def device_of(path: Path) -> str:

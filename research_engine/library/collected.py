@@ -6,7 +6,7 @@ from pathlib import Path
 
 from research_engine.core.errors import ConflictError, UsageError
 from research_engine.library.database import Database
-from research_engine.library.shelves import Scope, Shelves, bounds
+from research_engine.library.records import RecordStore, Scope, bounds
 from research_engine.readers.text import one_line
 
 NAME_CHARS = 80
@@ -20,15 +20,16 @@ def members(database: Database) -> dict[str, list[Path]]:
     return found
 
 
-def holdings(shelves: Shelves) -> dict[str, set[int]]:
+def holdings(record_store: RecordStore) -> dict[str, set[int]]:
     """The ids of each collection's documents."""
     return {
-        name: set(shelves.searchable(Scope("documents", named=(name,)))) for name in members(shelves.database)
+        name: set(record_store.searchable(Scope("documents", named=(name,))))
+        for name in members(record_store.database)
     }
 
 
-def sizes(shelves: Shelves) -> dict[str, int]:
-    return {name: len(ids) for name, ids in holdings(shelves).items()}
+def sizes(record_store: RecordStore) -> dict[str, int]:
+    return {name: len(ids) for name, ids in holdings(record_store).items()}
 
 
 def scope_of(names: Sequence[str], database: Database) -> Scope:

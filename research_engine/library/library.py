@@ -15,8 +15,8 @@ from research_engine.inference.encoders import CrossRanker, Ranker
 from research_engine.inference.store import ModelStore, load_encoder
 from research_engine.library.keywords import best_chunks, best_documents
 from research_engine.library.meaning import Meaning
+from research_engine.library.records import Entry, Hit, RecordStore, Scope
 from research_engine.library.reindexing import cut_again, read_again
-from research_engine.library.shelves import Entry, Hit, Scope, Shelves
 from research_engine.library.sync import Changes, Progress
 from research_engine.library.vectors import SqliteVectors, VectorStore
 
@@ -34,7 +34,7 @@ class Matches:
 class Library:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.shelves = Shelves(settings.home)
+        self.record_store = RecordStore(settings.home)
         self._meaning: Meaning | None = None
         self._ranker: Ranker | None = None
         self._loading = threading.Lock()
@@ -49,7 +49,7 @@ class Library:
         with self._loading:
             if (afresh or self._meaning is None) and (embedder := load_embedder(self.settings, say)):
                 store = self._meaning.store if self._meaning else self._vector_store()
-                self._meaning = Meaning(self.shelves, embedder, store, self.settings)
+                self._meaning = Meaning(self.record_store, embedder, store, self.settings)
             return self._meaning
 
     def ranker(self, say: Callable[[str], None]) -> Ranker | None:
@@ -66,8 +66,10 @@ class Library:
         If the embedder cannot be loaded, documents that have vectors keep their cut, with a warning.
         """
         reading, embedding = (functools.partial(progress, phase) for phase in ("Reading", "Embedding"))
-        changes, alike = read_again(self.shelves, self.shelves.entries(DOCUMENTS), self.settings, reading)
-        entries, say = self.shelves.entries(DOCUMENTS), changes.notes.append
+        changes, alike = read_again(
+            self.record_store, self.record_store.entries(DOCUMENTS), self.settings, reading
+        )
+        entries, say = self.record_store.entries(DOCUMENTS), changes.notes.append
         try:
             meaning = self.meaning(say, afresh=True)  # its server may have another model by now
         except ServiceError as error:
@@ -77,10 +79,10 @@ class Library:
             meaning.catch_up(DOCUMENTS, embedding, say, again=True)
             meaning.catch_up(Scope("agent_memories"), embedding, say, again=True)
         else:
-            cut_again(self.shelves, entries, self.settings, reading)
-        self.shelves.database.purge()
+            cut_again(self.record_store, entries, self.settings, reading)
+        self.record_store.database.purge()
         done = {entry.location for entry in entries}
-        self.shelves.store([record for record in alike if record.location in done])
+        self.record_store.store([record for record in alike if record.location in done])
         return changes
 
     def embed(self, scopes: Sequence[Scope], progress: Progress, say: Callable[[str], None]) -> None:
@@ -99,23 +101,29 @@ class Library:
 
         An empty query gives the documents' openings.
         """
-        documents = self._without_copies(self.shelves.searchable(scope), query)
+        documents = self._without_copies(self.record_store.searchable(scope), query)
         if not query:
-            return Matches(list(self.shelves.hits(self.shelves.first_chunks(documents[:limit])).values()), [])
-        by_keyword, by_meaning, warning = best_chunks(self.shelves.database, query, documents, limit), [], ""
+            return Matches(
+                list(self.record_store.hits(self.record_store.first_chunks(documents[:limit])).values()), []
+            )
+        by_keyword, by_meaning, warning = (
+            best_chunks(self.record_store.database, query, documents, limit),
+            [],
+            "",
+        )
         try:
-            if self.shelves.has_vectors(scope) and (meaning := self.meaning()):
+            if self.record_store.has_vectors(scope) and (meaning := self.meaning()):
                 by_meaning = meaning.nearest(query, documents, limit)
         except ServiceError as error:
             warning = str(error)
-        if not by_keyword and (lists := self.shelves.searchable(scope, word_lists=True)):
-            by_keyword = best_chunks(self.shelves.database, query, lists, 1)
+        if not by_keyword and (lists := self.record_store.searchable(scope, word_lists=True)):
+            by_keyword = best_chunks(self.record_store.database, query, lists, 1)
         scores: dict[int, float] = defaultdict(float)
         for ranked in (by_keyword, by_meaning):
             for place, chunk in enumerate(ranked):
                 scores[chunk] += 1 / (FUSION + place)
         best = sorted(scores, key=lambda chunk: -scores[chunk])[:limit]
-        hits = self.shelves.hits(best)
+        hits = self.record_store.hits(best)
         return Matches(
             [hits[c] for c in best if c in hits], [hits[c] for c in by_meaning if c in hits], warning
         )
@@ -123,7 +131,7 @@ class Library:
     def find(self, names: Sequence[str], scope: Scope) -> list[Entry]:
         """The entries with these ids or locations, or under these folders."""
         known: defaultdict[str | Path, list[Entry]] = defaultdict(list)
-        for entry in self.shelves.entries(scope):
+        for entry in self.record_store.entries(scope):
             path = Path(entry.location)
             for key in list[str | Path]([str(entry.id), entry.location, path, *path.parents]):
                 known[key].append(entry)
@@ -136,30 +144,34 @@ class Library:
 
     def remove(self, entries: Sequence[Entry]) -> None:
         """All or none. An upload's file goes with it. Any other stays where it is."""
-        self.shelves.remove(entries)
+        self.record_store.remove(entries)
         with contextlib.suppress(StorageError):  # then the server does it when it starts
             for entry in entries:
-                if entry.collection == "documents" and self.shelves.is_an_upload(entry.location):
-                    self.shelves.discard_upload(entry.location)
-        self.shelves.database.purge()
+                if entry.collection == "documents" and self.record_store.is_an_upload(entry.location):
+                    self.record_store.discard_upload(entry.location)
+        self.record_store.database.purge()
         with contextlib.suppress(ResearchError):  # then the next ingest does it
             if any(entry.embedded for entry in entries) and (meaning := self.meaning()):
                 meaning.forget_dropped()
 
     def _without_copies(self, documents: list[int], query: str) -> list[int]:
         """Copies differ only in their names, so the one whose name fits the query stands for all."""
-        if not (groups := self.shelves.copies(documents)):
+        if not (groups := self.record_store.copies(documents)):
             return documents
-        ranked = best_documents(self.shelves.database, query, [copy for group in groups for copy in group])
+        ranked = best_documents(
+            self.record_store.database, query, [copy for group in groups for copy in group]
+        )
         places = {document: place for place, document in enumerate(ranked)}
         spare = {c for group in groups for c in sorted(group, key=lambda c: places.get(c, len(places)))[1:]}
         return [document for document in documents if document not in spare]
 
     def _vector_store(self) -> VectorStore:
         if not self.settings.qdrant_url:
-            return SqliteVectors(self.shelves.database)
+            return SqliteVectors(self.record_store.database)
         try:
             from research_engine.library.qdrant import QdrantVectors
         except ImportError:
             raise ServiceError('QDRANT_URL needs the qdrant extra. Run `pip install ".[qdrant]"`.') from None
-        return QdrantVectors(self.settings.qdrant_url, self.settings.qdrant_api_key, self.shelves.database.id)
+        return QdrantVectors(
+            self.settings.qdrant_url, self.settings.qdrant_api_key, self.record_store.database.id
+        )

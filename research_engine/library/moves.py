@@ -13,7 +13,7 @@ from pathlib import Path
 
 from research_engine.core.errors import UnreadableError
 from research_engine.library.absence import device_of, has_left
-from research_engine.library.shelves import Entry, Scope, Shelves, bounds, forget_empty_roots
+from research_engine.library.records import Entry, RecordStore, Scope, bounds, forget_empty_roots
 from research_engine.sources.files import file_bytes, is_a_document
 
 _DOCUMENTS = Scope("documents")
@@ -38,16 +38,18 @@ def hash_of(location: str) -> str:
         return ""
 
 
-def follow_moves(shelves: Shelves, stamps: Mapping[str, str], gone: Sequence[Entry]) -> set[str]:
+def follow_moves(record_store: RecordStore, stamps: Mapping[str, str], gone: Sequence[Entry]) -> set[str]:
     """`stamps` has the files that were found. Gives the locations that a file has left."""
-    entries = [e for e in shelves.entries(_DOCUMENTS) if not shelves.is_an_upload(e.location)]
-    left_out = shelves.left_out(stamps)
-    origins = [Origin(e.location, e.stamp, e.sha256) for e in entries] + _traces(shelves, stamps, left_out)
+    entries = [e for e in record_store.entries(_DOCUMENTS) if not record_store.is_an_upload(e.location)]
+    left_out = record_store.left_out(stamps)
+    origins = [Origin(e.location, e.stamp, e.sha256) for e in entries] + _traces(
+        record_store, stamps, left_out
+    )
     known, sizes = {e.location for e in entries} | left_out, {_size(origin.stamp) for origin in origins}
     arrivals = {
         location: digest
         for location, stamp in stamps.items()
-        if location not in known and _size(stamp) in sizes and not shelves.is_an_upload(location)
+        if location not in known and _size(stamp) in sizes and not record_store.is_an_upload(location)
         if (digest := hash_of(location))
     }
     devices = defaultdict[str, set[str]](set)
@@ -65,7 +67,7 @@ def follow_moves(shelves: Shelves, stamps: Mapping[str, str], gone: Sequence[Ent
     removed, placed = {origin.sha256 for origin in origins if origin.left_out}, set(moves.values())
     unwanted = [new for new, digest in arrivals.items() if digest in removed and new not in placed]
     if moves or copies or unwanted:
-        with shelves.database.writing() as db:
+        with record_store.database.writing() as db:
             _move_members(db, moves | copies, stamps)
             for old, new in moves.items():
                 _relocate(db, old, new)
@@ -78,10 +80,10 @@ def follow_moves(shelves: Shelves, stamps: Mapping[str, str], gone: Sequence[Ent
     return set(moves)
 
 
-def renamed_roots(shelves: Shelves, roots: Sequence[Path]) -> list[Path]:
+def renamed_roots(record_store: RecordStore, roots: Sequence[Path]) -> list[Path]:
     """The new names of files that were ingested alone. No scan finds them, so we look where they were."""
     missing = {root for root in roots if not os.path.exists(root)}
-    lost = shelves.entries(Scope("documents", tuple(missing))) if missing else []
+    lost = record_store.entries(Scope("documents", tuple(missing))) if missing else []
     wanted = defaultdict[Path, dict[tuple[str, ...], str]](dict)
     for entry in lost:
         if Path(entry.location) in missing:
@@ -105,14 +107,14 @@ def _size(stamp: str) -> str:
     return _signs(stamp)[0]
 
 
-def _traces(shelves: Shelves, stamps: Mapping[str, str], left_out: Iterable[str]) -> list[Origin]:
+def _traces(record_store: RecordStore, stamps: Mapping[str, str], left_out: Iterable[str]) -> list[Origin]:
     """Of the files that have no entry. One that was removed may have been edited since."""
     query = "SELECT location, stamp, sha256, location IN left_out FROM traces"
-    with shelves.database.reading() as db:
+    with record_store.database.reading() as db:
         traces = {os.fsdecode(row[0]): Origin(os.fsdecode(row[0]), *row[1:]) for row in db.execute(query)}
     stale = [place for place in left_out if place not in traces or traces[place].stamp != stamps[place]]
     if fresh := {place: Origin(place, stamps[place], hash_of(place), True) for place in stale}:
-        with shelves.database.writing() as db:
+        with record_store.database.writing() as db:
             rows = [(os.fsencode(o.location), o.stamp, o.sha256) for o in fresh.values()]
             db.executemany("REPLACE INTO traces VALUES (?, ?, ?)", rows)
     return list((traces | fresh).values())

@@ -15,7 +15,7 @@ from research_engine.core.records import Document
 from research_engine.core.settings import Settings
 from research_engine.core.threads import started
 from research_engine.library.chunks import Chunk, chunk_tokens, chunks_of
-from research_engine.library.shelves import Entry, Record
+from research_engine.library.records import Entry, Record
 from research_engine.readers import ocr
 from research_engine.readers.formats import reader_named_by
 from research_engine.sources import zotero

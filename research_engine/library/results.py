@@ -9,7 +9,7 @@ from research_engine.core import thresholds
 from research_engine.core.records import Document
 from research_engine.library.chunks import Chunk
 from research_engine.library.library import Library
-from research_engine.library.shelves import Scope
+from research_engine.library.records import Scope
 from research_engine.retrieval.ranking import LanguageRanker
 from research_engine.retrieval.words import terms
 
@@ -39,7 +39,7 @@ def ranked_results(
         texts = [hit.chunk.with_heading for hit in matches.hits]
         scores = [round(score, 2) for score in LanguageRanker(ranker, None).rank(query, texts)]
     read = functools.cache(
-        functools.partial(library.shelves.document, remembered=scope.collection == "agent_memories")
+        functools.partial(library.record_store.document, remembered=scope.collection == "agent_memories")
     )
     ranked = sorted(zip(matches.hits, scores, strict=True), key=lambda pair: -(pair[1] or 0))
     results = []

@@ -8,7 +8,7 @@ from research_engine.core.records import Document, Lead
 from research_engine.core.threads import in_thread
 from research_engine.library.cached import note_folders
 from research_engine.library.library import Library
-from research_engine.library.shelves import Hit, Scope
+from research_engine.library.records import Hit, Scope
 from research_engine.library.sync import Changes, sync
 from research_engine.sources.searcher import Found, Query
 
@@ -49,14 +49,16 @@ class LibrarySearcher:
             )
             for hit in list(best.values())[: query.limit]
         ]
-        held = len(await in_thread(self._library.shelves.searchable, self._scope))
+        held = len(await in_thread(self._library.record_store.searchable, self._scope))
         warning = " ".join(filter(None, [matches.warning, self._changes.not_read, *self._changes.warnings]))
         found = Found(leads, self._changes.unread, bool(held or leads), warning, held)
         # The memory is only a help: it does not make up for a named source that cannot be read.
         return dataclasses.replace(found, readable=False, documents=0) if self._remembered else found
 
     async def read(self, lead: Lead) -> Document:
-        return await in_thread(self._library.shelves.document, lead.location, remembered=self._remembered)
+        return await in_thread(
+            self._library.record_store.document, lead.location, remembered=self._remembered
+        )
 
     async def _sync(self) -> Changes:
         loop, task = asyncio.get_running_loop(), asyncio.current_task()
@@ -67,5 +69,7 @@ class LibrarySearcher:
             loop.call_soon_threadsafe(self._progress, f"Reading file {done} of {total}")
 
         library = self._library
-        await in_thread(note_folders, library.shelves, self._scope.paths)
-        return await in_thread(sync, library.shelves, self._scope.paths, "cache", library.settings, progress)
+        await in_thread(note_folders, library.record_store, self._scope.paths)
+        return await in_thread(
+            sync, library.record_store, self._scope.paths, "cache", library.settings, progress
+        )

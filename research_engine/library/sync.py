@@ -14,7 +14,7 @@ from research_engine.core.settings import Settings
 from research_engine.library.absence import deleted_and_away
 from research_engine.library.moves import follow_moves, renamed_roots
 from research_engine.library.reading import Stamps, read_all
-from research_engine.library.shelves import Collection, Entry, Record, Scope, Shelves
+from research_engine.library.records import Collection, Entry, Record, RecordStore, Scope
 from research_engine.readers import ocr
 from research_engine.readers.bundle import counted, kind_of
 from research_engine.readers.formats import NO_TEXT, reader_named_by
@@ -87,7 +87,7 @@ def outcome(record: Record, earlier: Entry | None) -> Record | None:
 
 
 @contextlib.contextmanager
-def batches(shelves: Shelves) -> Iterator[Callable[[Record], None]]:
+def batches(record_store: RecordStore) -> Iterator[Callable[[Record], None]]:
     """What is read is committed twice a second, so a kill loses only the files in hand."""
     batch, committed = list[Record](), time.monotonic()
 
@@ -95,17 +95,17 @@ def batches(shelves: Shelves) -> Iterator[Callable[[Record], None]]:
         nonlocal batch, committed
         batch.append(record)
         if time.monotonic() - committed > COMMIT_SECONDS:
-            shelves.store(batch)
+            record_store.store(batch)
             batch, committed = [], time.monotonic()
 
     try:
         yield store
     finally:
-        shelves.store(batch)
+        record_store.store(batch)
 
 
 def sync(
-    shelves: Shelves,
+    record_store: RecordStore,
     roots: Sequence[Path],
     collection: Collection,
     settings: Settings,
@@ -114,22 +114,22 @@ def sync(
     asked: bool = True,
 ) -> Changes:
     """Unless a user `asked` for it, what they removed stays out, and no reader is tried again."""
-    if collection == "documents" and (renamed := renamed_roots(shelves, roots)):
-        shelves.add_roots(renamed)
+    if collection == "documents" and (renamed := renamed_roots(record_store, roots)):
+        record_store.add_roots(renamed)
         roots = [*roots, *renamed]
-    known = _entries(shelves, roots)
+    known = _entries(record_store, roots)
     stamps = _stamps(roots, settings, others := collections.Counter[str]())
     gone, away = deleted_and_away(known, stamps, roots)
     has_news = gone or any(place not in known or known[place].collection != collection for place in stamps)
-    if collection == "documents" and has_news and (moved := follow_moves(shelves, stamps, gone)):
+    if collection == "documents" and has_news and (moved := follow_moves(record_store, stamps, gone)):
         away = deleted_and_away({p: entry for p, entry in known.items() if p not in moved}, stamps, roots)[1]
-        known, gone = _entries(shelves, roots), [entry for entry in gone if entry.location not in moved]
-    left_out = shelves.left_out(stamps) if collection == "documents" else set()
+        known, gone = _entries(record_store, roots), [entry for entry in gone if entry.location not in moved]
+    left_out = record_store.left_out(stamps) if collection == "documents" else set()
     if asked:
-        shelves.let_in(left_out)
+        record_store.let_in(left_out)
     else:
         stamps = {location: stamp for location, stamp in stamps.items() if location not in left_out}
-    shelves.drop(gone)
+    record_store.drop(gone)
     changes, waiting, kept = Changes(removed=len(gone), passed_over=dict(others)), [], []
     changes.warnings += (
         f"{count:,} of the library's files under {folder} cannot be found. They stay, since their "
@@ -148,14 +148,14 @@ def sync(
             kept.append(location)
         else:
             changes.count(dataclasses.replace(record, error=entry.error), entry)
-    with batches(shelves) as store:
+    with batches(record_store) as store:
         for number, read in enumerate(read_all(waiting, known, settings), 1):
             changes.count(read, entry := known.get(read.location))
             kept += [read.location] * _keeps_its_text(read, entry)
             if stored := outcome(read, entry):
                 store(stored)
             progress(number, len(waiting))
-    shelves.database.purge()
+    record_store.database.purge()
     if kept:
         named = ", ".join(kept[:_NAMED_KEPT]) + ", …" * (len(kept) > _NAMED_KEPT)
         changes.warnings.append(
@@ -164,8 +164,10 @@ def sync(
     return changes
 
 
-def _entries(shelves: Shelves, roots: Sequence[Path]) -> dict[str, Entry]:
-    return {entry.location: entry for entry in shelves.entries(Scope(paths=tuple(roots)))} if roots else {}
+def _entries(record_store: RecordStore, roots: Sequence[Path]) -> dict[str, Entry]:
+    return (
+        {entry.location: entry for entry in record_store.entries(Scope(paths=tuple(roots)))} if roots else {}
+    )
 
 
 def _is_due(record: Record, entry: Entry, curable: bool) -> bool:

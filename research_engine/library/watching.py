@@ -12,7 +12,7 @@ from watchfiles import Change, awatch
 from research_engine.core.errors import ResearchError
 from research_engine.core.threads import in_thread
 from research_engine.library.library import DOCUMENTS, Library
-from research_engine.library.shelves import Scope
+from research_engine.library.records import Scope
 from research_engine.library.sync import sync
 from research_engine.sources.files import documents_in, is_a_document, is_passed_over, stamp_of
 
@@ -52,7 +52,7 @@ class Watcher:
                 self._embedding.cancel()
 
     def _roots(self) -> dict[Path, Identity]:
-        return {root: _identity(root) for root in self._library().shelves.roots()}
+        return {root: _identity(root) for root in self._library().record_store.roots()}
 
     async def _watch(self, roots: dict[Path, Identity]) -> None:
         """Until the roots are others, or a sweep is due."""
@@ -102,7 +102,9 @@ class Watcher:
 
     async def _sync(self, paths: list[Path]) -> list[str]:
         library = self._library()
-        changes = await in_thread(sync, library.shelves, paths, "documents", library.settings, asked=False)
+        changes = await in_thread(
+            sync, library.record_store, paths, "documents", library.settings, asked=False
+        )
         self._unembedded = True
         return changes.warnings
 
@@ -114,7 +116,7 @@ class Watcher:
 
 def _embed(library: Library) -> None:
     with contextlib.suppress(ResearchError):  # keywords find them meanwhile
-        if not all(entry.embedded or entry.error for entry in library.shelves.entries(DOCUMENTS)):
+        if not all(entry.embedded or entry.error for entry in library.record_store.entries(DOCUMENTS)):
             library.top_up(DOCUMENTS, 0)
 
 
@@ -150,7 +152,9 @@ def _affected(
     ]
     paths = tuple({path for change, path, _ in events if change != Change.modified or is_a_document(path)})
     stored = (
-        {Path(e.location) for e in library.shelves.entries(Scope("documents", paths))} if paths else set()
+        {Path(e.location) for e in library.record_store.entries(Scope("documents", paths))}
+        if paths
+        else set()
     )
     occupied = stored.union(*(file.parents for file in stored))
     for change, path, above in events:

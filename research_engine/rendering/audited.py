@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from research_engine.checking.checker import UNSURE
 from research_engine.checking.differences import marked_parts
 from research_engine.core.assets import STATIC
 from research_engine.core.records import Audited, Unread
@@ -44,7 +43,7 @@ def tally(sentences: Sequence[Audited]) -> str:
 
 def headline(sentences: Sequence[Audited]) -> str:
     checked, counts = [s for s in sentences if s.was_checked], Counter(s.verdict for s in sentences)
-    unsure = sum(sentence.reason.startswith(UNSURE) for sentence in checked)
+    unsure = sum(sentence.unsure for sentence in checked)
     whys = {"with no citation": counts["uncited"], "whose source could not be read": counts["unread"]}
     left = ", and ".join(f"{count} {why}" for why, count in whys.items() if count) or "0"
     return (

@@ -8,13 +8,15 @@ from research_engine.core.errors import ConflictError, ServiceError, UnreadableE
 from research_engine.core.records import Result
 from research_engine.core.settings import Settings
 from research_engine.core.threads import in_thread
-from research_engine.rendering import references
+from research_engine.rendering import references, sheets
 from research_engine.rendering.markdown import render
 from research_engine.rendering.names import by_file_names
 from research_engine.runs.folder import RunFolder
 from research_engine.sources.browser import blank_page
 
-Format = Literal["md", "markdown", "json", "html", "docx", "pdf", "bib", "bibtex", "ris", "csl"]
+Format = Literal[
+    "md", "markdown", "json", "html", "docx", "pdf", "csv", "xlsx", "bib", "bibtex", "ris", "csl"
+]
 
 ALIASES = {"markdown": "md", "bibtex": "bib"}
 MEDIA_TYPES = {
@@ -23,6 +25,8 @@ MEDIA_TYPES = {
     "html": "text/html",
     "docx": "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
     "pdf": "application/pdf",
+    "csv": "text/csv",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
     "bib": "application/x-bibtex",
     "ris": "application/x-research-info-systems",
     "csl": "application/vnd.citationstyles.csl+json",
@@ -68,6 +72,8 @@ def _written(folder: RunFolder, suffix: str) -> bytes:
         from research_engine.rendering.html import standalone
 
         return standalone(result, {s.id: folder.source_text(s) for s in result.cited_sources}).encode()
+    if tabulate := {"csv": sheets.to_csv, "xlsx": sheets.to_xlsx}.get(suffix):
+        return tabulate(result)
     if write := {"bib": references.to_bibtex, "ris": references.to_ris, "csl": references.to_csl}.get(suffix):
         if not result.cited_sources:
             raise ConflictError("The report cites no source, so there are no references to export.")

@@ -12,7 +12,7 @@ from research_engine.core.addresses import is_url, site_of
 from research_engine.core.records import Citation, Claim, Result, Role, Section, Source, Table
 from research_engine.readers.text import one_line
 from research_engine.rendering.names import by_file_names, is_upload
-from research_engine.rendering.phrases import CHANGE_KINDS, caveats, phrases, spoken
+from research_engine.rendering.phrases import CHANGE_KINDS, caveats, in_its_cell, phrases, spoken
 from research_engine.retrieval.words import CODE_SPAN
 from research_engine.sources.filters import FILTERED
 
@@ -24,11 +24,6 @@ _PARAGRAPH_SENTENCES = 6
 
 def escape(text: str) -> str:
     return re.sub(r"^(\d+)([.)](?: |$))", r"\1\\\2", _SPECIAL.sub(r"\\\g<0>", one_line(text)))
-
-
-def in_its_cell(claim: Claim, cell: tuple[str, str]) -> str:
-    """Without the names of its row and column, with which it was checked."""
-    return spoken(claim).removeprefix(f"{cell[0]}, {cell[1]}: ").removeprefix(f"{cell[1]}: ")
 
 
 def as_written(claim: Claim, cell: tuple[str, str] | None = None) -> str:

@@ -2,10 +2,11 @@
 
 import functools
 import tomllib
+from collections.abc import Sequence
 from importlib import resources
 
 from research_engine.core.addresses import is_url
-from research_engine.core.records import Claim, Result
+from research_engine.core.records import Claim, Result, Section
 from research_engine.retrieval.sentences import leans_back
 
 CHANGE_KINDS = ("changed", "unbacked", "new", "unchecked")  # in the order in which they are shown
@@ -31,6 +32,22 @@ def search_caveat(result: Result) -> str:
         return ""
     has_pages = any(is_url(source.location) and not source.remembered for source in result.sources)
     return phrases(result.language)["web_half_searched" if has_pages else "web_unsearched"]
+
+
+def in_its_cell(claim: Claim, cell: tuple[str, str]) -> str:
+    """Without the names of its row and column, with which it was checked."""
+    return spoken(claim).removeprefix(f"{cell[0]}, {cell[1]}: ").removeprefix(f"{cell[1]}: ")
+
+
+def without_tables(claims: Sequence[Claim], sections: Sequence[Section]) -> list[str]:
+    """Each claim as it is read in plain text, where a cell needs the names of its row and column."""
+    texts = list(map(spoken, claims))
+    for table in filter(None, (section.table for section in sections)):
+        for item, places in zip(table.items, table.cells, strict=True):
+            for column, place in zip(table.criteria, places, strict=True):
+                if place is not None:
+                    texts[place] = f"{item}, {column}: {in_its_cell(claims[place], (item, column))}"
+    return texts
 
 
 def caveats(result: Result) -> tuple[str, str]:

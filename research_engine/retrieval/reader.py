@@ -181,4 +181,4 @@ class Reader:
 def _is_gone(error: UnreadableError) -> bool:
     if isinstance(error, StatusError):
         return error.status in (404, 410)
-    return isinstance(error, GoneError) or str(error) == "the site says that there is no such page"
+    return isinstance(error, GoneError)

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from research_engine.core.addresses import is_url, linked
 from research_engine.core.connections import split_credentials
-from research_engine.core.errors import MovedError, ServiceError, UnreadableError
+from research_engine.core.errors import GoneError, MovedError, ServiceError, UnreadableError
 from research_engine.core.records import Document, Lead
 from research_engine.core.settings import Settings
 from research_engine.core.threads import in_thread
@@ -18,6 +18,7 @@ from research_engine.readers.shortfalls import NoTextError, SetupNote
 from research_engine.sources.browser import render
 from research_engine.sources.fetcher import BusyError, Download, allowed_hosts, fetch
 from research_engine.sources.guard import read_guarded
+from research_engine.sources.links import links_in
 from research_engine.sources.page_cache import PageCache
 from research_engine.sources.papers import with_full_text
 from research_engine.sources.robots import Robots
@@ -66,6 +67,11 @@ class Pages:
         except UnreadableError as error:
             page = error
         return await with_full_text(page, lead, full_text)
+
+    async def links(self, url: str) -> list[Lead]:
+        """Of a page that was read. A saved text has none, so it is fetched again."""
+        download = await self._download(url, self._settings)
+        return await in_thread(links_in, download.body, download.url)
 
     def original(self, location: str) -> bytes | None:
         return self._originals.get(location) or self._cache.original(location)
@@ -141,7 +147,7 @@ class Pages:
         except NoTextError:
             return None
         if not document.pages and is_missing(document):
-            raise UnreadableError("the site says that there is no such page")
+            raise GoneError("the site says that there is no such page")
         if not document.pages and (wall := wall_kind(document)):
             raise UnreadableError(f"{wall} stands before the page; save it from a browser and use --file")
         return document

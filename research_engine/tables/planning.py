@@ -16,7 +16,7 @@ NAMED_ROWS = 30  # that are shown
 SHOWN_COLUMNS = 40
 SHOWN_VALUES = 4
 SAME_NAME = 0.8  # difflib's ratio, from which the model meant a name
-_OPERATIONS: dict[str, Operation] = {name: name for name in get_args(Operation)}
+_OPERATIONS: dict[str, Operation] = {name: name for name in get_args(Operation) if name != "formula"}
 _CONDITION = re.compile(r"(.+?) ?(!=|<=|>=|=|<|>)=? ?(.+)")
 _PERIODS = ("day", "month", "year")
 

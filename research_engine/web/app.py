@@ -12,7 +12,7 @@ from fastapi.staticfiles import StaticFiles
 from research_engine.core.assets import STATIC
 from research_engine.core.records import Request
 from research_engine.core.settings import Settings
-from research_engine.web.desk import Desk
+from research_engine.web.backend import Backend
 from research_engine.web.faults import DOCUMENTED, handle_faults
 from research_engine.web.gate import Gate
 from research_engine.web.offer import Offer
@@ -22,17 +22,17 @@ from research_engine.web.routes import answers, audits, chats, health, library, 
 
 def create_app(offer: Offer | None = None, host: str = "127.0.0.1") -> FastAPI:
     offer = offer or Offer(Request(""), Settings.load())
-    desk = Desk(offer)
+    backend = Backend(offer)
 
     @contextlib.asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        desk.open()
+        backend.open()
         yield
-        await desk.close()
+        await backend.close()
 
     # The interactive docs would load their scripts from another host.
     app = FastAPI(title="research-engine", version="1", docs_url=None, redoc_url=None, lifespan=lifespan)
-    app.state.desk = desk
+    app.state.backend = backend
     handle_faults(app)
     for routes in (health, answers, audits, runs, reports, chats, uploads, library, openai):
         app.include_router(routes.router, responses=DOCUMENTED)

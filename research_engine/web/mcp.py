@@ -23,7 +23,7 @@ from research_engine.runs.files import read_lines
 from research_engine.runs.folder import EVENTS
 from research_engine.sources.files import read_file
 from research_engine.sources.searcher import Query
-from research_engine.web.desk import Desk
+from research_engine.web.backend import Backend
 from research_engine.web.offer import Offer, Question
 
 LONGEST_WAIT = 45  # seconds; many clients give up at 60
@@ -46,8 +46,8 @@ def _told(result: Result) -> dict[str, Any]:
 
 
 class _Tools:
-    def __init__(self, desk: Desk) -> None:
-        self._desk, self._settings = desk, desk.settings
+    def __init__(self, backend: Backend) -> None:
+        self._backend, self._settings = backend, backend.settings
 
     async def research(
         self,
@@ -64,15 +64,15 @@ class _Tools:
         """
 
         def tell(event: Event) -> None:
-            self._desk.spawn(context.report_progress(event.seq, message=event.data["message"]))
+            self._backend.spawn(context.report_progress(event.seq, message=event.data["message"]))
 
         with _explained():
             asked = Question(
                 question=checked_question(question), depth=depth, urls=urls or [], library=library
             )
-            run_id, task = await self._desk.start(await self._desk.request(asked), tell)
+            run_id, task = await self._backend.start(await self._backend.request(asked), tell)
             try:
-                return _told(await self._desk.outcome(run_id, task))
+                return _told(await self._backend.outcome(run_id, task))
             finally:
                 task.cancel()  # if the client gave up
 
@@ -94,19 +94,19 @@ class _Tools:
             asked = Question.model_validate(
                 {"question": checked_question(question), "depth": depth, "library": library} | lists
             )
-            run_id, _ = await self._desk.start(await self._desk.request(asked))
-            return {"id": run_id, "status": (await self._desk.state_of(run_id)).status}
+            run_id, _ = await self._backend.start(await self._backend.request(asked))
+            return {"id": run_id, "status": (await self._backend.state_of(run_id)).status}
 
     async def get_research(self, id: str, wait_seconds: float = 20) -> dict[str, Any]:
         """A run's result. While its status is `queued` or `running`, its latest step: call this again."""
         with _explained():
             deadline = time.monotonic() + min(wait_seconds, LONGEST_WAIT)
-            while (status := (await self._desk.state_of(id)).status) in (
+            while (status := (await self._backend.state_of(id)).status) in (
                 "queued",
                 "running",
             ) and time.monotonic() < deadline:
                 await asyncio.sleep(0.25)
-            folder = await in_thread(self._desk.folder, id)
+            folder = await in_thread(self._backend.folder, id)
             if status in ("queued", "running", "interrupted"):
                 steps = [event["data"]["message"] for event in read_lines(folder.path / EVENTS)]
                 return {"id": id, "status": status, "step": steps[-1] if steps else ""}
@@ -115,24 +115,24 @@ class _Tools:
     async def stop_research(self, id: str) -> dict[str, Any]:
         """Stop a run. What it has so far is kept."""
         with _explained():
-            await self._desk.cancel(id)
-            return {"id": id, "status": (await self._desk.state_of(id)).status}
+            await self._backend.cancel(id)
+            return {"id": id, "status": (await self._backend.state_of(id)).status}
 
     async def search(self, query: str) -> dict[str, Any]:
         """Search the web. The snippets are leads, not evidence."""
         with _explained():
-            self._desk.offer.require_web()
-            leads = (await self._desk.engine.web.search(Query(checked_question(query)))).leads
+            self._backend.offer.require_web()
+            leads = (await self._backend.engine.web.search(Query(checked_question(query)))).leads
         return {"results": [lead.summary() for lead in leads]}
 
     async def read(self, location: str, start: int = 0) -> dict[str, Any]:
         """Read a public page, or a file in a served folder. Pass `next` as `start` to read on."""
         with _explained():
             if is_url(location):
-                self._desk.offer.require_web()
-                document = await self._desk.engine.pages.read(location)
+                self._backend.offer.require_web()
+                document = await self._backend.engine.pages.read(location)
             else:
-                document = await in_thread(read_file, self._desk.offer.path(location), self._settings)
+                document = await in_thread(read_file, self._backend.offer.path(location), self._settings)
         end = (start := max(start, 0)) + self._settings.read_url_max_chars
         following = end if end < len(document.text) else None
         return {
@@ -145,9 +145,9 @@ class _Tools:
     async def verify(self, claim: str = "", evidence: str = "", run: str = "") -> dict[str, Any]:
         """Check a `claim` against a text of `evidence`; or check the `run` with this id again."""
         with _explained():
-            _, checker = await self._desk.engine.encoders(lambda _: None)
+            _, checker = await self._backend.engine.encoders(lambda _: None)
             if run:
-                found = await in_thread(lambda: recheck(self._desk.folder(run), checker))
+                found = await in_thread(lambda: recheck(self._backend.folder(run), checker))
                 return {"ok": not found.problems, "problems": found.problems, "doubts": found.doubts}
             if not (claim and evidence):
                 raise UsageError("Give a claim with its evidence, or a run's id.")
@@ -162,17 +162,17 @@ class _Tools:
 
 
 def mcp_server(offer: Offer) -> MCPServer[None]:
-    desk = Desk(offer)
+    backend = Backend(offer)
 
     @contextlib.asynccontextmanager
     async def lifespan(_: object) -> AsyncIterator[None]:
-        desk.open()
+        backend.open()
         try:
             yield
         finally:
-            await desk.close()
+            await backend.close()
 
-    server, tools = MCPServer("research-engine", lifespan=lifespan, log_level="WARNING"), _Tools(desk)
+    server, tools = MCPServer("research-engine", lifespan=lifespan, log_level="WARNING"), _Tools(backend)
     for tool in (
         tools.research,
         tools.start_research,

@@ -10,6 +10,7 @@ from research_engine.core.errors import FieldError, ForbiddenError, UsageError
 from research_engine.core.records import Depth, ReportPlan, Request
 from research_engine.core.settings import Settings
 from research_engine.engine.request import MAX_QUESTION_CHARS, settle, settle_sources
+from research_engine.library.records import UPLOADS
 from research_engine.runs.folder import storable
 from research_engine.sources.fetcher import allowed_hosts
 from research_engine.web.uploads import Uploads
@@ -68,7 +69,7 @@ class Offer:
             settings, fetch_allow_hosts=settings.fetch_allow_hosts.union(*hosts)
         )
         self.uploads = Uploads(settings.home / "uploads")
-        self.library_files = Uploads(settings.home / "library-files")
+        self.library_files = Uploads(settings.home / UPLOADS)
 
     def request(self, asked: Question) -> Request:
         for field in _TYPED_IN:

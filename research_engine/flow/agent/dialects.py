@@ -4,14 +4,15 @@ import json
 import re
 from typing import Any, Protocol
 
-from research_engine.flow.agent.tools import Mistake, Toolbox, Turn
+from research_engine.flow.agent.calls import Mistake, Turn
+from research_engine.flow.agent.tools import Toolbox
 from research_engine.inference.chat import Call, Reply
-from research_engine.inference.openings import Message
+from research_engine.inference.prompt_cache import Message
 from research_engine.inference.reply_text import first_json
 
 CALL_TOKENS = 300
 _CALL_AS_TEXT = re.compile(
-    r'<tool_call|"(?:arguments|parameters)"\s*:|\b(?:search_web|read_url|ingest_file|write_file)\b'
+    r'<tool_call|"(?:arguments|parameters)"\s*:|\b(?:search_web|search_files|read_url|write_file)\b'
 )
 
 
@@ -49,7 +50,7 @@ class NativeTools:
     def requests(self, reply: Reply) -> list[tuple[str, object]]:
         if not reply.tool_calls and _CALL_AS_TEXT.search(reply.text):
             raise Mistake("you wrote a tool call as text. Call the tool itself.")
-        if not (reply.tool_calls or reply.finished or self._toolbox.seen):
+        if not (reply.tool_calls or reply.finished or self._toolbox.notebook.shown):
             raise Mistake("you wrote on without reading anything. Call a tool.")
         return [(call.name, first_json(call.arguments)) for call in reply.tool_calls]
 

@@ -1,87 +1,59 @@
-"""The agent's tools, and the limits on what it may do with them."""
+"""What the agent's tools do, and the limits on them."""
 
-import dataclasses
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from research_engine.core import thresholds
 from research_engine.core.addresses import is_url, page_key
 from research_engine.core.connections import split_credentials
-from research_engine.core.errors import UsageError
+from research_engine.core.errors import UnreadableError, UsageError
 from research_engine.core.records import Document, Lead, Passage
 from research_engine.core.threads import in_thread
+from research_engine.flow.agent import calls
+from research_engine.flow.agent.calls import Mistake, Turn
+from research_engine.flow.agent.notebook import Notebook
 from research_engine.flow.agent.workspace import write_inside
-from research_engine.flow.evidence import Evidence
+from research_engine.flow.calculate import calculation_for
 from research_engine.flow.plan import Task
-from research_engine.flow.select import Selection, select
+from research_engine.flow.select import Selection, select_in
 from research_engine.flow.services import Services
-from research_engine.library.searchers import FOLDERS
 from research_engine.readers.text import one_line
 from research_engine.retrieval.collector import may_leave
-from research_engine.retrieval.index import Index
+from research_engine.retrieval.outline import plain_heading
+from research_engine.retrieval.sections import first_fitting
+from research_engine.retrieval.words import fold, overlap, terms
 from research_engine.runs.folder import WORK
 
-LEADS_SHOWN = 4
-_TEXT = {"type": "string"}
-
-
-class Mistake(Exception):
-    """A call that the model can mend, once told what was wrong."""
-
-
-@dataclass(frozen=True)
-class Turn:
-    tool: str | None  # None for a mistake
-    arguments: dict[str, str]
-    outcome: str
-
-
-class SearchWeb(BaseModel):
-    """Search the web."""
-
-    query: str = Field(min_length=1, max_length=400)
-
-
-class ReadUrl(BaseModel):
-    """Read a web page."""
-
-    url: str = Field(min_length=1)
-
-
-class IngestFile(BaseModel):
-    """Read a file or folder that the user named."""
-
-    path: str = Field(min_length=1)
-
-
-class WriteFile(BaseModel):
-    """Save notes in your working folder."""
-
-    path: str = Field(min_length=1)
-    content: str
+LEADS_SHOWN = 3
+NAMES_SHOWN = 30  # of a page's headings or links
+_LINKS = TypeAdapter(list[Lead])
 
 
 class Toolbox:
+    """The model is never shown a file's path, which is private too."""
+
     def __init__(self, task: Task, services: Services) -> None:
-        self._request = request = services.writer.request
+        self._request = request = services.request
         self._task, self._services, self._collector = task, services, services.collector
-        self.seen: list[Passage] = []  # all that the model has been shown
-        self._paths = [*request.files, *request.data_dirs]
-        urls = [split_credentials(url)[0] for url in request.urls]
-        self._archives = [s.name for s in self._collector.searchers if s.local and s.name != FOLDERS]
-        self.named = [*map(str, self._paths), *self._archives, *urls]
-        self._leads = {page_key(url): Lead(url) for url in urls}  # addresses that the model did not write
-        self._used: list[tuple[str, dict[str, str]]] = []
+        self.notebook = Notebook()
+        self.urls = [split_credentials(url)[0] for url in request.urls]
+        self._leads = {
+            page_key(url): Lead(url) for url in self.urls
+        }  # addresses that the model did not write
+        self._used: list[tuple[str, dict[str, Any]]] = []
+        has_files = request.files or any(searcher.local for searcher in self._collector.searchers)
         offered: dict[str, tuple[type[BaseModel], object]] = {
-            "search_web": (SearchWeb, request.web),
-            "read_url": (ReadUrl, request.web or urls),
-            "ingest_file": (IngestFile, self._paths or self._archives),
-            "write_file": (WriteFile, services.folder),
+            "search_web": (calls.SearchWeb, request.web),
+            "search_files": (calls.SearchFiles, has_files),
+            "read_url": (calls.ReadUrl, request.web or self.urls),
+            "read_on": (calls.ReadOn, True),
+            "open_section": (calls.OpenSection, True),
+            "find_words": (calls.FindWords, True),
+            "follow_link": (calls.FollowLink, request.web),
+            "calculate": (calls.Calculate, True),
+            "write_file": (calls.WriteFile, services.folder),
         }
         self.tools = {name: shape for name, (shape, available) in offered.items() if available}
 
@@ -89,59 +61,67 @@ class Toolbox:
         if name not in self.tools:
             raise Mistake(f"there is no such tool. The tools are {', '.join(self.tools)}.")
         try:
-            call = self.tools[name].model_validate(arguments)
+            values = self.tools[name].model_validate(arguments).model_dump()
         except ValidationError:
-            fields = " and ".join(f'"{field}"' for field in self.tools[name].model_fields)
-            raise Mistake(f"{name} needs a whole JSON object with text for {fields}.") from None
-        values = call.model_dump()
+            fields = self.tools[name].model_fields.items()
+            wanted = " and ".join(
+                f'{"a number" if f.annotation is int else "text"} for "{n}"' for n, f in fields
+            )
+            raise Mistake(f"{name} needs a whole JSON object with {wanted}.") from None
         if (name, values) in self._used:
             raise Mistake(f"you already made that {name} call. Do something else, or finish.")
         self._used.append((name, values))
-        self._services.events.emit("agent", "tool", f"{name}: {next(iter(values.values()))}", tool=name)
-        outcome: str = await getattr(self, f"_{name}")(**values)
+        said = " ".join(str(value) for field, value in values.items() if field != "content")
+        self._services.events.emit("agent", "tool", f"{name}: {said}", tool=name)
+        if "sentence" in values and not self.notebook.evidence.cited([values["sentence"]]):
+            raise Mistake("you have not been shown a sentence with that number.")
+        given = (self.notebook.evidence.cited([v])[0] if n == "sentence" else v for n, v in values.items())
+        outcome: str = await getattr(self, f"_{name}")(*given)
         return Turn(name, values, outcome[: self._services.settings.read_url_max_chars])
 
     def sensible_arguments(self) -> dict[str, dict[str, Any]]:
         """For each tool that can be of use now, the schema of each argument."""
-        done = {value for _, values in self._used for value in values.values()}
+        read, done = self.notebook.evidence.sentences, [values.get("url") for _, values in self._used]
         urls = [lead.location for lead in self._leads.values() if lead.location not in done]
-        paths = [name for name in (*map(str, self._paths), *self._archives) if name not in done]
-        has_read = any(name in ("read_url", "ingest_file") for name, _ in self._used)
-        just_searched = bool(urls and self._used) and self._used[-1][0] == "search_web"
-        choices: dict[str, tuple[dict[str, Any], object]] = {
-            "search_web": ({"query": _TEXT}, not just_searched and self._may_leave()),
-            "read_url": ({"url": {"enum": urls}}, urls),
-            "ingest_file": ({"path": {"enum": paths}}, paths),
-            "write_file": ({"path": _TEXT, "content": _TEXT}, has_read and not just_searched),
+        useful = {
+            "search_web": self._may_leave(),
+            "search_files": True,
+            "read_url": urls,
+            "follow_link": read and self._may_leave(),
+            "calculate": any(sentence.kind == "row" for sentence in read),
         }
-        usable = {name: fields for name, (fields, useful) in choices.items() if useful and name in self.tools}
-        return usable | ({"finish": {}} if has_read or not usable or len(self._used) > 1 else {})
-
-    async def selection(self) -> Selection | None:
-        """The best of all that the model read."""
-        writer = self._services.writer
-        return (
-            await in_thread(select, self._task, self._services.finder, writer.budget, writer.scale)
-            if self.seen
-            else None
-        )
+        schemas = {"url": {"enum": urls}, "sentence": {"type": "integer", "minimum": 1, "maximum": len(read)}}
+        usable = {
+            name: {field: schemas.get(field, {"type": "string"}) for field in shape.model_fields}
+            for name, shape in self.tools.items()
+            if useful.get(name, read)
+        }
+        return usable | ({"finish": {}} if self._used or not usable else {})
 
     def _may_leave(self) -> bool:
-        return may_leave(passage.document for passage in self.seen)
+        return not self._task.private and may_leave(passage.document for passage in self.notebook.shown)
+
+    @property
+    def _room(self) -> int:
+        """Tokens for one outcome: as many as the setting and the server's speed allow."""
+        budget = self._services.writer.budget
+        least = min(budget, thresholds.EVIDENCE_TOKENS["quick"][0])
+        return min(self._services.settings.read_url_max_chars // 5, max(budget // 3, least))
 
     async def _search_web(self, query: str) -> str:
         query = one_line(query)
-        if not (query == self._request.question or self._may_leave()):
-            raise Mistake("after reading a local file you may search only for the question itself.")
-        leads = (await self._collector.search(query, public=True, web_only=True))[
-            : round(LEADS_SHOWN * self._services.writer.scale)
-        ]
-        self._leads |= {page_key(lead.location): lead for lead in leads}
-        chars = round(100 * self._services.writer.scale)
-        return (
-            "\n".join(f"{lead.location} {lead.title}: {lead.snippet[:chars]}" for lead in leads)
-            or "No results."
-        )
+        if not (self._may_leave() or query in self._task.public_queries):
+            raise Mistake("after reading a local file you may search the web only for the question itself.")
+        leads = await self._collector.search(query, public=True, web_only=True)
+        text = await self._best_of(await self._documents(leads), query)
+        others = [lead for lead in leads if not self._collector.reader.find(lead.location)][:LEADS_SHOWN]
+        self._leads |= {page_key(lead.location): lead for lead in others}
+        return "\n".join([text, *(f"Not read: {lead.location} {lead.title}" for lead in others)])
+
+    async def _search_files(self, query: str) -> str:
+        found = await self._documents(await self._collector.search(one_line(query)))
+        named = filter(None, (self._collector.reader.find(str(file)) for file in self._request.files))
+        return await self._best_of([*named, *found], query)
 
     async def _read_url(self, url: str) -> str:
         if not is_url(url):
@@ -150,20 +130,47 @@ class Toolbox:
         lead = self._leads.get(page_key(url))
         if lead is None and not (self._may_leave() and self._request.web):
             raise Mistake("you may now read only an address that a search gave you or the user named.")
-        lead = lead or Lead(split_credentials(url)[0])
-        documents = await self._collector.reader.read([lead], 1)
-        return await self._excerpt(documents, lead.location)
+        return await self._page(lead or Lead(split_credentials(url)[0]), self._task.question)
 
-    async def _ingest_file(self, path: str) -> str:
-        request = self._request
-        target = None if path in self._archives else self._named_path(path)
-        if target is None or target in request.data_dirs:
-            leads = await self._collector.search(self._task.question)
-        else:
-            leads = [Lead(str(target), local=True)]
-        return await self._excerpt(
-            await self._collector.reader.read(leads, thresholds.PAGES["quick"]), str(target)
+    async def _read_on(self, sentence: Passage) -> str:
+        known = set(self.notebook.evidence.passages)
+        later = (p for p in self._passages(sentence) if p.start > sentence.start and p not in known)
+        return self.notebook.show(first_fitting(later, self._room)) or "You have read that source to its end."
+
+    async def _open_section(self, sentence: Passage, heading: str) -> str:
+        wanted = terms(plain_heading(heading))
+        names = [name for name in self._headings(sentence.document) if wanted and wanted <= terms(name)]
+        if not names:
+            return f"There is no such heading. {self._contents(sentence.document, heading)}"
+        name = min(names, key=len)
+        return self.notebook.show(
+            first_fitting((p for p in self._passages(sentence) if name in p.headings), self._room)
         )
+
+    async def _find_words(self, sentence: Passage, words: str) -> str:
+        wanted = fold(one_line(words))
+        found = [p for p in self._passages(sentence) if wanted in fold(" ".join(p.quote.split()))]
+        shown = first_fitting(found, self._room)
+        return f"{len(found)} passages have those words. Of them, {len(shown)}:\n{self.notebook.show(shown)}"
+
+    async def _follow_link(self, sentence: Passage, text: str) -> str:
+        if not self._may_leave():  # which of many links is taken could spell out a secret
+            raise Mistake("after reading a local file you may follow no link.")
+        reader, location = self._collector.reader, sentence.document.location
+        try:
+            links = await reader.journal.once(
+                ("links", location), _LINKS, lambda: reader.pages.links(location)
+            )
+        except UnreadableError as error:
+            return f"Its links could not be read: {error}."
+        links = sorted(links, key=lambda link: (-overlap(terms(text), terms(link.title)), len(link.title)))
+        if not links or not frozenset() < terms(text) <= terms(links[0].title):
+            return f"There is no such link. Links: {'; '.join(link.title for link in links[:NAMES_SHOWN])}"
+        return await self._page(links[0], f"{text}: {self._task.question}")
+
+    async def _calculate(self, sentence: Passage, question: str) -> str:
+        found = await calculation_for(question, Selection([sentence], [(sentence,)]), self._services)
+        return self.notebook.keep(found) if found else "That cannot be computed from a table there."
 
     async def _write_file(self, path: str, content: str) -> str:
         assert self._services.folder
@@ -173,37 +180,32 @@ class Toolbox:
             raise Mistake(str(refusal)) from None
         return "Saved."
 
-    def _named_path(self, path: str) -> Path:
-        request = self._request
-        candidates = [Path(path), *(folder / path for folder in request.data_dirs)]
-        candidates += [named for named in self._paths if named.name == path]
-        for candidate in candidates:
-            try:
-                target = candidate.resolve(strict=True)
-            except (OSError, ValueError, RuntimeError):
-                continue
-            inside = [
-                target.relative_to(folder) for folder in request.data_dirs if target.is_relative_to(folder)
-            ]
-            if target in self._paths or any(not re.search(r"(?:^|/)\.", rest.as_posix()) for rest in inside):
-                return target
-        raise Mistake("you may read only the files and folders that the user named.")
+    async def _documents(self, leads: Sequence[Lead]) -> list[Document]:
+        """Of the first few leads, be they new or read before."""
+        reader, pages = self._collector.reader, round(thresholds.PAGES["quick"] * self._services.writer.scale)
+        await reader.read(leads, pages - sum(bool(reader.find(lead.location)) for lead in leads[:pages]))
+        return list(filter(None, (reader.find(lead.location) for lead in leads)))
 
-    async def _excerpt(self, documents: list[Document], location: str) -> str:
-        """As much as the setting and the server's speed allow. The whole text is kept for the report."""
-        collector, writer = self._collector, self._services.writer
-        documents = documents or list(filter(None, [collector.reader.find(location)]))
-        if not documents:
-            unread = collector.reading.unread.get(location)
+    async def _page(self, lead: Lead, query: str) -> str:
+        if not (documents := await self._documents([lead])):
+            unread = self._collector.reading.unread.get(lead.location)
             return f"It could not be read: {unread.reason}." if unread else "Nothing was read."
-        room = min(self._services.settings.read_url_max_chars // 4, writer.budget // 2)
-        shown = await in_thread(self._best_of, documents, room)
-        self.seen += shown
-        return Evidence(shown).text() or "It holds nothing on the question."
+        return f"{await self._best_of(documents, query)}\n{self._contents(documents[0], query)}"
 
-    def _best_of(self, documents: list[Document], budget: int) -> Sequence[Passage]:
-        index = Index()
-        for document in documents:
-            index.add(document)
-        finder = dataclasses.replace(self._services.finder, index=index)
-        return select(self._task, finder, budget, self._services.writer.scale).shown
+    async def _best_of(self, documents: Sequence[Document], query: str) -> str:
+        task, finder = Task(query, query), self._services.finder
+        selection = await in_thread(select_in, documents, task, finder, self._room, 1)
+        return self.notebook.show(selection.shown) or "Nothing was found."
+
+    def _passages(self, sentence: Passage) -> list[Passage]:
+        return self._collector.index.passages_of(sentence.document)
+
+    def _headings(self, document: Document) -> list[str]:
+        passages = self._collector.index.passages_of(document)
+        return list(dict.fromkeys(heading for passage in passages for heading in passage.headings))
+
+    def _contents(self, document: Document, wanted: str) -> str:
+        """Of many headings, those nearest to what is wanted."""
+        headings = self._headings(document)
+        kept = sorted(headings, key=lambda name: -len(terms(name) & terms(wanted)))[:NAMES_SHOWN]
+        return f"Headings: {'; '.join(name[:80] for name in headings if name in kept) or 'none'}"

@@ -13,7 +13,7 @@ from research_engine.core.threads import in_thread
 from research_engine.engine.request import checked_question
 from research_engine.retrieval.words import same_words, terms
 from research_engine.runs.folder import SUMMARY
-from research_engine.web.desk import TheDesk
+from research_engine.web.backend import TheBackend
 from research_engine.web.offer import Question
 
 router = APIRouter(tags=["research"])
@@ -54,47 +54,47 @@ class Briefing(BaseModel):
 
 
 @router.post("/api/research")
-async def research(question: Question, desk: TheDesk) -> Result:
-    return await desk.finish(await desk.request(question))
+async def research(question: Question, backend: TheBackend) -> Result:
+    return await backend.finish(await backend.request(question))
 
 
 @router.post("/api/evaluate")
 async def evaluate(
     file: UploadFile,
     query: Annotated[str, Form()],
-    desk: TheDesk,
+    backend: TheBackend,
     depth: Annotated[Depth, Form()] = "standard",
 ) -> Evaluated:
     """Answer a query from one file, with the critic's view and the audit."""
-    question, uploads = checked_question(query), desk.offer.uploads
+    question, uploads = checked_question(query), backend.offer.uploads
     upload = await in_thread(uploads.save, file.filename or "", file.file)
     try:
-        started = await desk.start(
-            await desk.request(Question(question=question, depth=depth, uploads=[upload.id]))
+        started = await backend.start(
+            await backend.request(Question(question=question, depth=depth, uploads=[upload.id]))
         )
     except ResearchError:
         uploads.discard(uploads.path(upload.id))
         raise
-    result = await desk.outcome(*started)
+    result = await backend.outcome(*started)
     return Evaluated(result=result, evaluation=result.evaluation, audit=result.audit)
 
 
 @router.post("/run", response_model=Briefing)
-async def run(body: Topic, desk: TheDesk) -> Briefing | JSONResponse:
+async def run(body: Topic, backend: TheBackend) -> Briefing | JSONResponse:
     """A short briefing. `APPROVED` means three distinct verified key points; fewer get a new draft."""
     topic = checked_question(body.topic)
     try:
-        results = [await desk.finish(await desk.request(Question(question=topic)))]
+        results = [await backend.finish(await backend.request(Question(question=topic)))]
         if len(_key_points(results[0])) < KEY_POINTS and results[0].status != "not_found":
             fuller = Question(question=topic, words=SECOND_DRAFT_WORDS, rounds=2, threshold=10)
-            results.append(await desk.finish(await desk.request(fuller)))
+            results.append(await backend.finish(await backend.request(fuller)))
     except (QueueFullError, UsageError):
         raise
     except ResearchError as error:
         return JSONResponse({"error": "the run failed", "detail": str(error)}, 500)
     result = max(results, key=lambda result: len(_key_points(result)))
     points, notes = _key_points(result), {claim.text: claim for claim in result.claims if claim.published}
-    drafts = sum(1 + json.loads(desk.folder(r.id).text(SUMMARY))["revision_passes"] for r in results)
+    drafts = sum(1 + json.loads(backend.folder(r.id).text(SUMMARY))["revision_passes"] for r in results)
     closing = [result.claims[i].text for s in result.sections if s.role == "conclusion" for i in s.claims]
     return Briefing(
         topic=topic,

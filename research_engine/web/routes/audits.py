@@ -21,7 +21,7 @@ from research_engine.core.records import Audited, Document
 from research_engine.core.threads import in_thread
 from research_engine.rendering.audited import Outcome, audit_page, outcome_of
 from research_engine.rendering.excerpts import link_to
-from research_engine.web.desk import Desk, TheDesk
+from research_engine.web.backend import Backend, TheBackend
 from research_engine.web.offer import UploadIds
 from research_engine.web.streams import STREAM, message, relayed, stream, while_connected
 from research_engine.web.uploads import safe_name
@@ -45,20 +45,25 @@ class Report(BaseModel):
 
 
 @router.post("/verify", responses=STREAM, response_model=Outcome)
-async def verify(report: Report, desk: TheDesk, http: Request) -> Outcome | Response:
+async def verify(report: Report, backend: TheBackend, http: Request) -> Outcome | Response:
     """A verdict on each sentence of anyone's report, from the sources that it cites."""
-    files = list(map(desk.offer.uploads.path, report.uploads))
-    if path := report.upload is not None and desk.offer.uploads.path(report.upload):
-        sentences, title = await in_thread(report_in, path, desk.settings), path.name
+    files = list(map(backend.offer.uploads.path, report.uploads))
+    if path := report.upload is not None and backend.offer.uploads.path(report.upload):
+        sentences, title = await in_thread(report_in, path, backend.settings), path.name
     else:
-        sentences, title = await in_thread(pasted_report, report.text or "", desk.settings), "a pasted report"
+        sentences, title = (
+            await in_thread(pasted_report, report.text or "", backend.settings),
+            "a pasted report",
+        )
     if report.stream:
-        return stream(_events(title, sentences, files, desk))
-    return await while_connected(http, desk.in_turn(lambda: _audit(sentences, files, desk, lambda _: None)))
+        return stream(_events(title, sentences, files, backend))
+    return await while_connected(
+        http, backend.in_turn(lambda: _audit(sentences, files, backend, lambda _: None))
+    )
 
 
 async def _events(
-    title: str, sentences: Sequence[CitedSentence], files: Sequence[Path], desk: Desk
+    title: str, sentences: Sequence[CitedSentence], files: Sequence[Path], backend: Backend
 ) -> AsyncIterator[bytes]:
     news = asyncio.Queue[bytes]()
 
@@ -68,7 +73,7 @@ async def _events(
 
     async def work() -> None:
         try:
-            outcome = await desk.in_turn(lambda: _audit(sentences, files, desk, tell))
+            outcome = await backend.in_turn(lambda: _audit(sentences, files, backend, tell))
         except ResearchError as error:
             return news.put_nowait(message({"error": str(error)}))
         page = audit_page(title, outcome.claims, outcome.checked_with)
@@ -76,8 +81,8 @@ async def _events(
         del ending["claims"]
         return news.put_nowait(message(ending | {"page": page}))
 
-    yield message({"sentences": len(sentences), "ahead": len(desk.queue)})
-    task = desk.spawn(work())
+    yield message({"sentences": len(sentences), "ahead": len(backend.queue)})
+    task = backend.spawn(work())
     try:
         async for item in relayed(news, task):
             yield item
@@ -86,15 +91,18 @@ async def _events(
 
 
 async def _audit(
-    sentences: Sequence[CitedSentence], files: Sequence[Path], desk: Desk, tell: Callable[[Audited], None]
+    sentences: Sequence[CitedSentence],
+    files: Sequence[Path],
+    backend: Backend,
+    tell: Callable[[Audited], None],
 ) -> Outcome:
     async def read_page(url: str) -> Document:
-        if desk.offer.served.web is False:
+        if backend.offer.served.web is False:
             raise UnreadableError("this server was started with --no-web")
-        return await desk.engine.pages.read(url)
+        return await backend.engine.pages.read(url)
 
-    ranker, checker = await desk.engine.encoders(lambda _: None)
-    sources, audited = CitedSources(read_page, _among(files), desk.settings), []
+    ranker, checker = await backend.engine.encoders(lambda _: None)
+    sources, audited = CitedSources(read_page, _among(files), backend.settings), []
     async for sentence in audit_report(sentences, sources, ranker, checker):
         quotes = [
             quote
@@ -104,7 +112,7 @@ async def _audit(
         ]
         audited.append(dataclasses.replace(sentence, quotes=quotes))
         tell(audited[-1])
-    return outcome_of(audited, means_used(checker, desk.settings))
+    return outcome_of(audited, means_used(checker, backend.settings))
 
 
 def _among(files: Sequence[Path]) -> FindFile:

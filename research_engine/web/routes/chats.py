@@ -15,7 +15,7 @@ from research_engine.core.errors import ConflictError, NotFoundError
 from research_engine.core.threads import in_thread
 from research_engine.engine.request import MAX_QUESTION_CHARS
 from research_engine.runs.history import entry_of
-from research_engine.web.desk import Desk, Pending, TheDesk, Unanswered
+from research_engine.web.backend import Backend, Pending, TheBackend, Unanswered
 from research_engine.web.offer import Sources, UploadIds, source_names
 
 router = APIRouter(prefix="/api/chats", tags=["chat"])
@@ -53,10 +53,10 @@ class ChatState:
     report: Named | None  # that it follows up, by its question
 
 
-def _state(conversation: Conversation, desk: Desk, after: int = 0) -> ChatState:
+def _state(conversation: Conversation, backend: Backend, after: int = 0) -> ChatState:
     name, request = conversation.id, conversation.request
-    pending = desk.pending.get(name)  # asked first, so that a turn that ends now is not missed
-    turns, unanswered = conversation.turns(), desk.unanswered.get(name)
+    pending = backend.pending.get(name)  # asked first, so that a turn that ends now is not missed
+    turns, unanswered = conversation.turns(), backend.unanswered.get(name)
     if not (pending or unanswered) and (message := conversation.unanswered(len(turns))):
         unanswered = Unanswered(message, _CUT_OFF)
     files = [Named(_id_of(file), file.name) for file in request.files]
@@ -71,77 +71,79 @@ def _id_of(file: Path) -> str:
 
 
 @router.post("", status_code=201)
-def begin(body: Beginning, desk: TheDesk) -> ChatState:
-    report = desk.ended(body.run) if body.run else None
+def begin(body: Beginning, backend: TheBackend) -> ChatState:
+    report = backend.ended(body.run) if body.run else None
     served = False if report and body.served is None else body.served
-    sources = desk.offer.sources(body.model_copy(update={"served": served}))
+    sources = backend.offer.sources(body.model_copy(update={"served": served}))
     sources = dataclasses.replace(sources, web=bool(sources.web))
     with _BEGINNING:
-        earlier = follow_ups(desk.settings.home, report) if report and body.rejoin else []
+        earlier = follow_ups(backend.settings.home, report) if report and body.rejoin else []
         return _state(
-            earlier[-1] if earlier else Conversation.begin(desk.settings.home, sources, report), desk
+            earlier[-1] if earlier else Conversation.begin(backend.settings.home, sources, report), backend
         )
 
 
 @router.get("")
 def list_chats(
-    desk: TheDesk, run: Annotated[str | None, Query(description="Only those on this run.")] = None
+    backend: TheBackend, run: Annotated[str | None, Query(description="Only those on this run.")] = None
 ) -> list[Listed]:
-    name = desk.folder(run).path.name if run else None
-    return [listed for listed in conversations(desk.settings.home) if name in (None, listed.report)]
+    name = backend.folder(run).path.name if run else None
+    return [listed for listed in conversations(backend.settings.home) if name in (None, listed.report)]
 
 
 @router.get("/{chat_id}")
-def get_chat(chat_id: str, desk: TheDesk, after: Annotated[int, Query(ge=0)] = 0) -> ChatState:
+def get_chat(chat_id: str, backend: TheBackend, after: Annotated[int, Query(ge=0)] = 0) -> ChatState:
     """The turns past the first `after`."""
-    return _state(Conversation.reopen(desk.settings.home, chat_id), desk, after)
+    return _state(Conversation.reopen(backend.settings.home, chat_id), backend, after)
 
 
 @router.post("/{chat_id}/messages")
-async def send(chat_id: str, body: Said, desk: TheDesk, response: Response) -> Turn | ChatState:
+async def send(chat_id: str, body: Said, backend: TheBackend, response: Response) -> Turn | ChatState:
     """The turn is finished and stored even if the connection is lost."""
-    conversation, files = await in_thread(_checked, chat_id, body, desk)
-    before = await in_thread(_state, conversation, desk) if not body.wait else None
-    task = desk.converse(conversation, body.message, files)
+    conversation, files = await in_thread(_checked, chat_id, body, backend)
+    before = await in_thread(_state, conversation, backend) if not body.wait else None
+    task = backend.converse(conversation, body.message, files)
     if before:
         response.status_code = 202
-        return dataclasses.replace(before, turns=[], pending=desk.pending[conversation.id], unanswered=None)
+        return dataclasses.replace(
+            before, turns=[], pending=backend.pending[conversation.id], unanswered=None
+        )
     await asyncio.wait([task])
     if task.cancelled():
         raise ConflictError("The answer was stopped.")
     return task.result()
 
 
-def _checked(chat_id: str, body: Said, desk: Desk) -> tuple[Conversation, list[Path]]:
-    conversation = Conversation.reopen(desk.settings.home, chat_id)
-    desk.offer.check(conversation.request)
-    return conversation, list(map(desk.offer.uploads.path, body.uploads))
+def _checked(chat_id: str, body: Said, backend: Backend) -> tuple[Conversation, list[Path]]:
+    conversation = Conversation.reopen(backend.settings.home, chat_id)
+    backend.offer.check(conversation.request)
+    return conversation, list(map(backend.offer.uploads.path, body.uploads))
 
 
 @router.post("/{chat_id}/cancel", status_code=204)
-async def cancel(chat_id: str, desk: TheDesk) -> None:
-    await desk.stop(Conversation.reopen(desk.settings.home, chat_id).id)
+async def cancel(chat_id: str, backend: TheBackend) -> None:
+    await backend.stop(Conversation.reopen(backend.settings.home, chat_id).id)
 
 
-def _idle(chat_id: str, desk: Desk) -> Conversation:
-    conversation = Conversation.reopen(desk.settings.home, chat_id)
-    if conversation.id in desk.pending:  # it may be queued, and hold no lock yet
+def _idle(chat_id: str, backend: Backend) -> Conversation:
+    conversation = Conversation.reopen(backend.settings.home, chat_id)
+    if conversation.id in backend.pending:  # it may be queued, and hold no lock yet
         raise ConflictError("A message is still being answered. Wait for it or stop it.")
     return conversation
 
 
 @router.delete("/{chat_id}/files/{file_id}", status_code=204)
-def remove_file(chat_id: str, file_id: str, desk: TheDesk) -> None:
+def remove_file(chat_id: str, file_id: str, backend: TheBackend) -> None:
     """Later messages are answered without it."""
-    conversation = _idle(chat_id, desk)
+    conversation = _idle(chat_id, backend)
     if not (file := next((file for file in conversation.request.files if _id_of(file) == file_id), None)):
         raise NotFoundError("The conversation has no such file. It may have been removed.")
     conversation.remove_file(file)
-    desk.offer.uploads.discard_unused([file], desk.settings.home)
+    backend.offer.uploads.discard_unused([file], backend.settings.home)
 
 
 @router.delete("/{chat_id}", status_code=204)
-def delete(chat_id: str, desk: TheDesk) -> None:
-    conversation = _idle(chat_id, desk)
+def delete(chat_id: str, backend: TheBackend) -> None:
+    conversation = _idle(chat_id, backend)
     conversation.delete()
-    desk.offer.uploads.discard_unused(conversation.request.files, desk.settings.home)
+    backend.offer.uploads.discard_unused(conversation.request.files, backend.settings.home)

@@ -16,7 +16,7 @@ from research_engine.library.library import DOCUMENTS
 from research_engine.readers import ocr
 from research_engine.sources import browser
 from research_engine.sources.searxng import SearXNG
-from research_engine.web.desk import Desk, TheDesk
+from research_engine.web.backend import Backend, TheBackend
 from research_engine.web.offer import MOST_UPLOADS, source_names
 
 router = APIRouter(tags=["health"])
@@ -57,18 +57,18 @@ async def alive() -> Alive:
 
 
 @router.get("/api/health")
-async def health(desk: TheDesk) -> Health:
-    checks = [_model, *[_search] * (desk.offer.served.web is not False), _encoders, _ocr, _browser]
-    states = await asyncio.gather(*(_state(check, desk) for check in checks))
+async def health(backend: TheBackend) -> Health:
+    checks = [_model, *[_search] * (backend.offer.served.web is not False), _encoders, _ocr, _browser]
+    states = await asyncio.gather(*(_state(check, backend) for check in checks))
     return Health(services={check.__name__[1:]: state for check, state in zip(checks, states, strict=True)})
 
 
 @router.get("/api/sources")
-def sources(desk: TheDesk) -> Offered:
-    served, settings, warnings = desk.offer.served, desk.settings, desk.watcher.warnings
+def sources(backend: TheBackend) -> Offered:
+    served, settings, warnings = backend.offer.served, backend.settings, backend.watcher.warnings
     try:
-        shelves = desk.engine.library.shelves
-        documents, collections = len(shelves.searchable(DOCUMENTS)), sizes(shelves)
+        record_store = backend.engine.library.record_store
+        documents, collections = len(record_store.searchable(DOCUMENTS)), sizes(record_store)
     except ResearchError as error:  # the web and files can still be asked
         documents, collections, warnings = 0, {}, [str(error)]
     return Offered(
@@ -84,10 +84,10 @@ def sources(desk: TheDesk) -> Offered:
     )
 
 
-async def _state(check: Callable[[Desk], Awaitable[str]], desk: Desk) -> Service:
+async def _state(check: Callable[[Backend], Awaitable[str]], backend: Backend) -> Service:
     essential = check in (_model, _search)
     try:
-        detail = await asyncio.wait_for(check(desk), PATIENCE_SECONDS)
+        detail = await asyncio.wait_for(check(backend), PATIENCE_SECONDS)
     except TimeoutError:
         return Service(ok=False, essential=essential, detail="It is loading or busy. Look again in a minute.")
     except ResearchError as error:
@@ -95,22 +95,22 @@ async def _state(check: Callable[[Desk], Awaitable[str]], desk: Desk) -> Service
     return Service(ok=True, essential=essential, detail=detail)
 
 
-async def _model(desk: Desk) -> str:
-    settings = desk.settings
+async def _model(backend: Backend) -> str:
+    settings = backend.settings
     if url := running_server(settings):
         return (await describe(url, settings.llm_api_key, settings, lambda _: None)).model
     model = ModelStore.on_disk(settings.models_dir).chat_model(settings.model)
     return f"{model.stem}, on the built-in server"
 
 
-async def _search(desk: Desk) -> str:
-    if isinstance(searcher := desk.engine.web, SearXNG):  # nothing is sent to a third party unasked
+async def _search(backend: Backend) -> str:
+    if isinstance(searcher := backend.engine.web, SearXNG):  # nothing is sent to a third party unasked
         await searcher.check()
     return searcher.name
 
 
-async def _encoders(desk: Desk) -> str:
-    settings = desk.settings
+async def _encoders(backend: Backend) -> str:
+    settings = backend.settings
     for role in ("ranker", "checker"):
         if getattr(settings, role).lower() == "none":
             raise ServiceError(f"The {role} is switched off. Unset RESEARCH_{role.upper()} to use it.")
@@ -118,13 +118,13 @@ async def _encoders(desk: Desk) -> str:
     return "ranker and checker"
 
 
-async def _ocr(desk: Desk) -> str:
-    if not ocr.find_tesseract(desk.settings.ocr_languages):
+async def _ocr(backend: Backend) -> str:
+    if not ocr.find_tesseract(backend.settings.ocr_languages):
         raise ServiceError(f"Scanned pages are not read; {ocr.CURE}.")
     return "Tesseract"
 
 
-async def _browser(desk: Desk) -> str:
-    if not (importlib.util.find_spec("playwright") and browser.find_chromium(desk.settings)):
+async def _browser(backend: Backend) -> str:
+    if not (importlib.util.find_spec("playwright") and browser.find_chromium(backend.settings)):
         raise ServiceError(f"For pages that a script fills, and for PDF export, {browser.CURE}.")
     return "Chromium"

@@ -17,11 +17,11 @@ from research_engine.library.cached import cached_folders
 from research_engine.library.library import DOCUMENTS
 from research_engine.library.memory import MEMORIES
 from research_engine.library.moves import hash_of
+from research_engine.library.records import Entry, Scope
 from research_engine.library.results import LibraryResult, ranked_results
-from research_engine.library.shelves import Entry, Scope
 from research_engine.retrieval.words import fold
-from research_engine.web.desk import Desk, TheDesk
-from research_engine.web.shelving import Indexing, SameName
+from research_engine.web.backend import Backend, TheBackend
+from research_engine.web.library_editor import Indexing, SameName
 from research_engine.web.uploads import safe_name
 
 router = APIRouter(prefix="/api", tags=["files"])
@@ -82,12 +82,14 @@ def _shown(location: str | Path) -> str:
     return str(location).encode(errors="replace").decode()
 
 
-def _scope(collection: str, desk: Desk) -> Scope:
-    return collected.scope_of([collection] if collection else [], desk.engine.library.shelves.database)
+def _scope(collection: str, backend: Backend) -> Scope:
+    return collected.scope_of(
+        [collection] if collection else [], backend.engine.library.record_store.database
+    )
 
 
-def _listed(entries: Iterable[Entry], desk: Desk) -> list[LibraryEntry]:
-    held = collected.holdings(desk.engine.library.shelves)
+def _listed(entries: Iterable[Entry], backend: Backend) -> list[LibraryEntry]:
+    held = collected.holdings(backend.engine.library.record_store)
     return [
         LibraryEntry(
             entry.id,
@@ -97,63 +99,66 @@ def _listed(entries: Iterable[Entry], desk: Desk) -> list[LibraryEntry]:
             entry.embedded,
             entry.error,
             [name for name in held if entry.id in held[name]],
-            _shown(desk.shelver.name_of(entry).as_posix()),
+            _shown(backend.editor.name_of(entry).as_posix()),
         )
         for entry in entries
     ]
 
 
 @router.get("/library")
-def list_library(desk: TheDesk) -> list[LibraryEntry]:
-    return _listed(desk.engine.library.shelves.entries(DOCUMENTS), desk)
+def list_library(backend: TheBackend) -> list[LibraryEntry]:
+    return _listed(backend.engine.library.record_store.entries(DOCUMENTS), backend)
 
 
 @router.get("/library/documents")
 def list_documents(
-    desk: TheDesk,
+    backend: TheBackend,
     q: Words = "",
     limit: Annotated[int, Query(ge=1, le=1000)] = 50,
     offset: Offset = 0,
     collection: Name = "",
 ) -> Documents:
     """Newest first; with `q`, those whose title or file name holds each of its words."""
-    words, entries = set(fold(q).split()), desk.engine.library.shelves.entries(_scope(collection, desk))
-    named = ((entry, fold(f"{entry.title} {desk.shelver.name_of(entry)}")) for entry in entries)
+    words, entries = (
+        set(fold(q).split()),
+        backend.engine.library.record_store.entries(_scope(collection, backend)),
+    )
+    named = ((entry, fold(f"{entry.title} {backend.editor.name_of(entry)}")) for entry in entries)
     found = sorted((e for e, name in named if all(word in name for word in words)), key=lambda e: -e.id)
-    return Documents(_listed(found[offset : offset + limit], desk), len(found))
+    return Documents(_listed(found[offset : offset + limit], backend), len(found))
 
 
 @router.get("/library/search")
 def search_library(
-    q: Words, desk: TheDesk, limit: Annotated[int, Query(ge=1, le=50)] = 10, collection: Name = ""
+    q: Words, backend: TheBackend, limit: Annotated[int, Query(ge=1, le=50)] = 10, collection: Name = ""
 ) -> list[LibraryResult]:
-    results = ranked_results(desk.engine.library, q, _scope(collection, desk), limit, lambda _: None)
+    results = ranked_results(backend.engine.library, q, _scope(collection, backend), limit, lambda _: None)
     return [replace(result, location=_shown(result.location)) for result in results]
 
 
 @router.post("/library", status_code=201)
 async def add_to_library(
     file: UploadFile,
-    desk: TheDesk,
+    backend: TheBackend,
     same_name: Annotated[SameName, Query(description="If another upload has this name.")] = "add",
 ) -> LibraryEntry:
     """It can be found by keyword at once, and is embedded afterwards."""
-    entry = await in_thread(desk.shelver.add, file.filename or "", file.file, same_name)
-    return (await in_thread(_listed, [entry], desk))[0]
+    entry = await in_thread(backend.editor.add, file.filename or "", file.file, same_name)
+    return (await in_thread(_listed, [entry], backend))[0]
 
 
 @router.get("/library/{document_id}/text")
-def read_document(document_id: Id, desk: TheDesk, start: Offset = 0, end: Offset = 0) -> Part:
+def read_document(document_id: Id, backend: TheBackend, start: Offset = 0, end: Offset = 0) -> Part:
     """From `start` on. With `end`, that stretch is the `quote`, and some text before it comes too."""
-    entry = desk.shelver.entry(document_id)
+    entry = backend.editor.entry(document_id)
     if entry.error:
         raise UnreadableError(f"{Path(entry.location).name} was not read: {entry.error}.")
-    text = (document := desk.engine.library.shelves.document(entry.location)).text
+    text = (document := backend.engine.library.record_store.document(entry.location)).text
     quote = text[start : min(end, start + PART_CHARS)]
     first = _line_start(text, start - PART_CHARS // 10) if quote else start
     last = len(text) if start + 2 * PART_CHARS > len(text) else _line_start(text, start + 2 * PART_CHARS)
     return Part(
-        _listed([entry], desk)[0],
+        _listed([entry], backend)[0],
         text[first:start],
         quote,
         text[start + len(quote) : last],
@@ -179,16 +184,16 @@ def _line_start(text: str, near: int) -> int:
 
 
 @router.get("/library/{document_id}/notes")
-def notes(document_id: Id, desk: TheDesk) -> list[str]:
+def notes(document_id: Id, backend: TheBackend) -> list[str]:
     """What its reader left out, such as a ZIP's locked member, or is unsure of."""
-    entry = desk.shelver.entry(document_id)
-    return [] if entry.error else list(desk.engine.library.shelves.document(entry.location).notes)
+    entry = backend.editor.entry(document_id)
+    return [] if entry.error else list(backend.engine.library.record_store.document(entry.location).notes)
 
 
 @router.get("/library/{document_id}/original", response_class=FileResponse)
-def original(document_id: Id, desk: TheDesk) -> FileResponse:
+def original(document_id: Id, backend: TheBackend) -> FileResponse:
     """Only the very file that was read, and only a PDF in place: any other could be a page with scripts."""
-    entry = desk.shelver.entry(document_id)
+    entry = backend.editor.entry(document_id)
     path, name = Path(entry.location), safe_name(_shown(entry.location))
     if not entry.sha256 or hash_of(entry.location) != entry.sha256:
         raise ConflictError(f"{name} has changed or moved since it was read. Add it to the library again.")
@@ -200,81 +205,81 @@ def original(document_id: Id, desk: TheDesk) -> FileResponse:
 
 
 @router.delete("/library/{document_id}", status_code=204)
-def remove_from_library(document_id: Id, desk: TheDesk) -> None:
+def remove_from_library(document_id: Id, backend: TheBackend) -> None:
     """An uploaded file goes with its entry. Any other stays where it is."""
-    desk.engine.library.remove([desk.shelver.entry(document_id)])
+    backend.engine.library.remove([backend.editor.entry(document_id)])
 
 
 @router.put("/library/{document_id}/collections", status_code=204)
-def collect(document_id: Id, name: Name, desk: TheDesk) -> None:
-    path = Path(desk.shelver.entry(document_id).location)
-    collected.collect(name, [path], desk.engine.library.shelves.database)
+def collect(document_id: Id, name: Name, backend: TheBackend) -> None:
+    path = Path(backend.editor.entry(document_id).location)
+    collected.collect(name, [path], backend.engine.library.record_store.database)
 
 
 @router.delete("/library/{document_id}/collections", status_code=204)
-def uncollect(document_id: Id, name: Name, desk: TheDesk) -> None:
-    path = Path(desk.shelver.entry(document_id).location)
-    collected.uncollect(name, [path], desk.engine.library.shelves.database)
+def uncollect(document_id: Id, name: Name, backend: TheBackend) -> None:
+    path = Path(backend.editor.entry(document_id).location)
+    collected.uncollect(name, [path], backend.engine.library.record_store.database)
 
 
 @router.get("/collections")
-def list_collections(desk: TheDesk) -> dict[str, int]:
+def list_collections(backend: TheBackend) -> dict[str, int]:
     """Each with its number of documents."""
-    return collected.sizes(desk.engine.library.shelves)
+    return collected.sizes(backend.engine.library.record_store)
 
 
 @router.patch("/collections", status_code=204)
-def rename_collection(name: Name, to: Name, desk: TheDesk) -> None:
-    collected.rename(name, to, desk.engine.library.shelves.database)
+def rename_collection(name: Name, to: Name, backend: TheBackend) -> None:
+    collected.rename(name, to, backend.engine.library.record_store.database)
 
 
 @router.delete("/collections", status_code=204)
-def delete_collection(name: Name, desk: TheDesk) -> None:
+def delete_collection(name: Name, backend: TheBackend) -> None:
     """Its documents stay in the library."""
-    collected.uncollect(name, [], desk.engine.library.shelves.database)
+    collected.uncollect(name, [], backend.engine.library.record_store.database)
 
 
 @router.get("/cached")
-def list_cached(desk: TheDesk) -> list[CachedFolder]:
+def list_cached(backend: TheBackend) -> list[CachedFolder]:
     """The folders that were asked and never ingested, whose text is kept for the next question."""
-    folders = cached_folders(desk.engine.library.shelves)
+    folders = cached_folders(backend.engine.library.record_store)
     return [CachedFolder(_shown(folder), files) for folder, files in folders.items()]
 
 
 @router.delete("/cached", status_code=204)
-def delete_cached(location: Annotated[str, Query(max_length=4096)], desk: TheDesk) -> None:
-    library = desk.engine.library
-    if not (folders := tuple(f for f in cached_folders(library.shelves) if _shown(f) == location)):
+def delete_cached(location: Annotated[str, Query(max_length=4096)], backend: TheBackend) -> None:
+    library = backend.engine.library
+    if not (folders := tuple(f for f in cached_folders(library.record_store) if _shown(f) == location)):
         raise NotFoundError("No text is kept of that folder. It may have been deleted already.")
-    library.remove(library.shelves.entries(Scope("cache", folders)))
+    library.remove(library.record_store.entries(Scope("cache", folders)))
 
 
 @router.get("/indexing")
-async def get_indexing(desk: TheDesk) -> Indexing:
-    return desk.shelver.indexing
+async def get_indexing(backend: TheBackend) -> Indexing:
+    return backend.editor.indexing
 
 
 @router.post("/indexing", status_code=202)
-async def index_again(desk: TheDesk) -> Indexing:
+async def index_again(backend: TheBackend) -> Indexing:
     """Read, cut and embed every document again under today's settings. Search works meanwhile."""
-    desk.shelver.index_again()
-    return desk.shelver.indexing
+    backend.editor.index_again()
+    return backend.editor.indexing
 
 
 @router.delete("/indexing", status_code=204)
-async def stop_indexing(desk: TheDesk) -> None:
-    desk.shelver.stop_indexing()
+async def stop_indexing(backend: TheBackend) -> None:
+    backend.editor.stop_indexing()
 
 
 @router.get("/memory")
-def list_memory(desk: TheDesk) -> list[LibraryEntry]:
+def list_memory(backend: TheBackend) -> list[LibraryEntry]:
     """The sources of earlier research, and what the chat was told, whose location begins with `told:`."""
-    return _listed(desk.engine.library.shelves.entries(MEMORIES), desk)
+    return _listed(backend.engine.library.record_store.entries(MEMORIES), backend)
 
 
 @router.delete("/memory/{entry_id}", status_code=204)
-def forget(entry_id: Id, desk: TheDesk) -> None:
-    entry = desk.engine.library.shelves.entry(entry_id)
+def forget(entry_id: Id, backend: TheBackend) -> None:
+    entry = backend.engine.library.record_store.entry(entry_id)
     if entry is None or entry.collection != MEMORIES.collection:
         raise NotFoundError("The memory has no entry with that id.")
-    desk.engine.library.remove([entry])
+    backend.engine.library.remove([entry])

@@ -15,8 +15,8 @@ from research_engine.core.events import Event
 from research_engine.core.records import Depth, Request, Result
 from research_engine.engine.request import checked_question
 from research_engine.rendering.markdown import escape
+from research_engine.web.backend import Backend, TheBackend
 from research_engine.web.chat_clients import chore_reply, standing_alone
-from research_engine.web.desk import Desk, TheDesk
 from research_engine.web.faults import openai_error, status_of
 from research_engine.web.offer import Question
 from research_engine.web.streams import message, relayed, stream
@@ -88,7 +88,7 @@ async def models() -> Models:
 @router.post(
     "/chat/completions", response_model=Completion, responses={200: {"content": {"text/event-stream": {}}}}
 )
-async def complete(chat: Chat, desk: TheDesk) -> Completion | Response:
+async def complete(chat: Chat, backend: TheBackend) -> Completion | Response:
     """Research the last user message. A stream sends the steps as `reasoning_content`, then the report."""
     if chat.model not in MODELS:
         raise NotFoundError(f"There is no model {chat.model!r}. Use one of {', '.join(MODELS)}.")
@@ -112,9 +112,9 @@ async def complete(chat: Chat, desk: TheDesk) -> Completion | Response:
         said = chunk("chore", [{"delta": {"role": "assistant", "content": chore}, "finish_reason": "stop"}])
         whole = Completion(id="chore", created=created, model=chat.model, choices=[choice], usage=usage)
         return Response(said + b"data: [DONE]\n\n", media_type="text/event-stream") if chat.stream else whole
-    run_id, task = await desk.start(await _request(chat, asked, desk), step)
+    run_id, task = await backend.start(await _request(chat, asked, backend), step)
     if not chat.stream:
-        result = await desk.outcome(run_id, task)
+        result = await backend.outcome(run_id, task)
         choice = Choice(message=Message(role="assistant", content=result.report))
         return Completion(
             id=run_id, created=created, model=chat.model, choices=[choice], usage=_usage(result)
@@ -125,7 +125,7 @@ async def complete(chat: Chat, desk: TheDesk) -> Completion | Response:
         async for item in relayed(news, task):
             yield item
         try:
-            result = await desk.outcome(run_id, task)
+            result = await backend.outcome(run_id, task)
         except ResearchError as error:
             yield message(openai_error(status_of(error), str(error)))
             return
@@ -139,13 +139,13 @@ async def complete(chat: Chat, desk: TheDesk) -> Completion | Response:
     return stream(chunks())
 
 
-async def _request(chat: Chat, asked: list[str], desk: Desk) -> Request:
-    request = await desk.request(Question(question=checked_question(asked[-1]), depth=MODELS[chat.model]))
+async def _request(chat: Chat, asked: list[str], backend: Backend) -> Request:
+    request = await backend.request(Question(question=checked_question(asked[-1]), depth=MODELS[chat.model]))
     if not asked[1:]:
         return request
     answer = next((m.text for m in reversed(chat.messages) if m.role == "assistant"), "")
-    question = await desk.in_turn(
-        lambda: standing_alone(request.question, asked[:-1], answer, desk.engine, web=bool(request.web))
+    question = await backend.in_turn(
+        lambda: standing_alone(request.question, asked[:-1], answer, backend.engine, web=bool(request.web))
     )
     return dataclasses.replace(request, question=checked_question(question))
 

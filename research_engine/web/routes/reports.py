@@ -17,7 +17,7 @@ from research_engine.rendering.html import MARKDOWN, fragment
 from research_engine.rendering.names import by_file_names
 from research_engine.rendering.printed import marks
 from research_engine.runs.folder import DRAFT, RunFolder, page_file
-from research_engine.web.desk import TheDesk
+from research_engine.web.backend import TheBackend
 
 router = APIRouter(prefix="/api/runs/{run_id}", tags=["reports"])
 CONTEXT_CHARS = 20_000
@@ -37,37 +37,37 @@ def _source(folder: RunFolder, number: int) -> Source:
     response_class=Response,
     responses={200: {"content": {kind: {} for kind in MEDIA_TYPES.values()}}},
 )
-async def download(run_id: str, desk: TheDesk, format: Format = "md") -> Response:
+async def download(run_id: str, backend: TheBackend, format: Format = "md") -> Response:
     suffix = ALIASES.get(format, format)
-    content = await export(await in_thread(desk.ended, run_id), suffix, desk.settings)
+    content = await export(await in_thread(backend.ended, run_id), suffix, backend.settings)
     name = file_name(f"report-{run_id}", suffix)
     headers = {"Content-Disposition": f'attachment; filename="{name}"'}
     return Response(content, headers=headers, media_type=MEDIA_TYPES[suffix])
 
 
 @router.get("/report", response_class=HTMLResponse)
-def report(run_id: str, desk: TheDesk) -> str:
+def report(run_id: str, backend: TheBackend) -> str:
     """A fragment of HTML. Each sentence has its position in `claims` as `data-claim`."""
-    return fragment(by_file_names(desk.ended(run_id).result()))
+    return fragment(by_file_names(backend.ended(run_id).result()))
 
 
 @router.get("/draft", response_class=HTMLResponse)
-def draft(run_id: str, desk: TheDesk) -> str:
-    return str(MARKDOWN.render(desk.ended(run_id).text(DRAFT)))
+def draft(run_id: str, backend: TheBackend) -> str:
+    return str(MARKDOWN.render(backend.ended(run_id).text(DRAFT)))
 
 
 @router.get("/sources/{number}", response_class=PlainTextResponse)
-def saved_text(run_id: str, number: int, desk: TheDesk) -> str:
-    folder = desk.ended(run_id)
+def saved_text(run_id: str, number: int, backend: TheBackend) -> str:
+    folder = backend.ended(run_id)
     return folder.source_text(_source(folder, number))
 
 
 @router.get("/sources/{number}/excerpt")
 def saved_excerpt(
-    run_id: str, number: int, start: Offset, end: Offset, desk: TheDesk, page: int | None = None
+    run_id: str, number: int, start: Offset, end: Offset, backend: TheBackend, page: int | None = None
 ) -> Excerpt:
     """The saved text at `start:end`, and around it."""
-    source = _source(folder := desk.ended(run_id), number)
+    source = _source(folder := backend.ended(run_id), number)
     found = excerpt(source, folder.source_text(source), start, end, page, CONTEXT_CHARS)
     with contextlib.suppress(UnreadableError, ValueError, KeyError):  # the run has no picture of that page
         layout = json.loads(folder.text(f"{page_file(number, page or 0)}.json"))
@@ -75,27 +75,27 @@ def saved_excerpt(
         boxes = marks(found.quote, layout["words"])
         found = dataclasses.replace(found, printed=Printed(picture, layout["width"], layout["height"], boxes))
     with contextlib.suppress(ForbiddenError):
-        desk.offer.path(source.location)
+        backend.offer.path(source.location)
         link = f"/api/runs/{run_id}/sources/{number}/original" + f"#page={page}" * bool(page)
         return dataclasses.replace(found, original=link)
     return found
 
 
 @router.get("/sources/{number}/pages/{page}", response_class=FileResponse)
-def printed_page(run_id: str, number: int, page: int, desk: TheDesk) -> FileResponse:
+def printed_page(run_id: str, number: int, page: int, backend: TheBackend) -> FileResponse:
     """A cited page of a PDF, as a picture."""
     try:
         return FileResponse(
-            desk.ended(run_id).file(f"{page_file(number, page)}.webp"), media_type="image/webp"
+            backend.ended(run_id).file(f"{page_file(number, page)}.webp"), media_type="image/webp"
         )
     except (UnreadableError, OSError):
         raise NotFoundError("The run has no picture of that page.") from None
 
 
 @router.get("/sources/{number}/original", response_class=FileResponse)
-def original(run_id: str, number: int, desk: TheDesk) -> FileResponse:
+def original(run_id: str, number: int, backend: TheBackend) -> FileResponse:
     """An uploaded or served file. Only a PDF is shown in place: any other could be a page with scripts."""
-    path = desk.offer.path(_source(desk.ended(run_id), number).location)
+    path = backend.offer.path(_source(backend.ended(run_id), number).location)
     if path.suffix.lower() == ".pdf":
         return FileResponse(
             path, media_type="application/pdf", filename=path.name, content_disposition_type="inline"

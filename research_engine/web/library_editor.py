@@ -13,7 +13,7 @@ from research_engine.core.errors import ConflictError, NotFoundError, ResearchEr
 from research_engine.core.threads import started
 from research_engine.library import collected
 from research_engine.library.library import DOCUMENTS, Library
-from research_engine.library.shelves import Entry, Scope
+from research_engine.library.records import Entry, Scope
 from research_engine.library.sync import sync
 from research_engine.web.uploads import Uploads, safe_path
 
@@ -36,7 +36,7 @@ class _StoppedError(Exception):
     pass
 
 
-class Shelver:
+class LibraryEditor:
     """Its methods block, so they are called in a thread."""
 
     def __init__(self, library: Callable[[], Library], files: Uploads) -> None:
@@ -46,7 +46,7 @@ class Shelver:
         self.indexing = Indexing()
 
     def entry(self, document_id: int) -> Entry:
-        entry = self._library().shelves.entry(document_id)
+        entry = self._library().record_store.entry(document_id)
         if entry is None or entry.collection != DOCUMENTS.collection:
             raise NotFoundError("The library has no such document. It may have been removed or replaced.")
         return entry
@@ -57,7 +57,7 @@ class Shelver:
         digest = hashlib.sha256(content.read()).hexdigest()
         content.seek(0)
         with self._changing:
-            uploaded = library.shelves.entries(Scope("documents", (self._files.folder,)))
+            uploaded = library.record_store.entries(Scope("documents", (self._files.folder,)))
             namesakes = [entry for entry in uploaded if self.name_of(entry) == name]
             new = next((entry for entry in namesakes if entry.sha256 == digest and not entry.error), None)
             if new is None:
@@ -82,14 +82,14 @@ class Shelver:
         with contextlib.suppress(ResearchError):  # the library's page says what is wrong with it
             library = self._library()
             with self._changing:
-                known = {entry.location for entry in library.shelves.entries(DOCUMENTS)}
+                known = {entry.location for entry in library.record_store.entries(DOCUMENTS)}
                 for path in self._files.paths():
-                    if library.shelves.left_out([str(path)]):
-                        library.shelves.discard_upload(str(path))
+                    if library.record_store.left_out([str(path)]):
+                        library.record_store.discard_upload(str(path))
                     elif str(path) not in known:
-                        sync(library.shelves, [path], "documents", library.settings, asked=False)
-            library.shelves.database.purge()
-            if not all(entry.embedded or entry.error for entry in library.shelves.entries(DOCUMENTS)):
+                        sync(library.record_store, [path], "documents", library.settings, asked=False)
+            library.record_store.database.purge()
+            if not all(entry.embedded or entry.error for entry in library.record_store.entries(DOCUMENTS)):
                 self._embed(DOCUMENTS)
 
     def index_again(self) -> None:
@@ -105,11 +105,11 @@ class Shelver:
     def _read(self, path: Path) -> Entry:
         library = self._library()
         try:
-            sync(library.shelves, [path], "documents", library.settings)
+            sync(library.record_store, [path], "documents", library.settings)
         except ResearchError:
             self._files.discard(path)
             raise
-        (new,) = library.shelves.entries(Scope("documents", (path,)))
+        (new,) = library.record_store.entries(Scope("documents", (path,)))
         if new.error:
             library.remove([new])
             raise UnreadableError(f"Cannot read {path.name}: {new.error}.")
@@ -117,10 +117,10 @@ class Shelver:
 
     def _succeed(self, earlier: list[Entry], new: Entry) -> None:
         """The old versions go last, so a fault leaves both rather than neither."""
-        shelves = self._library().shelves
-        for name, held in collected.holdings(shelves).items():
+        record_store = self._library().record_store
+        for name, held in collected.holdings(record_store).items():
             if any(entry.id in held for entry in earlier):
-                collected.collect(name, [Path(new.location)], shelves.database)
+                collected.collect(name, [Path(new.location)], record_store.database)
         if earlier:
             self._library().remove(earlier)
 

@@ -108,7 +108,7 @@ class Hit:
     chunk: Chunk
 
 
-class Shelves:
+class RecordStore:
     def __init__(self, home: Path) -> None:
         self.database = Database(home / "library.sqlite3")
         self._uploads = os.path.join(home.resolve(), UPLOADS, "")

@@ -21,9 +21,9 @@ from research_engine.engine import Engine, Job
 from research_engine.library.watching import Watcher
 from research_engine.runs.folder import RESULT, RunFolder, new_id
 from research_engine.runs.history import Entry, entry_of, run_with_id
+from research_engine.web.library_editor import LibraryEditor
 from research_engine.web.offer import Offer, Question
 from research_engine.web.queue import RunQueue
-from research_engine.web.shelving import Shelver
 
 T = TypeVar("T")
 SWEEP_SECONDS = 3600
@@ -49,13 +49,13 @@ class Unanswered:
     error: str
 
 
-class Desk:
+class Backend:
     def __init__(self, offer: Offer) -> None:
         self.offer, self.settings = offer, offer.settings
         self.engine = Engine(self.settings)
         self.queue = RunQueue(self.settings.concurrent_runs, self.settings.queue_limit)
         self.watcher = Watcher(lambda: self.engine.library)
-        self.shelver = Shelver(lambda: self.engine.library, offer.library_files)
+        self.editor = LibraryEditor(lambda: self.engine.library, offer.library_files)
         self.pending: dict[str, Pending] = {}  # by conversation
         self.unanswered: dict[str, Unanswered] = {}  # the same, until its next message
         self._work: dict[str, asyncio.Task[Any]] = {}  # by run or conversation
@@ -63,13 +63,13 @@ class Desk:
 
     def open(self) -> None:
         self.spawn(self._sweep())
-        self.spawn(in_thread(self.shelver.take_up))
+        self.spawn(in_thread(self.editor.take_up))
         if self.settings.watch_library:
             self.spawn(self.watcher.run())
 
     async def close(self) -> None:
         """Each run saves what it has, and can be resumed."""
-        self.shelver.stop_indexing()
+        self.editor.stop_indexing()
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
@@ -217,9 +217,9 @@ def _why_unanswered(task: asyncio.Task[Turn]) -> str:
     return "" if task.result().path else task.result().answer  # an empty message, which is not stored
 
 
-async def _desk(request: HttpRequest) -> Desk:
-    desk: Desk = request.app.state.desk
-    return desk
+async def _backend(request: HttpRequest) -> Backend:
+    backend: Backend = request.app.state.backend
+    return backend
 
 
-TheDesk = Annotated[Desk, Depends(_desk)]
+TheBackend = Annotated[Backend, Depends(_backend)]

@@ -1,0 +1,149 @@
+"""Across many documents: each is read on its own, and gives one row of a table."""
+
+import dataclasses
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import PurePath
+
+from research_engine.core.errors import UsageError
+from research_engine.core.records import Document, Finding, Passage
+from research_engine.core.threads import in_thread
+from research_engine.flow import snapshots
+from research_engine.flow.compose import open_from_quotes
+from research_engine.flow.draft import Attempt, Draft, Piece
+from research_engine.flow.evidence import Evidence
+from research_engine.flow.parallel import side_by_side
+from research_engine.flow.plan import Task
+from research_engine.flow.prompts import PROMPTS
+from research_engine.flow.repair import failures, repair
+from research_engine.flow.search import relevant_leads
+from research_engine.flow.select import select_in
+from research_engine.flow.services import Services
+from research_engine.flow.statements import Block, Statement, sentences_in
+from research_engine.flow.verdicts import Verdicts
+from research_engine.flow.write import Answer
+from research_engine.inference.chat import Call
+from research_engine.rendering.phrases import phrases
+from research_engine.retrieval.outline import in_order, name_of
+from research_engine.retrieval.sections import first_fitting
+from research_engine.retrieval.words import tokens
+from research_engine.sources.searcher import Query
+
+MOST_DOCUMENTS = 500
+TOKENS_A_CELL = 90
+OPENING_SHARE = 1 / 4  # of a row's evidence. An abstract or a cover answers much, in no column's words
+
+
+async def answer_across(draft: Draft, task: Task, services: Services) -> bool:
+    """Whether there were documents to go through. A survey takes the relevant ones, and gets an opening."""
+    documents = await _documents(task, services)
+    if not documents[1:]:
+        return False
+    columns = task.columns or (phrases(services.writer.language)["says"],)
+    names, rows = _names(documents), dict[Document, list[Finding]]()
+    share = min(1, max(len(columns), 2) / 4) if services.request.depth != "quick" else 1
+    services.events.emit("plan", "plan", f"Planned: {' | '.join(columns)}", questions=list(columns))
+    snapshots.estimate(services.events, services.writer, len(documents), share / 2)
+
+    async def fill(document: Document, shown: Sequence[Passage]) -> None:
+        answer = await _row(task, columns, Evidence(shown), services)
+        draft.attempts.append(Attempt(names[document], (), shown, answer.written))
+        rows[document] = _cells(answer, names[document], columns)
+        listed = [d for d in documents if d in rows and (task.kind == "each" or _says_something(rows[d]))]
+        findings = tuple(finding for done in documents for finding in rows.get(done, ()))
+        table = Piece(task.question, "answer", layout="bullets", findings=findings, columns=columns)
+        draft.pieces = [dataclasses.replace(table, rows=tuple(names[d] for d in listed))]
+        message = f"Document {len(rows)} of {len(documents)}: {names[document]}"
+        services.events.emit("synthesize", "row", message, done=len(rows), total=len(documents))
+
+    async def choose(document: Document) -> list[Passage]:
+        return await in_thread(_evidence, document, task, share, services)
+
+    await side_by_side(documents, choose, fill, services.writer.model.endpoint.slots)
+    if task.kind == "survey":
+        words, (table,) = phrases(services.writer.language), draft.pieces
+        counts = words["surveyed"].format(read=len(documents), relevant=len(table.rows))
+        draft.pieces = [dataclasses.replace(table, question=counts, role="findings", heading=counts)]
+        await open_from_quotes(draft, task, services)
+    return True
+
+
+async def _documents(task: Task, services: Services) -> list[Document]:
+    collector = services.collector
+    named = list(collector.index.documents)
+    if task.kind == "survey":
+        leads = await relevant_leads(task.question, collector, least=1)
+    else:
+        founds = await collector.search_archives(Query("", limit=MOST_DOCUMENTS + 1))
+        leads = sorted(
+            (x for found in founds if found.documents for x in found.leads), key=lambda x: x.location
+        )
+    if len(named) + len(leads) > MOST_DOCUMENTS:
+        raise UsageError(
+            f"A table can have a row for up to {MOST_DOCUMENTS} documents, and there are more. "
+            "Name a smaller folder or collection."
+        )
+    await collector.reader.read(leads, len(leads))
+    return list(collector.index.documents)
+
+
+def _names(documents: Sequence[Document]) -> dict[Document, str]:
+    """Files of one name are told apart by their folders, and else by a count."""
+    plain, seen, names = Counter(map(name_of, documents)), Counter[str](), {}
+    for document in documents:
+        name = name_of(document)
+        if plain[name] > 1 and document.local:
+            name = f"{PurePath(document.location).parent.name}/{name}"
+        seen[name] += 1
+        names[document] = name + f" ({seen[name]})" * (seen[name] > 1)
+    return names
+
+
+def _evidence(document: Document, task: Task, share: float, services: Services) -> list[Passage]:
+    budget = round(share * services.writer.budget)
+    opening = first_fitting(services.collector.index.passages_of(document), round(OPENING_SHARE * budget))
+    searches = dict.fromkeys([*task.columns, *task.searches])
+    part = Task(
+        task.message, "; ".join(task.columns) or task.question, searches=tuple(searches), heading="row"
+    )
+    rest = round((1 - OPENING_SHARE) * budget)
+    return in_order([*opening, *select_in([document], part, services.finder, rest, 1, opening).shown])
+
+
+async def _row(task: Task, columns: Sequence[str], evidence: Evidence, services: Services) -> Answer:
+    if not evidence.sentences:
+        return Answer(task, evidence)
+    prompt = PROMPTS.messages(
+        "cells", evidence=evidence.text(), message=task.message, columns="; ".join(columns)
+    )
+    reply = await services.writer.ask("synthesize", Call(prompt, TOKENS_A_CELL * len(columns)))
+    verdicts = Verdicts(task, evidence, services)
+    statements = _statements(reply.text if reply.finished else reply.text.rpartition("\n")[0], columns)
+    checked = [await verdicts.on(statement) for statement in statements]
+    answer = Answer(
+        task, evidence, checked, conversation=[*prompt, {"role": "assistant", "content": reply.text}]
+    )
+    return await repair(answer, services) if failures(answer) else answer
+
+
+def _statements(reply: str, columns: Sequence[str]) -> list[Statement]:
+    """A cell is one claim, checked with its column's name. Its block is the number of that column."""
+    cells: dict[int, Statement] = {}
+    known = {tuple(tokens(column)): number for number, column in enumerate(columns)}
+    for line in reply.splitlines():
+        label, _, value = line.partition(":")
+        number, said = known.get(tuple(tokens(label))), list(sentences_in(value.strip(" *")))
+        if number is not None and said and said[0].not_found is None:
+            text = " ".join(f"{statement.lead} {statement.text}".strip() for statement in said)
+            cites = tuple(cite for statement in said for cite in statement.cites)
+            cells.setdefault(number, Statement(f"{columns[number]}: {text}", cites, block=Block(number)))
+    return list(cells.values())
+
+
+def _cells(answer: Answer, name: str, columns: Sequence[str]) -> list[Finding]:
+    first = {statement.block.number: finding for statement, finding in reversed(answer.checked)}
+    return [dataclasses.replace(first[number], cell=(name, columns[number])) for number in sorted(first)]
+
+
+def _says_something(cells: Sequence[Finding]) -> bool:
+    return any(finding.published for finding in cells)

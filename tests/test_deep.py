@@ -1,0 +1,78 @@
+"""Deep reports, against a scripted writer."""
+
+import threading
+
+from author import TOLL_PAGE, TOLLS, best_fact, numbered, writes
+from servers import fails, says
+
+OPENING = "Halvorsen designed the arches."
+PARTS = ["Steel arches", "Freight traffic", "Major repairs"]
+
+
+def headings(result):
+    return [section["heading"] for section in result["sections"] if section["heading"]]
+
+
+def test_sections_are_written_side_by_side_and_then_the_opening(report, author):
+    author.props["total_slots"], together = 3, threading.Barrier(3, timeout=20)
+    author.script = [*[lambda exchange: (together.wait(), best_fact(exchange))] * 3, OPENING]
+    result = report("--depth", "deep").result
+    assert headings(result) == PARTS and not together.broken
+    assert result["answer"] == OPENING and len(numbered(author.shown[-1])) == 3
+
+
+def test_the_outline_follows_a_first_look_and_each_section_has_its_search_and_knows_the_others(
+    report, author, web
+):
+    author.asides["outline"] = "Section: Steel arches | flexing steel\nSection: Major repairs | rusted rivet"
+    author.script = [best_fact, best_fact, OPENING]
+    assert headings(report("--depth", "deep").result) == ["Steel arches", "Major repairs"]
+    assert "Crews finished major repairs" in author.told("outline")[0]
+    assert {"flexing steel", "rusted rivet"} <= set(web.queries)
+    assert "Major repairs" in author.shown[0].partition("The whole message")[2]
+
+
+def test_no_search_is_worded_by_a_model_that_has_seen_a_file(report, author, web, tmp_path):
+    (own := tmp_path / "own.txt").write_text("The Velmora Bridge and its steel arches go to Zorvath.")
+    author.asides["critique"] = "Answered: no\nMark: 5\nOpen: Who is Zorvath?"
+    author.script = [best_fact]
+    report("--depth", "deep", "--file", own, "--web")
+    assert "Zorvath" not in author.told("outline")[0] and "Zorvath" in str(author.shown)
+    assert "Steel arches" in web.queries and "Zorvath" not in str(web.queries)
+
+
+def test_what_is_open_becomes_a_section_before_the_opening_is_written(report, author, web):
+    web.add("/tolls", "Tolls", TOLL_PAGE)
+    web.hits = lambda query: ["/tolls"] if "tolls" in query else ["/design", "/traffic", "/repairs"]
+    author.asides["critique"] = [f"Answered: no\nMark: 5\nOpen: {TOLLS}", "Answered: yes\nMark: 9"]
+    author.script = [*[best_fact] * 4, OPENING]
+    result = report("--depth", "deep").result
+    assert (headings(result), result["gaps"]) == ([*PARTS, TOLLS], [])
+    assert author.roles[-4:] == ["critique", "write", "critique", "write"] and "tolls" in author.shown[-1]
+
+
+def test_with_no_rounds_what_is_open_is_a_gap(report, author):
+    author.asides["critique"] = f"Answered: no\nMark: 5\nOpen: {TOLLS}"
+    author.script = [*[best_fact] * 3, OPENING]
+    assert report("--depth", "deep", "--rounds", "0").result["gaps"] == [TOLLS]
+
+
+def test_a_comparison_has_its_table_below_the_opening(report, author):
+    author.asides["outline"] += "\nCompared: arches\nCompared: railway"
+    table = (
+        "| | arches | railway |\n|-|-|-|\n| steel | designed by Ingrid Halvorsen [{Halvorsen}] | Not found |"
+    )
+    author.script = [*[best_fact] * 3, writes(f"{OPENING}\n\n## Comparison\n{table}")]
+    result = report("--depth", "deep").result
+    assert "arches, railway" in author.shown[-1] and headings(result)[0] == "Comparison"
+    assert result["table"]["criteria"] == ["arches"] and result["answer"] == OPENING
+
+
+def test_it_says_how_long_it_will_take_and_a_stopped_one_keeps_its_sections(report, research, author):
+    author.asides["plan"] = lambda _: says("Kind: question", speed=8)
+    author.script = [best_fact, best_fact, fails(500, "out of memory")]
+    stopped = report("--depth", "deep")
+    assert "About 40 minutes left" in stopped.err and headings(stopped.result) == PARTS[:2]
+    author.script, before = [best_fact, OPENING], len(author.calls)
+    resumed = research("resume", "--json", stopped.result["folder"]).result
+    assert (headings(resumed), resumed["status"], len(author.calls) - before) == (PARTS, "answered", 2)
