@@ -243,3 +243,15 @@ def test_the_audit_ends_with_what_fails_and_can_be_saved_as_a_page(research, tmp
     assert "<mark>up to 90 days</mark>" in page
     assert "<mark>at least 90 days</mark>" in page
     assert "<b>" not in page
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Cod spawn in winter [[1]](http://a.test/1)[[2]](http://a.test/1). Eels do not.",
+        "> Cod spawn in winter.\n> — [1] a.test, undated\n\nEels do not.\n\n## Sources\n\n1. <http://a.test/1>",
+    ],
+)
+def test_a_run_of_links_ends_no_sentence_and_a_quotation_s_credit_is_no_claim(text):
+    found = [(sentence.text, sentence.targets) for sentence in cited_sentences(text)]
+    assert found == [("Cod spawn in winter.", ("http://a.test/1",)), ("Eels do not.", ())]

@@ -4,6 +4,7 @@ import pytest
 from samples import opendocument, word_file
 from writers import as_bytes
 
+from research_engine.checking.checker import Checker
 from research_engine.checking.ticks import unticked
 from research_engine.core.records import Document
 from research_engine.readers import read_bytes
@@ -104,3 +105,9 @@ def test_an_empty_box_backs_nothing(text, false, true):
     parts = [part for passage in passages(Document("", "", text)) for part in sentences(passage)]
     assert all(unticked(false, part) for part in parts)
     assert not any(unticked(true, part) for part in parts)
+
+
+def test_the_checker_refuses_what_stands_at_an_empty_box():
+    form = "☒ Cats are allowed.\n\n☐ Dogs are allowed."
+    assert "not ticked" in Checker(None).check_text("Dogs are allowed.", form.partition("\n")[2]).reason
+    assert Checker(None).check_text("Cats are allowed.", form).published

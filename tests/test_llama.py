@@ -9,6 +9,7 @@ from hypothesis import given, strategies
 
 from research_engine.core.settings import Settings
 from research_engine.inference import llama, machine
+from research_engine.inference.chat_text import defuse
 from research_engine.inference.endpoint import open_endpoint
 from research_engine.inference.native_build import built_server
 from research_engine.inference.programs import Gpu, server_program
@@ -150,7 +151,7 @@ async def test_each_new_conversation_gets_its_prefix_back_and_one_that_goes_on_i
         exchange.reply({"prompt": "fixed", "tokens": [1, 2, 3], "n_saved": 2, "timings": {"prompt_n": 2}})
 
     (folder := tmp_path / "servers/a/prompts").mkdir(parents=True)
-    server, prefix = serve(respond), [{"role": "system", "content": "Rules. " * 100}]
+    server, prefix = serve(respond), [{"role": "system", "content": "Fill in <heading>. " * 50}]
     cache = PromptCache(folder, server.url, {}, 10)
     first, second = (
         Prompt([*prefix, {"role": "user", "content": text}], prefix) for text in ("Who?", "Why?")
@@ -159,3 +160,4 @@ async def test_each_new_conversation_gets_its_prefix_back_and_one_that_goes_on_i
     assert [await cache.recall(messages, print) for messages in (first, goes_on, second)] == [2, 0, 0]
     assert [r.query["action"] for r in server.requests if "action" in r.query] == ["save", "restore"]
     assert not any("Who?" in json.dumps(request.body) for request in server.requests)
+    assert server.requests[0].body["messages"][0]["content"].startswith(defuse(prefix[0]["content"]))

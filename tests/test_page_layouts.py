@@ -13,6 +13,7 @@ from research_engine.readers import read_bytes
 from research_engine.retrieval.passages import passages
 from research_engine.sources.browser import find_chromium, render
 from research_engine.sources.fetcher import Download
+from research_engine.sources.pages import Pages
 from research_engine.sources.stylesheets import Stylesheets
 
 ONE, TWO = "<p>It needs 4 oars.</p>", "<p>It needs 9 oars.</p>"
@@ -188,3 +189,9 @@ async def test_what_a_script_s_own_rules_hide_is_not_read():
         raise UnreadableError("not found")
 
     assert "It costs 7 crowns." in read_bytes(await render(page, refuse, Settings.load()), "a.html").text
+
+
+async def test_what_a_web_page_s_linked_stylesheet_hides_is_not_read(serve):
+    sheet, page = (HIDING, 200, "text/css"), (LINKED, 200, "text/html")
+    ours = serve(lambda exchange: exchange.reply(*(sheet if ".css" in exchange.route else page)))
+    assert "It costs 7 crowns." in (await Pages(Settings.load()).read(f"{ours.url}/a", typed=True)).text

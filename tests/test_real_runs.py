@@ -1,5 +1,6 @@
 """Whole runs on real parts: the `tiny` model under llama.cpp, the encoders, and Debian's searx."""
 
+import json
 import os
 import shutil
 import signal
@@ -142,6 +143,29 @@ def test_a_standard_report_holds_when_verified_again(research, searx, monkeypatc
     assert outcome.published and outcome.result["evaluation"]["overall"]
     assert outcome.result["usage"]["model_calls"] <= 8
     assert research("verify", outcome.result["folder"]).status == 0
+
+
+@pytest.mark.slow
+def test_an_edited_plan_is_what_is_searched_and_written(research, searx, monkeypatch):
+    monkeypatch.setenv("RESEARCH_EVIDENCE_TOKENS", "200")
+    printed = research("ask", "--plan", "Tell me about the Velmora Bridge").out.splitlines()
+    kept = [line for line in printed if not line.startswith(("Section", "Compared", "Words"))]
+    Path("plan.txt").write_text("\n".join([*kept, "Section: Ingrid Halvorsen's birth", "Words: 60"]))
+    result = research("ask", "--json", "--rounds", "0", "--plan-file", "plan.txt").result
+    shown = [p for p in stored(result, "00_retrieved_chunks.json")["passages"] if p["selected"]]
+    assert any(p["question"].startswith("Ingrid Halvorsen's birth") and "Tromvik" in p["text"] for p in shown)
+    assert "Ingrid Halvorsen's birth" in [*(s["heading"] for s in result["sections"]), *result["gaps"]]
+
+
+@pytest.mark.slow
+def test_a_follow_up_with_a_pronoun_is_answered_about_the_person(notes, tmp_path):
+    (life := tmp_path / "life.txt").write_text(ENGINEER)
+    chat = spawn("chat", "--json", "--file", notes, "--file", life, stdin=subprocess.PIPE)
+    chat.stdin.write(f"{QUESTION}\nWhere was she born?\n")
+    first, second = map(json.loads, finish(chat).out.splitlines())
+    assert (
+        "Halvorsen" in first["answer"] and "Halvorsen" in second["question"] and "Tromvik" in second["answer"]
+    )
 
 
 def test_a_llama_server_that_sees_a_gpu_is_preferred_and_ends_with_us(llama_server, tmp_path, monkeypatch):

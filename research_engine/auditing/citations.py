@@ -79,6 +79,8 @@ class _Reader:
                 text = self.marks.prose(_tokens(node))
                 self._heading = _plain(text)
                 self._add(text * bool(SLOT.search(text)))
+            elif node.type == "paragraph" and parent.type == "blockquote":
+                self._quotation(node.children[0].content)
             elif node.type == "paragraph":
                 self._add(self.marks.prose(_tokens(node)))
             elif node.type == "fence" and (code := " ".join(node.content.split())):
@@ -93,6 +95,12 @@ class _Reader:
                 )
             else:
                 self.read(node)
+
+    def _quotation(self, text: str) -> None:
+        """A last line that begins with a dash says whose words they are, and claims nothing."""
+        words, _, credit = f"\n{text}".partition("\n— ")
+        cited = self.marks.targets_in(self.marks.prose(_parsed(credit)))
+        self._add(self.marks.prose(_parsed(words.strip())), fallback=cited)
 
     def _table(self, rows: Sequence[Sequence[Sequence[Token]]]) -> None:
         """A cell is read with the names of its row and column, and may leave its sources to the row."""
@@ -134,9 +142,11 @@ class _Reader:
 
 
 def _tokens(node: SyntaxTreeNode) -> list[Token]:
-    pieces: Iterator[Any] = (
-        _INLINE.parseInline(piece)[0] for piece in _PIECE.findall(node.children[0].content)
-    )
+    return _parsed(node.children[0].content)
+
+
+def _parsed(text: str) -> list[Token]:
+    pieces: Iterator[Any] = (_INLINE.parseInline(piece)[0] for piece in _PIECE.findall(text))
     return [token for piece in pieces for token in piece.children or ()]
 
 

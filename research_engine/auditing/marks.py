@@ -170,4 +170,4 @@ class Marks:
 
 
 def _slots_in(found: re.Match[str]) -> str:
-    return "".join(slot[0] for slot in SLOT.finditer(found[0]))
+    return "".join(slot[0] for slot in SLOT.finditer(found[0])) + "." * found[0].endswith(".")

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Callable, Sequence
 
-from research_engine.checking.cells import Binding
+from research_engine.checking.cells import Binding, unrelated_rows
 from research_engine.checking.comparison import recompute
 from research_engine.checking.differences import difference
 from research_engine.checking.disagreement import disagreements
@@ -11,6 +11,7 @@ from research_engine.checking.exact import figures_beyond, mismatch, novelty
 from research_engine.checking.figures import in_figures_of
 from research_engine.checking.qualifiers import lost_condition
 from research_engine.checking.support import Support, best_first, cited_for, picked_for, widest
+from research_engine.checking.ticks import unticked
 from research_engine.core import thresholds
 from research_engine.core.records import FAILED, Document, Finding, Passage, Verdict
 from research_engine.inference.encoders import Entailer, Similarity
@@ -19,7 +20,7 @@ from research_engine.retrieval.outline import introduction
 from research_engine.retrieval.passages import context, passages, sentences, with_context, wording
 from research_engine.retrieval.words import overlap, terms
 
-RULES = 4  # raise it when a claim that passed might now fail, so that `verify` can tell that from damage
+RULES = 5  # raise it when a claim that passed might now fail, so that `verify` can tell that from damage
 CLAIM_CHARS = 2000  # the entailment model would not read to the end of a longer one
 LIKELIER_THAN_NOT = 0.5
 
@@ -204,6 +205,8 @@ def _inexact(claim: str, support: Sequence[Passage], *, subjects: bool) -> str |
     own = [_as_used(claim, passage) for passage in support]
     return (
         next(filter(None, misplaced), None)
+        or next(filter(None, (unticked(claim, passage) for passage in support)), None)
+        or unrelated_rows(claim, support)
         or mismatch(claim, _texts(claim, support), own, subjects=subjects)
         or lost_condition(claim, [passage.quote for passage in support])
     )

@@ -17,6 +17,7 @@ import httpx
 
 from research_engine.core.connections import tls_context
 from research_engine.core.threads import in_thread
+from research_engine.inference.chat_text import defuse
 
 Message = dict[str, Any]
 
@@ -44,7 +45,8 @@ class PromptCache:
 
         Each new conversation gets it afresh, since a recurrent model cannot step back to it from the last.
         """
-        prefix = messages.prefix if isinstance(messages, Prompt) else []
+        fixed = messages.prefix if isinstance(messages, Prompt) else []
+        prefix = [message | {"content": defuse(message["content"])} for message in fixed]  # as it is sent
         goes_on = bool(self._last) and messages[: len(self._last)] == self._last
         if goes_on or sum(len(message["content"]) for message in prefix) < LEAST_CHARS:
             return 0

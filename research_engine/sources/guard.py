@@ -8,7 +8,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
 import psutil
@@ -91,13 +91,20 @@ def _stop_idle() -> None:
 
 
 def read_guarded(
-    body: bytes, location: str, settings: Settings, content_type: str = "", *, links: bool = False
+    body: bytes,
+    location: str,
+    settings: Settings,
+    content_type: str = "",
+    *,
+    links: bool = False,
+    stylesheets: Mapping[str, str] | None = None,
 ) -> Document:
     job: dict[str, object] = {
         "body": body,
         "location": location,
         "content_type": content_type,
         "links": links,
+        "stylesheets": stylesheets,
     }
     job |= {"tesseract": find_tesseract(settings.ocr_languages), "password": settings.file_password}
     return cast(Document, _in_a_worker(job, len(body), settings))

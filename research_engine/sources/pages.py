@@ -22,6 +22,7 @@ from research_engine.sources.links import links_in
 from research_engine.sources.page_cache import PageCache
 from research_engine.sources.papers import with_full_text
 from research_engine.sources.robots import Robots
+from research_engine.sources.stylesheets import Stylesheets
 from research_engine.sources.walls import is_missing, is_placeholder, is_thin, wall_kind
 
 AT_ONCE_PER_HOST = 2
@@ -37,6 +38,7 @@ class Pages:
         self._turns: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(AT_ONCE_PER_HOST))
         self._next: dict[str, float] = defaultdict(float)
         self._browser = asyncio.Lock()  # one at a time: each takes hundreds of megabytes
+        self._stylesheets = Stylesheets()
         self._robots = Robots(lambda url: self._download(url, settings))
         self._originals: dict[str, bytes] = {}  # the PDFs read last, which the cache may not keep
 
@@ -140,9 +142,12 @@ class Pages:
         raise AssertionError("the last try returns or raises")
 
     async def _document(self, download: Download, body: bytes) -> Document | None:
+        allowed = self._settings.fetch_allow_hosts | download.allowances
+        settings = dataclasses.replace(self._settings, fetch_allow_hosts=allowed)
+        sheets = await self._stylesheets.of(download, body, lambda url: self._download(url, settings))
         try:
             document = await in_thread(
-                read_guarded, body, download.url, self._settings, download.content_type
+                lambda: read_guarded(body, download.url, settings, download.content_type, stylesheets=sheets)
             )
         except NoTextError:
             return None
