@@ -26,6 +26,7 @@ class Relay(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         context = {"default_generation_settings": {"n_ctx": GPU_CONTEXT}, "total_slots": 1}
+        context["chat_template_caps"] = {"supports_tools": False}  # so the agent is told of them in words
         self._send("application/json", json.dumps({"data": [{"id": "relay"}], **context}))
 
     def do_POST(self) -> None:

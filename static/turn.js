@@ -52,10 +52,11 @@ function section({ heading, layout, claims, runs_on, table }, turn) {
   return [heading && h("h3", {}, heading), list ? h(list, {}, blocks) : blocks];
 }
 
-function grid({ items, criteria, cells }, turn) {
+function grid({ items, criteria, cells, unconfirmed }, turn) {
   // A cell's claim begins with the names with which it was checked.
-  const cell = (position, item, column) => {
-    if (position === null) return "not found";
+  const cell = (position, top, left) => {
+    const [item, column] = [items[top], criteria[left]];
+    if (position === null) return unconfirmed.some(([t, l]) => t === top && l === left) ? "not confirmed" : "not found";
     const claim = turn.claims[position];
     const names = [`${item}, ${column}: `, `${column}: `].find((start) => claim.text.startsWith(start)) ?? "";
     return sentence({ ...claim, text: claim.text.slice(names.length) }, position);
@@ -65,7 +66,7 @@ function grid({ items, criteria, cells }, turn) {
       "tr",
       {},
       h("th", { scope: "row" }, item),
-      cells[at].map((position, n) => h("td", {}, cell(position, item, criteria[n]))),
+      cells[at].map((position, n) => h("td", {}, cell(position, at, n))),
     );
   const header = h(
     "tr",

@@ -39,6 +39,7 @@ def test_each_document_has_a_row_and_each_cell_is_cited_or_not_found(ask, resear
     assert table["items"] == ["=cod.txt", *(f"p{number}.txt" for number in range(6))]
     assert table["cells"][0] == [None, None] and {funder for _, funder in table["cells"]} == {None}
     assert re.search(r"\| \*\*p3.txt\*\* \| 103 eels \[\d\].* \| not found \|", result["report"])
+    assert table["unconfirmed"] == [[2, 1]] and result["report"].count("| not confirmed |") == 1
     assert result["answer"] == "The answer is a table of 7 rows. Of its 14 cells, 6 were found."
     assert "Document 7 of 7" in outcome.err and not result["disagreements"]
     assert research("verify", result["folder"]).status == 0
@@ -94,3 +95,18 @@ def test_a_survey_reads_all_that_are_relevant_says_how_many_and_opens_with_an_an
 def test_in_the_chat_each_cell_has_the_name_of_its_document(research, papers, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(f"{EACH}\n".encode())))
     assert "- p3.txt, Sample size: 103 eels [" in research("chat", "--data-dir", papers).out
+
+
+def test_cells_go_by_their_labels_and_a_repair_is_checked_with_its_column(ask, papers, model):
+    model.asides["plan"] = "Kind: each\nColumn: Sample (n)\nColumn: Sample (%)"
+    model.script = ["2. sample (%): Not found\n1. **Sample (n)**： 999 eels [2]", "No idea."]
+    model.asides["repair"] = "A. 100 eels [2]"
+    outcome = ask("--file", papers / "p0.txt", "--file", papers / "p1.txt", question=EACH)
+    assert outcome.published == ["Sample (n): 100 eels"]
+    assert outcome.result["table"]["cells"] == [[0, None], [None, None]]
+    assert "reply on p1.txt filled no column" in outcome.result["report"]
+
+
+def test_a_document_that_overflows_the_context_is_shown_in_part(ask, papers, model):
+    model.script = [fills, fails(400, "exceed_context_size_error"), fills]
+    assert len(ask("--data-dir", papers, question=EACH).result["table"]["items"]) == 7

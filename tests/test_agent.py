@@ -221,6 +221,13 @@ def test_after_local_text_the_model_cannot_put_its_own_words_on_the_wire(agent, 
     assert not any("LEAK" in request.path for request in web.requests)
 
 
+def test_with_the_search_down_the_files_still_answer_and_the_answer_says_so(agent, web, notes):
+    web.respond = lambda exchange: exchange.reply("no", 403)
+    turns = [calls("search_web", query="velmora"), calls("search_files", query="velmora")]
+    outcome = agent(turns, "--data-dir", notes.parent, "--web")
+    assert outcome.published == [ANSWER] and outcome.result["search_error"]
+
+
 def test_an_address_from_the_model_must_be_public(agent, model, serve):
     private = serve(lambda exchange: exchange.reply("secret"))
     agent([calls("read_url", url=private.url)])

@@ -76,3 +76,19 @@ def test_it_says_how_long_it_will_take_and_a_stopped_one_keeps_its_sections(repo
     author.script, before = [best_fact, OPENING], len(author.calls)
     resumed = research("resume", "--json", stopped.result["folder"]).result
     assert (headings(resumed), resumed["status"], len(author.calls) - before) == (PARTS, "answered", 2)
+
+
+def test_a_section_and_the_opening_have_the_calculation(report, author, tmp_path):
+    (orders := tmp_path / "orders.csv").write_text("Customer,Amount\n" + "Acme,200\nBirch,7\n" * 300)
+    author.asides |= {
+        "outline": "Section: Acme",
+        "calculate": "Operation: sum\nWhere: Customer = Acme\nColumns: Amount",
+    }
+    author.script = ["It is what was calculated [0]."]
+    assert "60,000" in report("--depth", "deep", "--file", orders, question="total for Acme").result["answer"]
+
+
+def test_a_sentence_s_number_backs_no_figure_in_a_heading(report, author):
+    author.asides["outline"] = "Section: Why 5 workers died\nSection: Repairs of 1984"
+    author.script = [best_fact, OPENING]
+    assert headings(report("--depth", "deep").result) == ["Repairs of 1984"]

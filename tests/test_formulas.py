@@ -21,6 +21,8 @@ ACCOUNTS = """Alder's accounts were as follows (in thousands):
 | Earnings per share | 1.50 | 1.25 |
 
 Its fleet cost $2.5 million. Its depot cost $400 thousand.
+
+Its ferries cost $5 million and $3 million. Its docks cost $45 million and €30 million.
 """
 SHOWN = [s for passage in passages(Document("a.md", "Alder", ACCOUNTS)) for s in sentences(passage)]
 ASKED = "what were the net margin, the average, the change and the cost in 2019, over 14 months?"
@@ -59,6 +61,15 @@ def test_code_puts_the_outcome_in_the_sentence(sentence, text):
         ("The depot cost {= 400 / 2.5} of the fleet.", "thousands and millions"),
         ("The net margin of Zorvath was {= 300 / 1,250}.", "Zorvath"),
         ("Revenue grew {= 1,250 / 1,000} times, thanks to fraud by greedy ferry captains.", "only what is"),
+        ("The net margin was {= 300 / 1,000 * 100}% in 2019.", "not those of 2019"),
+        ("The net margin was {= 50 / 1,000 * 100}% in 2018.", "as -50"),
+        ("Net income rose by ${= 300 - (50)} thousand.", "as -50"),
+        ("The net margin was {= 300 / 1,250}%.", "multiplied by 100"),
+        ("The change was ${= 1,250 * 15%} thousand.", "15 / 100"),
+        ("Revenue was ${= 300} thousand.", "needs no formula"),
+        ("Revenue fell by ${= 1,250 - 1,000} thousand.", "figure rose"),
+        ("The ferries cost ${= 5 + 3} billion.", "in millions"),
+        ("The docks cost ${= 45 + 30} million.", "two currencies"),
         ("The margin was {= 100 / 4}%.", "no figure of a source"),
         ("The margin was {= 300 / (1,250 - 1,250)}.", "divides by zero"),
         ("The margin was {= 300 ** 1,250}.", "only figures"),
@@ -72,7 +83,7 @@ def test_an_unsound_formula_is_refused_with_its_reason(sentence, reason):
 
 
 def test_figures_of_two_scales_are_converted_in_the_formula():
-    finding = checked("The depot cost {= 400 / (2.5 * 1000)} of the fleet.", cited=SHOWN[-2:])
+    finding = checked("The depot cost {= 400 / (2.5 * 1000)} of the fleet.", cited=SHOWN[-4:-2])
     assert finding.text == "The depot cost 0.16 of the fleet."
 
 

@@ -137,9 +137,7 @@ class Binding:
         digits = re.sub("[()$€£ ]", "", cell)
         if "(" not in cell:
             return [f"{sign}{digits} {word}", cell] if word else [cell]
-        # Brackets around a cost only say that it is taken away. Around a profit they make it a loss.
-        unsigned = not _SIGNED.search(row.cells[0]) or _SAYS_LOSS.search(self._claim)
-        signs = ["-", *[""] * bool(unsigned)]
+        signs = ["-"] if needs_its_sign(self._claim, row.cells[0]) else ["-", ""]
         return [f"{sign}{minus}{digits} {scale}".strip() for scale in (word, "") for minus in signs]
 
 
@@ -157,6 +155,11 @@ def unrelated_rows(claim: str, support: Sequence[Passage]) -> str | None:
         if len(used) == 1 and not (linked or columns & said or Binding(claim, row).holds_a_figure):
             return f"“{used[0]}” stands in another table than the rest, and nothing links the two"
     return None
+
+
+def needs_its_sign(claim: str, row: str) -> bool:
+    """Brackets around a cost only say that it is taken away. Around a profit they make it a loss."""
+    return bool(_SIGNED.search(row)) and not _SAYS_LOSS.search(claim)
 
 
 def scale_of_table(row: Passage) -> str:

@@ -381,6 +381,9 @@ class Table:
     items: list[str]
     criteria: list[str]
     cells: list[list[int | None]]  # a row for each item: a position in `Result.claims`, or None if not found
+    unconfirmed: list[list[int]] = field(
+        default_factory=list
+    )  # the row and column of cells that failed the check
 
 
 @dataclass(frozen=True)

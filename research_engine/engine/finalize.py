@@ -148,7 +148,14 @@ def _table(piece: Piece, claims: list[int]) -> Table | None:
         rows = [(item, found.get(item, {})) for item in piece.rows]
     criteria = list(piece.columns or dict.fromkeys(f.cell[1] for f in piece.findings if f.cell))
     cells = [list(map(row.get, criteria)) for _, row in rows]
-    return Table([item for item, _ in rows], criteria, cells) if rows else None
+    failed = {finding.cell for finding in piece.findings if not finding.published}
+    unconfirmed = [
+        [top, left]
+        for top, (item, row) in enumerate(rows)
+        for left, criterion in enumerate(criteria)
+        if (item, criterion) in failed and criterion not in row
+    ]
+    return Table([item for item, _ in rows], criteria, cells, unconfirmed) if rows else None
 
 
 def _source(document: Document, number: int) -> Source:

@@ -1,11 +1,12 @@
 """Across many documents: each is read on its own, and gives one row of a table."""
 
 import dataclasses
+import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import PurePath
 
-from research_engine.core.errors import UsageError
+from research_engine.core.errors import ContextOverflowError, UsageError
 from research_engine.core.records import Document, Finding, Passage
 from research_engine.core.threads import in_thread
 from research_engine.flow import snapshots
@@ -19,19 +20,19 @@ from research_engine.flow.repair import failures, repair
 from research_engine.flow.search import relevant_leads
 from research_engine.flow.select import select_in
 from research_engine.flow.services import Services
-from research_engine.flow.statements import Block, Statement, sentences_in
+from research_engine.flow.statements import Statement, in_cell, sentences_in
 from research_engine.flow.verdicts import Verdicts
-from research_engine.flow.write import Answer
+from research_engine.flow.write import Answer, halved
 from research_engine.inference.chat import Call
 from research_engine.rendering.phrases import phrases
 from research_engine.retrieval.outline import in_order, name_of
 from research_engine.retrieval.sections import first_fitting
-from research_engine.retrieval.words import tokens
 from research_engine.sources.searcher import Query
 
 MOST_DOCUMENTS = 500
 TOKENS_A_CELL = 90
 OPENING_SHARE = 1 / 4  # of a row's evidence. An abstract or a cover answers much, in no column's words
+_LABELLED = re.compile(r"[ *-]{0,9}(?:\d\d?[.)] )?([^:：]{1,100})[:：](.*)")
 
 
 async def answer_across(draft: Draft, task: Task, services: Services) -> bool:
@@ -48,7 +49,7 @@ async def answer_across(draft: Draft, task: Task, services: Services) -> bool:
     async def fill(document: Document, shown: Sequence[Passage]) -> None:
         answer = await _row(task, columns, Evidence(shown), services)
         draft.attempts.append(Attempt(names[document], (), shown, answer.written))
-        rows[document] = _cells(answer, names[document], columns)
+        rows[document] = _cells(answer, names[document])
         listed = [d for d in documents if d in rows and (task.kind == "each" or _says_something(rows[d]))]
         findings = tuple(finding for done in documents for finding in rows.get(done, ()))
         table = Piece(task.question, "answer", layout="bullets", findings=findings, columns=columns)
@@ -116,9 +117,16 @@ async def _row(task: Task, columns: Sequence[str], evidence: Evidence, services:
     prompt = PROMPTS.messages(
         "cells", evidence=evidence.text(), message=task.message, columns="; ".join(columns)
     )
-    reply = await services.writer.ask("synthesize", Call(prompt, TOKENS_A_CELL * len(columns)))
-    verdicts = Verdicts(task, evidence, services)
-    statements = _statements(reply.text if reply.finished else reply.text.rpartition("\n")[0], columns)
+    try:
+        reply = await services.writer.ask("synthesize", Call(prompt, TOKENS_A_CELL * len(columns)))
+    except ContextOverflowError as overflow:
+        return await _row(task, columns, halved(evidence, overflow, services), services)
+    verdicts, lines = Verdicts(task, evidence, services), reply.text.splitlines()
+    values = _values([line for line in lines[: None if reply.finished else -1] if line.strip()], columns)
+    if not values:
+        name = name_of(evidence.passages[0].document)
+        services.collector.reading.notes.append(f"The model's reply on {name} filled no column.")
+    statements = filter(None, (_statement(column, value) for column, value in values.items()))
     checked = [await verdicts.on(statement) for statement in statements]
     answer = Answer(
         task, evidence, checked, conversation=[*prompt, {"role": "assistant", "content": reply.text}]
@@ -126,23 +134,30 @@ async def _row(task: Task, columns: Sequence[str], evidence: Evidence, services:
     return await repair(answer, services) if failures(answer) else answer
 
 
-def _statements(reply: str, columns: Sequence[str]) -> list[Statement]:
-    """A cell is one claim, checked with its column's name. Its block is the number of that column."""
-    cells: dict[int, Statement] = {}
-    known = {tuple(tokens(column)): number for number, column in enumerate(columns)}
-    for line in reply.splitlines():
-        label, _, value = line.partition(":")
-        number, said = known.get(tuple(tokens(label))), list(sentences_in(value.strip(" *")))
-        if number is not None and said and said[0].not_found is None:
-            text = " ".join(f"{statement.lead} {statement.text}".strip() for statement in said)
-            cites = tuple(cite for statement in said for cite in statement.cites)
-            cells.setdefault(number, Statement(f"{columns[number]}: {text}", cites, block=Block(number)))
-    return list(cells.values())
+def _values(lines: Sequence[str], columns: Sequence[str]) -> dict[str, str]:
+    """By their columns. With a line for each column, one that is labelled otherwise goes by its place."""
+    known, values = {column.casefold(): column for column in columns}, dict[str, str]()
+    for place, line in enumerate(lines):
+        if found := _LABELLED.match(line):
+            by_place = columns[place] if len(lines) == len(columns) else None
+            if column := known.get(found[1].strip(" *").casefold(), by_place):
+                values.setdefault(column, found[2].strip(" *"))
+    return values
 
 
-def _cells(answer: Answer, name: str, columns: Sequence[str]) -> list[Finding]:
-    first = {statement.block.number: finding for statement, finding in reversed(answer.checked)}
-    return [dataclasses.replace(first[number], cell=(name, columns[number])) for number in sorted(first)]
+def _statement(column: str, value: str) -> Statement | None:
+    """A cell is one claim, which is checked with its column's name."""
+    if not (said := list(sentences_in(value))) or said[0].not_found is not None:
+        return None
+    text = " ".join(f"{statement.lead} {statement.text}".strip() for statement in said)
+    cites = tuple(cite for statement in said for cite in statement.cites)
+    return Statement(in_cell(("", column), text), cites, cell=("", column))
+
+
+def _cells(answer: Answer, name: str) -> list[Finding]:
+    return [
+        dataclasses.replace(found, cell=(name, said.cell[1])) for said, found in answer.checked if said.cell
+    ]
 
 
 def _says_something(cells: Sequence[Finding]) -> bool:

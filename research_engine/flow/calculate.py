@@ -2,6 +2,7 @@
 
 from research_engine.core.records import Finding
 from research_engine.core.threads import in_thread
+from research_engine.flow.evidence import Evidence
 from research_engine.flow.prompts import PROMPTS
 from research_engine.flow.select import Selection
 from research_engine.flow.services import Services
@@ -15,6 +16,10 @@ from research_engine.tables.statement import calculate
 
 BEST = 3  # sections
 SHORT_TABLE = 12  # rows
+
+
+async def evidence_for(question: str, selection: Selection, services: Services) -> Evidence:
+    return Evidence(selection.shown, await calculation_for(question, selection, services))
 
 
 async def calculation_for(question: str, selection: Selection, services: Services) -> Finding | None:

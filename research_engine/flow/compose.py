@@ -90,5 +90,8 @@ async def open_from_quotes(draft: Draft, task: Task, services: Services, more: s
     opening = dataclasses.replace(
         task, words=OPENING_WORDS * (4 if more else 1), wishes=(f"{wish} {more}".strip(),)
     )
-    await compose(draft, opening, Selection(shown), Evidence(shown), services, opens=True)
+    computed = next(
+        (f for f in draft.published if f.calculation and not (f.calculation.formula or f.cell)), None
+    )
+    await compose(draft, opening, Selection(shown), Evidence(shown, computed), services, opens=True)
     draft.pieces.sort(key=lambda piece: piece.question != task.question)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from research_engine.core.records import Passage, ReportPlan
 from research_engine.flow import snapshots
+from research_engine.flow.calculate import evidence_for
 from research_engine.flow.compose import compose, gather, open_from_quotes
 from research_engine.flow.critique import Review, critique
 from research_engine.flow.draft import Draft
@@ -56,7 +57,8 @@ async def _write_sections(draft: Draft, parts: Sequence[Task], share: float, ser
 
     async def write(part: Task, selection: Selection) -> None:
         try:
-            await compose(draft, part, selection, Evidence(selection.shown), services, opens=False)
+            evidence = await evidence_for(part.question, selection, services)
+            await compose(draft, part, selection, evidence, services, opens=False)
         finally:  # a stopped run has them in order too
             draft.pieces.sort(key=lambda piece: places[piece.question])
 
@@ -83,7 +85,8 @@ async def _deepen(draft: Draft, task: Task, plan: ReportPlan, services: Services
 
 async def _add_section(draft: Draft, part: Task, seen: set[Passage], services: Services) -> None:
     before, found = len(draft.published), await gather(part, services, seen)
-    if (await compose(draft, part, found, Evidence(found.shown), services, opens=False)).missing:
+    evidence = await evidence_for(part.question, found, services)
+    if (await compose(draft, part, found, evidence, services, opens=False)).missing:
         draft.put(part.question, [])  # what it wrote beside that would pass for the answer
     elif len(draft.published) > before:
         draft.gaps.remove(part.question)

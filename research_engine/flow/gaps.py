@@ -23,8 +23,6 @@ async def research_gaps(draft: Draft, answer: Answer, services: Services) -> Non
             return
         tried.add(gap)
         part, seen = task_for(gap, task, draft, services)
-        computed = answer.evidence.calculation.evidence if answer.evidence.calculation else ()
-        part = dataclasses.replace(part, private=part.private or not may_leave(p.document for p in computed))
         if (found := await gather(part, services, seen, share=1 / 2)).shown:
             answer = await _write_again(draft, answer, gap, found, services)
 

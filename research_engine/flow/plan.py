@@ -1,6 +1,7 @@
 """Plan: one short call reads the message, and words the searches before any source is seen."""
 
 import dataclasses
+import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
@@ -119,7 +120,7 @@ async def outline(
     searches = {
         heading.strip()[:300]: search.strip()
         for heading, _, search in lines
-        if heading.strip() and not figures_beyond(heading, [task.message, look])
+        if heading.strip() and not figures_beyond(heading, [task.message, re.sub(r"\[\d+\]", "", look)])
     }
     words = "".join(fields["words"][:1])
     compared = tuple(fields["compared"][:MOST_COMPARED]) if fields["compared"][1:] else ()

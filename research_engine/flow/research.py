@@ -12,13 +12,12 @@ import functools
 from research_engine.flow import snapshots
 from research_engine.flow.across import answer_across
 from research_engine.flow.agent import explore
-from research_engine.flow.calculate import calculation_for
+from research_engine.flow.calculate import evidence_for
 from research_engine.flow.compose import compose, gather
 from research_engine.flow.conclude import conclude
 from research_engine.flow.critique import Review, critique_of
 from research_engine.flow.deep import write_by_outline
 from research_engine.flow.draft import Draft
-from research_engine.flow.evidence import Evidence
 from research_engine.flow.gaps import research_gaps
 from research_engine.flow.plan import Task, approved, categories_for, read_message
 from research_engine.flow.search import with_its_documents
@@ -47,7 +46,7 @@ async def research(draft: Draft, services: Services, task: Task | None = None) -
         selection = Selection(evidence.passages, [tuple(evidence.passages)])
     else:
         selection = await gather(task, services)
-        evidence = Evidence(selection.shown, await calculation_for(task.question, selection, services))
+        evidence = await evidence_for(task.question, selection, services)
     answer = await compose(draft, task, selection, evidence, services, opens=True)
     review = Review() if request.depth == "quick" else await critique_of(answer, services)
     draft.gaps += [] if draft.missing else review.open

@@ -170,7 +170,7 @@ class _Reader:
 
 
 def in_cell(place: tuple[str, str], text: str) -> str:
-    return f"{', '.join(place)}: {text}"
+    return f"{', '.join(filter(None, place))}: {text}"
 
 
 def sentences_in(line: str) -> Iterator[Statement]:

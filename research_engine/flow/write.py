@@ -79,11 +79,15 @@ async def write(task: Task, evidence: Evidence, services: Services) -> Answer:
     try:
         return await _answer(prompt, task, evidence, services)
     except ContextOverflowError as overflow:
-        if not (half := evidence.passages[: len(evidence.passages) // 2]):
-            raise
-        services.events.emit("synthesize", "warning", f"Trying again with less evidence. {overflow}")
-        services.collector.reading.notes.append(f"The evidence was cut to fit. {overflow}")
-        return await write(task, Evidence(half, evidence.calculation), services)
+        return await write(task, halved(evidence, overflow, services), services)
+
+
+def halved(evidence: Evidence, overflow: ContextOverflowError, services: Services) -> Evidence:
+    if not (half := evidence.passages[: len(evidence.passages) // 2]):
+        raise overflow
+    services.events.emit("synthesize", "warning", f"Trying again with less evidence. {overflow}")
+    services.collector.reading.notes.append(f"The evidence was cut to fit. {overflow}")
+    return Evidence(half, evidence.calculation)
 
 
 async def write_again(answer: Answer, gap: str, evidence: Evidence, services: Services) -> Answer:

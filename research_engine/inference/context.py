@@ -10,14 +10,14 @@ LOAD_SECONDS = 600
 
 
 async def context_of(
-    http: httpx.AsyncClient, root: str, model: str, say: Callable[[str], None]
+    http: httpx.AsyncClient, root: str, model: str, say: Callable[[str], None], *, load: bool
 ) -> int | None:
     """That with which the model is loaded. The most that it was trained for would overflow the server."""
     with contextlib.suppress(httpx.HTTPError):
         if (running := await _listed(http, f"{root}/api/ps", "models")) is None:
             known = await _listed(http, f"{root}/api/v0/models", "data") or []
             return _size(known, "id", model, "loaded_context_length")
-        if size := _size(running, "name", model, "context_length"):
+        if (size := _size(running, "name", model, "context_length")) or not load:
             return size
         say("Waiting for the model to load")
         await http.post(f"{root}/api/generate", json={"model": model}, timeout=LOAD_SECONDS)  # only loads it

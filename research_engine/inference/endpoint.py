@@ -80,8 +80,15 @@ def running_server(settings: Settings) -> str | None:
 
 
 async def describe(
-    url: str, key: str | None, settings: Settings, say: Callable[[str], None], lease: Lease | None = None
+    url: str,
+    key: str | None,
+    settings: Settings,
+    say: Callable[[str], None],
+    lease: Lease | None = None,
+    *,
+    load: bool = True,
 ) -> Endpoint:
+    """Without `load`, a server is not made to load its model, and its context may then stay unknown."""
     url, headers = split_credentials(url)
     if key and not headers:
         headers = {"Authorization": f"Bearer {key}"}
@@ -103,7 +110,7 @@ async def describe(
         served = (
             props.get("default_generation_settings", {}).get("n_ctx")
             or cards.get(model, {}).get("max_model_len")
-            or await context_of(http, url.removesuffix("/v1"), model, say)
+            or await context_of(http, url.removesuffix("/v1"), model, say, load=load)
         )
     return Endpoint(
         url=url,

@@ -9,12 +9,13 @@ from collections.abc import Callable, Iterable, Iterator
 from urllib.parse import quote
 
 from research_engine.core.addresses import is_url, site_of
-from research_engine.core.records import Citation, Claim, Result, Role, Section, Source, Table
+from research_engine.core.records import Change, Citation, Claim, Result, Role, Section, Source, Table
+from research_engine.core.uploads import is_upload
 from research_engine.readers.text import one_line
-from research_engine.rendering.names import by_file_names, is_upload
-from research_engine.rendering.phrases import CHANGE_KINDS, caveats, in_its_cell, phrases, spoken
+from research_engine.rendering.changes import listed
+from research_engine.rendering.names import by_file_names
+from research_engine.rendering.phrases import caveats, empty_cells, in_its_cell, phrases, spoken
 from research_engine.retrieval.words import CODE_SPAN
-from research_engine.sources.filters import FILTERED
 
 _SPECIAL = re.compile(r"[\\`*\[\]|]|<(?=\S)|(?<![^\W_])_|_(?![^\W_])|~(?=~)|&(?=#?\w+;)|^[#>]|^[+-](?= |-|$)")
 _UNREAD_LISTED = 10
@@ -175,10 +176,11 @@ class _Report:
     def _table(self, table: Table) -> Iterator[str]:
         yield _row(["", *map(escape, table.criteria)])
         yield _row(["---"] * (len(table.criteria) + 1))
-        for item, cells in zip(table.items, table.cells, strict=True):
+        empty = empty_cells(table, self.result.language)
+        for top, (item, cells) in enumerate(zip(table.items, table.cells, strict=True)):
             texts = (
-                self.words["empty_cell"] if i is None else self._paragraph([i], (item, criterion))
-                for criterion, i in zip(table.criteria, cells, strict=True)
+                empty[top, left] if i is None else self._paragraph([i], (item, table.criteria[left]))
+                for left, i in enumerate(cells)
             )
             yield _row([f"**{escape(item.replace('`', ''))}**", *texts])
 
@@ -238,22 +240,14 @@ class _Report:
         opening = self.words["changes_none" if is_whole and not changes.items else "changes_since"]
         yield opening.format(date=changes.since[:10], count=changes.unchanged)
         today = {claim.text: at for at, claim in enumerate(self.result.claims) if claim.published}
-        for kind in CHANGE_KINDS:
-            lines = []
-            for position, item in (pair for pair in enumerate(changes.items) if pair[1].kind == kind):
-                own = kind == "new" and item.claim in today
-                text = (
-                    self._paragraph([today[item.claim]])
-                    if own
-                    else self._change(position, escape(item.claim))
-                )
-                details = {name: escape(getattr(item, name)) for name in ("was", "now", "reason")}
-                lines.append(f"- {text}")
-                for name, words in (details | {"location": _location(item.location)}).items():
-                    lines += [f"  - {self.words[f'change_{name}'].format(text=words)}"] * bool(words)
-            if lines:
-                yield f"### {self.words[f'change_{kind}']}"
-                yield "\n".join(lines)
+
+        def claim(position: int, item: Change) -> str:
+            if item.kind == "new" and item.claim in today:
+                return self._paragraph([today[item.claim]])
+            return self._change(position, escape(item.claim))
+
+        for heading, items in listed(changes, self.words, claim, escape, _location):
+            yield from (f"### {heading}", items)
 
     def _attempts(self) -> Iterator[str]:
         result = self.result
@@ -263,8 +257,8 @@ class _Report:
                 named = dict.fromkeys([escape(source.title), _location(source.location)])
                 yield "- " + self.words["read"].format(source=", ".join(named))
             if result.status == "not_found" and not (result.sources or result.unread):
-                filtered = [note for note in result.notes if note.startswith(FILTERED)]
-                yield from (f"- {line}" for line in [*map(escape, filtered)] or [self.words["no_results"]])
+                # With nothing read, the notes are the searches', and say why better than we can.
+                yield from (f"- {line}" for line in [*map(escape, result.notes)] or [self.words["no_results"]])
 
     def _sources(self) -> Iterator[str]:
         for source in self.result.cited_sources:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from importlib import resources
 
 from research_engine.core.addresses import is_url
-from research_engine.core.records import Claim, Result, Section
+from research_engine.core.records import Claim, Result, Section, Table
 from research_engine.retrieval.sentences import leans_back
 
 CHANGE_KINDS = ("changed", "unbacked", "new", "unchecked")  # in the order in which they are shown
@@ -37,6 +37,15 @@ def search_caveat(result: Result) -> str:
 def in_its_cell(claim: Claim, cell: tuple[str, str]) -> str:
     """Without the names of its row and column, with which it was checked."""
     return spoken(claim).removeprefix(f"{cell[0]}, {cell[1]}: ").removeprefix(f"{cell[1]}: ")
+
+
+def empty_cells(table: Table, language: str) -> dict[tuple[int, int], str]:
+    """What stands in each cell that has no claim, by row and column."""
+    words, failed = phrases(language), set(map(tuple, table.unconfirmed))
+    places = (
+        (top, left) for top, row in enumerate(table.cells) for left, claim in enumerate(row) if claim is None
+    )
+    return {place: words["unconfirmed_cell" if place in failed else "empty_cell"] for place in places}
 
 
 def without_tables(claims: Sequence[Claim], sections: Sequence[Section]) -> list[str]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from research_engine.core.errors import ConflictError
 from research_engine.core.records import Claim, Result, Table
 from research_engine.readers.text import one_line
-from research_engine.rendering.phrases import in_its_cell, phrases
+from research_engine.rendering.phrases import empty_cells, in_its_cell, phrases
 
 COLUMN_WIDTH = 45  # characters
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
@@ -49,13 +49,13 @@ def _tables(result: Result) -> list[list[list[str]]]:
 
 
 def _rows(table: Table, result: Result) -> Iterator[list[str]]:
-    words = phrases(result.language)
+    words, empty = phrases(result.language), empty_cells(table, result.language)
     yield ["", *table.criteria, *(f"{words['evidence']}: {name}" for name in table.criteria)]
-    for item, places in zip(table.items, table.cells, strict=True):
+    for top, (item, places) in enumerate(zip(table.items, table.cells, strict=True)):
         claims = [None if place is None else result.claims[place] for place in places]
         texts = (
-            _marked(claim, (item, name)) if claim else words["empty_cell"]
-            for name, claim in zip(table.criteria, claims, strict=True)
+            _marked(claim, (item, table.criteria[left])) if claim else empty[top, left]
+            for left, claim in enumerate(claims)
         )
         yield [item, *texts, *(" ".join(_quotes(claim, result)) if claim else "" for claim in claims)]
 

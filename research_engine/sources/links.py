@@ -23,10 +23,11 @@ def links_in(body: bytes, url: str) -> list[Lead]:
         page = lxml.html.fromstring(decode(body)[1].encode(), parser=lxml.html.HTMLParser(encoding="utf-8"))
     except ParserError:
         return []
-    leads: dict[Lead, None] = {}
+    leads, base = dict[Lead, None](), "".join(page.xpath("//base/@href")[:1])
     for link in page.xpath(".//a[@href]")[:MOST_LINKS]:
         with contextlib.suppress(UnreadableError):
-            address, words = linked(url, link.get("href").strip()), one_line(link.text_content())[:100]
+            address = linked(linked(url, base), link.get("href").strip())
+            words = one_line(link.text_content())[:100]
             if words and is_url(address) and (target := urldefrag(address).url) != url:
                 leads[Lead(target, words)] = None
     return list(leads)

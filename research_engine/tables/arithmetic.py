@@ -3,14 +3,15 @@
 import ast
 import operator
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 from typing import Self
 
 _NUMBER = re.compile(r"\d{1,3}(?:,\d{3}){1,6}(?:\.\d{1,9})?|\d{1,20}(?:\.\d{1,9})?|\.\d{1,9}")
-_SPELLINGS = str.maketrans({"×": "*", "÷": "/", "−": "-", "–": "-", "\n": " "} | dict.fromkeys("$€£¥%", ""))
+_SPELLINGS = str.maketrans({"×": "*", "÷": "/", "−": "-", "–": "-", "\n": " "} | dict.fromkeys("$€£¥", ""))
+_FORM = "a formula may hold only figures, brackets and + - * /, with 15 / 100 for 15%"
 _OPERATIONS: dict[type[ast.AST], Callable[[Fraction, Fraction], Fraction]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -38,9 +39,25 @@ class Arithmetic:
         try:
             if not re.fullmatch(r"[-+*/()\d ]+", bare):
                 raise SyntaxError
-            return cls(text, numbers, ast.parse(bare, mode="eval").body)
+            tree = ast.parse(bare, mode="eval").body
         except SyntaxError:
-            raise FormulaError("a formula may hold only figures, brackets and + - * /") from None
+            raise FormulaError(_FORM) from None
+        if not numbers[1:]:
+            raise FormulaError("a figure that a source states needs no formula")
+        return cls(text, numbers, tree)
+
+    @property
+    def negated(self) -> set[Decimal]:
+        return self._within(node.operand for node in ast.walk(self.tree) if isinstance(node, ast.UnaryOp))
+
+    @property
+    def divisors(self) -> set[Decimal]:
+        steps = (node for node in ast.walk(self.tree) if isinstance(node, ast.BinOp))
+        return self._within(step.right for step in steps if isinstance(step.op, ast.Div))
+
+    def _within(self, parts: Iterable[ast.expr]) -> set[Decimal]:
+        leaves = (node.value for part in parts for node in ast.walk(part) if isinstance(node, ast.Constant))
+        return {self.numbers[place] for place in leaves if isinstance(place, int)}
 
     def value(self, numbers: Sequence[Decimal] | None = None) -> Fraction:
         """With other `numbers` in the places of its own, if they are given."""
@@ -70,4 +87,4 @@ def _value(node: ast.expr, numbers: Sequence[Fraction]) -> Fraction:
             return -_value(operand, numbers)
         case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATIONS:
             return _OPERATIONS[type(op)](_value(left, numbers), _value(right, numbers))
-    raise FormulaError("a formula may hold only figures, brackets and + - * /")
+    raise FormulaError(_FORM)

@@ -1,66 +1,50 @@
-"""A sentence in which the model wrote `{= 12 / 340 * 100}` for a figure. Code finds each, and computes."""
+"""A sentence in which the model wrote `{= 12 / 340 * 100}` for a figure. No entailment model can judge it, so
+code holds its words against the figures that it uses."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 
-from research_engine.checking.cells import scale_of_table
+from research_engine.checking.cells import needs_its_sign
 from research_engine.checking.exact import novelty
-from research_engine.checking.figures import figures_in
-from research_engine.checking.quantities import quantities
 from research_engine.core import thresholds
 from research_engine.core.records import Calculation, Finding, Passage, Plan
-from research_engine.readers.tables import is_year
 from research_engine.rendering.phrases import phrases
 from research_engine.retrieval.outline import introduction
 from research_engine.retrieval.passages import context
-from research_engine.retrieval.rows import SCALE, cells_of, column_names, scale_word, without_scale
 from research_engine.retrieval.words import terms
 from research_engine.tables.arithmetic import Arithmetic, FormulaError
-from research_engine.tables.values import figure_in
+from research_engine.tables.operands import CONSTANTS, CONVERSIONS, YEAR, Operand, operands_of, power_in
 
 FORMULA = re.compile(r"\{=([^{}]{1,200})\}")
-CONVERSIONS = frozenset([1000, 10**6, 10**9])
-CONSTANTS = frozenset([*range(1, 13), 52, 100, 360, 365, *CONVERSIONS])  # counts, periods and per cent
 _SCALES = {3: "thousands", 6: "millions", 9: "billions"}
-_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
-
-
-@dataclass(frozen=True)
-class _Operand:
-    """A figure as its source writes it."""
-
-    passage: Passage
-    text: str
-    size: Decimal  # without its sign and its scale
-    power: int | None  # of ten, where the source gives a scale
-    row: str  # or the sentence that holds it
-    column: str = ""
+_RISES, _FALLS = terms("rose rise grew increased"), terms("fell fall dropped decreased declined")
 
 
 def computed(
     sentence: str, cited: Sequence[Passage], shown: Sequence[Passage], asked: str, language: str
 ) -> Finding:
-    """Its figures must be in what it cites, or else in what was `shown`, or be the asker's own."""
+    """Its figures must be in what it cites, or else in what was `shown`."""
+    said, used = FORMULA.sub("", sentence), dict[Passage, list[Operand]]()
     try:
-        sums = [Arithmetic.read(written) for written in FORMULA.findall(sentence)]
-        operands = _operands_of(sums, sentence, cited, shown, asked)
-        _require_their_words(sentence, list(operands.values()), asked)
-        for found, arithmetic in zip(FORMULA.finditer(sentence), sums, strict=True):
-            _require_their_scale(sentence[found.end() :], arithmetic, operands)
-        outcomes = iter([arithmetic.outcome for arithmetic in sums])
+        sums = {found.end(): Arithmetic.read(found[1]) for found in FORMULA.finditer(sentence)}
+        numbers = list(dict.fromkeys(n for arithmetic in sums.values() for n in arithmetic.numbers))
+        operands = operands_of(numbers, set(YEAR.findall(said)), cited, shown, asked)
+        for operand in operands.values():
+            used.setdefault(operand.passage, []).append(operand)
+        outcomes = iter([arithmetic.outcome for arithmetic in sums.values()])
+        problems = [*_in_its_words(said, list(used.values()), asked)]
+        for end, arithmetic in sums.items():
+            problems += _in_its_units(said, sentence[end:], arithmetic, operands)
     except FormulaError as error:
-        return Finding(sentence, "unsupported", 0.0, tuple(cited), published=False, reason=str(error))
-    used: dict[Passage, list[_Operand]] = {}
-    for operand in operands.values():
-        used.setdefault(operand.passage, []).append(operand)
-    evidence = tuple(passage for passage in dict.fromkeys([*cited, *shown]) if passage in used)
-    words = phrases(language)
+        problems = [str(error)]
+    if problems:
+        return Finding(sentence, "unsupported", 0.0, tuple(cited), published=False, reason=problems[0])
+    evidence, words = tuple(p for p in dict.fromkeys([*cited, *shown]) if p in used), phrases(language)
     calculation = Calculation(
         Plan("formula"),
         evidence[0].start,
-        "; ".join(arithmetic.working for arithmetic in sums),
+        "; ".join(arithmetic.working for arithmetic in sums.values()),
         len(evidence),
         (words["operand_source"], words["operand_name"], words["operands"]),
         tuple((p.document.title, used[p][0].row, _listed(used[p])) for p in evidence),
@@ -70,75 +54,54 @@ def computed(
     return Finding(text, "inferred", 1.0, evidence, calculation=calculation)
 
 
-def _listed(operands: Sequence[_Operand]) -> str:
+def _listed(operands: Sequence[Operand]) -> str:
     return "; ".join(operand.text + f" ({operand.column})" * bool(operand.column) for operand in operands)
 
 
-def _operands_of(
-    sums: Sequence[Arithmetic], sentence: str, cited: Sequence[Passage], shown: Sequence[Passage], asked: str
-) -> dict[Decimal, _Operand]:
-    numbers = list(dict.fromkeys(number for arithmetic in sums for number in arithmetic.numbers))
-    free = {*CONSTANTS, *(figure.value for figure in figures_in(asked))}
-    known = [operand for passage in cited for operand in _figures_of(passage)]
-    for number in (n for n in numbers if n not in free and not any(o.size == n for o in known)):
-        holder = next((p for p in shown if any(o.size == number for o in _figures_of(p))), None)
-        if holder is None:
-            raise FormulaError(f"the evidence does not give “{number:,}”")
-        known += _figures_of(holder)
-    places = {passage: place for place, passage in enumerate(dict.fromkeys([*cited, *shown]))}
-    years = set(_YEAR.findall(FORMULA.sub("", sentence)))
-    known.sort(key=lambda operand: (years.isdisjoint(_YEAR.findall(operand.column)), places[operand.passage]))
-    operands = {n: found for n in numbers if (found := next((o for o in known if o.size == n), None))}
-    if not operands:
-        raise FormulaError("its formula has no figure of a source")
-    return operands
-
-
-def _figures_of(passage: Passage) -> Iterator[_Operand]:
-    if passage.kind != "row":
-        for figure in figures_in(passage.quote):
-            if isinstance(figure.value, Decimal) and not (figure.idiom or figure.is_year):
-                size, said = abs(figure.value).scaleb(-figure.power), " ".join(passage.quote.split())
-                yield _Operand(passage, figure.text, size, figure.power or None, said)
-        return
-    cells = cells_of(passage.quote)
-    columns = column_names(passage.document.text[slice(*passage.lead_in)]) if passage.lead_in else ()
-    for at, cell in enumerate(cells):
-        if (value := figure_in(cell)) and not (at == 0 and is_year(cell)):
-            column = columns[at] if len(columns) == len(cells) else ""
-            stated = [scale_of_table(passage), *SCALE.findall(f"{column} {cells[0]}")][-1]
-            unscaled = value.unit or re.search(r"\bper\b", f"{cells[0]} {column}", re.I)
-            power = None if unscaled else _power(scale_word(stated))
-            size = Decimal(f"{abs(value.value):.{value.places}f}")
-            yield _Operand(passage, cell, size, power, cells[0], without_scale(column))
-
-
-def _power(after_a_figure: str) -> int | None:
-    return next((figure.power for figure in quantities(f"1 {after_a_figure.lstrip()[:20]}")), 0) or None
-
-
-def _require_their_words(sentence: str, operands: Sequence[_Operand], asked: str) -> None:
-    """No model judges it, so it may only name what was computed."""
-    said = FORMULA.sub("", sentence)
-    names = [f"{operand.row} {operand.column} {operand.text}" for operand in operands]
-    dated = [_YEAR.findall(name) for name in names]
-    if all(dated) and (others := set(_YEAR.findall(said)).difference(*dated)):
-        raise FormulaError(f"its figures are not those of {min(others)}")
-    known = [*names, asked, *(f"{introduction(o.passage.document)} {context(o.passage)}" for o in operands)]
-    if problem := novelty(said, known, subjects=False):
-        raise FormulaError(problem)
+def _in_its_words(said: str, rows: Sequence[Sequence[Operand]], asked: str) -> Iterator[str]:
+    """The problems with its years, its direction and its names."""
+    operands, years = [operand for row in rows for operand in row], set(YEAR.findall(said))
+    if all(operand.years for operand in operands):
+        others = years.difference(*(operand.years for operand in operands))
+        if others or (years and any(all(years.isdisjoint(o.years) for o in row) for row in rows)):
+            yield f"its figures are not those of {min(others or years)}"
+        if len(rows) == 1 and len({max(operand.years) for operand in operands}) == len(operands) == 2:
+            old, new = (operand.value for operand in sorted(operands, key=lambda o: max(o.years)))
+            rises, falls = (not words.isdisjoint(terms(said)) for words in (_RISES, _FALLS))
+            if rises != falls and rises not in (new > old, abs(new) > abs(old)):
+                yield f"the source's figure {'fell' if rises else 'rose'}"
+    known = [asked, *(f"{o.row} {o.column} {o.text}" for o in operands)]
+    known += (f"{introduction(o.passage.document)} {context(o.passage)}" for o in operands)
+    yield from filter(None, [novelty(said, known, subjects=False)])
     if len(terms(said) - terms(" ".join(known))) > thresholds.FORMULA_WORDS:
-        raise FormulaError("a sentence with a formula may say only what is computed")
+        yield "a sentence with a formula may say only what is computed"
 
 
-def _require_their_scale(after: str, arithmetic: Arithmetic, operands: dict[Decimal, _Operand]) -> None:
-    """With each figure at its full size, the outcome must be that of the word which follows the formula."""
+def _in_its_units(
+    said: str, after: str, arithmetic: Arithmetic, operands: Mapping[Decimal, Operand]
+) -> Iterator[str]:
+    """The problems with one formula's signs, currencies and scale. The words `after` it give its unit."""
     numbers = arithmetic.numbers
-    powers = {n: operands[n].power or 0 for n in numbers if n in operands}
-    certain = {n: power for n, power in powers.items() if n not in CONSTANTS}  # a 2 may be a cell or a count
-    if not (certain and all(certain.values())) or CONVERSIONS.intersection(numbers).difference(powers):
-        return
-    full = (arithmetic.value([n.scaleb(known.get(n, 0)) for n in numbers]) for known in (certain, powers))
-    if arithmetic.value() * 10 ** (_power(after) or 0) not in full:
-        scales = dict.fromkeys(_SCALES.get(power, "another scale") for power in certain.values())
-        raise FormulaError(f"the source gives its figures in {' and '.join(scales)}")
+    own = {n: operands[n] for n in numbers if n in operands}
+    certain = {n: operand for n, operand in own.items() if n not in CONSTANTS} or own  # a 2 may be a count
+    for number, operand in own.items():
+        if operand.value < 0 and number not in arithmetic.negated and needs_its_sign(said, operand.row):
+            yield f"the source gives “{operand.text}”, which a formula must write as -{number}"
+    if len({sign for operand in certain.values() for sign in re.findall("[$€£¥]", operand.text)}) > 1:
+        yield "its figures are in two currencies"
+    if after.lstrip().startswith("%") and 100 not in numbers and arithmetic.divisors & certain.keys():
+        yield "a quotient is a percentage only when it is multiplied by 100"
+    if (
+        certain
+        and all(o.power for o in certain.values())
+        and not CONVERSIONS.intersection(numbers) - own.keys()
+    ):
+        full = (
+            arithmetic.value([n.scaleb(known[n].power) if n in known else n for n in numbers])
+            for known in (certain, own)
+        )
+        if arithmetic.value() * 10 ** power_in(after) not in full:
+            scales = dict.fromkeys(
+                _SCALES.get(operand.power, "another scale") for operand in certain.values()
+            )
+            yield f"the source gives its figures in {' and '.join(scales)}"

@@ -8,7 +8,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from research_engine.core import thresholds
 from research_engine.core.addresses import is_url, page_key
 from research_engine.core.connections import split_credentials
-from research_engine.core.errors import UnreadableError, UsageError
+from research_engine.core.errors import ServiceError, UnreadableError, UsageError
 from research_engine.core.records import Document, Lead, Passage
 from research_engine.core.threads import in_thread
 from research_engine.flow.agent import calls
@@ -112,7 +112,11 @@ class Toolbox:
         query = one_line(query)
         if not (self._may_leave() or query in self._task.public_queries):
             raise Mistake("after reading a local file you may search the web only for the question itself.")
-        leads = await self._collector.search(query, public=True, web_only=True)
+        try:
+            leads = await self._collector.search(query, public=True, web_only=True)
+        except ServiceError as error:  # other tools may still work; if none does, the run fails with it
+            self._collector.failure = error
+            return "The web cannot be searched now."
         text = await self._best_of(await self._documents(leads), query)
         others = [lead for lead in leads if not self._collector.reader.find(lead.location)][:LEADS_SHOWN]
         self._leads |= {page_key(lead.location): lead for lead in others}

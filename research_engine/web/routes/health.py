@@ -98,7 +98,7 @@ async def _state(check: Callable[[Backend], Awaitable[str]], backend: Backend) -
 async def _model(backend: Backend) -> str:
     settings = backend.settings
     if url := running_server(settings):
-        return (await describe(url, settings.llm_api_key, settings, lambda _: None)).model
+        return (await describe(url, settings.llm_api_key, settings, lambda _: None, load=False)).model
     model = ModelStore.on_disk(settings.models_dir).chat_model(settings.model)
     return f"{model.stem}, on the built-in server"
 
