@@ -257,7 +257,7 @@ def test_a_table_keeps_its_place_and_each_cell_is_checked(report, research, auth
         ["Depth", "Population"],
     )
     assert "## Side by side\n\n|  | Depth |" in prose(result)
-    assert "| **Brill** | 7 metres [2] | not found |" in prose(result)
+    assert "| **Brill** | 7 metres [2] | not confirmed |" in prose(result)
     assert research("verify", result["folder"]).status == 0
 
 
@@ -323,3 +323,16 @@ def test_a_fast_server_gets_more_evidence(report, author, web):
     report(), report()
     slow, fast = (shown.count("span number") for shown in author.shown)
     assert fast > 1.5 * slow
+
+
+@pytest.mark.parametrize(("budget", "writes_again"), [("2400", False), ("3000", True)])
+def test_a_fast_server_looks_up_what_the_critic_wants_next_and_it_is_no_gap(
+    report, author, web, monkeypatch, budget, writes_again
+):
+    monkeypatch.setenv("RESEARCH_EVIDENCE_TOKENS", budget)
+    web.add("/tolls", "Tolls", TOLL_PAGE)
+    web.hits = lambda query: ["/tolls"] if "tolls" in query else ["/design"]
+    author.asides["critique"] = f"Answered: yes\nMark: 9\nOpen: none\nNext: {TOLLS}"
+    author.script = [DESIGNED, f"{DESIGNED}\n\nNot found: {TOLLS}"]
+    result = report().result
+    assert (TOLLS in web.queries, "again" in author.roles, result["gaps"]) == (writes_again, writes_again, [])

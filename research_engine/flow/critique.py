@@ -22,7 +22,8 @@ from research_engine.retrieval.words import same_words, terms, tokens
 @dataclass(frozen=True)
 class Review:
     mark: int | None = None
-    open: tuple[str, ...] = ()
+    open: tuple[str, ...] = ()  # asked, and not answered
+    wanted: tuple[str, ...] = ()  # worth a search, but no gap if that finds nothing
 
 
 async def critique_of(answer: Answer, services: Services) -> Review:
@@ -41,17 +42,21 @@ async def critique(
     removed = f" {dropped} of its sentences failed the check and were removed." * bool(dropped)
     request = {"role": "user", "content": PROMPTS.text("critique", removed=removed)}
     try:
-        reply = await services.writer.ask("critique", Call([*conversation, request], 90))
+        reply = await services.writer.ask("critique", Call([*conversation, request], 130))
     except ContextOverflowError:
         return Review()
     fields = fields_in(reply.text)
     mark = int(found[0]) if (found := re.match(r"10|[1-9]", "".join(fields["mark"]))) else None
     # Asked only what is open, a model will always think of something.
-    if tokens(" ".join(fields["answered"]))[:1] == ["yes"]:
-        return Review(mark)
-    asked = terms(task.question)  # a weak critic only repeats it
-    questions = (line.removeprefix("Not found: ") for line in fields["open"][:1] if line[-1] in "?？")
-    return Review(mark, tuple(line for line in questions if not same_words(terms(line), asked)))
+    is_answered = tokens(" ".join(fields["answered"]))[:1] == ["yes"]
+    still_open = () if is_answered else _new_question(fields["open"], task)
+    return Review(mark, still_open, _new_question(fields["next"], task))
+
+
+def _new_question(lines: Sequence[str], task: Task) -> tuple[str, ...]:
+    """A weak critic only repeats the asker's."""
+    questions = (line.removeprefix("Not found: ") for line in lines[:1] if line[-1] in "?？")
+    return tuple(line for line in questions if not same_words(terms(line), terms(task.question)))
 
 
 def evaluation_of(draft: Draft, review: Review) -> Evaluation:

@@ -68,28 +68,28 @@ async def _write_sections(draft: Draft, parts: Sequence[Task], share: float, ser
 
 async def _deepen(draft: Draft, task: Task, plan: ReportPlan, services: Services) -> Review:
     """Each round, the critic reads the whole report. What it finds open is searched for, as a new section."""
-    tried, rounds = {*plan.sections, task.question}, services.rounds
+    tried = {*plan.sections, task.question}
     while True:
         review = await critique(task, _as_conversation(draft, task, services), services)
-        if not (gap := next((gap for gap in review.open if gap not in tried), None)):
+        draft.gaps += [gap for gap in review.open if gap not in tried]
+        gap = next((gap for gap in (*review.open, *review.wanted) if gap not in tried), None)
+        if not gap or draft.rounds >= services.rounds:
             return review
         tried.add(gap)
-        draft.gaps.append(gap)
-        if draft.rounds >= rounds:
-            return review
         part, seen = task_for(gap, task, draft, services)
-        await _add_section(draft, dataclasses.replace(part, beside=plan.sections), seen, services)
-        if draft.rounds >= rounds or gap in draft.gaps:  # an unchanged report would get the same review
+        grew = await _add_section(draft, dataclasses.replace(part, beside=plan.sections), seen, services)
+        if draft.rounds >= services.rounds or not grew:  # an unchanged report would get the same review
             return review
 
 
-async def _add_section(draft: Draft, part: Task, seen: set[Passage], services: Services) -> None:
+async def _add_section(draft: Draft, part: Task, seen: set[Passage], services: Services) -> bool:
     before, found = len(draft.published), await gather(part, services, seen)
     evidence = await evidence_for(part.question, found, services)
     if (await compose(draft, part, found, evidence, services, opens=False)).missing:
         draft.put(part.question, [])  # what it wrote beside that would pass for the answer
-    elif len(draft.published) > before:
-        draft.gaps.remove(part.question)
+    if grew := len(draft.published) > before:
+        draft.gaps = [gap for gap in draft.gaps if gap != part.question]
+    return grew
 
 
 def _as_conversation(draft: Draft, task: Task, services: Services) -> list[Message]:

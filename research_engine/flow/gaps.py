@@ -5,6 +5,7 @@ import dataclasses
 from research_engine.core.errors import ContextOverflowError
 from research_engine.core.records import Passage
 from research_engine.flow.compose import compose, gather
+from research_engine.flow.critique import Review
 from research_engine.flow.draft import Draft
 from research_engine.flow.evidence import Evidence
 from research_engine.flow.plan import Task
@@ -14,11 +15,13 @@ from research_engine.flow.write import Answer
 from research_engine.retrieval.collector import may_leave
 
 
-async def research_gaps(draft: Draft, answer: Answer, services: Services) -> None:
-    """A round takes one gap, and has the answer written again."""
+async def research_gaps(draft: Draft, answer: Answer, review: Review, services: Services) -> None:
+    """A round takes one gap, and has the answer written again. That would double a slow server's time, so
+    only a faster one also looks up what the critic merely wanted."""
+    wanted = review.wanted if services.writer.scale > 1 else ()
     task, tried = answer.task, set[str]()
     for _ in range(services.rounds if answer.conversation else 0):
-        gaps = [*draft.missing, *draft.gaps, *[task.question] * (not draft.published)]
+        gaps = [*draft.missing, *draft.gaps, *[task.question] * (not draft.published), *wanted]
         if not (gap := next((gap for gap in gaps if gap not in tried), None)):
             return
         tried.add(gap)
@@ -42,7 +45,10 @@ async def _write_again(
 ) -> Answer:
     """The earlier answer stays until the new one is whole, and for good if that has no opening."""
     evidence = Evidence([*answer.evidence.passages, *found.shown], answer.evidence.calculation)
-    new = dataclasses.replace(draft, pieces=[], gaps=[])
+    new, was_asked = (
+        dataclasses.replace(draft, pieces=[], gaps=[]),
+        gap in (*draft.missing, *draft.gaps, answer.task.question),
+    )
     try:
         again = await compose(new, answer.task, found, evidence, services, opens=True, after=(answer, gap))
     except ContextOverflowError as overflow:
@@ -51,6 +57,7 @@ async def _write_again(
     draft.revisions, draft.revised = new.revisions, new.revised
     if draft.published and not new.has_an_opening:
         return answer
-    draft.pieces, draft.missing, draft.unconfirmed = new.pieces, new.missing, new.unconfirmed
-    draft.gaps = [gap] * (bool(again.missing) and not new.missing)
+    draft.pieces, draft.unconfirmed = new.pieces, new.unconfirmed
+    if was_asked:
+        draft.missing, draft.gaps = new.missing, [gap] * (bool(again.missing) and not new.missing)
     return again

@@ -50,7 +50,7 @@ async def research(draft: Draft, services: Services, task: Task | None = None) -
     answer = await compose(draft, task, selection, evidence, services, opens=True)
     review = Review() if request.depth == "quick" else await critique_of(answer, services)
     draft.gaps += [] if draft.missing else review.open
-    await research_gaps(draft, answer, services)
+    await research_gaps(draft, answer, review, services)
     return await conclude(draft, review, services)
 
 
