@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 from author import PAGES
@@ -185,3 +186,22 @@ def test_an_answer_opens_by_saying_that_the_web_was_not_searched(research, ask, 
     assert result["answer"].startswith("The web was not searched") and ANSWER in result["answer"]
     assert result["report"].split("\n\n")[1].startswith("The web was not searched")
     assert again(research, result["id"]) == (4, {})
+
+
+def test_formulas_are_compared_by_their_quotes(research, ask, model):
+    accounts = "Alder's accounts:\n\n|  | 2019 | 2018 |\n| --- | --- | --- |\n"
+    accounts += "| Revenue | $1,250 | $1,000 |\n| Net income | 300 | 200 |\n"
+    (file := Path("alder.md")).write_text(accounts)
+    said = "Net income rose by {= 300 - 200} [2]. Revenue rose by ${= 1,250 - 1,000} [2]."
+    model.script = [said]
+    first = ask("--file", file, question="What was the rise in net income and in revenue in 2019?").result
+    assert [bool(claim["calculation"]) for claim in first["claims"]] == [True, True]
+    model.script = ["In 2019 net income rose by {= 300 - 200} [2]."]
+    second = json.loads(research("again", first["id"], "--json").out)
+    assert (second["items"], second["unchanged"]) == ([], 2)
+    file.write_text(accounts.replace("1,250", "1,400"))
+    model.script = ["In 2019 net income rose by {= 300 - 200} [2]."]
+    third = json.loads(research("again", second["id"], "--json").out)
+    assert [(item["kind"], item["claim"]) for item in third["items"]] == [
+        ("changed", "Revenue rose by $250.")
+    ]

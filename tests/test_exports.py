@@ -12,6 +12,7 @@ from samples import ANSWER, BRIDGE
 
 from research_engine.core.settings import Settings
 from research_engine.rendering.html import MARKDOWN, fragment
+from research_engine.rendering.names import by_file_names
 from research_engine.rendering.printed import marks
 from research_engine.runs.folder import RunFolder
 from research_engine.sources.browser import find_chromium
@@ -165,3 +166,15 @@ def test_control_characters_in_a_file_s_name_reach_no_export(ask, model, researc
     assert "ab ER - c.txt" in out and not re.search(
         "[\x00-\x09\x0e-\x1f\x7f-\x9f\u202e]|\\\\u00", out.replace("\\u003c", "").partition("<script")[0]
     )
+
+
+def test_no_folder_is_named_in_a_note_though_its_name_has_spaces(ask, model, notes):
+    told = {
+        "2 under /home/jane/My Drive/Divorce papers/2026 are away.": "2 under 2026 are away.",
+        r"under C:\Users\Jane Doe\Tax\2026 and D:\Doe, Jane\b.txt": "under 2026 and b.txt",
+        r"in \\host\Jane Doe\a.txt": "in a.txt",
+        "kept: /a b/c.txt, /d e/f.txt (/g h/i.txt)": "kept: c.txt, f.txt (i.txt)",
+        "/a b/c.txt: see http://a.example/d, 1 / 2 or 3/4": "c.txt: see http://a.example/d, 1 / 2 or 3/4",
+    }
+    result = RunFolder(Path(ask("--file", notes).result["folder"])).result()
+    assert by_file_names(dataclasses.replace(result, notes=list(told))).notes == list(told.values())

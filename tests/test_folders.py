@@ -63,7 +63,7 @@ def test_the_server_follows_its_folders_and_brings_back_nothing_that_was_removed
     (folder / "ferry.txt").write_text("The ferry sails at dusk.")
     shutil.rmtree(folder / "people")
     wait_until(lambda: found("dusk") == held(research) == ["ferry.txt"])
-    research("ingest")
+    research("ingest", folder / "bridge.txt")
     assert held(research) == ["bridge.txt", "ferry.txt"]
 
 

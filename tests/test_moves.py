@@ -53,7 +53,7 @@ def test_a_move_is_followed(research, held, old, new, files, order, is_removed):
     watch(*order)
     if is_removed:
         assert not set(files) & set(held())
-        research("ingest")
+        research("ingest", new)
     assert (held("--collection", "Kept"), len(held())) == (files, 4)
 
 

@@ -7,12 +7,11 @@ from conftest import need
 from samples import epub, word_file, zipped
 from test_html import PROSE, site
 
-from research_engine.core.errors import UnreadableError
 from research_engine.core.settings import Settings
 from research_engine.readers import read_bytes
 from research_engine.retrieval.passages import passages
 from research_engine.sources.browser import find_chromium, render
-from research_engine.sources.fetcher import Download
+from research_engine.sources.fetcher import Download, StatusError
 from research_engine.sources.pages import Pages
 from research_engine.sources.stylesheets import Stylesheets
 
@@ -130,14 +129,15 @@ async def test_a_site_s_stylesheets_are_fetched_once_and_a_missing_one_hides_not
     async def fetch(url):
         asked.append(path := url.removeprefix("http://a.example"))
         if path not in sheets:
-            raise UnreadableError("not found")
+            raise StatusError("not found", 404)
         return Download(url, sheets[path].encode(), "text/css")
 
     page, known = Download("http://a.example/a", LINKED.encode(), "text/html"), Stylesheets()
     for _ in range(2):
-        found = await known.of(page, page.body, fetch)
+        found, notes = await known.of(page, page.body, fetch)
+        assert notes == ()
         assert "It costs 7 crowns." in read_bytes(page.body, page.url, stylesheets=found).text
-    assert asked == ["/s/a.css?v=1", "/s/gone.css", "/s/b.css"]
+    assert asked == ["/s/a.css?v=1", "/s/gone.css", "http://b.example/c.css", "/s/b.css"]
 
 
 @pytest.mark.parametrize(("name", "line_end"), [("a.mht", "\r"), ("a.mht", " \n"), ("download", "\r\n")])
@@ -186,7 +186,7 @@ async def test_what_a_script_s_own_rules_hide_is_not_read():
     page = Download("http://127.0.0.1/", f"{FARES}{PROSE}<script>{script}</script>".encode(), "text/html")
 
     async def refuse(url):
-        raise UnreadableError("not found")
+        raise StatusError("not found", 404)
 
     assert "It costs 7 crowns." in read_bytes(await render(page, refuse, Settings.load()), "a.html").text
 
@@ -195,3 +195,17 @@ async def test_what_a_web_page_s_linked_stylesheet_hides_is_not_read(serve):
     sheet, page = (HIDING, 200, "text/css"), (LINKED, 200, "text/html")
     ours = serve(lambda exchange: exchange.reply(*(sheet if ".css" in exchange.route else page)))
     assert "It costs 7 crowns." in (await Pages(Settings.load()).read(f"{ours.url}/a", typed=True)).text
+
+
+async def test_a_stylesheet_on_another_host_that_fails_once_is_noted_and_tried_again(serve, monkeypatch):
+    statuses = [503, 200]
+    cdn = serve(lambda exchange: exchange.reply(HIDING, statuses.pop(0), "text/css"))
+    markup = f'<html><link rel="stylesheet" href="{cdn.url}/a.css">{FARES}{PROSE}'
+    page = serve(lambda exchange: exchange.reply(markup))
+    refused = await Pages(Settings.load()).read(page.url, typed=True)
+    assert "not a public address" in refused.notes[0]
+    monkeypatch.setenv("FETCH_ALLOW_HOSTS", cdn.host)
+    pages = Pages(Settings.load())
+    first, second = [await pages.read(page.url, typed=True) for _ in range(2)]
+    assert ("5 7" in first.text, "503" in first.notes[0]) == (True, True)
+    assert ("It costs 7 crowns." in second.text, second.notes) == (True, ())

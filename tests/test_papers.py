@@ -13,13 +13,14 @@ from PIL import Image
 from samples import ANSWER, BRIDGE, pdf, placed_pdf
 
 from research_engine.core.errors import UnreadableError
-from research_engine.core.records import Document, Source, Venue
+from research_engine.core.records import Document, Lead, Source, Venue
 from research_engine.readers.extract import doi_in
 from research_engine.readers.pdf_print import print_pages
 from research_engine.rendering import references
 from research_engine.rendering.excerpts import excerpt
 from research_engine.rendering.printed import marks
 from research_engine.retrieval.index import Index
+from research_engine.sources.papers import with_full_text
 
 STATED = {
     "title": "Arches of the Velmora Bridge",
@@ -202,3 +203,15 @@ def test_a_doi_with_angle_brackets_is_read_whole():
         other,
         "10.1000/a",
     ]
+
+
+@pytest.mark.parametrize("times", [1, 30])
+async def test_a_paywall_in_place_of_the_pdf_is_not_the_paper(times):
+    async def read(url):
+        return Document(url, "Sign in", "Purchase this article for $39.95. Access lasts 24 hours. " * times)
+
+    lead = Lead(
+        "https://a.example/x", "Eels at weirs", authors=("Hale",), full_text="https://a.example/x.pdf"
+    )
+    with pytest.raises(UnreadableError, match="403"):
+        await with_full_text(UnreadableError("HTTP 403"), lead, read)

@@ -1,5 +1,7 @@
 import contextlib
+import errno
 import json
+import shutil
 import sqlite3
 from pathlib import Path
 
@@ -43,3 +45,19 @@ def test_a_record_that_comes_after_its_file_was_read_is_taken_up(research, zoter
     research("ingest")
     assert "On Arches" in research("library").out
     assert "1 unchanged" in research("ingest").out
+
+
+def test_a_database_that_cannot_be_copied_is_told_of_and_costs_no_record(research, zotero, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    zotero.executescript(PAPER)
+    research("ingest", "Zotero/storage")
+    zotero.executescript("INSERT INTO items VALUES (3, 'ANOTHER0')")
+    FILE.with_name("y.txt").write_text("Eels swim.")
+    with monkeypatch.context() as patch:
+        patch.setattr(shutil, "copyfile", full)
+        assert research("ingest").err.count("No space left") == 2
+        assert research("library").out.count("On Arches") == 1
+    research("ingest")
+    assert research("library").out.count("On Arches") == 2

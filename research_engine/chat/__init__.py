@@ -1,9 +1,11 @@
 """A turn of a conversation: the history goes in, and the flow's answer comes out."""
 
 import dataclasses
+import os
 import re
 import shutil
 from collections.abc import Callable
+from pathlib import Path
 
 from research_engine.chat.conversation import Agent, Closest, Conversation, Route, Turn
 from research_engine.chat.history import as_text, quotes_of, recent
@@ -18,6 +20,7 @@ from research_engine.flow.plan import Task, read_message
 from research_engine.flow.research import research
 from research_engine.flow.services import Services
 from research_engine.inference.chat import Call, Reply
+from research_engine.library.collected import scope_today
 from research_engine.library.memory import keep_told
 from research_engine.readers.text import one_line
 from research_engine.rendering.phrases import phrases, search_caveat, without_tables
@@ -93,7 +96,9 @@ class _Turn:
         if before := self._follows(task):
             earlier = await in_thread(before.result)
             text = as_text(earlier) if task.kind in ("rewrite", "rewrite-report") else ""
-            removed = set() if before is conversation.report else await in_thread(self._removed, earlier)
+            removed = (
+                set() if before is conversation.report else await in_thread(self._removed, earlier, saved)
+            )
             quotes = await in_thread(quotes_of, before, earlier)
             cited = tuple(quote for quote in quotes if quote.document.location not in removed)
             task = dataclasses.replace(task, cited=cited, earlier=text if len(cited) == len(quotes) else "")
@@ -128,10 +133,21 @@ class _Turn:
         choices = [conversation.report, *answered[-1:]]
         return next(filter(None, choices if task.kind == "rewrite-report" else choices[::-1]), None)
 
-    def _removed(self, earlier: Result) -> set[str]:
-        """The files that an earlier turn had, and that have been taken out since."""
-        then = self._conversation.run_folder(earlier.id).started().request.files
-        return {str(file) for file in then if file not in self._conversation.request.files}
+    def _removed(self, earlier: Result, saved: list[Document]) -> set[str]:
+        """The files that an earlier turn read, and that are no longer among the conversation's sources."""
+        request = self._conversation.request
+        held = {*map(str, request.files), *(document.location for document in saved)}
+        files = {s.location for s in earlier.sources if os.path.isabs(s.location)} - held
+        files -= {f for f in files if any(f.startswith(f"{archive}#") for archive in request.zims)}
+        files -= {
+            f for f in files if any(map(Path(f).is_relative_to, request.data_dirs)) and os.path.isfile(f)
+        }
+        if files and request.library:
+            record_store = self._engine.library.record_store
+            scope = scope_today(request.collections, record_store.database)
+            entries = record_store.entries(dataclasses.replace(scope, paths=tuple(map(Path, files))))
+            files -= {entry.location for entry in entries if not entry.error}
+        return files
 
     async def _noted(self) -> Turn:
         if not self._conversation.request.memory:

@@ -13,7 +13,8 @@ from research_engine.core.records import Changes, Request, Result
 from research_engine.core.settings import Settings
 from research_engine.engine import Engine, Job
 from research_engine.engine.changes import asked_again
-from research_engine.rendering.phrases import CHANGE_KINDS, phrases
+from research_engine.rendering.changes import listed
+from research_engine.rendering.phrases import phrases
 from research_engine.runs.history import find_run, latest_repeat
 
 
@@ -53,13 +54,6 @@ def _written(result: Result, changes: Changes) -> str:
         printable(result.question),
         f"Since {changes.since[:10]}: {count}; {changes.unchanged} still backed.",
     ]
-    for kind in CHANGE_KINDS:
-        own = [change for change in changes.items if change.kind == kind]
-        lines += ["", phrases("en")[f"change_{kind}"]] * bool(own)
-        for change in own:
-            details = {"was": change.was, "now": change.now, "why": change.reason, "in": change.location}
-            lines += [
-                f"- {printable(change.claim)}",
-                *(f"    {k}: {printable(v)}" for k, v in details.items() if v),
-            ]
+    for group in listed(changes, phrases("en"), lambda _, item: printable(item.claim), printable, printable):
+        lines += ["", *group]
     return "\n".join([*lines, "", f"Today's report: research export {result.id}"])

@@ -120,7 +120,7 @@ def _print(turn: Turn, *, as_json: bool) -> None:
             quotes.append(f"[{c.source}] “{c.quote}” {origin}")
     quotes += (f"Closest: “{c.quote}” {whereabouts(c.location, c.place, c.page)}" for c in turn.closest)
     offers = [f"research ask {shlex.quote(question)}" for question in turn.uncovered]
-    for line in filter(None, [*dict.fromkeys(quotes), *offers, " → ".join(turn.path)]):
+    for line in filter(None, [*dict.fromkeys(quotes), *offers]):
         console.print(Text(f"  {printable(line)}", "dim"))
     console.print()
 

@@ -60,7 +60,8 @@ def _ingest(library: Library, paths: list[Path], names: list[str], *, embed: boo
         raise UsageError("Name a file or a folder: research ingest PATH…")
     library.record_store.add_roots(roots)
     with _bar("Reading") as progress:
-        changes = sync(library.record_store, roots, "documents", library.settings, progress)
+        named = roots if paths else ()
+        changes = sync(library.record_store, roots, "documents", library.settings, progress, named=named)
     _tell(changes, as_json)
     status = 1 if changes.unread and not (changes.added or changes.changed or changes.unchanged) else 0
     if paths and not (any(_counts(changes).values()) or changes.warnings):

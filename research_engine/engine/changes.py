@@ -28,6 +28,7 @@ from research_engine.core.records import (
 )
 from research_engine.core.settings import Settings
 from research_engine.core.threads import in_thread
+from research_engine.core.uploads import ATTACHED, UploadFolder
 from research_engine.engine.whereabouts import is_deleted, renamed
 from research_engine.flow.draft import Draft
 from research_engine.flow.services import Services
@@ -123,7 +124,7 @@ async def _today(location: str, place: str, then: Source | None, services: Servi
     reader, settings = services.collector.reader, services.settings
     if is_url(location):
         return await reader.look_again(location)
-    if place == location and Path(place).is_relative_to((settings.home / "uploads").resolve()):
+    if place == location and UploadFolder(settings.home / ATTACHED).holds(place):
         return Unread(location, _AN_UPLOAD)
     if then and place == location:
         place = str(await in_thread(renamed, then, services.request.data_dirs, settings) or place)
@@ -142,9 +143,14 @@ def _stand_in(
     return next((source for source in others if all(map(source.says, quotes))), next(namesakes, None))
 
 
+def _is_planned(claim: Watched) -> bool:
+    """Whether its plan says what was calculated. All formulas have one plan, so they go by their quotes."""
+    return claim.plan is not None and claim.plan.operation != "formula"
+
+
 def _is_restated(claim: Watched, today: Sequence[Finding]) -> bool:
     """Then the next comparison has today's claims to go by."""
-    if claim.plan:
+    if _is_planned(claim):
         return any(finding.calculation and finding.calculation.plan == claim.plan for finding in today)
     cited = {_plain(passage.quote) for finding in today for passage in finding.evidence}
     return all(_plain(quote.quote) in cited for quote in claim.quotes)
@@ -227,7 +233,7 @@ def _fate(
         return change(
             "unbacked" if why.gone else "unchecked", location=why.location, was=was, reason=why.reason
         )
-    for finding in today:  # rows may have come, though none that it cites changed
+    for finding in today if _is_planned(claim) else ():  # rows may have come, though none it cites changed
         if finding.calculation and finding.calculation.plan == claim.plan:
             rows = list(map(Quote.of, finding.evidence))
             changed = change("changed", location=rows[0].location, now=finding.text, quotes_now=rows)

@@ -13,7 +13,7 @@ from research_engine.core.records import Request
 from research_engine.core.settings import Settings
 from research_engine.engine.parts import Engine
 from research_engine.flow.research import VERSION
-from research_engine.library.collected import scope_of
+from research_engine.library.collected import scope_today
 from research_engine.library.records import Entry
 from research_engine.runs.folder import Started
 from research_engine.sources.files import documents_in, stamp_of
@@ -32,7 +32,7 @@ class Inputs:
         entries: list[Entry] = []
         if request.library:
             record_store = engine.library.record_store
-            entries = record_store.entries(scope_of(request.collections, record_store.database))
+            entries = record_store.entries(scope_today(request.collections, record_store.database))
         stamped = [*request.zims, *(file for folder in request.data_dirs for file in documents_in(folder))]
         sources = [
             *map(_content, request.files),

@@ -34,7 +34,7 @@ from research_engine.inference.encoders import (
 from research_engine.inference.endpoint import Endpoint, open_endpoint
 from research_engine.inference.speed import Profile
 from research_engine.inference.store import ModelStore, load_encoder
-from research_engine.library.collected import scope_of
+from research_engine.library.collected import scope_today
 from research_engine.library.library import DOCUMENTS, Library
 from research_engine.library.memory import MEMORIES, remember
 from research_engine.library.nearness import Nearness
@@ -200,7 +200,9 @@ class Engine:
         if request.library:
             searchers.append(
                 LibrarySearcher(
-                    self.library, scope_of(request.collections, self.library.record_store.database), progress
+                    self.library,
+                    scope_today(request.collections, self.library.record_store.database),
+                    progress,
                 )
             )
         if request.memory and not request.collections:  # it holds what other collections and the web said

@@ -10,6 +10,7 @@ from research_engine.library.records import RecordStore, Scope, bounds
 from research_engine.readers.text import one_line
 
 NAME_CHARS = 80
+_FORMER = "collection "  # in `state`, before a former name, whose value is today's
 
 
 def members(database: Database) -> dict[str, list[Path]]:
@@ -41,6 +42,15 @@ def scope_of(names: Sequence[str], database: Database) -> Scope:
     return Scope("documents", named=tuple(_spelled(name, known) for name in names))
 
 
+def scope_today(names: Sequence[str], database: Database) -> Scope:
+    """For a question. A stored run or conversation may know a collection by a former name."""
+    known = list(members(database)) if names else []
+    with database.reading() as db:
+        former = dict(db.execute("SELECT name, value FROM state WHERE name GLOB ?", (f"{_FORMER}*",)))
+    spelled = (_spelled(name, known) for name in names)
+    return scope_of([n if n in known else former.get(_FORMER + n.casefold(), n) for n in spelled], database)
+
+
 def collect(name: str, paths: Iterable[Path], database: Database) -> None:
     name = _checked(_spelled(name, members(database)))
     with database.writing() as db:
@@ -56,6 +66,10 @@ def rename(name: str, new_name: str, database: Database) -> None:
         raise ConflictError(f"The library has a collection “{new_name}” already. Choose another name.")
     with database.writing() as db:
         db.execute("UPDATE collected SET name = ? WHERE name = ?", (new_name, name))
+        db.execute(
+            "UPDATE state SET value = ? WHERE value = ? AND name GLOB ?", (new_name, name, f"{_FORMER}*")
+        )
+        db.execute("REPLACE INTO state VALUES (?, ?)", (_FORMER + name.casefold(), new_name))
 
 
 def uncollect(name: str, paths: Sequence[Path], database: Database) -> None:
@@ -71,6 +85,10 @@ def uncollect(name: str, paths: Sequence[Path], database: Database) -> None:
     with database.writing() as db:
         db.executemany(
             "DELETE FROM collected WHERE name = ? AND path = ?", [(name, os.fsencode(p)) for p in going]
+        )
+        db.execute(
+            "DELETE FROM state WHERE name GLOB ? AND value NOT IN (SELECT name FROM collected)",
+            (f"{_FORMER}*",),
         )
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import os
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -147,12 +148,18 @@ class Library:
         self.record_store.remove(entries)
         with contextlib.suppress(StorageError):  # then the server does it when it starts
             for entry in entries:
-                if entry.collection == "documents" and self.record_store.is_an_upload(entry.location):
-                    self.record_store.discard_upload(entry.location)
+                if entry.collection == "documents" and self.record_store.uploads.holds(entry.location):
+                    self.finish_removing(entry.location)
         self.record_store.database.purge()
         with contextlib.suppress(ResearchError):  # then the next ingest does it
             if any(entry.embedded for entry in entries) and (meaning := self.meaning()):
                 meaning.forget_dropped()
+
+    def finish_removing(self, upload: str) -> None:
+        """Until its file has gone it stays left out, so that it cannot come back."""
+        self.record_store.uploads.discard(upload)
+        if not os.path.exists(upload):
+            self.record_store.let_in([upload])
 
     def _without_copies(self, documents: list[int], query: str) -> list[int]:
         """Copies differ only in their names, so the one whose name fits the query stands for all."""

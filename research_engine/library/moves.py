@@ -40,7 +40,7 @@ def hash_of(location: str) -> str:
 
 def follow_moves(record_store: RecordStore, stamps: Mapping[str, str], gone: Sequence[Entry]) -> set[str]:
     """`stamps` has the files that were found. Gives the locations that a file has left."""
-    entries = [e for e in record_store.entries(_DOCUMENTS) if not record_store.is_an_upload(e.location)]
+    entries = [e for e in record_store.entries(_DOCUMENTS) if not record_store.uploads.holds(e.location)]
     left_out = record_store.left_out(stamps)
     origins = [Origin(e.location, e.stamp, e.sha256) for e in entries] + _traces(
         record_store, stamps, left_out
@@ -49,7 +49,7 @@ def follow_moves(record_store: RecordStore, stamps: Mapping[str, str], gone: Seq
     arrivals = {
         location: digest
         for location, stamp in stamps.items()
-        if location not in known and _size(stamp) in sizes and not record_store.is_an_upload(location)
+        if location not in known and _size(stamp) in sizes and not record_store.uploads.holds(location)
         if (digest := hash_of(location))
     }
     devices = defaultdict[str, set[str]](set)
@@ -62,9 +62,17 @@ def follow_moves(record_store: RecordStore, stamps: Mapping[str, str], gone: Seq
         if origin.sha256 in devices
         if origin.location in deleted or has_left(origin.location, origin.stamp, devices[origin.sha256])
     }
-    moves = _paired(vacated, arrivals)
+    # A trace may be of a twin that was deleted long ago, so it gets only what no entry claims.
+    live = {entry.location: entry.sha256 for entry in entries}
+    moves = _paired({old: digest for old, digest in vacated.items() if old in live}, arrivals)
+    placed = set(moves.values())
+    moves |= _paired(
+        {old: digest for old, digest in vacated.items() if old not in live},
+        {new: digest for new, digest in arrivals.items() if new not in placed},
+    )
     copies = _copied_first([entry for entry in gone if entry.location not in moves], entries)
-    removed, placed = {origin.sha256 for origin in origins if origin.left_out}, set(moves.values())
+    removed = {origin.sha256 for origin in origins if origin.left_out} - set(live.values())
+    placed = set(moves.values())
     unwanted = [new for new, digest in arrivals.items() if digest in removed and new not in placed]
     if moves or copies or unwanted:
         with record_store.database.writing() as db:

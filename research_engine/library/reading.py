@@ -33,7 +33,7 @@ class Stamps:
         self._way = f"v{readers.VERSION} {chunk_tokens(settings)}"
         self._limits = f"{settings.reader_timeout} {settings.reader_memory_mb}"
         self._tesseract = ocr.find_tesseract(settings.ocr_languages)
-        self._records = functools.cache(zotero.records_in)
+        self._records = functools.cache(_records_if_readable)
 
     def of(self, location: str) -> str:
         way = self._way
@@ -48,6 +48,13 @@ class Stamps:
         except OSError:
             return f"{way}|unknown {self._limits}"
         return f"{way}|{file.st_size} {file.st_mtime_ns} {file.st_ctime_ns} {self._limits}@{file.st_dev}"
+
+
+def _records_if_readable(folder: Path) -> Mapping[str, zotero.Record]:
+    try:
+        return zotero.records_in(folder)
+    except UnreadableError:  # reading the file tells of it
+        return {}
 
 
 def cut(document: Document, settings: Settings) -> list[Chunk]:
@@ -83,6 +90,12 @@ def _read(record: Record, earlier: Entry | None, settings: Settings) -> Record:
             and (earlier.sha256, earlier.stamp.partition("|")[0]) == (record.sha256, way)
         ):
             return record
+        if earlier and (earlier.collection, earlier.sha256, earlier.error) == (
+            "documents",
+            record.sha256,
+            None,
+        ):
+            zotero.record_of(Path(record.location))  # if that fails, what is stored is the better
         document = local_document(body, Path(record.location), settings)
     except UnreadableError as error:
         return dataclasses.replace(record, error=str(error))

@@ -4,7 +4,6 @@ import dataclasses
 import itertools
 import json
 import os
-import shutil
 import sqlite3
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -16,6 +15,7 @@ from pydantic import TypeAdapter
 from research_engine.core.errors import UnreadableError
 from research_engine.core.events import now
 from research_engine.core.records import Document
+from research_engine.core.uploads import LIBRARY_FILES, UploadFolder
 from research_engine.library.chunks import Chunk
 from research_engine.library.database import Database, digest
 from research_engine.library.keywords import pairs
@@ -23,8 +23,6 @@ from research_engine.retrieval.substance import is_word_list
 
 # `cache` holds the files of `--data-dir` that were never ingested.
 Collection = Literal["documents", "cache", "agent_memories"]
-
-UPLOADS = "library-files"  # in the home, with a folder for each file
 
 _DOCUMENT = TypeAdapter(Document)
 _COLLECTED = """location IN (SELECT d.location FROM collected c JOIN documents d
@@ -111,17 +109,7 @@ class Hit:
 class RecordStore:
     def __init__(self, home: Path) -> None:
         self.database = Database(home / "library.sqlite3")
-        self._uploads = os.path.join(home.resolve(), UPLOADS, "")
-
-    def is_an_upload(self, location: str) -> bool:
-        return location.startswith(self._uploads)
-
-    def discard_upload(self, location: str) -> None:
-        """Of one that was removed. Until its file has gone it stays left out, so that it cannot come back."""
-        folder = Path(self._uploads, Path(location).relative_to(self._uploads).parts[0])
-        shutil.rmtree(folder, ignore_errors=True)
-        if not folder.exists():
-            self.let_in([location])
+        self.uploads = UploadFolder(home / LIBRARY_FILES)
 
     def entries(self, scope: Scope) -> list[Entry]:
         return self._entries(*scope.condition())
@@ -192,7 +180,10 @@ class RecordStore:
             return list(_chunks(db, document))
 
     def drop(self, entries: Sequence[Entry]) -> None:
-        """Those whose files are gone. One of a collection leaves a trace, since it may turn up elsewhere."""
+        """Those whose files are gone, with the memory's copies.
+
+        One of a collection leaves a trace, since it may turn up elsewhere.
+        """
         if entries:
             with self.database.writing() as db:
                 members = {Path(os.fsdecode(row[0])) for row in db.execute("SELECT path FROM collected")}
@@ -200,24 +191,27 @@ class RecordStore:
                     db, [e for e in entries if members & {Path(e.location), *Path(e.location).parents}]
                 )
                 db.executemany("DELETE FROM documents WHERE id = ?", [(entry.id,) for entry in entries])
+                _forget(db, entries)
 
     def remove(self, entries: Sequence[Entry]) -> None:
-        """At the user's word: they stay out until an `ingest`, and a root with nothing left is forgotten.
+        """At the user's word: they stay out until named, and a root with nothing left is forgotten.
 
-        The memory's copy of a file goes with it.
+        The memory's copy of a document goes with it. A folder's cache is only a cache, and goes alone.
         """
         files = [entry for entry in entries if entry.collection == "documents"]
-        above = {path for file in files for path in (Path(file.location) / "_").parents}
+        above = {path for entry in entries for path in (Path(entry.location) / "_").parents}
         with self.database.writing() as db:
             db.executemany(
                 "INSERT OR IGNORE INTO left_out VALUES (?)", [(os.fsencode(f.location),) for f in files]
             )
-            _add_traces(db, [file for file in files if not self.is_an_upload(file.location)])
+            _add_traces(db, [file for file in files if not self.uploads.holds(file.location)])
             db.executemany(  # not by id, which a file that was read again meanwhile has changed
-                "DELETE FROM documents WHERE location = ? AND (collection = 'agent_memories' OR ?)",
-                [(os.fsencode(entry.location), entry.collection != "agent_memories") for entry in entries],
+                f"DELETE FROM documents WHERE {_SAME}",
+                [(os.fsencode(entry.location), entry.collection == "agent_memories") for entry in entries],
             )
-            forget_empty_roots(db, above)
+            _forget(db, files)
+            forget_empty_roots(db, above if files else ())
+            _forget_empty(db, "cached", "cache", above)
             db.execute("INSERT OR IGNORE INTO state VALUES ('unpurged', 'index')")
 
     def left_out(self, locations: Iterable[str]) -> set[str]:
@@ -259,11 +253,22 @@ class RecordStore:
 
 
 def forget_empty_roots(db: sqlite3.Connection, paths: Iterable[Path]) -> None:
+    _forget_empty(db, "roots", "documents", paths)
+
+
+def _forget_empty(
+    db: sqlite3.Connection, table: Literal["roots", "cached"], collection: Collection, paths: Iterable[Path]
+) -> None:
     db.executemany(
-        "DELETE FROM roots WHERE path = :own AND NOT EXISTS (SELECT 1 FROM documents WHERE "
-        "collection = 'documents' AND (location = :own OR (location > :first AND location < :last)))",
+        f"DELETE FROM {table} WHERE path = :own AND NOT EXISTS (SELECT 1 FROM documents WHERE "
+        f"collection = '{collection}' AND (location = :own OR (location > :first AND location < :last)))",
         [dict(zip(("own", "first", "last"), bounds(path), strict=True)) for path in paths],
     )
+
+
+def _forget(db: sqlite3.Connection, entries: Iterable[Entry]) -> None:
+    """The memory's copies of them."""
+    db.executemany(f"DELETE FROM documents WHERE {_SAME}", [(os.fsencode(e.location), True) for e in entries])
 
 
 def _add_traces(db: sqlite3.Connection, entries: Iterable[Entry]) -> None:

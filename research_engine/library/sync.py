@@ -5,7 +5,7 @@ import contextlib
 import dataclasses
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -112,8 +112,9 @@ def sync(
     progress: Progress = lambda *_: None,
     *,
     asked: bool = True,
+    named: Sequence[Path] = (),
 ) -> Changes:
-    """Unless a user `asked` for it, what they removed stays out, and no reader is tried again."""
+    """What a user removed stays out unless it is `named`. No reader is tried again unless they `asked`."""
     if collection == "documents" and (renamed := renamed_roots(record_store, roots)):
         record_store.add_roots(renamed)
         roots = [*roots, *renamed]
@@ -125,10 +126,9 @@ def sync(
         away = deleted_and_away({p: entry for p, entry in known.items() if p not in moved}, stamps, roots)[1]
         known, gone = _entries(record_store, roots), [entry for entry in gone if entry.location not in moved]
     left_out = record_store.left_out(stamps) if collection == "documents" else set()
-    if asked:
-        record_store.let_in(left_out)
-    else:
-        stamps = {location: stamp for location, stamp in stamps.items() if location not in left_out}
+    record_store.let_in(wanted := _wanted_back(left_out, named, known))
+    left_out -= wanted
+    stamps = {location: stamp for location, stamp in stamps.items() if location not in left_out}
     record_store.drop(gone)
     changes, waiting, kept = Changes(removed=len(gone), passed_over=dict(others)), [], []
     changes.warnings += (
@@ -136,6 +136,10 @@ def sync(
         "drive may not be mounted; if they are gone for good, remove them from the library."
         for folder, count in away.items()
     )
+    if asked and left_out:
+        changes.notes.append(
+            f"Left out, since you removed them: {len(left_out):,}. `research ingest FILE` brings one back."
+        )
     curable = asked and (collection == "documents" or bool(settings.file_password))
     for location, stamp in stamps.items():
         entry = known.get(location)
@@ -155,13 +159,23 @@ def sync(
             if stored := outcome(read, entry):
                 store(stored)
             progress(number, len(waiting))
-    record_store.database.purge()
+    if gone or (asked and collection == "documents"):  # it rewrites the index, which an edit is not worth
+        record_store.database.purge()
     if kept:
-        named = ", ".join(kept[:_NAMED_KEPT]) + ", …" * (len(kept) > _NAMED_KEPT)
+        some = ", ".join(kept[:_NAMED_KEPT]) + ", …" * (len(kept) > _NAMED_KEPT)
         changes.warnings.append(
-            f"{len(kept):,} of the library's files cannot be read now, and keep their text: {named}."
+            f"{len(kept):,} of the library's files cannot be read now, and keep their text: {some}."
         )
     return changes
+
+
+def _wanted_back(left_out: set[str], named: Sequence[Path], known: Mapping[str, Entry]) -> set[str]:
+    """To name a folder that is in the library is only to bring it up to date."""
+    if not (left_out and named):
+        return set()
+    held = (Path(entry.location) for entry in known.values() if entry.collection == "documents")
+    wanted = set(named) - {folder for file in held for folder in file.parents}
+    return {place for place in left_out if not wanted.isdisjoint((Path(place) / "_").parents)}
 
 
 def _entries(record_store: RecordStore, roots: Sequence[Path]) -> dict[str, Entry]:

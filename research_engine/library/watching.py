@@ -40,6 +40,7 @@ class Watcher:
             while True:
                 try:
                     await self._watch(await in_thread(self._roots))
+                    await in_thread(self._library().record_store.database.purge)  # of what was edited
                 except (ExceptionGroup, FileNotFoundError):
                     # watchfiles gives up at a name that is not UTF-8, or a root went as we began.
                     # Beginning again sweeps every root, so no change is lost.

@@ -7,22 +7,19 @@ from collections.abc import Callable, Collection
 
 from research_engine.core.addresses import is_url
 from research_engine.core.records import Change, Quote, Result
+from research_engine.core.uploads import is_upload
 from research_engine.readers.text import one_line
 
-_UPLOAD = re.compile(r"[/\\](?:uploads|library-files)[/\\][0-9a-f]{16}[/\\]")
 _PATH = re.compile(r"[/\\]|[A-Za-z]:\\")
-_FOLDERS = re.compile(r"(?<![^\s(“\"'`])(?:[A-Za-z]:)?(?:[/\\][^\s/\\]+)+[/\\]")  # of a path in a message
+# Of a path in a message. A folder's name may hold spaces, but does not end as the words before a path do.
+_FOLDER = r"[/\\](?!\s)(?:(?!: )[^/\\\n])++(?<![\s:(“\"`])(?<!\s')"
+_FOLDERS = re.compile(rf"(?<![^\s(“\"'`])(?:[A-Za-z]:|\\)?(?:{_FOLDER})+[/\\]")
 
 
 def base_name(location: str, parts: int = 1) -> str:
     if is_url(location) or not _PATH.match(location):
         return location
     return one_line("/".join(re.split(r"[/\\]", location)[-parts:]))
-
-
-def is_upload(location: str) -> bool:
-    """The server chose its path, which nobody else knows it by."""
-    return bool(_PATH.match(location) and _UPLOAD.search(location))
 
 
 def _names(paths: Collection[str]) -> dict[str, str]:

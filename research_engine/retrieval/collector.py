@@ -16,7 +16,7 @@ from research_engine.retrieval.language import detect
 from research_engine.retrieval.outline import interleaved
 from research_engine.retrieval.ranking import fused
 from research_engine.retrieval.reader import Reader
-from research_engine.sources.filters import FILTERED, exclusion
+from research_engine.sources.filters import exclusion
 from research_engine.sources.searcher import Found, Query, Searcher
 
 QUERY_CHARS = 400  # engines refuse or ignore more
@@ -117,7 +117,8 @@ class Collector:
             self.index.suggest(query.text, lead.location, lead.spans)
         allowed = [x for x in found.leads if not exclusion(self.reader.request, x.location, x.date)]
         if found.leads and not allowed:
-            self.warn(f"{FILTERED} {_filters_of(self.reader.request)}.")
+            filters = _filters_of(self.reader.request)
+            self.warn(f"The filters ruled out every result of a search. They allow only pages {filters}.")
         return dataclasses.replace(found, leads=allowed)
 
     def warn(self, message: str) -> None:

@@ -5,8 +5,6 @@ from urllib.parse import urlsplit
 from research_engine.core.addresses import is_url
 from research_engine.core.records import Request
 
-FILTERED = "The filters ruled out every result of a search. They allow only pages"
-
 
 def is_within(url: str, site: str) -> bool:
     """A site is a host with its subdomains, and may have a port or a path."""

@@ -144,7 +144,7 @@ class Pages:
     async def _document(self, download: Download, body: bytes) -> Document | None:
         allowed = self._settings.fetch_allow_hosts | download.allowances
         settings = dataclasses.replace(self._settings, fetch_allow_hosts=allowed)
-        sheets = await self._stylesheets.of(download, body, lambda url: self._download(url, settings))
+        sheets, notes = await self._stylesheets.of(download, body, lambda url: self._download(url, settings))
         try:
             document = await in_thread(
                 lambda: read_guarded(body, download.url, settings, download.content_type, stylesheets=sheets)
@@ -155,7 +155,7 @@ class Pages:
             raise GoneError("the site says that there is no such page")
         if not document.pages and (wall := wall_kind(document)):
             raise UnreadableError(f"{wall} stands before the page; save it from a browser and use --file")
-        return document
+        return dataclasses.replace(document, notes=(*document.notes, *notes))
 
     async def _rendered(self, download: Download, thin: Document | None) -> Document | None:
         settings = dataclasses.replace(self._settings, fetch_allow_hosts=download.allowances)

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import re
 from collections.abc import Awaitable, Callable
 
 from research_engine.core.addresses import linked
@@ -58,10 +59,23 @@ async def _full_text(landing: Document | None, lead: Lead, read: Read) -> tuple[
         with contextlib.suppress(UnreadableError):
             if (deposited := await read(linked(paper.location, paper.full_text))).pages:
                 return deposited, ""
-    # An index's link is to the open text in any form, so a page counts if it says far more than we have.
-    if paper.pages or not landing or (len(paper.text) > 2 * len(landing.text) and not is_thin(paper.text)):
+    if paper.pages or len(paper.text) > FULL_TEXT_CHARS:
         return paper, ""
+    # An index's link is to the open text in any form, so a short page counts if it says far more than the
+    # landing page. With none to measure by, it must at least name the paper, and may still be only an abstract.
+    if landing and len(paper.text) > 2 * len(landing.text) and not is_thin(paper.text):
+        return paper, ""
+    if not landing and _names_it(paper, lead) and not is_thin(paper.text):
+        note = "only a short page was read, which may not be its full text"
+        return dataclasses.replace(paper, notes=(*paper.notes, note)), ""
     return None, why
+
+
+def _names_it(page: Document, lead: Lead) -> bool:
+    title, said = (
+        " ".join(re.findall(r"\w+", text.casefold())) for text in (lead.title, f"{page.title} {page.text}")
+    )
+    return bool(page.doi or page.full_text or (title and title in said))
 
 
 def _year(lead: Lead) -> int | None:

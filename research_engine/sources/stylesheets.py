@@ -1,16 +1,16 @@
 """The stylesheets that a web page links to, which say what of its text is shown."""
 
-import contextlib
 import html
 import re
 from collections.abc import Awaitable, Callable
 
-from research_engine.core.addresses import linked, site_of
+from research_engine.core.addresses import is_url, linked
 from research_engine.core.decoding import decode
 from research_engine.core.errors import UnreadableError
 from research_engine.readers.file import MAX_STYLESHEET_BYTES
+from research_engine.readers.shortfalls import SetupNote
 from research_engine.readers.styles import imports_in, is_for_the_screen
-from research_engine.sources.fetcher import Download
+from research_engine.sources.fetcher import Download, StatusError
 
 MOST_FETCHED = 6  # for one page
 MOST_KEPT = 24
@@ -27,31 +27,40 @@ class Stylesheets:
 
     async def of(
         self, page: Download, body: bytes, fetch: Callable[[str], Awaitable[Download]]
-    ) -> dict[str, str]:
-        """By the addresses that the page gives. One that cannot be had hides nothing."""
+    ) -> tuple[dict[str, str], tuple[SetupNote, ...]]:
+        """By the addresses that the page gives, with a note if one that a browser may have was not read."""
         sheets: dict[str, str] = {}
+        notes: tuple[SetupNote, ...] = ()
         wanted = (
             _links_in(decode(body[:HEAD_BYTES], page.content_type)[1]) if "html" in page.content_type else []
         )
+        wanted.sort(key=lambda address: "//" in address)  # fonts from elsewhere must not crowd out its own
         for address in wanted:
             if address not in sheets and len(sheets) < MOST_FETCHED:
                 sheets[address] = ""
-                with contextlib.suppress(UnreadableError, ValueError):
-                    url = linked(page.url, address)
-                    if f".{site_of(url)}".endswith(
-                        f".{site_of(page.url)}"
-                    ):  # no third party hears of the visit
+                try:
+                    if is_url(url := linked(page.url, address)):
                         sheets[address] = await self._sheet(url, fetch)
+                except ValueError:  # no browser can follow it either
+                    continue
+                except UnreadableError as error:
+                    notes = (
+                        SetupNote(f"a stylesheet was not read, so hidden text may be included: {error}"),
+                    )
                 wanted += imports_in(sheets[address], address)
-        return sheets
+        return sheets, notes
 
     async def _sheet(self, url: str, fetch: Callable[[str], Awaitable[Download]]) -> str:
+        """One that does not exist hides nothing. Any other failure may pass, and is not kept."""
         if (sheet := self._kept.get(url)) is None:
             sheet = ""
-            with contextlib.suppress(UnreadableError):
+            try:
                 reply = await fetch(url)
                 if "css" in reply.content_type and len(reply.body) <= MAX_STYLESHEET_BYTES:
                     sheet = decode(reply.body, reply.content_type)[1]
+            except StatusError as error:
+                if error.status not in (404, 410):
+                    raise
             self._kept = dict(list(self._kept.items())[-MOST_KEPT:]) | {url: sheet}
         return sheet
 

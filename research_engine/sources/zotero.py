@@ -12,8 +12,10 @@ from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 
+from research_engine.core.errors import UnreadableError
 from research_engine.core.records import Document, Venue, VenueKind
 from research_engine.readers.extract import doi_in, year_in
+from research_engine.readers.shortfalls import SetupNote
 from research_engine.readers.text import one_line
 
 _KEY = re.compile("[A-Z0-9]{8}")
@@ -45,8 +47,12 @@ def is_an_attachment(folder: Path) -> bool:
 
 
 def described(document: Document) -> Document:
-    folder = Path(document.location).parent
-    if not (is_an_attachment(folder) and (record := records_in(folder.parents[1]).get(folder.name))):
+    try:
+        record = record_of(Path(document.location))
+    except UnreadableError as error:
+        note = SetupNote(f"its title and authors are the file's own, since {error}")
+        return dataclasses.replace(document, notes=(*document.notes, note))
+    if record is None:
         return document
     fields, authors = record.fields, tuple(record.authors)
     details = {name: fields.get(name, "") for name in ("volume", "issue", "pages")}
@@ -61,15 +67,23 @@ def described(document: Document) -> Document:
     )
 
 
+def record_of(file: Path) -> Record | None:
+    return records_in(file.parents[2]).get(file.parent.name) if is_an_attachment(file.parent) else None
+
+
 def records_in(folder: Path) -> Mapping[str, Record]:
     """By the key of the attachment. A copy that Zotero wrote to meanwhile may be torn, and is made again."""
-    records: Mapping[str, Record] = {}
     with _copying:
         for _ in range(_TRIES):
-            with contextlib.suppress(OSError):
-                records = _read(folder, state := _state(folder))
+            try:
+                records: Mapping[str, Record] | Exception = _read(folder, state := _state(folder))
                 if state == _state(folder):
                     break
+            except OSError as error:
+                records = error
+    if isinstance(records, Exception):
+        why = getattr(records, "strerror", None) or records
+        raise UnreadableError(f"Zotero's database cannot be copied to the temporary folder and read ({why})")
     return records
 
 
@@ -79,8 +93,10 @@ def _state(folder: Path) -> tuple[tuple[str, int, int], ...]:
 
 
 @functools.lru_cache(maxsize=2)
-def _read(folder: Path, state: tuple[tuple[str, int, int], ...]) -> dict[str, Record]:
+def _read(folder: Path, state: tuple[tuple[str, int, int], ...]) -> dict[str, Record] | sqlite3.Error:
     """From a copy: a running Zotero locks its database, and has its newest papers in the log beside it."""
+    if not state:
+        return {}
     records = defaultdict[str, Record](Record)
     with tempfile.TemporaryDirectory() as scratch:
         for name, *_ in state:
@@ -91,6 +107,6 @@ def _read(folder: Path, state: tuple[tuple[str, int, int], ...]) -> dict[str, Re
                     records[key].fields[name] = one_line(str(value))
                 for key, *names in db.execute(_AUTHORS):
                     records[key].authors.append(one_line(", ".join(filter(None, names))))
-        except sqlite3.Error:
-            return {}
+        except sqlite3.Error as error:  # returned, so that it is kept until the file changes
+            return error
     return dict(records)

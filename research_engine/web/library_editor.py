@@ -85,7 +85,7 @@ class LibraryEditor:
                 known = {entry.location for entry in library.record_store.entries(DOCUMENTS)}
                 for path in self._files.paths():
                     if library.record_store.left_out([str(path)]):
-                        library.record_store.discard_upload(str(path))
+                        library.finish_removing(str(path))
                     elif str(path) not in known:
                         sync(library.record_store, [path], "documents", library.settings, asked=False)
             library.record_store.database.purge()

@@ -9,8 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from research_engine.core.errors import FieldError, ForbiddenError, UsageError
 from research_engine.core.records import Depth, ReportPlan, Request
 from research_engine.core.settings import Settings
+from research_engine.core.uploads import ATTACHED, LIBRARY_FILES
 from research_engine.engine.request import MAX_QUESTION_CHARS, settle, settle_sources
-from research_engine.library.records import UPLOADS
 from research_engine.runs.folder import storable
 from research_engine.sources.fetcher import allowed_hosts
 from research_engine.web.uploads import Uploads
@@ -68,8 +68,8 @@ class Offer:
         self.settings = dataclasses.replace(
             settings, fetch_allow_hosts=settings.fetch_allow_hosts.union(*hosts)
         )
-        self.uploads = Uploads(settings.home / "uploads")
-        self.library_files = Uploads(settings.home / UPLOADS)
+        self.uploads = Uploads(settings.home / ATTACHED)
+        self.library_files = Uploads(settings.home / LIBRARY_FILES)
 
     def request(self, asked: Question) -> Request:
         for field in _TYPED_IN:

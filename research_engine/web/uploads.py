@@ -13,13 +13,13 @@ from typing import BinaryIO
 
 from research_engine.chat.conversation import OPENING
 from research_engine.core.errors import NotFoundError
+from research_engine.core.uploads import ID, UploadFolder
 from research_engine.readers.text import one_line
 from research_engine.runs.files import storage_error
 from research_engine.runs.folder import REQUEST
 
 UNUSED_SECONDS = 86_400
 PATH_BYTES = 600
-_ID = re.compile("[0-9a-f]{16}")
 _ARRIVING = ".arriving"
 _DEVICE = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)", re.I)  # names that Windows reserves
 
@@ -49,10 +49,7 @@ def safe_path(given: str) -> Path:
     return path
 
 
-class Uploads:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder.resolve()
-
+class Uploads(UploadFolder):
     def save(self, given_name: str, content: BinaryIO, folder: Path = Path()) -> Upload:
         """The file has its name only once it is whole."""
         upload = Upload(secrets.token_hex(8), safe_name(given_name))
@@ -68,7 +65,7 @@ class Uploads:
         return upload
 
     def path(self, upload: str) -> Path:
-        if _ID.fullmatch(upload) and (path := next(self._files(upload), None)):
+        if ID.fullmatch(upload) and (path := next(self._files(upload), None)):
             return path
         raise NotFoundError("There is no such upload; an unused one is kept for a day. Add the file again.")
 
@@ -78,24 +75,16 @@ class Uploads:
     def _files(self, upload: str) -> Iterator[Path]:
         return filter(Path.is_file, self.folder.glob(f"{upload}/**/[!.]*"))
 
-    def holds(self, path: Path) -> bool:
-        return self.folder in path.parent.parents and ".." not in path.parts
-
     def name_of(self, path: Path) -> Path:
         """As `safe_path` gave it."""
         return Path(*path.relative_to(self.folder).parts[1:])
-
-    def discard(self, path: Path) -> None:
-        """If it is one of ours."""
-        if self.holds(path):
-            shutil.rmtree(self.folder / path.relative_to(self.folder).parts[0], ignore_errors=True)
 
     def discard_unused(self, paths: Iterable[Path], home: Path) -> None:
         """Of these, the ones that no run or conversation names. In doubt they all stay."""
         with contextlib.suppress(OSError):
             if ours := list(filter(self.holds, paths)):
                 requests = (*home.glob(f"runs/*/{REQUEST}"), *home.glob(f"chats/*/{OPENING}"))
-                used = {name for file in requests for name in _ID.findall(file.read_text("utf-8", "replace"))}
+                used = {name for file in requests for name in ID.findall(file.read_text("utf-8", "replace"))}
                 for path in ours:
                     if path.parent.name not in used:
                         self.discard(path)

@@ -22,6 +22,7 @@ from research_engine.library.results import LibraryResult, ranked_results
 from research_engine.retrieval.words import fold
 from research_engine.web.backend import Backend, TheBackend
 from research_engine.web.library_editor import Indexing, SameName
+from research_engine.web.originals import as_reply
 from research_engine.web.uploads import safe_name
 
 router = APIRouter(prefix="/api", tags=["files"])
@@ -192,16 +193,12 @@ def notes(document_id: Id, backend: TheBackend) -> list[str]:
 
 @router.get("/library/{document_id}/original", response_class=FileResponse)
 def original(document_id: Id, backend: TheBackend) -> FileResponse:
-    """Only the very file that was read, and only a PDF in place: any other could be a page with scripts."""
+    """Only the very file that was read."""
     entry = backend.editor.entry(document_id)
     path, name = Path(entry.location), safe_name(_shown(entry.location))
     if not entry.sha256 or hash_of(entry.location) != entry.sha256:
         raise ConflictError(f"{name} has changed or moved since it was read. Add it to the library again.")
-    if path.suffix.lower() == ".pdf":
-        return FileResponse(
-            path, media_type="application/pdf", filename=name, content_disposition_type="inline"
-        )
-    return FileResponse(path, media_type="application/octet-stream", filename=name)
+    return as_reply(path, name)
 
 
 @router.delete("/library/{document_id}", status_code=204)

@@ -18,6 +18,7 @@ from research_engine.rendering.names import by_file_names
 from research_engine.rendering.printed import marks
 from research_engine.runs.folder import DRAFT, RunFolder, page_file
 from research_engine.web.backend import TheBackend
+from research_engine.web.originals import as_reply
 
 router = APIRouter(prefix="/api/runs/{run_id}", tags=["reports"])
 CONTEXT_CHARS = 20_000
@@ -94,10 +95,6 @@ def printed_page(run_id: str, number: int, page: int, backend: TheBackend) -> Fi
 
 @router.get("/sources/{number}/original", response_class=FileResponse)
 def original(run_id: str, number: int, backend: TheBackend) -> FileResponse:
-    """An uploaded or served file. Only a PDF is shown in place: any other could be a page with scripts."""
+    """An uploaded or served file."""
     path = backend.offer.path(_source(backend.ended(run_id), number).location)
-    if path.suffix.lower() == ".pdf":
-        return FileResponse(
-            path, media_type="application/pdf", filename=path.name, content_disposition_type="inline"
-        )
-    return FileResponse(path, media_type="application/octet-stream", filename=path.name)
+    return as_reply(path, path.name)
