@@ -62,7 +62,7 @@ async def _full_text(landing: Document | None, lead: Lead, read: Read) -> tuple[
     if paper.pages or len(paper.text) > FULL_TEXT_CHARS:
         return paper, ""
     # An index's link is to the open text in any form, so a short page counts if it says far more than the
-    # landing page. With none to measure by, it must at least name the paper, and may still be only an abstract.
+    # landing page. With none to measure by, it must at least name the paper.
     if landing and len(paper.text) > 2 * len(landing.text) and not is_thin(paper.text):
         return paper, ""
     if not landing and _names_it(paper, lead) and not is_thin(paper.text):
