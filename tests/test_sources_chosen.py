@@ -97,3 +97,9 @@ def test_each_translation_has_every_phrase_and_placeholder(language):
         return {key: sorted(re.findall(r"{\w+}", text)) for key, text in table.items()}
 
     assert shape(phrases(language)) == shape(phrases("en"))
+
+
+def test_a_report_says_when_the_filters_left_nothing(ask, model, web):
+    result = ask("--site", "a.example").result
+    assert "a.example" in result["ruled_out"]
+    assert "Try other words" not in result["report"]

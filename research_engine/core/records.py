@@ -506,6 +506,7 @@ class Result:
     unconfirmed: bool = False  # the model's answer failed the check
     closest: list[Citation] = field(default_factory=list)  # where there is no answer
     search_error: str | None = None  # of a web search that the run went on without
+    ruled_out: str | None = None  # the note, if the filters left a search with no result
 
     @property
     def is_finished(self) -> bool:

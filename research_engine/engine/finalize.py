@@ -86,6 +86,7 @@ def finalize(
         rules=RULES,
         unconfirmed=draft.unconfirmed,
         search_error=draft.search_error,
+        ruled_out=draft.reading.ruled_out,
         closest=[_citation(passage, numbers[passage.document]) for passage in draft.closest],
     )
     answer = _answer(result, [claims[position] for position in _opening(result)])

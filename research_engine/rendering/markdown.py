@@ -257,10 +257,7 @@ class _Report:
                 named = dict.fromkeys([escape(source.title), _location(source.location)])
                 yield "- " + self.words["read"].format(source=", ".join(named))
             if result.status == "not_found" and not (result.sources or result.unread):
-                # With nothing read, the notes are the searches', and say why better than we can.
-                yield from (
-                    f"- {line}" for line in [*map(escape, result.notes)] or [self.words["no_results"]]
-                )
+                yield "- " + (escape(result.ruled_out) if result.ruled_out else self.words["no_results"])
 
     def _sources(self) -> Iterator[str]:
         for source in self.result.cited_sources:

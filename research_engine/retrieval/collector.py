@@ -118,7 +118,9 @@ class Collector:
         allowed = [x for x in found.leads if not exclusion(self.reader.request, x.location, x.date)]
         if found.leads and not allowed:
             filters = _filters_of(self.reader.request)
-            self.warn(f"The filters ruled out every result of a search. They allow only pages {filters}.")
+            note = f"The filters ruled out every result of a search. They allow only pages {filters}."
+            self.reading.ruled_out = note
+            self.warn(note)
         return dataclasses.replace(found, leads=allowed)
 
     def warn(self, message: str) -> None:

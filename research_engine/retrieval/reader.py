@@ -37,6 +37,7 @@ class Reading:
     queries: list[str] = field(default_factory=list)
     unread: dict[str, Unread] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    ruled_out: str | None = None  # the note, if the filters left a search with no result
     surveyed: tuple[int, set[str]] | None = None  # a collection's size, and where its relevant documents are
 
 
