@@ -1,11 +1,13 @@
 """Across many documents: each is read on its own, and gives one row of a table."""
 
 import dataclasses
+import itertools
 import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import PurePath
 
+from research_engine.core import thresholds
 from research_engine.core.errors import ContextOverflowError, UsageError
 from research_engine.core.records import Document, Finding, Passage
 from research_engine.core.threads import in_thread
@@ -18,19 +20,20 @@ from research_engine.flow.plan import Task
 from research_engine.flow.prompts import PROMPTS
 from research_engine.flow.repair import failures, repair
 from research_engine.flow.search import relevant_leads
-from research_engine.flow.select import select_in
+from research_engine.flow.select import finder_in
 from research_engine.flow.services import Services
 from research_engine.flow.statements import Statement, in_cell, sentences_in
 from research_engine.flow.verdicts import Verdicts
 from research_engine.flow.write import Answer, halved
 from research_engine.inference.chat import Call
 from research_engine.rendering.phrases import phrases
-from research_engine.retrieval.outline import in_order, name_of
+from research_engine.retrieval.outline import in_order, interleaved, name_of
 from research_engine.retrieval.sections import first_fitting
 from research_engine.sources.searcher import Query
 
 MOST_DOCUMENTS = 500
 TOKENS_A_CELL = 90
+CANDIDATES = 8  # sections for each query
 OPENING_SHARE = 1 / 4  # of a row's evidence. An abstract or a cover answers much, in no column's words
 _LABELLED = re.compile(r"[ *-]{0,9}(?:\d\d?[.)] )?([^:：]{1,100})[:：](.*)")
 
@@ -101,14 +104,13 @@ def _names(documents: Sequence[Document]) -> dict[Document, str]:
 
 
 def _evidence(document: Document, task: Task, share: float, services: Services) -> list[Passage]:
-    budget = round(share * services.writer.budget)
-    opening = first_fitting(services.collector.index.passages_of(document), round(OPENING_SHARE * budget))
-    searches = dict.fromkeys([*task.columns, *task.searches])
-    part = Task(
-        task.message, "; ".join(task.columns) or task.question, searches=tuple(searches), heading="row"
-    )
-    rest = round((1 - OPENING_SHARE) * budget)
-    return in_order([*opening, *select_in([document], part, services.finder, rest, 1, opening).shown])
+    """Each query ranks only its own few candidates, or the ranker would take longer than the model."""
+    budget, finder = round(share * services.writer.budget), finder_in([document], services.finder)
+    opening = first_fitting(finder.index.passages_of(document), round(OPENING_SHARE * budget))
+    queries = dict.fromkeys([*(task.columns or [task.question]), *task.searches])
+    size = min(thresholds.SECTION_TOKENS, budget // max(len(task.columns) + 1, thresholds.LEAST_SECTIONS))
+    ranked = interleaved(finder.sections([query], CANDIDATES, size)[0] for query in queries)
+    return in_order(first_fitting(itertools.chain(opening, *ranked), budget))
 
 
 async def _row(task: Task, columns: Sequence[str], evidence: Evidence, services: Services) -> Answer:

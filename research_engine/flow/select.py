@@ -55,18 +55,11 @@ def select(
     return Selection(in_order(shown), ranked)
 
 
-def select_in(
-    documents: Sequence[Document],
-    task: Task,
-    finder: Finder,
-    budget: int,
-    scale: float,
-    seen: Collection[Passage] = (),
-) -> Selection:
+def finder_in(documents: Sequence[Document], finder: Finder) -> Finder:
     index = Index()
     for document in documents:
         index.add(document)
-    return select(task, dataclasses.replace(finder, index=index), budget, scale, set(seen))
+    return dataclasses.replace(finder, index=index)
 
 
 def _found_again(quote: Passage, index: Index) -> Passage | None:

@@ -163,7 +163,7 @@ def _wishes(task: Task, evidence: Evidence, services: Services) -> list[str]:
         _SECTION.format(heading=task.heading): task.heading,
         f"Leave these to the other sections: {'; '.join(task.beside)}.": task.beside,
         f"Write about {words} words.": task.words,
-        "If [0] answers the message, cite it.": evidence.calculation,
+        "If [0] answers the message and no formula on the rows above can, cite it.": evidence.calculation,
         f"Write in {NAMES[language]}.": {language, detect(task.message)} != {"en"},
         f"Unless the message asks otherwise, write under {words} words.": not task.words,
         form: not (task.words or task.heading or task.earlier or task.wishes),

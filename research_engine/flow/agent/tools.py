@@ -17,7 +17,7 @@ from research_engine.flow.agent.notebook import Notebook
 from research_engine.flow.agent.workspace import write_inside
 from research_engine.flow.calculate import calculation_for
 from research_engine.flow.plan import Task
-from research_engine.flow.select import Selection, select_in
+from research_engine.flow.select import Selection, finder_in, select
 from research_engine.flow.services import Services
 from research_engine.readers.text import one_line
 from research_engine.retrieval.collector import may_leave
@@ -198,7 +198,7 @@ class Toolbox:
 
     async def _best_of(self, documents: Sequence[Document], query: str) -> str:
         task, finder = Task(query, query), self._services.finder
-        selection = await in_thread(select_in, documents, task, finder, self._room, 1)
+        selection = await in_thread(lambda: select(task, finder_in(documents, finder), self._room, 1))
         return self.notebook.show(selection.shown) or "Nothing was found."
 
     def _passages(self, sentence: Passage) -> list[Passage]:
