@@ -29,7 +29,8 @@ def test_the_outline_follows_a_first_look_and_each_section_has_its_search_and_kn
     assert headings(report("--depth", "deep").result) == ["Steel arches", "Major repairs"]
     assert "Crews finished major repairs" in author.told("outline")[0]
     assert {"flexing steel", "rusted rivet"} <= set(web.queries)
-    assert "Major repairs" in author.shown[0].partition("The whole message")[2]
+    first, second = (shown.partition("The whole message")[2] for shown in author.shown[:2])
+    assert "Major repairs" in first and "Halvorsen designed the steel arches" in second
 
 
 def test_no_search_is_worded_by_a_model_that_has_seen_a_file(report, author, web, tmp_path):

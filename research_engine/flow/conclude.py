@@ -19,7 +19,7 @@ RIVALS = 30  # of the best passages, in which another view is looked for
 CLOSEST = 3
 
 
-async def conclude(draft: Draft, review: Review, services: Services) -> None:
+async def conclude(draft: Draft, review: Review | None, services: Services) -> None:
     if not draft.published and services.collector.failure:  # "not found" would be untrue: nobody looked
         raise services.collector.failure
     if services.collector.failure and services.request.web:
@@ -37,7 +37,7 @@ async def conclude(draft: Draft, review: Review, services: Services) -> None:
         draft.closest = (await in_thread(ranked, draft.title, stating, services.finder.ranker))[:CLOSEST]
     for piece in draft.pieces:
         snapshots.announce(services.events, piece)
-    if services.request.depth != "quick":
+    if review and services.request.depth != "quick":
         draft.evaluation = evaluation_of(draft, review)
         if (overall := draft.evaluation.overall) is not None:
             scores = vars(draft.evaluation.scores) | {"overall": overall}

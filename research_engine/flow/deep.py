@@ -9,7 +9,7 @@ from research_engine.flow import snapshots
 from research_engine.flow.calculate import evidence_for
 from research_engine.flow.compose import compose, gather, open_from_quotes
 from research_engine.flow.critique import Review, critique
-from research_engine.flow.draft import Draft
+from research_engine.flow.draft import Draft, Piece
 from research_engine.flow.evidence import Evidence
 from research_engine.flow.gaps import task_for
 from research_engine.flow.parallel import side_by_side
@@ -20,6 +20,7 @@ from research_engine.flow.select import Selection
 from research_engine.flow.services import Services
 from research_engine.inference.prompt_cache import Message
 from research_engine.rendering.phrases import phrases
+from research_engine.retrieval.outline import interleaved
 
 
 async def write_by_outline(draft: Draft, task: Task, services: Services) -> Review:
@@ -54,16 +55,29 @@ async def _outline(task: Task, services: Services) -> tuple[ReportPlan, dict[str
 
 async def _write_sections(draft: Draft, parts: Sequence[Task], share: float, services: Services) -> None:
     places = {part.question: place for place, part in enumerate(parts)}
+    slots = services.writer.model.endpoint.slots
 
     async def write(part: Task, selection: Selection) -> None:
         try:
             evidence = await evidence_for(part.question, selection, services)
-            await compose(draft, part, selection, evidence, services, opens=False)
+            written = [
+                piece for piece in draft.pieces if places[piece.question] <= places[part.question] - slots
+            ]
+            await compose(
+                draft, _knowing(written, part, services), selection, evidence, services, opens=False
+            )
         finally:  # a stopped run has them in order too
             draft.pieces.sort(key=lambda piece: places[piece.question])
 
-    slots = services.writer.model.endpoint.slots
     await side_by_side(parts, lambda part: gather(part, services, share=share), write, slots)
+
+
+def _knowing(written: Sequence[Piece], part: Task, services: Services) -> Task:
+    """Where sources are few, each section is shown the same ones. The first sentences of each come first."""
+    said = " ".join(finding.text for finding in interleaved(piece.prose for piece in written))
+    return dataclasses.replace(
+        part, said=said[: services.writer.budget]
+    )  # characters: a quarter as many tokens
 
 
 async def _deepen(draft: Draft, task: Task, plan: ReportPlan, services: Services) -> Review:
@@ -77,7 +91,8 @@ async def _deepen(draft: Draft, task: Task, plan: ReportPlan, services: Services
             return review
         tried.add(gap)
         part, seen = task_for(gap, task, draft, services)
-        grew = await _add_section(draft, dataclasses.replace(part, beside=plan.sections), seen, services)
+        part = _knowing(draft.pieces, dataclasses.replace(part, beside=plan.sections), services)
+        grew = await _add_section(draft, part, seen, services)
         if draft.rounds >= services.rounds or not grew:  # an unchanged report would get the same review
             return review
 

@@ -1,6 +1,7 @@
 """Parts of an answer are written side by side, as far as the server has slots."""
 
 import asyncio
+from collections import deque
 from collections.abc import Awaitable, Callable, Iterable
 from typing import TypeVar
 
@@ -14,21 +15,17 @@ async def side_by_side(
     write: Callable[[Part, Prepared], Awaitable[object]],
     slots: int,
 ) -> None:
-    """They are prepared in turn, so that a resumed run selects the same evidence. One failure ends all."""
-    writing: set[asyncio.Future[object]] = set()
+    """A part is prepared once all but the `slots - 1` before it are written, so a resumed run does the same.
 
-    async def until_fewer_than(count: int) -> None:
-        while len(writing) >= count:
-            done, _ = await asyncio.wait(writing, return_when=asyncio.FIRST_COMPLETED)
-            for finished in done:
-                writing.remove(finished)
-                finished.result()
-
+    One failure ends all."""
+    writing: deque[asyncio.Future[object]] = deque()
     try:
         for part in parts:
-            await until_fewer_than(slots)
-            writing.add(asyncio.ensure_future(write(part, await prepare(part))))
-        await until_fewer_than(1)
+            if len(writing) == slots:
+                await writing.popleft()
+            writing.append(asyncio.ensure_future(write(part, await prepare(part))))
+        while writing:
+            await writing.popleft()
     finally:
         for unfinished in writing:
             unfinished.cancel()

@@ -46,6 +46,7 @@ class Task:
     earlier: str = ""  # the text to rewrite
     heading: str | None = None  # if it is one section of a report
     beside: tuple[str, ...] = ()  # the headings of the others
+    said: str = ""  # by those that are written already
     columns: tuple[str, ...] = ()  # what is wanted of each document
     words: int | None = None
     wishes: tuple[str, ...] = ()

@@ -37,7 +37,7 @@ async def research(draft: Draft, services: Services, task: Task | None = None) -
     if task.kind == "redline" and await compare_versions(draft, task, services):
         return await conclude(draft, Review(), services)
     if task.kind in ("each", "survey") and await answer_across(draft, task, services):
-        return await conclude(draft, Review(), services)
+        return await conclude(draft, None, services)
     if plan or ((request.depth, request.mode) == ("deep", "plan_a") and not task.is_on_whole_documents):
         return await conclude(draft, await write_by_outline(draft, task, services), services)
 

@@ -40,7 +40,7 @@ If it asks for no other layout, use this form, with up to {sections} sections an
 - <a point, as one short sentence> [number].
 - <another> [number]."""
 _SECTION = """Write only the section “{heading}” of a longer answer, without its heading. Open with its own \
-main point. Draw on several sources, and say where they differ."""
+main point. Draw on several sources, and say where they differ. Where they give little on it, write little."""
 
 
 @dataclass(frozen=True)
@@ -162,6 +162,7 @@ def _wishes(task: Task, evidence: Evidence, services: Services) -> list[str]:
         f"The text to rewrite:\n{task.earlier}\n": task.earlier,
         _SECTION.format(heading=task.heading): task.heading,
         f"Leave these to the other sections: {'; '.join(task.beside)}.": task.beside,
+        f"They have said this already, so add only what is new:\n{task.said}\n": task.said,
         f"Write about {words} words.": task.words,
         "If [0] answers the message and no formula on the rows above can, cite it.": evidence.calculation,
         f"Write in {NAMES[language]}.": {language, detect(task.message)} != {"en"},
