@@ -15,7 +15,7 @@ _RUN = "(?:[ ,;]*+\ue000\\d+\ue001)++"
 SLOTS = rf"(?<![ ,;])(?:{_RUN}| ?\({_RUN}\))+"
 
 _LINK = "\ue002[^\ue000\ue002]*\ue000\\d+\ue001"
-_LINKS = rf"{_LINK}(?:[ ,;]*(?:and )?{_LINK})*+"
+_LINKS = rf"{_LINK}(?:[ ,;]*(?:and )?{_LINK}){{0,50}}+"
 _POINTER = r"(?i:(?:sources?|see(?: also)?|refs?|via)\.?:? |[—–] ?)?"
 # Links that may be no part of a sentence: in brackets of their own, or after its end.
 _ASIDE = re.compile(

@@ -31,7 +31,7 @@ _TARGET = re.compile(
 )
 _RESOLVERS = {"doi": "https://doi.org/", "arxiv": "https://arxiv.org/abs/"}
 _LIST_HEADING = re.compile(
-    r"(?:#+ *)?[*_]*(?:[\w.]+ )?(?:sources|references|bibliography|citations|works cited|footnotes|endnotes|"
+    r"(?:#+ *)?[*_]*+(?:[\w.]+ )?(?:sources|references|bibliography|citations|works cited|footnotes|endnotes|"
     r"literature cited|quellen|literatur(?:verzeichnis)?)\W*",
     re.I,
 )

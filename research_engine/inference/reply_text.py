@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from typing import Any
 
-_FIELD = re.compile(r"^[\s*#>-]*(?:\d+[.)] )?\**([A-Za-z]+)(?: \d+)?\**\s*[:：]\**(.*)$", re.M)
+_FIELD = re.compile(r"^[ \t*#>-]*+(?:\d+[.)] )?\**([A-Za-z]+)(?: \d+)?\**\s*[:：]\**(.*)$", re.M)
 
 
 def fields_in(text: str) -> defaultdict[str, list[str]]:

@@ -67,6 +67,8 @@ def _marked(claim: Claim, cell: tuple[str, str]) -> str:
 def _quotes(claim: Claim, result: Result) -> Iterator[str]:
     for citation in claim.citations:
         page = citation.page and phrases(result.language)["page"].format(number=citation.page)
-        place = [result.sources[citation.source - 1].location, citation.place or page or ""]
+        source = result.sources[citation.source - 1]
+        heading = citation.context.removeprefix(source.title).strip(" ›")  # which counts as evidence too
+        place = [source.location, heading, citation.place or page or ""]
         said = " … ".join(filter(None, [citation.lead_in, citation.quote]))
         yield f"“{said}” ({', '.join(filter(None, place))})"
