@@ -71,6 +71,7 @@ ENTRIES = '<w:ddList><w:result w:val="1"/><w:listEntry w:val="Low"/><w:listEntry
 CHOICES = {
     "a.docx": word_file(f"<w:p>{run('Risk: ')}{field('FORMDROPDOWN', ENTRIES)}</w:p>"),
     "a.rtf": r"{\rtf1 Risk: " + rtf_field("FORMDROPDOWN", r"\fftype2\ffres1{\*\ffl Low}{\*\ffl High}") + "}",
+    "first.html": "<p>Risk: <select><option>High<option>Low</select>",
     "a.html": "<p>Risk: <select><option>Low<option selected>High</select>",
 }
 
@@ -86,6 +87,7 @@ def test_a_box_that_is_typed_in_wingdings_is_a_box():
     assert unticked("Dogs are allowed.", passage)
 
 
+JOBS = "| Item | {} |\n| --- | --- | --- |\n| Roof repair | {} |"
 GRID = "| Question | Yes | No |\n| --- | --- | --- |\n| Dogs are allowed | ☐ | ☒ |"
 
 
@@ -98,6 +100,13 @@ GRID = "| Question | Yes | No |\n| --- | --- | --- |\n| Dogs are allowed | ☐ |
         ("Are dogs allowed? ☐ Yes ☒ No", "Dogs are allowed.", "Dogs are not allowed."),
         ("Are dogs allowed? Yes ☒ No ☐", "Dogs are not allowed.", "Dogs are allowed."),
         ("Large filer ☒ Small filer ☐", "It is a small filer.", "It is a large filer."),
+        ("Are dogs allowed? Yes ☐ No ☒ (see annex)", "Dogs are allowed.", "Dogs are not allowed."),
+        ("Are dogs allowed?\n\n☐ Yes ☒ No", "Dogs are allowed.", "Dogs are not allowed."),
+        ("Are dogs allowed?\n\n- ☒ Yes\n- ☐ No", "Dogs are not allowed.", "Dogs are allowed."),
+        ("If yes: ☐ Dogs are allowed ☒ Cats are allowed", "Dogs are allowed.", "Cats are allowed."),
+        ("☐ Dogs are allowed ☒ Dogs are not allowed", "Dogs are allowed.", "Dogs are not allowed."),
+        (JOBS.format("Done | Cost", "☐ | 400"), "The roof repair is done.", "The roof repair costs 400."),
+        (JOBS.format("Cost | Paid", "400 | ☐"), "The roof repair is paid.", "The roof repair costs 400."),
         (GRID, "Dogs are allowed.", "Dogs are not allowed."),
     ],
 )
@@ -111,3 +120,21 @@ def test_the_checker_refuses_what_stands_at_an_empty_box():
     form = "☒ Cats are allowed.\n\n☐ Dogs are allowed."
     assert "not ticked" in Checker(None).check_text("Dogs are allowed.", form.partition("\n")[2]).reason
     assert Checker(None).check_text("Cats are allowed.", form).published
+
+
+@pytest.mark.parametrize("text", ["Use int[ ] to declare an array.", "So the sum is even. □"])
+def test_a_mark_that_is_no_box_refuses_nothing(text):
+    assert [unticked(text, passage) for passage in passages(Document("", "", text))] == [None]
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<ul><li><input type=checkbox><label>Who rows?</label><div>Auk does.</div></ul>",
+        "<ul class=accordion><li><input type=checkbox><h2>Rowing</h2><p>Auk does.</ul>",
+        "<table><tr><th><input type=checkbox><th>Boat<tr><td><input type=checkbox><td>Auk</table>",
+    ],
+)
+def test_a_box_that_opens_a_panel_or_picks_a_row_is_no_answer(markup):
+    text = read_bytes(markup.encode(), "a.html").text
+    assert "Auk" in text and "☐" not in text

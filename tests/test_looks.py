@@ -68,7 +68,7 @@ CSS = ".a { text-decoration: line-through } /* notes */ .b{vertical-align:super}
 FILES = {
     "tags.html": f"<p>{TAGS}",
     "classes.html": f"<style>{CSS}</style><p>{CLASSES}",
-    "a.epub": epub(f"<p>{CLASSES}</p>", CSS),
+    "a.epub": epub(f'<link rel="stylesheet" href="a.css"/><p>{CLASSES}</p>', CSS),
     "a.md": marked("~~{}~~", "<sup>{}</sup>"),
     "a.tex": marked(r"\sout{{{}}}", r"\textsuperscript{{{}}}"),
     "a.rtf": r"{\rtf1 " + marked(r"{{\strike {}}}", r"\super {}\nosupersub ") + "}",

@@ -4,11 +4,12 @@ import base64
 
 import pytest
 from conftest import need
-from samples import epub, word_file, zipped
+from samples import word_file, zipped
 from test_html import PROSE, site
 
 from research_engine.core.settings import Settings
 from research_engine.readers import read_bytes
+from research_engine.readers.looks import HIDDEN
 from research_engine.retrieval.passages import passages
 from research_engine.sources.browser import find_chromium, render
 from research_engine.sources.fetcher import Download, StatusError
@@ -103,6 +104,25 @@ def test_a_page_that_is_hidden_until_its_script_has_run_is_read():
 LINKED, HIDING = f'<html><link rel="stylesheet" href="s/a.css?v=1">{FARES}', ".old{display:none}"
 
 
+def book(chapter, sheets):
+    item = '<item id="c" href="c.xhtml" media-type="application/xhtml+xml"/>'
+    return zipped(
+        {
+            "mimetype": "application/epub+zip",
+            "META-INF/container.xml": '<container><rootfile full-path="in/c.opf"/></container>',
+            "in/c.opf": f'<package><metadata/>{item}<itemref idref="c"/></package>',
+            "in/c.xhtml": chapter,
+            **{f"in/{name}": sheet for name, sheet in sheets.items()},
+        }
+    )
+
+
+def test_a_chapter_takes_only_the_stylesheets_that_it_links_to():
+    sheets = {"s/a.css": '@import "b.css";', "s/b.css": HIDING, "cover.css": "#new{display:none}"}
+    assert "It costs 7 crowns." in read_bytes(book(LINKED, sheets), "a.epub").text
+    assert "It costs 5 7 crowns." in read_bytes(book(FARES, sheets), "a.epub").text
+
+
 def test_a_saved_page_s_stylesheets_are_found_beside_it(tmp_path):
     (tmp_path / "s").mkdir()
     (tmp_path / "s/a.css").write_text('@import url("b.css");')
@@ -111,7 +131,7 @@ def test_a_saved_page_s_stylesheets_are_found_beside_it(tmp_path):
     for body, name in (
         (LINKED.encode(), str(tmp_path / "a.html")),
         (packed, "a.zip"),
-        (epub(FARES, HIDING), "a.epub"),
+        (book(LINKED, {"s/a.css": HIDING}), "a.epub"),
     ):
         assert "It costs 7 crowns." in read_bytes(body, name).text
     assert "5 7" in read_bytes(LINKED.encode(), f"http://a.example{tmp_path}/a.html").text
@@ -208,4 +228,68 @@ async def test_a_stylesheet_on_another_host_that_fails_once_is_noted_and_tried_a
     pages = Pages(Settings.load())
     first, second = [await pages.read(page.url, typed=True) for _ in range(2)]
     assert ("5 7" in first.text, "503" in first.notes[0]) == (True, True)
-    assert ("It costs 7 crowns." in second.text, second.notes) == (True, ())
+    assert ("It costs 7 crowns." in second.text, second.notes) == (True, (HIDDEN,))
+
+
+@pytest.mark.parametrize(
+    "sheet",
+    [
+        ".wow{visibility:hidden}",
+        ".a{display:none} .a.open{display:block}",
+        ".a{display:none} .a:target{display:block}",
+        ".box .a{visibility:hidden} .box:hover .a{visibility:visible}",
+        ".a{position:relative;top:-120px}",
+        ".a{display:none} @media (orientation:landscape) and (hover:hover){.a{display:block}}",
+        r".a{display:none} .md\:block{@media (width >= 48rem){display:block}}",
+        ".a{@media print{display:none}}",
+        ".a{display:none} @container (min-width:400px){.a{display:block}}",
+        "@container (max-width:400px){.a{display:none}}",
+        "@layer low,high; @layer high{p{display:block}} @layer low{div .a{display:none}}",
+        "p{display:block} @layer low{.a{display:none}}",
+        ".box{visibility:hidden} .a{visibility:visible}",
+        pytest.param("@media all{" * 1500 + ".b{display:none}" + "}" * 1500, id="deep"),
+    ],
+)
+def test_what_a_reader_can_see_is_kept(sheet):
+    markup = f'<style>{sheet}</style><div class="box"><p class="a wow md:block">It needs 4 oars.</div>'
+    assert text_of(markup) == "It needs 4 oars.\n"
+
+
+def test_only_the_visible_child_of_an_invisible_box_is_read_and_a_note_says_so():
+    markup = (
+        f"<style>div{{visibility:hidden}} .a{{visibility:visible}}</style><div>{TWO}<p class=a>Row.</div>"
+    )
+    document = read_bytes(f"<html>{markup}".encode(), "a.html")
+    assert (document.text, document.notes) == ("Row.\n", (HIDDEN,))
+    assert not read_bytes(f"<html><nav hidden>Home</nav>{ONE}".encode(), "a.html").notes
+
+
+@pytest.mark.parametrize(("count", "kept"), [(5, 1), (600, 601)])
+def test_a_rule_that_searches_siblings_hides_nothing_in_a_long_list(count, kept):
+    markup = "<style>p.a~p{display:none}</style><p class=a>Row." + "<p>Row." * count
+    assert text_of(markup).count("Row.") == kept
+
+
+@pytest.mark.parametrize("look", ['class="i"', 'style="visibility: hidden"'])
+def test_an_invisible_cell_keeps_its_place(look):
+    table = f"<table><tr><th>Boat<th>Out<th>In<tr><td>Auk<td {look}><b>0</b>1<td>14</table>"
+    assert text_of(f"<style>.i{{visibility:hidden}}</style>{table}").endswith("| Auk |  | 14 |\n")
+
+
+def test_a_hidden_row_of_roles_is_not_read():
+    row = '<div role="row" {}><b role="cell">{}</b><b role="cell">4</b></div>'
+    text = text_of(f'<div role="table">{row.format("hidden", "Tern")}{row.format("", "Auk")}</div>')
+    assert "Auk" in text and "Tern" not in text
+
+
+def test_an_opening_sentence_of_links_is_no_menu():
+    links = '<p><a href="/a">Skiffs</a> tow <a href="/b">barges</a> and <a href="/c">rafts</a>.</p>'
+    assert text_of(links + PROSE).startswith("Skiffs tow barges and rafts.")
+
+
+def test_a_stylesheet_s_broken_address_costs_a_saved_page_nothing():
+    head = "MIME-Version: 1.0\nContent-Type: multipart/related; boundary=b\n\n--b\nContent-Type: text/html\n"
+    page = (
+        f'Content-Location: http://a.example/\n\n<link rel=stylesheet href="http://[x/a.css">{ONE}\n--b--\n'
+    )
+    assert read_bytes((head + page).encode(), "a.mhtml").text == "It needs 4 oars.\n"

@@ -184,3 +184,9 @@ def test_the_year_is_the_one_that_a_paper_states_and_never_that_of_its_file(head
     writer.add_metadata({"/CreationDate": "D:20230101000000"})
     writer.write(out := io.BytesIO())
     assert read_bytes(out.getvalue(), "a.pdf").year == year
+
+
+def test_a_total_without_a_name_takes_none_from_the_row_above():
+    lines = ["Item|Kind|Cost", "Rent|Fixed|100", "Food|Variable|200", "Fuel|Variable|300", "|Total|600"]
+    document = read(table(*((100 + 14 * at, *line.split("|")) for at, line in enumerate(lines))))
+    assert rows(document)[-2:] == ["| Fuel | Variable | 300 |", "|  | Total | 600 |"]

@@ -171,6 +171,9 @@ def tables_in(csv):
         ("Name,Team,Score\nAnn,Red,3\n,,\nBob,Red,Absent\nCy,Blue,5\n", 1),
         ("Name,Score\n\nAnn,3\n\nBob,Absent\n\nCy,5\n", 1),
         ("Name,Score\nAnn,3\nBob,4\n\nTeam,Wins\nRed,5\n", 2),
+        ("Name,Unit,Sales\nAsh,kg,1\nElm,kg,2\n\nProduct,per,Returns\nOak,kg,5\nYew,kg,6\n", 2),
+        ("Town,People\n\nAsh,100\nElm,200\n\nRiver,Length\nTees,137\nWear,96\n", 2),
+        ("Town,People\nAsh,100\nElm,200\n\nRiver,Length\n\nTees,137\nWear,96\n", 2),
         ("Name,Score\nAnn,3\n\nName,Fine\nAnn,5\n", 2),
     ],
 )
@@ -184,6 +187,8 @@ def test_a_record_after_an_empty_row_is_no_header(csv, count):
         ("Boat,Oars,,Port,Toll\nAuk,4,,Osk,2\nTern,9,,Ek,3\n", ["| Tern | 9 |", "| Ek | 3 |"]),
         ("Boat,Oars,,Year,Toll\nAuk,4,,2030,2\nTern,9,,2031,3\n", ["| Tern | 9 |", "| 2031 | 3 |"]),
         ("Boat,Oars,,Tons,Toll\nAuk,4,,5,2\n,,,10,3\n", ["| Auk | 4 |", "| 10 | 3 |"]),
+        ("Boat,Q1,Q2,,Q3,Q4\nAuk,1,2,,3,4\nTern,2,2,,,\nGull,3,3,,,\n", ["| Gull | 3 | 3 |  |  |"]),
+        ("Name,Age,,Email,Score\nAnn,31,,ann@a.example,5\n", ["| Ann | 31 | ann@a.example | 5 |"]),
         ("Boat,Oars,,Out,In\nAuk,4,,5,2\nTern,9,,6,3\n", ["| Tern | 9 | 6 | 3 |"]),
     ],
 )
@@ -202,6 +207,7 @@ def test_an_empty_column_parts_two_tables_but_not_figures_from_their_names(csv, 
             ",,2030,,,2031,\nBoat,A,B,C,A,B,C\nAuk,1,2,3,4,5,6",
             "Boat | 2030 A | 2030 B | 2030 C | 2031 A | 2031 B | 2031 C",
         ),
+        (",Prepared by Ann,,Draft,\nBoat,A,B,C,D\nAuk,1,2,3,4\nTern,5,6,7,8", "Boat | A | B | C | D"),
         (",Our fleet,\nBoat,Out,In\nAuk,1,2", "Boat | Out | In"),
     ],
 )
@@ -228,3 +234,17 @@ def test_a_word_file_without_page_marks_claims_no_page():
 def test_rows_of_two_tables_are_joined_only_by_a_cell_that_they_share(keeper, claim, refused):
     document = read_bytes(f"Boat,Oars,,Port,User,Toll\nAuk,4,,Osk,{keeper},2\n".encode(), "a.csv")
     assert bool(unrelated_rows(claim, list(passages(document)))) == refused
+
+
+def test_rows_of_like_tables_may_be_compared():
+    table = "# {0}\n\n| Town | People |\n|-|-|\n| {0} | {1} |\n\n"
+    document = read_bytes((table.format("Ash", 100) + table.format("Elm", 200)).encode(), "a.md")
+    assert unrelated_rows("Elm is larger than Ash.", list(passages(document))) is None
+
+
+def test_a_row_that_fits_no_columns_in_rtf_puts_only_itself_in_doubt():
+    even = 1000, 2000, 3000
+    rows = wide_row(even, "Port", "Out", "In") + wide_row(even, "Osk", 1, 2)
+    rows += wide_row((1500, 3000), "Signed", "Ann")
+    lines = read_bytes(rf"{{\rtf1 {rows}}}".encode(), "a.rtf").text.splitlines()[2:]
+    assert lines == ["| Osk | 1 | 2 |", "| [uncertain layout] Signed | Ann |"]

@@ -148,6 +148,8 @@ def unrelated_rows(claim: str, support: Sequence[Passage]) -> str | None:
     for row, other in itertools.permutations(rows, 2):
         if row.document is not other.document or row.document.pages or row.lead_in == other.lead_in:
             continue  # a printed table may go on under a header of its own
+        if len({row.document.text[slice(*p.lead_in or (0, 0))] for p in (row, other)}) == 1:
+            continue  # like tables, whose rows may be compared
         cells = set(filter(None, cells_of(row.quote)))
         used = [cell for cell in cells if overlap(terms(cell), said) >= 0.5]
         columns = terms(" ".join(column_names(row.document.text[slice(*row.lead_in or (0, 0))])[1:]))

@@ -50,7 +50,8 @@ def _masthead(page: Any) -> Iterator[Any]:
         words = _letters(node) - linked
         if words >= MOTTO_CHARS or next(node.iter("pre", "th", *HEADINGS), None) is not None:
             return
-        if len(links) >= MENU_LINKS and words < linked <= MENU_ITEM_CHARS * len(links):
+        is_prose = words and node.tag == "p"
+        if len(links) >= MENU_LINKS and words < linked <= MENU_ITEM_CHARS * len(links) and not is_prose:
             yield node
 
 

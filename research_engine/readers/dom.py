@@ -1,7 +1,7 @@
 """Parse HTML as a browser does, with Lexbor, into an lxml tree."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import lxml.etree
@@ -21,13 +21,16 @@ _NO_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _LONG = lxml.etree.XPath(f"/descendant::*/@*[string-length() > {NAME_CHARS}]")
 
 
-def parsed(markup: str, sheets: Sequence[str] = (), linked: Callable[[str], str] = lambda _: "") -> Any:
-    """With the looks that `sheets`, its own stylesheets and the `linked` ones give."""
+def parsed(markup: str, linked: Callable[[str], str] = lambda _: "") -> Any:
+    """With the looks that its own stylesheets and the `linked` ones give."""
     check_nesting(markup)
     page = LexborHTMLParser(markup)
-    styles.apply([*sheets, *styles.sheets_of(page, linked)], page)
+    styles.apply(styles.sheets_of(page, linked), page)
     for menu in page.css("select"):
-        menu.insert_before("".join(f" {choice.text()} " for choice in menu.css("option[selected]")))
+        shown = menu.css("option[selected]")
+        if not shown and "multiple" not in menu.attrs:
+            shown = menu.css("option:not([disabled])")[:1]
+        menu.insert_before("".join(f" {choice.text()} " for choice in shown))
     for sign in page.css("td svg[aria-label]"):
         sign.insert_before(sign.attrs.get("aria-label") or "")
     page.strip_tags(_UNSEEN + _READINGS)

@@ -30,10 +30,17 @@ def read(file: File) -> Extract:
         locked = file.xml("META-INF/encryption.xml").iterfind(".//{*}CipherReference")
         if any(unquote(reference.get("URI")) in spine for reference in locked):
             raise UnreadableError("it is locked by DRM; use a copy without it")
-    sheets = [decode(archive.read(name))[1] for name in archive.NameToInfo if name.endswith(".css")]
-    markups = (_SELF_CLOSED.sub(r"<\1\2></\1>", decode(archive.read(name))[1]) for name in spine)
-    pages = (whole_page(markup, file.notes, sheets) for markup in markups)
-    chapters = [page for page in pages if page.strip()]
+
+    def page_of(name: str) -> str:
+        def stylesheet(address: str) -> str:
+            path = posixpath.normpath(posixpath.join(posixpath.dirname(name), unquote(address.split("?")[0])))
+            return sheets.get(path, "")
+
+        markup = _SELF_CLOSED.sub(r"<\1\2></\1>", decode(archive.read(name))[1])
+        return whole_page(markup, file.notes, stylesheet)
+
+    sheets = {name: decode(archive.read(name))[1] for name in archive.NameToInfo if name.endswith(".css")}
+    chapters = [page for page in map(page_of, spine) if page.strip()]
     text, starts = joined(f"{chapter}\n" for chapter in chapters)
 
     def stated(name: str) -> list[str]:

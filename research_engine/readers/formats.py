@@ -77,7 +77,7 @@ def extract_of(file: File) -> Extract:
     if not re.search(r"\w", extract.text):
         raise NoTextError(NO_TEXT)
     if f"\n| {UNCERTAIN}" in f"\n{extract.text}":
-        file.notes.add("it is uncertain which cells of a table belong together, so that table backs no claim")
+        file.notes.add("it is uncertain which cells of a table belong together, so those rows back no claim")
     return dataclasses.replace(extract, notes=(*extract.notes, *sorted(file.notes)))
 
 

@@ -4,6 +4,8 @@ import functools
 import re
 from typing import Any
 
+import lxml.etree
+
 from research_engine.readers.elements import drop_all
 from research_engine.readers.looks import HIDDEN, STYLED_AWAY
 from research_engine.readers.markup import LABEL
@@ -20,6 +22,9 @@ _SPOKEN = "/descendant::span[contains(@class, 'offscreen') or contains(@class, '
 _HIDDEN = re.compile(
     r"display\s*:\s*none|visibility\s*:\s*hidden|(?<![\w-])(?:left|text-indent)\s*:\s*-\d{4,}px", re.I
 )
+# The mark names the property that hides, or is 1 where a browser does not say which.
+_INVISIBLE_CELLS = f"""/descendant::*[self::td or self::th][@{STYLED_AWAY}[. != 'display' and . != '1']
+    or contains(translate(@style, ' ', ''), 'visibility:hidden')]"""
 _TEXT = "body/descendant::text()[not(parent::script)]"
 SHELL_CHARS = 500
 _PANEL = re.compile(r"accordion|collaps|tab-?pane|faq|spoiler|read-?more", re.I)
@@ -28,13 +33,16 @@ _AFTER_A_QUESTION = "preceding-sibling::*[1]/descendant-or-self::button[contains
 _CHROME = "ancestor-or-self::*[self::nav or self::header or self::footer or @role='dialog' or @role='menu']"
 
 
-def drop_furniture(page: Any) -> None:
+def drop_furniture(page: Any, notes: set[str]) -> None:
     _mark_panels(page)
     _say_what_is_drawn(page)
     classed = page.xpath("body/descendant::*[@class]")
-    unseen = [*_hidden(page), *(n for n in classed if not _NOISE_CLASSES.isdisjoint(n.get("class").split()))]
+    hidden = _hidden(page)
+    unseen = [*hidden, *(n for n in classed if not _NOISE_CLASSES.isdisjoint(n.get("class").split()))]
     found = [*page.xpath(_NOISE), *unseen]
     noise = [node for node in found if node.tag != "body" and node.find(".//h1") is None]
+    lost = set(hidden).intersection(noise)
+    notes.update([HIDDEN] * any(node.text_content().strip() and not node.xpath(_CHROME) for node in lost))
     drop_all(noise, parting={node for node in noise if node.text_content()})
 
 
@@ -59,6 +67,11 @@ def _hidden(page: Any) -> list[Any]:
             node.tag == "h1" or (size > max(whole / 2, SHELL_CHARS) and node.find(".//p") is not None)
         )
 
+    for cell in page.xpath(_INVISIBLE_CELLS):  # each keeps its place, or its row would shift
+        content = cell.makeelement("span", hidden="")
+        content.text, content[:], cell.text = cell.text, list(cell), None
+        cell.append(content)
+        lxml.etree.strip_attributes(cell, STYLED_AWAY, "style")
     nodes = page.xpath(f"body/descendant::*[@style or @hidden or @{STYLED_AWAY}]")
     return [node for node in nodes if _is_hidden(node) and OPENS not in node.attrib and not is_lifted(node)]
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from research_engine.core.errors import MovedError
@@ -46,7 +46,7 @@ def read(file: File) -> Extract:
         write_links(page)
     write_tables(page)
     label_panels(page)
-    drop_furniture(page)
+    drop_furniture(page, file.notes)
     write_boxes(page)
     write_looks(page, file.notes)
     if file.links:  # a list of sources would be taken for a menu
@@ -87,9 +87,9 @@ def _section(heading: str, replies: Sequence[Comment]) -> Iterator[tuple[str, st
         yield name, f"## {name[0].upper()}{name[1:]}\n\n{reply.text}"
 
 
-def whole_page(markup: str, notes: set[str], sheets: Sequence[str] = ()) -> str:
+def whole_page(markup: str, notes: set[str], linked: Callable[[str], str] = lambda _: "") -> str:
     """For HTML that is all content, such as a book's chapter."""
-    page = parsed(markup, sheets)
+    page = parsed(markup, linked)
     write_formulas(page)
     write_tables(page)
     label_panels(page)

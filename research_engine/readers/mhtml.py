@@ -1,5 +1,6 @@
 """A page that a browser saved as one file, with its stylesheets."""
 
+import contextlib
 import dataclasses
 import email
 import re
@@ -23,7 +24,9 @@ def read(file: File) -> Extract:
     sheets = {_address(part): part for part in parts if part.get_content_type() == "text/css"}
 
     def stylesheet(address: str) -> str:
-        part = sheets.get(address) or sheets.get(urljoin(_address(page), address))
+        part = sheets.get(address)
+        with contextlib.suppress(ValueError):  # it is no address
+            part = part or sheets.get(urljoin(_address(page), address))
         return decode(part.get_payload(decode=True))[1] if part else ""
 
     body, kind = page.get_payload(decode=True), str(page["content-type"]).lower()

@@ -144,6 +144,8 @@ def _spread_names(rows: list[Line]) -> bool:
         return True
     if not (unnamed and named and body[1:] and _have_own_names(body) and _are_records(unnamed, body)):
         return True
+    if unnamed == body[-1:]:  # a sum
+        return True
     step = min((below.top - above.bottom for above, below in itertools.pairwise(body)))
     if rows[0].is_a_name or any(
         row.is_a_name and b.top - a.bottom > 1.6 * step

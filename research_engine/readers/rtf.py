@@ -189,7 +189,7 @@ def _as_seen(marked: str, notes: set[str]) -> str:
 def _table(rows: list[tuple[list[str], list[int]]]) -> str:
     """Word writes a cell over several columns as one wide cell, so the right edges say which it covers."""
     columns = max((edges for _, edges in rows), key=len)
-    grid, fits = [], True
+    grid: list[list[str]] = []
     for cells, edges in rows:
         if 1 < len(cells) < len(columns) <= WIDEST_SPAN and len(edges) == len(cells):
             ends = [min(range(len(columns)), key=lambda at: abs(columns[at] - edge)) for edge in edges]
@@ -199,9 +199,12 @@ def _table(rows: list[tuple[list[str], list[int]]]) -> str:
             ):
                 cells = [cells[bisect.bisect_left(ends, at)] for at in range(ends[-1] + 1)]
                 cells += [""] * (len(columns) - len(cells))
-        fits &= len(cells) == 1 or len(cells) >= len(columns)
         grid.append(cells)
-    return headed_table(grid if fits else [grid[0], *uncertain(grid[1:])])
+    fits = [len(cells) == 1 or len(cells) >= len(columns) for cells in grid]
+    body = (
+        row if fits[0] and fit else uncertain([row])[0] for row, fit in zip(grid[1:], fits[1:], strict=True)
+    )
+    return headed_table([grid[0], *body])
 
 
 def _rows(lines: Iterable[str], layouts: list[list[Cell]]) -> Iterator[tuple[list[str], list[int]]]:

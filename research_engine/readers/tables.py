@@ -15,6 +15,7 @@ NumberedRow = tuple[int, Cells]
 _VALUE = re.compile(r"[-+−(]?[$€£¥]? ?[-−(]?\d[\d\s.,:/%€)T-]*")
 MISSING = re.compile(r"[$€£]? ?[-–—−]+ ?%?|n/?[am]|n\.a\.|null|none|nil|tbd|\?", re.I)  # stands for no value
 _KEY = re.compile(r"^\W*[^\W\d]|^(?:19|20)\d\d(?:$|-)")  # a name, a year or a date, by which a row is known
+_CONTACT = re.compile(r"\w@\w|://")  # belongs to a name, and is none
 _YEAR = re.compile(r"(?:19|20)\d\d")
 UNCERTAIN = "[uncertain layout]"  # begins each row of a table whose cells may stand under the wrong names
 TITLE_ROWS = 12
@@ -114,11 +115,15 @@ def _is_a_record(table: list[NumberedRow], above: NumberedRow, row: NumberedRow,
     if any(a and b and is_value(a) != is_value(b) for a, b in zip(above[1], below[1], strict=False)):
         return False
     in_place = {place for _, cells in table for place in enumerate(cells) if place[1]}
-    spaced = below[0] > row[0] + 1 or table[-1][0] - table[0][0] >= len(table)
+    spaced = below[0] > row[0] + 1 and table[-1][0] - table[0][0] >= len(table)
     return (
         not in_place.isdisjoint(enumerate(row[1]))
         or spaced
-        or any(name[:1].isupper() != cell[:1].isupper() for name, cell in zip(header, row[1], strict=True))
+        or header[0][:1].isupper() != row[1][0][:1].isupper()
+        or any(
+            name[:1].isupper() and cell.islower() and is_value(over)
+            for name, cell, over in zip(header, row[1], above[1], strict=False)
+        )
     )
 
 
@@ -134,8 +139,9 @@ def _sides(rows: list[NumberedRow]) -> list[list[NumberedRow]]:
         if before + 1 < column == after - 1 and used[at - 2] >= starts[-1]:
             keys = [rows[row][1][column] for row in filled[column][1:SAMPLE_ROWS]]
             names = {key for key in keys if _KEY.search(key) and not MISSING.fullmatch(key)}
+            names = {name for name in names if not _CONTACT.search(name)}
             ends = [filled[near][-1] for near in used[at - 2 : at + 2]]
-            uneven = max(ends[2:]) > max(ends[:2]) or max(ends[2:]) < min(ends[:2]) - 1
+            uneven = max(ends[2:]) > max(ends[:2])
             if uneven or len(names) > len(keys) * 3 / 4:
                 starts.append(column)
     if len(starts) == 1:
@@ -157,7 +163,7 @@ def _under_groups(groups: Cells, names: Cells) -> Cells | None:
         return None
     if (
         starts[0] == first
-        or not (repeats or starts[1:])
+        or not (repeats or (starts[1:] and all(is_year(groups[at]) for at in starts)))
         or any(b - a < 2 for a, b in itertools.pairwise(starts))
     ):
         return None

@@ -6,18 +6,22 @@ from collections.abc import Iterator
 from typing import Any
 
 from research_engine.readers.elements import drop_all
-from research_engine.readers.looks import box
+from research_engine.readers.looks import STYLED_AWAY, box
 from research_engine.readers.markup import HEADINGS, LABEL
 from research_engine.readers.text import one_line
 
 _TABLES = "/descendant::*[@role='table' or @role='grid' or @role='treegrid'][not(self::table)]"
 _CELLS = {"cell": "td", "gridcell": "td", "rowheader": "td", "columnheader": "th"}
+_ROW_LOOKS = ("class", "hidden", "style", STYLED_AWAY)
 _STRIPS = """/descendant::*[@role='tablist' or (contains(@class, 'tab') or contains(../@class, 'tab'))
     and (label[2] or li[2]/a[starts-with(@href, '#')] or *[2][self::button or @data-tab or @data-toggle])]"""
 _TAB = re.compile(r"(?<![a-z])tab(?!le)|Tab(?!le)")
 _POINTERS = ("aria-controls", "data-bs-target", "data-target", "data-tab", "href")
 _BOXES = """descendant::*[self::input[@type='checkbox' or @type='radio'][not(@role='button')]
     or @aria-checked and (@role='checkbox' or @role='radio')]"""
+_PICKS_A_ROW = "parent::td[not(preceding-sibling::td[1])]/ancestor::table[1]/descendant::tr[1]/th[1]/input"
+_OPENS_AN_ITEM = """parent::li[contains(@class, 'accordion') or contains(../@class, 'accordion')
+    or label[contains(., '?')]/following-sibling::*[1][self::div]]"""
 LABEL_CHARS = 80
 MOST_TABS = 50
 
@@ -28,8 +32,8 @@ def write_tables(page: Any) -> None:
         if not any(rows):
             continue
         plain = table.makeelement("table")
-        for cells in rows:
-            plain.append(row := table.makeelement("tr"))
+        for old, cells in zip(list(_with_role(table, {"row"})), rows, strict=True):
+            plain.append(row := table.makeelement("tr", {k: v for k, v in old.items() if k in _ROW_LOOKS}))
             for cell in cells:
                 cell.tag, cell.tail = _CELLS[cell.get("role")], None
                 cell.attrib.update({span: cell.get(f"aria-{span}", "1") for span in ("colspan", "rowspan")})
@@ -48,6 +52,8 @@ def _with_role(node: Any, roles: set[str]) -> Iterator[Any]:
 def write_boxes(root: Any) -> None:
     """One without words beside it, or that sits among the panels it opens, is a switch of the page's own."""
     for control in root.xpath(_BOXES):
+        if control.xpath(f"{_PICKS_A_ROW} or {_OPENS_AN_ITEM}"):
+            continue
         beside = control.getnext()
         if (
             (control.tail or "").strip()
