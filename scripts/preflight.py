@@ -209,8 +209,8 @@ def next_step(arguments: list[str]) -> str:
     for path in (*args.files, *args.data_dirs, *args.zims):
         if not path.expanduser().exists():
             raise UnreadableError(f"Cannot open {path}: it does not exist. Check the path.")
-    check_disk()
     check_openmp()
+    check_disk()
     named = args.files or args.data_dirs or args.urls or args.zims or args.library or args.collections
     web = args.web if args.web is not None else not named
     try:

@@ -39,6 +39,9 @@ If it asks for no other layout, use this form, with up to {sections} sections an
 ## <heading>
 - <a point, as one short sentence> [number].
 - <another> [number]."""
+_COMPUTED = (
+    "If [0] answers the message, cite it, or else, better, write its formula in a sentence of your own."
+)
 _SECTION = """Write only the section “{heading}” of a longer answer, without its heading. Open with its own \
 main point. Draw on several sources, and say where they differ. Where they give little on it, write little."""
 
@@ -164,7 +167,7 @@ def _wishes(task: Task, evidence: Evidence, services: Services) -> list[str]:
         f"Leave these to the other sections: {'; '.join(task.beside)}.": task.beside,
         f"They have said this already, so add only what is new:\n{task.said}\n": task.said,
         f"Write about {words} words.": task.words,
-        "If [0] answers the message and no formula on the rows above can, cite it.": evidence.calculation,
+        _COMPUTED: evidence.calculation,
         f"Write in {NAMES[language]}.": {language, detect(task.message)} != {"en"},
         f"Unless the message asks otherwise, write under {words} words.": not task.words,
         form: not (task.words or task.heading or task.earlier or task.wishes),

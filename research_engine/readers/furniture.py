@@ -22,8 +22,8 @@ _SPOKEN = "/descendant::span[contains(@class, 'offscreen') or contains(@class, '
 _HIDDEN = re.compile(
     r"display\s*:\s*none|visibility\s*:\s*hidden|(?<![\w-])(?:left|text-indent)\s*:\s*-\d{4,}px", re.I
 )
-# The mark names the property that hides, or is 1 where a browser does not say which.
-_INVISIBLE_CELLS = f"""/descendant::*[self::td or self::th][@{STYLED_AWAY}[. != 'display' and . != '1']
+# The mark names the property that hides.
+_INVISIBLE_CELLS = f"""/descendant::*[self::td or self::th][@{STYLED_AWAY}[. != 'display']
     or contains(translate(@style, ' ', ''), 'visibility:hidden')]"""
 _TEXT = "body/descendant::text()[not(parent::script)]"
 SHELL_CHARS = 500

@@ -39,7 +39,8 @@ _FETCHED = {"document", "script", "stylesheet", "xhr", "fetch"}
 _WRITE_LOOKS = """mark => {
     const hides = look => look.display === "none" || look.visibility === "hidden";
     const hidden = [...document.querySelectorAll("body *")].filter(node => hides(getComputedStyle(node)));
-    for (const node of hidden) node.setAttribute(mark, "1");
+    for (const node of hidden)
+        node.setAttribute(mark, getComputedStyle(node).display === "none" ? "display" : "visibility");
 }"""
 CURE = 'install Chromium and the browser extra (pip install ".[browser]"), or set RESEARCH_BROWSER'
 
