@@ -42,6 +42,7 @@ def checked(sentence, cited=SHOWN):
             "The change in revenue was ${= 1,000 - 1,250} thousand.",
             "The change in revenue was -$250 thousand.",
         ),
+        ("The margin was {= 300 / 1,250 * 100}%, or about 24%.", "The margin was 24%, or about 24%."),
         ("Earnings per share rose by ${= 1.50 - 1.25}.", "Earnings per share rose by $0.25."),
         ("Revenue was {= 1,250 / 14} thousand a month.", "Revenue was 89.29 thousand a month."),
     ],

@@ -32,8 +32,8 @@ def computed(
         operands = operands_of(numbers, set(YEAR.findall(said)), cited, shown, asked)
         for operand in operands.values():
             used.setdefault(operand.passage, []).append(operand)
-        outcomes = iter([arithmetic.outcome for arithmetic in sums.values()])
-        problems = [*_in_its_words(said, list(used.values()), asked)]
+        outcomes = [arithmetic.outcome for arithmetic in sums.values()]
+        problems = [*_in_its_words(said, list(used.values()), [asked, *outcomes])]
         for end, arithmetic in sums.items():
             problems += _in_its_units(said, sentence[end:], arithmetic, operands)
     except FormulaError as error:
@@ -50,7 +50,7 @@ def computed(
         tuple((p.document.title, used[p][0].row, _listed(used[p])) for p in evidence),
         sentence,
     )
-    text = re.sub(r"([$€£¥])-", r"-\1", FORMULA.sub(lambda _: next(outcomes), sentence))
+    text = re.sub(r"([$€£¥])-", r"-\1", FORMULA.sub(lambda _: outcomes.pop(0), sentence))
     return Finding(text, "inferred", 1.0, evidence, calculation=calculation)
 
 
@@ -58,8 +58,8 @@ def _listed(operands: Sequence[Operand]) -> str:
     return "; ".join(operand.text + f" ({operand.column})" * bool(operand.column) for operand in operands)
 
 
-def _in_its_words(said: str, rows: Sequence[Sequence[Operand]], asked: str) -> Iterator[str]:
-    """The problems with its years, its direction and its names."""
+def _in_its_words(said: str, rows: Sequence[Sequence[Operand]], given: Sequence[str]) -> Iterator[str]:
+    """The problems with its years, its direction and its names. It may repeat what is `given`."""
     operands, years = [operand for row in rows for operand in row], set(YEAR.findall(said))
     if all(operand.years for operand in operands):
         others = years.difference(*(operand.years for operand in operands))
@@ -70,7 +70,7 @@ def _in_its_words(said: str, rows: Sequence[Sequence[Operand]], asked: str) -> I
             rises, falls = (not words.isdisjoint(terms(said)) for words in (_RISES, _FALLS))
             if rises != falls and rises not in (new > old, abs(new) > abs(old)):
                 yield f"the source's figure {'fell' if rises else 'rose'}"
-    known = [asked, *(f"{o.row} {o.column} {o.text}" for o in operands)]
+    known = [*given, *(f"{o.row} {o.column} {o.text}" for o in operands)]
     known += (f"{introduction(o.passage.document)} {context(o.passage)}" for o in operands)
     yield from filter(None, [novelty(said, known, subjects=False)])
     if len(terms(said) - terms(" ".join(known))) > thresholds.FORMULA_WORDS:
