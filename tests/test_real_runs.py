@@ -158,11 +158,12 @@ def test_an_edited_plan_is_what_is_searched_and_written(research, searx, monkeyp
 
 
 @pytest.mark.slow
-def test_a_follow_up_with_a_pronoun_is_answered_about_the_person(notes, tmp_path):
+def test_a_follow_up_with_a_pronoun_is_answered_about_the_person(notes, tmp_path, monkeypatch):
+    monkeypatch.setenv("MODEL", "medium")  # `tiny` asks the earlier question again
     (life := tmp_path / "life.txt").write_text(ENGINEER)
     chat = spawn("chat", "--json", "--file", notes, "--file", life, stdin=subprocess.PIPE)
     chat.stdin.write(f"{QUESTION}\nWhere was she born?\n")
-    first, second = map(json.loads, finish(chat).out.splitlines())
+    first, second = map(json.loads, finish(chat, seconds=1800).out.splitlines())
     assert (
         "Halvorsen" in first["answer"] and "Halvorsen" in second["question"] and "Tromvik" in second["answer"]
     )

@@ -336,3 +336,12 @@ def test_a_fast_server_looks_up_what_the_critic_wants_next_and_it_is_no_gap(
     author.script = [DESIGNED, f"{DESIGNED}\n\nNot found: {TOLLS}"]
     result = report().result
     assert (TOLLS in web.queries, "again" in author.roles, result["gaps"]) == (writes_again, writes_again, [])
+
+
+def test_what_was_left_out_of_a_page_is_noted_only_if_the_page_is_cited(report, author, web):
+    for name in ("design", "traffic"):
+        web.add(f"/{name}", name, f"{PAGES[name]} <del>It was struck out.</del>")
+    author.script = [DESIGNED]
+    assert [note for note in report().result["notes"] if "struck" in note] == [
+        "design: struck-out text was left out."
+    ]

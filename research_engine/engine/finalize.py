@@ -52,7 +52,7 @@ def finalize(
     for piece in pieces:
         places[piece] = [len(claims) + i for i, finding in enumerate(piece.findings) if finding.published]
         claims += [_claim(finding, numbers) for finding in piece.findings]
-    notes = list(dict.fromkeys(draft.reading.notes))
+    notes = list(dict.fromkeys([*_readers_notes(request, draft), *draft.reading.notes]))
     if draft.words and 0 < (words := draft.published_words) < 0.8 * draft.words:
         notes.append(phrases(language)["short"].format(words=words, wanted=draft.words))
     result = Result(
@@ -91,6 +91,17 @@ def finalize(
     )
     answer = _answer(result, [claims[position] for position in _opening(result)])
     return dataclasses.replace(result, answer=answer, report=render(result)), list(numbers)
+
+
+def _readers_notes(request: Request, draft: Draft) -> list[str]:
+    """What was left out of a page that a search found matters only if it is cited, or nothing is."""
+    cited = {passage.document for finding in draft.published for passage in finding.evidence}
+    return [
+        f"{document.title}: {note}."
+        for document in draft.reading.index.documents
+        if document.local or document in cited or not (cited and request.web)
+        for note in document.notes
+    ]
 
 
 def _section(piece: Piece, claims: list[int]) -> Section:

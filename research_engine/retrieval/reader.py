@@ -150,7 +150,6 @@ class Reader:
             self.note_unread(outcome)
             return None
         self._redirects[page_key(location)] = outcome.location
-        self.reading.notes += (f"{outcome.title}: {note}." for note in outcome.notes)
         if self.request.since and not (outcome.date or outcome.local):
             self.reading.notes.append("Pages that state no date were kept, since --since cannot judge them.")
         return outcome
