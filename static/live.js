@@ -101,7 +101,8 @@ export function liveView(run, signal) {
       planned.hidden = false;
       plan.append(...data.questions.map((question) => h("li", {}, question)));
     }
-    if (kind === "section") [...plan.children].find((line) => line.textContent === data.heading)?.classList.add("done");
+    if (kind === "section" || kind === "written")
+      [...plan.children].find((line) => line.textContent === data.heading)?.classList.add("done");
     if (kind === "verdict" && data.published) {
       if (data.heading !== heading || !sections.lastChild)
         sections.append(data.heading ? h("h3", {}, data.heading) : "", h("p", {}));

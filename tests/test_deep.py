@@ -22,8 +22,9 @@ def test_sections_are_written_side_by_side_and_then_the_opening(report, author):
 
 
 def test_the_outline_follows_a_first_look_and_each_section_has_its_search_and_knows_the_others(
-    report, author, web
+    report, author, web, monkeypatch
 ):
+    monkeypatch.setenv("RESEARCH_EVIDENCE_TOKENS", "2000")
     author.asides["outline"] = "Section: Steel arches | flexing steel\nSection: Major repairs | rusted rivet"
     author.script = [best_fact, best_fact, OPENING]
     assert headings(report("--depth", "deep").result) == ["Steel arches", "Major repairs"]

@@ -66,6 +66,8 @@ async def _write_sections(draft: Draft, parts: Sequence[Task], share: float, ser
             await compose(
                 draft, _knowing(written, part, services), selection, evidence, services, opens=False
             )
+            message = f"Wrote the section: {part.heading}"
+            services.events.emit("synthesize", "written", message, heading=part.heading)
         finally:  # a stopped run has them in order too
             draft.pieces.sort(key=lambda piece: places[piece.question])
 
@@ -73,11 +75,10 @@ async def _write_sections(draft: Draft, parts: Sequence[Task], share: float, ser
 
 
 def _knowing(written: Sequence[Piece], part: Task, services: Services) -> Task:
-    """Where sources are few, each section is shown the same ones. The first sentences of each come first."""
+    """Where sources are few, each section is shown the same ones. A slow server has no time to read this."""
     said = " ".join(finding.text for finding in interleaved(piece.prose for piece in written))
-    return dataclasses.replace(
-        part, said=said[: services.writer.budget]
-    )  # characters: a quarter as many tokens
+    chars = services.writer.budget if services.writer.scale > 1 else 0  # a quarter as many tokens
+    return dataclasses.replace(part, said=said[:chars])
 
 
 async def _deepen(draft: Draft, task: Task, plan: ReportPlan, services: Services) -> Review:
