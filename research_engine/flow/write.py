@@ -43,7 +43,8 @@ _COMPUTED = (
     "If [0] answers the message, cite it, or else, better, write its formula in a sentence of your own."
 )
 _SECTION = """Write only the section “{heading}” of a longer answer, without its heading. Open with its own \
-main point. Use each source that bears on it, and say so if two differ on it. Where they give little on it, write little."""
+main point. Use each source that bears on it, and say so if two differ on it. \
+Where they give little on it, write little."""
 
 
 @dataclass(frozen=True)
