@@ -81,9 +81,14 @@ def test_too_many_documents_are_refused_before_any_is_written_about(ask, papers,
     assert "smaller folder" in ask("--data-dir", papers, question=EACH).err and not model.calls
 
 
-def test_a_survey_reads_all_that_are_relevant_says_how_many_and_opens_with_an_answer(ask, papers, model):
-    model.asides["plan"] = "Kind: survey\nColumn: Sample size"
-    model.script = [*[fills] * 6, "The sample size was 100 eels."]
+def test_a_survey_reads_all_that_are_relevant_says_how_many_and_opens_with_an_answer(
+    ask, papers, model, monkeypatch
+):
+    monkeypatch.setenv("RESEARCH_EVIDENCE_TOKENS", "100")
+    model.asides["plan"] = "Kind: survey"
+    rows = [f"What it says: The sample size was {100 + n} eels [2]." for n in range(6)]
+    model.script = [lambda x: says(next(row for row in rows if row[34:42] in last_message(x)))(x)] * 6
+    model.script.append("The sample size was 100 eels.")
     result = ask(
         "--data-dir", papers, question="what do my documents say about the sample size of eels"
     ).result
@@ -110,3 +115,15 @@ def test_cells_go_by_their_labels_and_a_repair_is_checked_with_its_column(ask, p
 def test_a_document_that_overflows_the_context_is_shown_in_part(ask, papers, model):
     model.script = [fills, fails(400, "exceed_context_size_error"), fills]
     assert len(ask("--data-dir", papers, question=EACH).result["table"]["items"]) == 7
+
+
+@pytest.mark.parametrize(
+    ("plan", "calls"), [("Kind: survey", 1), ("Kind: each", 1), ("Kind: each\nColumn: Who", 3)]
+)
+def test_a_plain_question_that_was_taken_for_a_table_is_still_answered(ask, papers, model, plan, calls):
+    model.asides["plan"], model.script = (
+        plan,
+        [*["Who: Not found"] * (calls - 1), "The sample size was 100 eels."],
+    )
+    outcome = ask("--file", papers / "p0.txt", "--file", papers / "=cod.txt", question="how many eels?")
+    assert (outcome.published, len(model.calls)) == (["The sample size was 100 eels."], calls)

@@ -28,7 +28,7 @@ from research_engine.flow.write import Answer, halved
 from research_engine.inference.chat import Call
 from research_engine.rendering.phrases import phrases
 from research_engine.retrieval.outline import in_order, interleaved, name_of
-from research_engine.retrieval.sections import first_fitting
+from research_engine.retrieval.sections import first_fitting, fit_whole
 from research_engine.sources.searcher import Query
 
 MOST_DOCUMENTS = 500
@@ -39,9 +39,12 @@ _LABELLED = re.compile(r"[ *-]{0,9}(?:\d\d?[.)] )?([^:：]{1,100})[:：](.*)")
 
 
 async def answer_across(draft: Draft, task: Task, services: Services) -> bool:
-    """Whether there were documents to go through. A survey takes the relevant ones, and gets an opening."""
-    documents = await _documents(task, services)
-    if not documents[1:]:
+    """Whether that gave an answer. If not, the message is a question like any other, so a small model that
+    misread it loses only time. A survey takes the relevant documents, and gets an opening."""
+    task = task if task.columns else dataclasses.replace(task, kind="survey")
+    documents, index = await _documents(task, services), services.collector.index
+    everything = (passage for document in documents for passage in index.passages_of(document))
+    if not documents[1:] or (task.kind == "survey" and fit_whole(everything, services.writer.budget)):
         return False
     columns = task.columns or (phrases(services.writer.language)["says"],)
     names, rows = _names(documents), dict[Document, list[Finding]]()
@@ -52,7 +55,7 @@ async def answer_across(draft: Draft, task: Task, services: Services) -> bool:
     async def fill(document: Document, shown: Sequence[Passage]) -> None:
         answer = await _row(task, columns, Evidence(shown), services)
         draft.attempts.append(Attempt(names[document], (), shown, answer.written))
-        rows[document] = _cells(answer, names[document])
+        rows[document] = _cells(answer, names[document], columns)
         listed = [d for d in documents if d in rows and (task.kind == "each" or _says_something(rows[d]))]
         findings = tuple(finding for done in documents for finding in rows.get(done, ()))
         table = Piece(task.question, "answer", layout="bullets", findings=findings, columns=columns)
@@ -64,6 +67,9 @@ async def answer_across(draft: Draft, task: Task, services: Services) -> bool:
         return await in_thread(_evidence, document, task, share, services)
 
     await side_by_side(documents, choose, fill, services.writer.model.endpoint.slots)
+    if not draft.published:
+        draft.pieces = []
+        return False
     if task.kind == "survey":
         words, (table,) = phrases(services.writer.language), draft.pieces
         counts = words["surveyed"].format(read=len(documents), relevant=len(table.rows))
@@ -128,7 +134,9 @@ async def _row(task: Task, columns: Sequence[str], evidence: Evidence, services:
     if not values:
         name = name_of(evidence.passages[0].document)
         services.collector.reading.notes.append(f"The model's reply on {name} filled no column.")
-    statements = filter(None, (_statement(column, value) for column, value in values.items()))
+    statements = filter(
+        None, (_statement(column * bool(task.columns), value) for column, value in values.items())
+    )
     checked = [await verdicts.on(statement) for statement in statements]
     answer = Answer(
         task, evidence, checked, conversation=[*prompt, {"role": "assistant", "content": reply.text}]
@@ -148,18 +156,22 @@ def _values(lines: Sequence[str], columns: Sequence[str]) -> dict[str, str]:
 
 
 def _statement(column: str, value: str) -> Statement | None:
-    """A cell is one claim, which is checked with its column's name."""
+    """A cell is one claim, which is checked with the name of its column, if the model gave that one."""
     if not (said := list(sentences_in(value))) or said[0].not_found is not None:
         return None
     text = " ".join(f"{statement.lead} {statement.text}".strip() for statement in said)
     cites = tuple(cite for statement in said for cite in statement.cites)
-    return Statement(in_cell(("", column), text), cites, cell=("", column))
+    return (
+        Statement(in_cell(("", column), text), cites, cell=("", column)) if column else Statement(text, cites)
+    )
 
 
-def _cells(answer: Answer, name: str) -> list[Finding]:
-    return [
-        dataclasses.replace(found, cell=(name, said.cell[1])) for said, found in answer.checked if said.cell
-    ]
+def _cells(answer: Answer, name: str, columns: Sequence[str]) -> list[Finding]:
+    cells: dict[str, Finding] = {}
+    for said, found in answer.checked:
+        column = said.cell[1] if said.cell else columns[0]
+        cells.setdefault(column, dataclasses.replace(found, cell=(name, column)))
+    return list(cells.values())
 
 
 def _says_something(cells: Sequence[Finding]) -> bool:
