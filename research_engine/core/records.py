@@ -381,9 +381,8 @@ class Table:
     items: list[str]
     criteria: list[str]
     cells: list[list[int | None]]  # a row for each item: a position in `Result.claims`, or None if not found
-    unconfirmed: list[list[int]] = field(
-        default_factory=list
-    )  # the row and column of cells that failed the check
+    # The row and column of cells that failed the check.
+    unconfirmed: list[list[int]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -458,9 +457,8 @@ class Changes:
     since: str
     unchanged: int  # of its claims
     items: list[Change]
-    watched: list[Watched] = field(
-        default_factory=list
-    )  # those that may stand, and that today's report omits
+    # Those that may stand, and that today's report omits.
+    watched: list[Watched] = field(default_factory=list)
 
 
 @dataclass

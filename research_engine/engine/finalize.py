@@ -125,9 +125,8 @@ def _answer(result: Result, claims: Sequence[Claim]) -> str:
     after, own = _cut(after, ANSWER_WORDS // 3), list[str]()
     room = ANSWER_WORDS - len(after) - len(words)
     texts = [spoken(claim).replace("`", "") for claim in claims]
-    if table := next(
-        (s.table for s in result.sections[:1] if s.role == "answer"), None
-    ):  # cells say nothing alone
+    # Cells say nothing alone.
+    if table := next((s.table for s in result.sections[:1] if s.role == "answer"), None):
         counts = {"rows": len(table.items), "cells": len(table.items) * len(table.criteria)}
         texts = [phrases(result.language)["filled"].format(**counts, found=len(result.sections[0].claims))]
     for text in texts:

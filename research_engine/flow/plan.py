@@ -118,10 +118,11 @@ async def outline(
     prompt = PROMPTS.messages("outline", look=f"{look}\n\n" * bool(look), message=task.message, most=most)
     fields = fields_in((await ask(Call(prompt, 80 + 40 * most))).text)
     lines = (line.partition("|") for line in fields["section"])
+    known = [task.message, re.sub(r"\[\d+\]", "", look)]  # a sentence's number backs no figure
     searches = {
         heading.strip()[:300]: search.strip()
         for heading, _, search in lines
-        if heading.strip() and not figures_beyond(heading, [task.message, re.sub(r"\[\d+\]", "", look)])
+        if heading.strip() and not figures_beyond(heading, known)
     }
     words = "".join(fields["words"][:1])
     compared = tuple(fields["compared"][:MOST_COMPARED]) if fields["compared"][1:] else ()

@@ -14,7 +14,7 @@ from research_engine.core.uploads import is_upload
 from research_engine.readers.text import one_line
 from research_engine.rendering.changes import listed
 from research_engine.rendering.names import by_file_names
-from research_engine.rendering.phrases import caveats, empty_cells, in_its_cell, phrases, spoken
+from research_engine.rendering.phrases import caveats, empty_cells, heading_of, in_its_cell, phrases, spoken
 from research_engine.retrieval.words import CODE_SPAN
 
 _SPECIAL = re.compile(r"[\\`*\[\]|]|<(?=\S)|(?<![^\W_])_|_(?![^\W_])|~(?=~)|&(?=#?\w+;)|^[#>]|^[+-](?= |-|$)")
@@ -203,7 +203,7 @@ class _Report:
 
     def _place(self, citation: Citation) -> str:
         source = self.result.sources[citation.source - 1]
-        heading = citation.context.removeprefix(source.title).strip(" ›")
+        heading = heading_of(citation, source)
         heading = "" if citation.place.startswith(f"sheet {heading},") else heading
         place = [
             site_of(source.location) or source.title,

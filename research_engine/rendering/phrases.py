@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from importlib import resources
 
 from research_engine.core.addresses import is_url
-from research_engine.core.records import Claim, Result, Section, Table
+from research_engine.core.records import Citation, Claim, Result, Section, Source, Table
 from research_engine.retrieval.sentences import leans_back
 
 CHANGE_KINDS = ("changed", "unbacked", "new", "unchecked")  # in the order in which they are shown
@@ -32,6 +32,10 @@ def search_caveat(result: Result) -> str:
         return ""
     has_pages = any(is_url(source.location) and not source.remembered for source in result.sources)
     return phrases(result.language)["web_half_searched" if has_pages else "web_unsearched"]
+
+
+def heading_of(citation: Citation, source: Source) -> str:
+    return citation.context.removeprefix(source.title).strip(" ›")
 
 
 def in_its_cell(claim: Claim, cell: tuple[str, str]) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from research_engine.core.errors import ConflictError
 from research_engine.core.records import Claim, Result, Table
 from research_engine.readers.text import one_line
-from research_engine.rendering.phrases import empty_cells, in_its_cell, phrases
+from research_engine.rendering.phrases import empty_cells, heading_of, in_its_cell, phrases
 
 COLUMN_WIDTH = 45  # characters
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
@@ -68,7 +68,7 @@ def _quotes(claim: Claim, result: Result) -> Iterator[str]:
     for citation in claim.citations:
         page = citation.page and phrases(result.language)["page"].format(number=citation.page)
         source = result.sources[citation.source - 1]
-        heading = citation.context.removeprefix(source.title).strip(" ›")  # which counts as evidence too
+        heading = heading_of(citation, source)  # which counts as evidence too
         place = [source.location, heading, citation.place or page or ""]
         said = " … ".join(filter(None, [citation.lead_in, citation.quote]))
         yield f"“{said}” ({', '.join(filter(None, place))})"

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from research_engine.core.records import Calculation, Condition, Finding, Plan, Verdict
 from research_engine.rendering.phrases import phrases
 from research_engine.tables.grid import Grid, Row
+from research_engine.tables.operands import YEAR
 from research_engine.tables.query import Cell, PlanError, aggregate, dates_in, figures, ranked, selected
 
 CITED_ROWS = 48  # past these, the filter and a sample are shown
@@ -38,9 +39,7 @@ def calculate(grid: Grid, plan: Plan, language: str) -> Finding:
 
 
 def year_of(name: str) -> int:
-    years = re.findall(r"(?<!\d)(?:19|20)\d\d(?!\d)", name) or [
-        f"20{short}" for short in re.findall(r"\bFY? ?(\d\d)\b", name)
-    ]
+    years = YEAR.findall(name) or [f"20{short}" for short in re.findall(r"\bFY? ?(\d\d)\b", name)]
     return int(years[-1]) if years else 0
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-QUERY_CHARS = 400
+from research_engine.retrieval.collector import QUERY_CHARS
 
 
 class Mistake(Exception):

@@ -18,7 +18,7 @@ class Notebook:
         known = set(old.passages)
         again = [numbers[sentence] for p in passages if p in known for sentence in sentences(p)]
         self.evidence = Evidence([*old.passages, *(p for p in passages if p not in known)], old.calculation)
-        new = Evidence(self.evidence.passages).text(skip=len(old.passages))
+        new = self.evidence.text(skip=len(old.passages))
         seen = f"You have read these already: {', '.join(f'[{n}]' for n in again[:8])}" * bool(again)
         return "\n".join(filter(None, [new, seen]))
 

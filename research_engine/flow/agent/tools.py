@@ -39,9 +39,8 @@ class Toolbox:
         self._task, self._services, self._collector = task, services, services.collector
         self.notebook = Notebook()
         self.urls = [split_credentials(url)[0] for url in request.urls]
-        self._leads = {
-            page_key(url): Lead(url) for url in self.urls
-        }  # addresses that the model did not write
+        # Addresses that the model did not write.
+        self._leads = {page_key(url): Lead(url) for url in self.urls}
         self._used: list[tuple[str, dict[str, Any]]] = []
         has_files = request.files or any(searcher.local for searcher in self._collector.searchers)
         offered: dict[str, tuple[type[BaseModel], object]] = {
