@@ -4,7 +4,7 @@
 READING_SECONDS = {"quick": 6, "standard": 40, "deep": 40}
 EVIDENCE_TOKENS = {"quick": (700, 6000), "standard": (2400, 24_000), "deep": (1600, 24_000)}
 PAGES = {"quick": 6, "standard": 10, "deep": 6}  # read at the smallest budget; deep's are for each part
-ANSWER_WORDS = {"quick": 60, "standard": 200, "deep": 200}  # the same
+ANSWER_WORDS = {"quick": (60, 170), "standard": (200, 700), "deep": (200, 500)}  # they grow with the budget
 ROUNDS = {"quick": 0, "standard": 1, "deep": 3}
 
 # Selection.
@@ -13,6 +13,7 @@ QUOTE_CHARS = 600
 CANDIDATES = 20  # sections that keywords hand on for each query, at the smallest budget
 SECTION_TOKENS = 500  # or less, so that the budget holds LEAST_SECTIONS
 LEAST_SECTIONS = 3
+MENTIONS = 10  # of a product, from which a page is about it
 FUSION = 10  # reciprocal rank's constant
 EMBEDDED_CHARS = 220_000  # for one run: about ten seconds on two cores
 NEAR_FLOOR = 0.2  # the cosine below which a text is on another subject

@@ -1,11 +1,12 @@
 """Advice: a sentence that no source states, but that follows from what they do."""
 
 import dataclasses
+from collections.abc import Sequence
 
 from research_engine.checking.checker import Checker, premise
 from research_engine.checking.support import covering
 from research_engine.core import thresholds
-from research_engine.core.records import Finding
+from research_engine.core.records import Finding, Passage
 from research_engine.core.threads import in_thread
 from research_engine.flow.evidence import Evidence
 from research_engine.flow.plan import SHORT_MESSAGE
@@ -37,10 +38,14 @@ async def as_advice(statement: Statement, failed: Finding, evidence: Evidence, s
 
 
 def _brings_nothing(statement: Statement, evidence: Evidence, checker: Checker, asked: str) -> Finding | None:
-    """It may name what another sentence names, or have its numbers wrong."""
-    text, cited, finding = statement.text, tuple(evidence.cited(statement.cites)), None
-    for facts in dict.fromkeys([cited, tuple(dict.fromkeys([*cited, *covering(text, evidence.sentences)]))]):
-        applied = overlap(terms(text), terms(" ".join([asked, *map(with_context, facts)])))
-        if applied >= thresholds.APPLIED and (finding := checker.check_advice(text, facts, asked)).published:
+    """It may name what another sentence names, or have its numbers wrong. As few as will do are added."""
+    text, cited, finding = statement.text, evidence.cited(statement.cites), None
+    others = [passage for passage in covering(text, evidence.sentences) if passage not in cited]
+
+    def applies(facts: Sequence[Passage]) -> bool:
+        return overlap(terms(text), terms(" ".join([asked, *map(with_context, facts)]))) >= thresholds.APPLIED
+
+    for facts in ((*cited, *others[:count]) for count in range(len(others) + 1)):
+        if applies(facts) and (finding := checker.check_advice(text, facts, asked)).published:
             break
     return finding

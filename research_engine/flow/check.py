@@ -54,9 +54,11 @@ def _prose(statement: Statement, evidence: Evidence, checker: Checker, asked: st
     if calculation and 0 in statement.cites:
         return calculation
     cited, beside = evidence.cited(statement.cites), evidence.beside(statement.cites)
-    finding = checker.check_cited(text, cited, beside, evidence.sentences)
+    # Among enough sentences, some hold the words of any conclusion, and would be published as its quotes.
+    elsewhere = () if statement.inferred and cited else evidence.sentences
+    finding = checker.check_cited(text, cited, beside, elsewhere)
     if not (finding.published or statement.cell) and (labelled := _LABELLED.fullmatch(text)):
-        bare = checker.check_cited(labelled[1], cited, beside, evidence.sentences)
+        bare = checker.check_cited(labelled[1], cited, beside, elsewhere)
         finding = bare if bare.published else finding
     if finding.published or not calculation:
         return finding

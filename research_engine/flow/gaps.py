@@ -37,7 +37,9 @@ def task_for(gap: str, task: Task, draft: Draft, services: Services) -> tuple[Ta
     seen = {passage for attempt in draft.attempts for passage in attempt.shown}
     private = task.private or not may_leave(passage.document for passage in seen)
     searches = task.searches * (gap == task.question)
-    return Task(task.message, gap, searches=searches, private=private, heading=gap), seen
+    return Task(
+        task.message, gap, searches=searches, product=task.product, private=private, heading=gap
+    ), seen
 
 
 async def _write_again(

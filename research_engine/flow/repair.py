@@ -84,7 +84,7 @@ async def _mended(
         said = in_cell(old.cell, new.text.removeprefix(in_cell(old.cell, ""))) if old.cell else new.text
         runs_on = old.runs_on or (bool(mended) and old.block.layout != "prose")
         new = dataclasses.replace(new, text=said, block=old.block, cell=old.cell, runs_on=runs_on)
-        new = dataclasses.replace(new, inferred=new.inferred or old.inferred)
+        new = dataclasses.replace(new, concludes=new.inferred or old.concludes)
         if not (checked := await verdicts.on(new))[1].published:
             break
         mended.append(checked)

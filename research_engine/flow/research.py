@@ -26,7 +26,7 @@ from research_engine.flow.services import Services
 from research_engine.flow.versions import compare_versions
 from research_engine.retrieval.outline import introduction
 
-VERSION = 4  # raise it when a question would get another answer, so that a stored one is not given as new
+VERSION = 5  # raise it when a question would get another answer, so that a stored one is not given as new
 
 
 async def research(draft: Draft, services: Services, task: Task | None = None) -> None:
@@ -70,6 +70,8 @@ async def understand(services: Services, task: Task | None = None, history: str 
         else await read_message(request.question, request.language, ask, history, titles)
     )
     await services.writer.size_up(services.settings.evidence_tokens)
-    task = await with_its_documents(dataclasses.replace(task, words=task.words or request.words), services)
+    product = "" if named else task.product  # a file that was named is on the subject, whatever it says
+    task = dataclasses.replace(task, words=task.words or request.words, product=product)
+    task = await with_its_documents(task, services)
     services.collector.categories = (plan and plan.categories) or categories_for(task, request)
     return task

@@ -55,12 +55,13 @@ class Block:
 class Statement:
     text: str
     cites: tuple[int, ...] = ()
-    inferred: bool = False
+    inferred: bool = False  # its writer marked it so
     is_code: bool = False
     lead: str = ""  # such as "Yes,"
     block: Block = Block(0)
     runs_on: bool = False
     cell: tuple[str, str] | None = None
+    concludes: bool = False  # it may stand as advice, marked or not
 
     @property
     def not_found(self) -> str | None:

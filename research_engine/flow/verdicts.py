@@ -37,7 +37,7 @@ class Verdicts:
         return statement, dataclasses.replace(finding, runs_on=statement.runs_on, cell=statement.cell)
 
     async def _as_stated(self, statement: Statement) -> Finding:
-        if (key := (statement.text, statement.cites, statement.inferred)) not in self._known:
+        if (key := (statement.text, statement.cites, statement.concludes)) not in self._known:
             checker, language = self._services.checker, self._services.writer.language
             finding = await in_thread(check, statement, self._evidence, checker, self._asked, language)
             self._known[key] = finding
@@ -49,7 +49,7 @@ class Verdicts:
         """Only code may derive a figure."""
         derives = self._task.kind != "advice" and figures_beyond(statement.text, [self._asked])
         is_exact = statement.is_code or FORMULA.search(statement.text)
-        return statement.inferred and not (finding.published or is_exact or derives)
+        return statement.concludes and not (finding.published or is_exact or derives)
 
     def _announce(self, statement: Statement, finding: Finding) -> None:
         snapshots.verdict(self._services.events, finding, self._task.heading or statement.block.heading)

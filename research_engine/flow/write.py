@@ -24,9 +24,15 @@ from research_engine.retrieval.words import overlap, terms
 TOKENS_A_WORD = 4  # with citations, code, and room for a wish in the message
 LEAST_TOKENS = 400
 HEADED_WORDS = 120
+THOROUGH_WORDS = 400
 SECTION_WORDS = 60
+MOST_SECTIONS = 6
 LOOK_BACK = 12  # characters
 
+_FEW_POINTS = "Do not retell them: pick the few points that decide the answer."
+_THOROUGH = """Do not retell them, but leave the reader nothing to look up: give the reasons and figures, \
+the sources' own commands and examples, what can go wrong and how to tell, and when to choose otherwise. \
+Explain what you mention, and say nothing twice."""
 # A model of 8B keeps to a form that it is shown last. Given only a length, it copies out the evidence.
 _SHORT = """If it asks for no other layout, use this form, with no heading:
 
@@ -153,15 +159,17 @@ def _missing(statements: Sequence[Statement], task: Task, services: Services) ->
 
 
 def _words(task: Task, services: Services) -> int:
-    return task.words or 10 * round(
-        thresholds.ANSWER_WORDS[services.request.depth] * services.writer.scale / 10
-    )
+    least, most = thresholds.ANSWER_WORDS[services.request.depth]
+    return task.words or min(10 * round(least * services.writer.scale**2 / 10), most)
 
 
 def _wishes(task: Task, evidence: Evidence, services: Services) -> list[str]:
     language, words = services.writer.language, _words(task, services)
-    form = (_HEADED if words >= HEADED_WORDS else _SHORT).format(sections=words // SECTION_WORDS)
+    form = (_HEADED if words >= HEADED_WORDS else _SHORT).format(
+        sections=min(words // SECTION_WORDS, MOST_SECTIONS)
+    )
     wishes = {
+        _THOROUGH if words >= THOROUGH_WORDS else _FEW_POINTS: True,
         f"That is: {task.question}": task.follows_up and not task.earlier,
         f"The text to rewrite:\n{task.earlier}\n": task.earlier,
         _SECTION.format(heading=task.heading): task.heading,
@@ -183,4 +191,4 @@ def _claims(statements: Sequence[Statement], task: Task) -> list[Statement]:
         advises = task.kind == "advice" and (said is statements[0] or said.block.layout == "steps")
         return said.inferred or (bool(said.lead or advises) and not said.only_introduces)
 
-    return [dataclasses.replace(s, inferred=concludes(s)) for s in statements if s.not_found is None]
+    return [dataclasses.replace(s, concludes=concludes(s)) for s in statements if s.not_found is None]

@@ -5,7 +5,7 @@ import math
 import re
 import textwrap
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from urllib.parse import quote
 
 from research_engine.core.addresses import is_url, site_of
@@ -20,6 +20,7 @@ from research_engine.retrieval.words import CODE_SPAN
 _SPECIAL = re.compile(r"[\\`*\[\]|]|<(?=\S)|(?<![^\W_])_|_(?![^\W_])|~(?=~)|&(?=#?\w+;)|^[#>]|^[+-](?= |-|$)")
 _UNREAD_LISTED = 10
 _ROWS_QUOTED = 2
+_OPENING_WORDS = 8
 _PARAGRAPH_SENTENCES = 6
 
 
@@ -72,7 +73,7 @@ class _Report:
         yield self._section("gaps", self._gaps())
         yield self._section("conclusion", [self._prose("conclusion")])
         yield self._section("changes", self._changes(), "\n\n")
-        yield self._section("closest", map(self._quoted, result.closest), "\n\n")
+        yield self._section("closest", (self._quoted([c], set()) for c in result.closest), "\n\n")
         yield self._section("evidence", self._evidence(), "\n\n")
         yield self._section("tried", self._attempts())
         yield self._section("sources", self._sources())
@@ -188,17 +189,28 @@ class _Report:
         """Each set of quotes once, under the opening words of every sentence that rests on it."""
         backed: dict[tuple[Citation, ...], list[str]] = {}
         for claim in self.published:
-            words = claim.text.replace("`", "").split()
-            opening = escape(" ".join(words[:8])) + " …" * (len(words) > 8)
             quotes = claim.citations[: _ROWS_QUOTED if claim.calculation else None]  # its table has them all
+            opening = escape(_opening(claim.text.replace("`", "")))
             backed.setdefault(tuple(quotes), []).append(f"**{claim.verdict.capitalize()}:** {opening}")
+        printed: set[str] = set()
         for citations, openings in backed.items():
             if citations:
                 yield "\\\n".join(dict.fromkeys(openings))
-                yield from map(self._quoted, citations)
+            in_order = sorted(citations, key=lambda citation: (citation.source, citation.start))
+            for _, together in itertools.groupby(in_order, lambda c: c if _as_table(c) else self._place(c)):
+                yield self._quoted(list(together), printed)
 
-    def _quoted(self, citation: Citation) -> str:
-        lines = [*(_as_table(citation) or [_quote(citation)]), f"— {self._place(citation)}"]
+    def _quoted(self, citations: Sequence[Citation], printed: set[str]) -> str:
+        """Quotes from one place. A long one that is `printed` already is only begun."""
+        texts = dict.fromkeys(text for c in citations for text in (c.lead_in, c.quote) if text)
+        said = (
+            f"{escape(_opening(text))} *({self.words['above']})*"
+            if text in printed and len(text.split()) > 2 * _OPENING_WORDS
+            else escape(text)
+            for text in texts
+        )
+        lines = [*(_as_table(citations[0]) or [" … ".join(said)]), f"— {self._place(citations[0])}"]
+        printed.update(texts)
         return "\n".join(f"> {line}".rstrip() for line in lines)
 
     def _place(self, citation: Citation) -> str:
@@ -313,6 +325,11 @@ def _cited(claim: Claim, text: str) -> str:
     numbers = "".join(f"[{number}]" for number in sorted({citation.source for citation in claim.citations}))
     mark = "" if claim.verdict in ("supported", "quoted") else f"*({claim.verdict})*"
     return " ".join(filter(None, (text, numbers, mark)))
+
+
+def _opening(text: str) -> str:
+    words = text.split()
+    return " ".join(words[:_OPENING_WORDS]) + " …" * (len(words) > _OPENING_WORDS)
 
 
 def _quote(citation: Citation) -> str:
