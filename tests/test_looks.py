@@ -264,3 +264,43 @@ def test_a_number_format_changes_no_value(value, style, shown):
 def test_a_fixed_space_in_the_symbol_font_is_no_euro_sign():
     page = '<p>It takes 5<span style="font-family:Symbol">&nbsp;m</span>g.'
     assert read_bytes(page.encode(), "a.html").text == "It takes 5 μg.\n"
+
+
+def test_a_footnote_keeps_its_looks():
+    run = "<w:r><w:rPr>{}</w:rPr><w:t>{{}}</w:t></w:r>".format
+    runs = marked(run("<w:strike/>"), run('<w:vertAlign w:val="superscript"/>'), run(""))
+    space = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
+    notes = f'<w:footnotes {space}><w:footnote w:id="2"><w:p>{runs}</w:p></w:footnote></w:footnotes>'
+    body = '<w:p><w:r><w:t>Terms.</w:t><w:footnoteReference w:id="2"/></w:r></w:p>'
+    assert read("a.docx", word_file(body, parts={"word/footnotes.xml": notes})).text.endswith(
+        f"[1] {RIGHT}\n"
+    )
+    article = f"<article><p>Terms.<fn><label>1</label><p>{TAGS}</p></fn></p></article>"
+    assert read("a.xml", article).text == f"Terms. (1 {RIGHT})\n"
+
+
+def test_a_whole_cell_in_the_symbol_font_is_what_it_shows():
+    (new := openpyxl.Workbook()).active["A1"] = "5 mW"
+    new.active["A1"].font = openpyxl.styles.Font(name="Symbol")
+    (old := xlwt.Workbook()).add_sheet("S").write(0, 0, "5 mW", xlwt.easyxf("font: name Symbol"))
+    for name, book in (("a.xlsx", new), ("a.xls", old)):
+        assert "5 \u03bc\u03a9" in read(name, saved(book)).text
+
+
+def test_a_hidden_shape_or_section_is_left_out_aloud():
+    slide = (deck := pptx.Presentation()).slides.add_slide(deck.slide_layouts[1])
+    slide.shapes.title.text, slide.placeholders[1].text = "It costs 7.", "It costs 5."
+    slide.placeholders[1].element.xpath(".//p:cNvPr")[0].set("hidden", "1")
+    section = '<text:section text:display="none"><text:p>It costs 5.</text:p></text:section>'
+    odt = opendocument("text", f"{section}<text:p>It costs 7.</text:p>")
+    for document in (read("a.pptx", saved(deck)), read("a.odt", odt)):
+        assert "7" in document.text and "5" not in document.text and HIDDEN in document.notes
+
+
+def test_a_comment_that_is_opened_within_a_line_and_never_closed_hides_nothing():
+    text = "Type <!-- to begin one.\n\nIt costs 7.\n"
+    assert read("a.md", text).text == text
+
+
+def test_a_lowered_digit_in_latex_is_no_part_of_its_number():
+    assert read("a.tex", r"CO\textsubscript{2} and 101\textsubscript{2}").text == "CO2 and 101₂\n"

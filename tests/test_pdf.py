@@ -130,6 +130,21 @@ def test_a_stamp_is_no_title_and_an_empty_page_is_named():
     assert (document.title, document.notes) == ("a.pdf", ("page 2 was found to hold no text",))
 
 
+@pytest.mark.parametrize(
+    ("lines", "title"),
+    [
+        ([("HARBOUR BOARD", 14), ("FORM 7", 18)], "FORM 7"),
+        ([("UNITED PORTS", 14), ("HARBOUR BOARD", 14), ("FORM 7", 14)], "a.pdf"),
+        ([("Table of Contents", 12), ("UNITED PORTS", 14), ("FORM 7", 18)], "a.pdf"),
+        ([("UNITED PORTS", 14), ("Osk, Norby County", 12), ("FORM 7", 14)], "a.pdf"),
+        ([("MOORING LEASE", 18), ("THE PARTIES", 14)], "MOORING LEASE"),
+    ],
+)
+def test_a_letterhead_is_no_title(lines, title):
+    top = [(50, 50 + 70 * n, *line) for n, line in enumerate(lines)]
+    assert read([*top, *((50, 300 + 12 * n, line) for n, line in enumerate(LEFT))]).title == title
+
+
 def test_authors_year_and_doi_are_kept():
     document = read_bytes(pdf("Published 2019. https://doi.org/10.1234/abc.5.\nIt stands."), "a.pdf")
     assert (document.year, document.doi) == (2019, "10.1234/abc.5")

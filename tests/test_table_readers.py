@@ -5,6 +5,7 @@ import pytest
 from samples import placed_pdf, saved, word_file
 
 from research_engine.checking.cells import unrelated_rows
+from research_engine.core.errors import UnreadableError
 from research_engine.readers import read_bytes
 from research_engine.retrieval.passages import passages
 
@@ -92,6 +93,25 @@ def test_a_number_keeps_the_unit_that_its_style_gives_it(style, shown):
 )
 def test_a_ditto_or_an_empty_line_does_not_break_a_table(name, text, row):
     assert row in read_bytes(text.encode(), name).text
+
+
+def test_a_quotation_mark_that_would_swallow_the_last_row_is_refused():
+    with pytest.raises(UnreadableError, match="row 2 opens a quotation mark"):
+        read_bytes(b'name,size\nPipe,"3\nHose,5', "a.csv")
+
+
+@pytest.mark.parametrize(
+    "cell", ["12<div>5</div>", "<b>12</b><p>5", "12<a><div>5</div></a>", "12<ul><li>5</ul>"]
+)
+def test_the_blocks_of_a_cell_or_a_caption_stay_apart(cell):
+    page = f"<table><caption>Pier 1<br>2030</caption><tr><th>Boat<th>Oars<tr><td>Auk<td>{cell}</table>"
+    text = read_bytes(page.encode(), "a.html").text
+    assert text.startswith("Pier 1 2030\n") and text.endswith("| Auk | 12 5 |\n")
+
+
+def test_an_attribute_named_value_does_not_replace_its_element_s_text():
+    menu = b'<menu><port value="1">Osk</port><port value="2">Ek</port></menu>'
+    assert read_bytes(menu, "a.xml").text.endswith("| Osk | 1 |\n| Ek | 2 |\n")
 
 
 def rtf_row(first, joining, *cells):
@@ -185,7 +205,10 @@ def test_a_record_after_an_empty_row_is_no_header(csv, count):
     ("csv", "last_rows"),
     [
         ("Boat,Oars,,Port,Toll\nAuk,4,,Osk,2\nTern,9,,Ek,3\n", ["| Tern | 9 |", "| Ek | 3 |"]),
-        ("Boat,Oars,,Year,Toll\nAuk,4,,2030,2\nTern,9,,2031,3\n", ["| Tern | 9 |", "| 2031 | 3 |"]),
+        ("Boat,Oars,,Year,Toll\nAuk,4,,2030,2\nTern,9,,2031,3\nGull,2\n", ["| Gull | 2 |", "| 2031 | 3 |"]),
+        ("Name,Age,,Joined,Fee\nAnn,31,,2020,5\nBob,40,,2021,7\n", ["| Bob | 40 | 2021 | 7 |"]),
+        ("Name,Age,,Joined,Fee\nAnn,31,,2020-05-04,5\n", ["| Ann | 31 | 2020-05-04 | 5 |"]),
+        ("Name,Age,,Joined,Fee\nAnn,31,,May 2020,5\n", ["| Ann | 31 | May 2020 | 5 |"]),
         ("Boat,Oars,,Tons,Toll\nAuk,4,,5,2\n,,,10,3\n", ["| Auk | 4 |", "| 10 | 3 |"]),
         ("Boat,Q1,Q2,,Q3,Q4\nAuk,1,2,,3,4\nTern,2,2,,,\nGull,3,3,,,\n", ["| Gull | 3 | 3 |  |  |"]),
         ("Name,Age,,Email,Score\nAnn,31,,ann@a.example,5\n", ["| Ann | 31 | ann@a.example | 5 |"]),

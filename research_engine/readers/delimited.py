@@ -41,7 +41,7 @@ def _reader(text: str, separator: str) -> Iterator[list[str]]:
 def _rows(text: str, separator: str) -> Iterator[NumberedRow]:
     """A quotation mark that is never closed would take the rest of the file into one cell."""
     for number, row in enumerate(_reader(text, separator), 1):
-        if row and row[-1].count("\n") > 1 and text.endswith(row[-1][-200:]):
+        if row and "\n" in row[-1].rstrip() and text.endswith(row[-1][-200:]):
             raise UnreadableError(f"row {number} opens a quotation mark that is never closed; close it")
         yield number, row
 

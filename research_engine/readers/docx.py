@@ -67,6 +67,9 @@ def _notes_beside_their_text(body: Any) -> None:
             for back in note.xpath(".//a[contains(@href, 'note-ref-')]"):
                 back.drop_tree()
             paragraph = lxml.html.Element("p")
-            paragraph.text = f"{link.text} {' '.join(part.text_content() for part in note)}"
+            paragraph.text = f"{link.text} "
+            for part in list(note):  # with its markup, which says what is struck out or raised
+                part.tag, part.tail = "span" if part.tag == "p" else part.tag, " "
+                paragraph.append(part)
             note.drop_tree()
             next(above for above in link.iterancestors() if above.getparent() is body).addnext(paragraph)

@@ -50,7 +50,7 @@ def read(file: File) -> Extract:
     write_boxes(page)
     write_looks(page, file.notes)
     if file.links:  # a list of sources would be taken for a menu
-        return Extract(to_text(block for body in page.findall("body") for block in blocks_of(body)), title)
+        return Extract(_all_text(page), title)
     comments = take_comments(page)
     text = to_text(content_of(page, scripted=scripted))
     if comments and not re.search(r"[.!?。|]", text):  # a thread leaves nothing but the site's own words
@@ -97,6 +97,10 @@ def whole_page(markup: str, notes: set[str], linked: Callable[[str], str] = lamb
     drop_hidden(page, notes)
     write_boxes(page)
     write_looks(page, notes)
+    return _all_text(page)
+
+
+def _all_text(page: Any) -> str:
     return to_text(block for body in page.findall("body") for block in blocks_of(body))
 
 

@@ -6,15 +6,8 @@ from typing import Any
 
 from research_engine.readers.elements import drop_all
 from research_engine.readers.formulas import linear
-from research_engine.readers.looks import Look, numeral, shown
+from research_engine.readers.looks import LOOK_TAGS, Look, numeral, shown
 
-_TAGS: dict[str, Look] = {
-    "del": "struck",
-    "s": "struck",
-    "strike": "struck",
-    "sup": "raised",
-    "sub": "lowered",
-}
 _STYLES: dict[str, Look] = {
     r"line-through|\bstrike(?:through)?\b": "struck",
     r"vertical-align\s*:\s*super": "raised",
@@ -60,7 +53,7 @@ def write_looks(page: Any, notes: set[str]) -> None:
     for node in reversed(page.xpath(_STYLED)):  # the innermost first
         said = [node.get("style", ""), *(c for c in node.get("class", "").split() if c in _CLASSES)]
         styled = (look for pattern, look in _STYLES.items() if re.search(pattern, " ".join(said)))
-        look = _TAGS.get(node.tag) or next(styled, "")
+        look = LOOK_TAGS.get(node.tag) or next(styled, "")
         text = node.text_content()
         if node.tag not in ("html", "body") and (look == "struck" or (look and len(text) < 40)):
             _replace(node, shown(look, text, _before(node), notes))

@@ -196,7 +196,8 @@ class _Converter(latex2text.LatexNodes2Text):  # type: ignore[misc]
         if name in _HEADINGS:
             return f"\n\n{'#' * (_HEADINGS[name] + 1)} {one_line(last)}\n\n"
         if name in _LOOKS:
-            return shown(_LOOKS[name], last, "", self._file.notes)
+            before = node.parsing_state.s[max(0, node.pos - 1) : node.pos]
+            return shown(_LOOKS[name], last, before, self._file.notes)
         if name in _FILES:
             self._file.notes.add("the files that it includes were not read with it; give their folder")
             return ""

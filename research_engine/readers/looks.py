@@ -10,6 +10,8 @@ from research_engine.readers.paging import PAGE_BREAK
 
 Look = Literal["", "struck", "raised", "lowered", "symbol"]
 
+LOOK_TAGS: dict[str, Look] = {"sup": "raised", "sub": "lowered"}  # of HTML
+LOOK_TAGS |= dict.fromkeys(("del", "s", "strike"), "struck")
 STRUCK = "struck-out text was left out"
 COMMENTED = "comments in its margin were left out"
 HIDDEN = "hidden text was left out"

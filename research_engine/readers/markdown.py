@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 
 from research_engine.readers.extract import Extract, authors_in, doi_in, year_in
 from research_engine.readers.file import File
-from research_engine.readers.looks import HIDDEN, Look, shown
+from research_engine.readers.looks import HIDDEN, LOOK_TAGS, shown
 from research_engine.readers.text import one_line, tidy
 
 _FRONT_MATTER = re.compile(r"---\n(.{1,20000}?\n)(?:---|\.\.\.)\n", re.S)
@@ -19,13 +19,14 @@ _NO_FACTS = set(
     "title author authors date year doi layout slug permalink draft weight cssclass cssclasses".split()
 )
 _MARKED = re.compile(
-    r"(?P<code>(?<!`)(`{1,3})(?!`)[^\n]{1,500}?\2)|(?P<comment><!--.*?(?:-->|\Z)|(?<![\w%])%%\s.{0,5000}?%%)"
+    r"(?P<code>(?<!`)(`{1,3})(?!`)[^\n]{1,500}?\2)"
+    # A comment that is never closed hides the rest only if it begins a line.
+    r"|(?P<comment>^ {0,3}<!--.*?(?:-->|\Z)|<!--(?:(?!<!--).)*?-->|(?<![\w%])%%\s.{0,5000}?%%)"
     r"|~~(?P<tildes>[^\s~](?:[^~\n]|\n(?!\n)){0,2000})~~|<(?P<tag>del|s|strike|sup|sub)>(?P<inner>[^<]*)</(?P=tag)>"
     r"|(?P<obsidian>^> ?\[!(?P<callout>\w{1,20})\][-+]?| \^[A-Za-z0-9-]{6}$)"  # a callout, or a block's id
     r"|!?\[\[(?P<page>[^\[\]|\n]{1,200})(?:\|(?P<label>[^\[\]\n]{1,200}))?\]\]",
     re.S | re.M,
 )
-_LOOKS: dict[str | None, Look] = {"sup": "raised", "sub": "lowered"}
 
 
 def read(file: File) -> Extract:
@@ -65,7 +66,7 @@ def as_seen(text: str, notes: set[str]) -> str:
             return found["label"] or found["page"].rpartition("/")[2].partition("#^")[0].replace("#", " › ")
         if words := found["tildes"] or found["inner"]:
             before = found.string[max(0, found.start() - 1) : found.start()]
-            return shown(_LOOKS.get(found["tag"], "struck"), html.unescape(words), before, notes)
+            return shown(LOOK_TAGS[found["tag"] or "del"], html.unescape(words), before, notes)
         return found[0]
 
     if not _MARKED.search(text):

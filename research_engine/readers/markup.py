@@ -100,7 +100,7 @@ def _table(table: Any) -> Iterator[Block]:
     if holds_sections or max(map(len, rows), default=0) < 2:  # only for layout
         yield from blocks_of(table)
         return
-    yield from _paragraph([table.xpath("string(caption)")], table, 0)
+    yield from _paragraph(list(map(_inline, table.iterchildren("caption"))), table, 0)
     grid = _grid(rows)
     heads = len(list(itertools.takewhile(_are_headings, rows[:-1])))
     header = [" ".join(dict.fromkeys(filter(None, names))) for names in _columns(grid[:heads])]
@@ -154,8 +154,12 @@ def _span(cell: Any, name: str) -> int:
 def _inline(node: Any) -> str:
     if node.tag == "br":
         return "\n"
-    text = (node.text or "") + "".join(_inline(child) + (child.tail or "") for child in node)
-    return f"{text}\n" if node.tag in _BLOCKS else text
+    parts = [node.text or ""]
+    for child in node:
+        if parts[-1][-1:] not in ("", "\n") and _is_block(child):  # or 12<div>5</div> would be 125
+            parts.append("\n")
+        parts += filter(None, (_inline(child), child.tail))
+    return "".join(parts) + "\n" * (node.tag in _BLOCKS)
 
 
 def _without_callouts(code: str, node: Any) -> str:

@@ -23,7 +23,7 @@ def formatted(value: object, style: str) -> str:
     if isinstance(value, bool) or not isinstance(value, int | float):
         return str(value)
     if "%" in re.sub(r'"[^"]*"|\\.', "", style):
-        return f"{value * 100:.13g}%"
+        return percentage(value)
     if re.fullmatch("00+", style) and value == int(value):  # a postal code or an id
         return str(int(value)).zfill(len(style))
     plain = re.sub(r"[_*].|\[(?!\$)[^\[\]]*\]", "", style)  # without padding and colours
@@ -41,4 +41,12 @@ def formatted(value: object, style: str) -> str:
         "".join(re.sub(r'^\[\$|(?:-\w+)?\]$|["\\()]', "", part) for part in side).strip(" -")
         for side in (parts[1:digits:2], parts[digits + 1 :: 2])
     )
+    return with_unit(before, value, after)
+
+
+def percentage(value: float) -> str:
+    return f"{value * 100:.13g}%"
+
+
+def with_unit(before: str, value: float, after: str) -> str:
     return f"{before}{' ' * before[-1:].isalpha()}{value:.15g} {after}".strip()

@@ -9,6 +9,7 @@ from research_engine.core.errors import UnreadableError
 from research_engine.readers.elements import attribute, number
 from research_engine.readers.extract import Extract, authors_in
 from research_engine.readers.file import File
+from research_engine.readers.number_formats import percentage, with_unit
 from research_engine.readers.opendocument_text import Converter
 from research_engine.readers.paging import paged
 from research_engine.readers.sheets import (
@@ -104,12 +105,11 @@ def _value(cell: Any, converter: Converter) -> str:
         return attribute(cell, "date-value").replace("T", " ").removesuffix(" 00:00:00")
     value = float(attribute(cell, "value"))
     if kind == "percentage":
-        return f"{value * 100:.13g}%"
+        return percentage(value)
     figure, digits = _FIGURE.fullmatch(shown[:100]), re.sub(r"\D", "", shown)
     # An id with leading zeros, or a figure shown in thousands, stays as shown.
     if re.fullmatch(r"0\d+", shown) or not figure or len(digits) < len(str(int(abs(value)))):
         return shown
     if figure[2].strip().isalpha() and not re.search("[-−(]", shown):  # as in 40 DR
         value = abs(value)
-    before, after = figure[1].strip(), figure[2].strip()
-    return f"{before}{' ' * before[-1:].isalpha()}{value:.15g} {after}".strip()
+    return with_unit(figure[1].strip(), value, figure[2].strip())

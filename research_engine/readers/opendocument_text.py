@@ -22,6 +22,7 @@ from research_engine.readers.looks import (
     numeral,
 )
 from research_engine.readers.markup import blocks_of, head_tables, to_text
+from research_engine.readers.number_formats import percentage
 from research_engine.readers.paging import PAGE_BREAK
 from research_engine.readers.tables import WIDEST_SPAN
 from research_engine.readers.text import one_line
@@ -99,6 +100,9 @@ class Converter:
         if name in _NOTED:
             self._file.notes.add(_NOTED[name])
         if name in _UNSEEN or name in _NOTED or name in ("change-info", "covered-table-cell"):
+            return ""
+        if attribute(node, "display") == "none" and len(node):  # a section or a shape
+            self._file.notes.add(HIDDEN)
             return ""
         if name in _CHARACTERS:
             return _CHARACTERS[name] if name_of(node.getparent()) not in ("table", "list") else ""
@@ -237,4 +241,4 @@ def _charted(value: float, styled: bool, column: int) -> str:
     """A styled value is a percentage, and a styled label a date."""
     if not styled:
         return f"{value:.15g}"
-    return f"{value * 100:.13g}%" if column else str(datetime.date(1899, 12, 30) + datetime.timedelta(value))
+    return percentage(value) if column else str(datetime.date(1899, 12, 30) + datetime.timedelta(value))

@@ -1,4 +1,4 @@
-"""PDF files, page by page. PDFium reads them; docs/benchmarks.md compares it with pypdf."""
+"""PDF files, page by page. PDFium gives the words and their places, and the pdf_ modules lay them out."""
 
 import functools
 import io
@@ -15,7 +15,6 @@ from research_engine.core.errors import UnreadableError
 from research_engine.readers import ocr
 from research_engine.readers.extract import Extract, authors_in, doi_in, joined, year_heading
 from research_engine.readers.file import File
-from research_engine.readers.links import PdfLinks
 from research_engine.readers.pdf_blocks import Block, Blocks
 from research_engine.readers.pdf_cells import Rules
 from research_engine.readers.pdf_layout import (
@@ -24,6 +23,7 @@ from research_engine.readers.pdf_layout import (
     without_line_numbers,
     without_running_headers,
 )
+from research_engine.readers.pdf_links import PdfLinks
 from research_engine.readers.pdf_marks import filled_in, strokes
 from research_engine.readers.pdf_runs import Run
 from research_engine.readers.pdf_words import MOST_STROKES, runs_of
@@ -32,6 +32,7 @@ from research_engine.readers.text import REFERENCES, clean
 
 _SERIAL_NUMBER = re.compile(r"[\d-]{10,}")  # as a filing has for a title. Its file's name says more
 _FILE_NAME = re.compile(r"^untitled|^microsoft |\.\w{3,4}$|^\(?anonymous\)?$", re.I)
+_CONTENTS = re.compile(r"(?:table of )?contents|inhalt(?:sverzeichnis)?|sommaire|índice", re.I)
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u06ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _DATED = re.compile(
     r"(?:©|\(c\)|copyright|published|accepted|arXiv:\S{1,40})[^\n]{0,40}?\b((?:19|20)\d\d)\b", re.I
@@ -55,16 +56,13 @@ def read(file: File) -> Extract:
     blocks, parts = _laid_out(pages, rules)
     text, starts = joined(parts)
     first_page = text[: starts[1] if len(starts) > 1 else None]
-    headings = [block for block in blocks[0][:2] if block.kind == "heading" and _may_be_a_title(block.text)]
-    largest = max(headings, key=lambda block: block.size).text if headings else ""
     dated = _DATED.search(first_page)
     how = "read by OCR, which can misread" if tesseract else f"scanned and not read; {ocr.CURE}"
     if empty := sorted({n for n, page in enumerate(pages, 1) if not page} - set(() if tesseract else scans)):
         file.notes.add(f"{_page_numbers(empty)} found to hold no text")
-    title = largest if not stated["Title"].strip() or _FILE_NAME.search(stated["Title"]) else stated["Title"]
     return Extract(
         links.written(text) if file.links else text,
-        "" if _SERIAL_NUMBER.fullmatch(title) else title,
+        _title(stated["Title"].strip(), blocks[0]),
         starts,
         authors=() if _FILE_NAME.search(stated["Author"]) else authors_in(stated["Author"]),
         year=int(dated[1]) if dated else year_heading(first_page),
@@ -83,9 +81,22 @@ def opened(body: bytes, password: str | None) -> Any:
     return pdf
 
 
+def _title(stated: str, page: Sequence[Block]) -> str:
+    """The stated one, else a heading at the top of the first page. Without one, the file's name serves."""
+    if stated and not _FILE_NAME.search(stated):
+        return "" if _SERIAL_NUMBER.fullmatch(stated) else stated
+    headings = [block for block in page[:2] if block.kind == "heading" and _may_be_a_title(block.text)]
+    if (largest := max(headings, key=lambda block: block.size, default=None)) is None:
+        return ""
+    # A letterhead is in capitals, as a title may be, but other lines of its page are as large.
+    as_large = sum(block.size > largest.size - 0.5 for block in page)
+    return "" if largest.text.isupper() and as_large > 1 else largest.text
+
+
 def _may_be_a_title(heading: str) -> bool:
     """A lone word in capitals is a stamp."""
-    return not (REFERENCES.fullmatch(heading) or (heading.isupper() and len(heading.split()) == 1))
+    is_a_stamp = heading.isupper() and len(heading.split()) == 1
+    return not (is_a_stamp or REFERENCES.fullmatch(heading) or _CONTENTS.fullmatch(heading))
 
 
 def _pages(pdf: Any, file: File, links: PdfLinks) -> tuple[list[list[Run] | str], list[Rules], list[int]]:

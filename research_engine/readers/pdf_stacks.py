@@ -50,10 +50,7 @@ def with_fractions(pieces: list[Piece], strokes: Sequence[Stroke]) -> list[Piece
     """A fraction is one word, such as 3/4, on the line in which it stands."""
     words = sorted((word for turn, _, word in pieces if not turn), key=lambda word: word.y) if strokes else []
     heights = [word.y for word in words]
-    made, gone = (
-        set[int](),
-        set[int](),
-    )  # the ids of the words that became fractions, and of their other parts
+    made, gone = set[int](), set[int]()  # the ids of the words that became fractions, and of their rest
 
     def within(low: float, high: float) -> list[Run]:
         start = bisect.bisect(heights, low)

@@ -9,6 +9,7 @@ import pptx
 from research_engine.readers.drawings import graphics, paragraphs
 from research_engine.readers.extract import Extract
 from research_engine.readers.file import File
+from research_engine.readers.looks import HIDDEN
 from research_engine.readers.office import with_properties
 from research_engine.readers.slides import Slide, deck
 from research_engine.readers.tables import headed_table
@@ -26,6 +27,11 @@ def _slide(slide: Any, file: File) -> Slide:
     for choice in list(slide.element.iterfind(".//{*}AlternateContent/{*}Choice")):
         for shape in choice.findall("{*}sp"):
             choice.getparent().addprevious(shape)
+    for mark in slide.element.xpath(".//p:cNvPr[@hidden='1' or @hidden='true']"):
+        shape = mark.getparent().getparent()
+        if shape.find(".//{*}t") is not None:
+            file.notes.add(HIDDEN)
+        shape.getparent().remove(shape)
     parts = {
         key: str(link.target_part.partname)[1:]
         for key, link in slide.part.rels.items()

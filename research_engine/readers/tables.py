@@ -14,7 +14,8 @@ NumberedRow = tuple[int, Cells]
 
 _VALUE = re.compile(r"[-+−(]?[$€£¥]? ?[-−(]?\d[\d\s.,:/%€)T-]*")
 MISSING = re.compile(r"[$€£]? ?[-–—−]+ ?%?|n/?[am]|n\.a\.|null|none|nil|tbd|\?", re.I)  # stands for no value
-_KEY = re.compile(r"^\W*[^\W\d]|^(?:19|20)\d\d(?:$|-)")  # a name, a year or a date, by which a row is known
+_WORD = re.compile(r"\W*[^\W\d]")
+_DATED = re.compile(r"^(?:19|20)\d\d(?:$|-)|^[^\W\d]{3,9}\.?(?: \d\d?,)? (?:19|20)\d\d$")  # or as May 4, 2020
 _CONTACT = re.compile(r"\w@\w|://")  # belongs to a name, and is none
 _YEAR = re.compile(r"(?:19|20)\d\d")
 UNCERTAIN = "[uncertain layout]"  # begins each row of a table whose cells may stand under the wrong names
@@ -138,11 +139,10 @@ def _sides(rows: list[NumberedRow]) -> list[list[NumberedRow]]:
         before, column, after = used[at - 1 : at + 2]
         if before + 1 < column == after - 1 and used[at - 2] >= starts[-1]:
             keys = [rows[row][1][column] for row in filled[column][1:SAMPLE_ROWS]]
-            names = {key for key in keys if _KEY.search(key) and not MISSING.fullmatch(key)}
-            names = {name for name in names if not _CONTACT.search(name)}
             ends = [filled[near][-1] for near in used[at - 2 : at + 2]]
-            uneven = max(ends[2:]) > max(ends[:2])
-            if uneven or len(names) > len(keys) * 3 / 4:
+            left_end, right_end = max(ends[:2]), max(ends[2:])
+            names = {key for key in keys if _names_a_row(key, dates_too=right_end < left_end)}
+            if right_end > left_end or len(names) > len(keys) * 3 / 4:
                 starts.append(column)
     if len(starts) == 1:
         return [rows]
@@ -152,6 +152,13 @@ def _sides(rows: list[NumberedRow]) -> list[list[NumberedRow]]:
             if any(own := cells[starts[at] : starts[at + 1] if at + 1 < len(starts) else None]):
                 sides[at].append((number, own))
     return sides
+
+
+def _names_a_row(cell: str, *, dates_too: bool) -> bool:
+    """Where each record has a date beside it, that is the record's own, such as when a member joined."""
+    if _DATED.search(cell):
+        return dates_too
+    return bool(_WORD.match(cell) and not MISSING.fullmatch(cell) and not _CONTACT.search(cell))
 
 
 def _under_groups(groups: Cells, names: Cells) -> Cells | None:

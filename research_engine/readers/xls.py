@@ -10,7 +10,7 @@ import xlrd
 
 from research_engine.readers.extract import Extract
 from research_engine.readers.file import File
-from research_engine.readers.looks import Look, written
+from research_engine.readers.looks import Look, is_symbol_font, written
 from research_engine.readers.number_formats import formatted
 from research_engine.readers.sheets import Layout, as_seen, sheet_name
 from research_engine.readers.tables import NumberedRow, read_sheets
@@ -71,6 +71,10 @@ def _text(sheet: Any, row: int, column: int, notes: set[str]) -> str:
     text = formatted(value, pattern)
     runs = [(0, style.font_index), *sheet.rich_text_runlist_map.get((row, column), ()), (len(text), 0)]
     fonts = ((book.font_list[font], text[start:end]) for (start, font), (end, _) in itertools.pairwise(runs))
-    return written(
-        (("struck" if f.struck_out else _ESCAPEMENTS.get(f.escapement, ""), t) for f, t in fonts), notes
-    )
+    return written(((_look(font), part) for font, part in fonts), notes)
+
+
+def _look(font: Any) -> Look:
+    if font.struck_out:
+        return "struck"
+    return "symbol" if is_symbol_font(font.name) else _ESCAPEMENTS.get(font.escapement, "")

@@ -9,12 +9,13 @@ from typing import Any
 import openpyxl
 from openpyxl.cell.read_only import ReadOnlyCell
 from openpyxl.cell.rich_text import CellRichText
+from openpyxl.cell.text import InlineFont
 from openpyxl.worksheet._reader import WorkSheetParser
 from openpyxl.worksheet.cell_range import CellRange
 
 from research_engine.readers.extract import Extract
 from research_engine.readers.file import File
-from research_engine.readers.looks import Look, is_symbol_font, written
+from research_engine.readers.looks import Look, is_symbol_font, shown, written
 from research_engine.readers.number_formats import formatted
 from research_engine.readers.office import with_properties
 from research_engine.readers.sheets import Layout, as_seen, sheet_name
@@ -61,14 +62,14 @@ def _rows(sheet: Any, notes: set[str]) -> Iterator[tuple[int, list[str]]]:
 def _text(cell: Any, notes: set[str]) -> str:
     if isinstance(cell.value, CellRichText):
         return written(((_look(getattr(run, "font", cell.font)), str(run)) for run in cell.value), notes)
-    text = formatted(cell.value, cell.number_format)
-    return written([("struck", text)], notes) if cell.font.strike else text
+    return shown(_look(cell.font), formatted(cell.value, cell.number_format), "", notes)
 
 
 def _look(font: Any) -> Look:
     if font.strike:
         return "struck"
-    return "symbol" if is_symbol_font(getattr(font, "rFont", None)) else _LOOKS.get(font.vertAlign, "")
+    face = font.rFont if isinstance(font, InlineFont) else font.name
+    return "symbol" if is_symbol_font(face) else _LOOKS.get(font.vertAlign, "")
 
 
 def _layout(sheet: Any, notes: set[str]) -> Layout:

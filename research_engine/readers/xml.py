@@ -14,6 +14,7 @@ from research_engine.readers.file import File
 from research_engine.readers.formulas import linear
 from research_engine.readers.html import whole_page
 from research_engine.readers.json import written_out
+from research_engine.readers.looks import LOOK_TAGS, Look, written
 
 _PARAGRAPHS = {"p", "para", "simpara"}
 _SECTIONS = re.compile(r"sec|section|sect\d|chapter|div\d?|abstract|ref-list")
@@ -53,7 +54,7 @@ def read(file: File) -> Extract:
         node.tag = lxml.etree.QName(node).localname
     if not any(node.tag in _PARAGRAPHS or _is_mixed(node) for node in root.iter("*")):
         return dataclasses.replace(written_out(_value(root, file.notes)), title=root.findtext("title") or "")
-    _settled(root)
+    _settled(root, file.notes)
     _to_html(root, 1, inline=False)
     text = whole_page(lxml.etree.tostring(root, encoding="unicode", method="html"), file.notes)
     return Extract(text, first_heading(text))
@@ -65,19 +66,31 @@ def _entity(found: re.Match[str]) -> str:
     return "".join(f"&#{ord(c)};" for c in character) if character else found[0]
 
 
-def _settled(root: Any) -> None:
+def _settled(root: Any, notes: set[str]) -> None:
     """Of two readings, the later: an editor's correction, or the MathML beside TeX. Notes stand apart."""
     for choice in list(root.iter("choice", "alternatives")):
         kept = next(choice.iter("math"), choice[-1] if len(choice) else None)
         choice[:] = [] if kept is None else [kept]
+    for node in root.iterfind(".//hi[@rend]"):
+        node.tag = next((tag for look, tag in _RENDERED.items() if look in node.get("rend")), node.tag)
     is_in_prose = functools.cache(lambda parent: parent is not None and _is_mixed(parent))
     for node in reversed(list(root.iter("xref", "note", "fn"))):  # the innermost first
         if is_in_prose(node.getparent()) and (node.tag != "xref" or node.get("ref-type") in ("bibr", "fn")):
-            text = " ".join("".join(node.itertext()).split())
+            text = " ".join(("".join(node.itertext()) if node.tag == "xref" else _said(node, notes)).split())
             node.clear(keep_tail=True)
             node.text = f" [{text}]" if node.tag == "xref" else f" ({text})"
-    for node in root.iterfind(".//hi[@rend]"):
-        node.tag = next((tag for look, tag in _RENDERED.items() if look in node.get("rend")), node.tag)
+
+
+def _said(node: Any, notes: set[str]) -> str:
+    """Its words on one line, as they are seen."""
+    if node.tag == "math":
+        return linear(node)
+    runs: list[tuple[Look, str]] = [("", node.text or "")]
+    for child in node:
+        gap = " " * (child.tag in _PARAGRAPHS or child.tag in ("label", "lb", "break"))
+        look = LOOK_TAGS.get(_AS_HTML.get(child.tag, ""), "")
+        runs += [(look, gap + _said(child, notes)), ("", gap + (child.tail or ""))]
+    return written(runs, notes)
 
 
 def _is_mixed(node: Any) -> bool:
@@ -93,7 +106,8 @@ def _value(node: Any, notes: set[str]) -> Any:
         text = (node.text or "").strip()
         if node.tag in _MAY_HOLD_HTML and re.search(r"</\w+>|<br", text):
             text = whole_page(text, notes).strip()
-        return {"value": text} | {name: value for name, (value,) in fields.items()} if fields else text
+        own = {"text" if "value" in fields and text else "value": text}
+        return own | {name: value for name, (value,) in fields.items()} if fields else text
     for child in node:
         fields.setdefault(child.tag, []).append(_value(child, notes))
     return {name: values if values[1:] else values[0] for name, values in fields.items()}
