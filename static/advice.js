@@ -1,4 +1,4 @@
-// The engine's cures name the flags and commands of the shell. In a browser, these stand for them.
+// The engine's errors name the flags and commands of the shell. In a browser, these stand for them.
 
 /** The fields of the question's form, by their flag. */
 export const FIELDS = {

@@ -2,7 +2,7 @@
 
 import { advice } from "./advice.js";
 
-/** Its message names the cause and the cure. Its status is 0 if no answer came. */
+/** Its message names the cause and what to do. Its status is 0 if no answer came. */
 class Fault extends Error {
   constructor(status, message, field) {
     super(advice(message));
@@ -39,7 +39,7 @@ export async function api(path, options) {
   return response.status === 204 ? null : response.json().catch(lost);
 }
 
-/** The server-sent events of a reply to a POST, which an `EventSource` cannot send. */
+/** The server-sent events of one reply. An `EventSource` cannot POST, and reconnects when a stream ends. */
 export async function* events(path, options) {
   const reader = (await request(path, options)).body.pipeThrough(new TextDecoderStream()).getReader();
   for (let rest = "", part; !(part = await reader.read().catch(lost)).done;) {

@@ -7,7 +7,7 @@ import { h } from "./dom.js";
 const DEPTHS = {
   quick: "A short answer",
   standard: "A report with a critique",
-  deep: "A longer report, with more rounds",
+  deep: "A longer report, written section by section",
 };
 const MODES = { plan_a: "The planner", agent: "The model, with tools" };
 const CATEGORIES = {

@@ -1,7 +1,7 @@
 // The tabs that show how a report came about.
 
 import { advice } from "./advice.js";
-import { rendered, request } from "./api.js";
+import { events, rendered } from "./api.js";
 import { baseName, claimButton, count, fill, h, outcomeOf, verdictBadge } from "./dom.js";
 import { stepItem } from "./live.js";
 
@@ -130,16 +130,15 @@ export function auditPanel({ claims, audit, unread }) {
 }
 
 export async function stepsPanel(base) {
-  const lines = (await (await request(`${base}/events`)).text()).split("\n").filter((line) => line.startsWith("data:"));
-  const events = lines.map((line) => JSON.parse(line.slice(5))).filter(({ kind }) => kind !== "progress");
-  return h("ol", { class: "steps" }, withoutReplays(events).map(stepItem));
+  const steps = (await Array.fromAsync(events(`${base}/events`))).filter(({ kind }) => kind !== "progress");
+  return h("ol", { class: "steps" }, withoutReplays(steps).map(stepItem));
 }
 
 /** A resumed run goes through its finished steps again. */
-function withoutReplays(events) {
+function withoutReplays(steps) {
   const seen = new Set();
   let earlier = new Set();
-  return events.filter(({ kind, data }) => {
+  return steps.filter(({ kind, data }) => {
     if (kind === "resumed") earlier = new Set(seen);
     const step = `${kind} ${data.message}`;
     seen.add(step);

@@ -1,7 +1,7 @@
 // One message of a conversation, with its answer.
 
 import { advice } from "./advice.js";
-import { claimButton, h, verdictName } from "./dom.js";
+import { baseName, claimButton, h, verdictName } from "./dom.js";
 import { go } from "./router.js";
 
 export function turnItem(turn, number, mayUseWeb) {
@@ -78,7 +78,7 @@ function grid({ items, criteria, cells, unconfirmed }, turn) {
 }
 
 function closest({ location, quote, page, place }) {
-  const where = [location.split(/[/\\]/).pop(), place || (page && `page ${page}`)].filter(Boolean).join(", ");
+  const where = [baseName(location), place || (page && `page ${page}`)].filter(Boolean).join(", ");
   return h("blockquote", { class: "soft small" }, `Closest: “${quote}” (${where})`);
 }
 

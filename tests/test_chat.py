@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from samples import ANSWER, BRIDGE, ENGINEER, QUESTION, pdf
 
+from research_engine.chat import source_numbers
+
 FULL_PATH = ["guard", "planner", "retriever", "relevance", "answerer"]
 BORN = "Ingrid Halvorsen was born in Tromvik."
 READINGS = {
@@ -97,6 +99,39 @@ def test_a_reopened_conversation_rewrites_a_follow_up(chat, research, model, sou
 def test_an_index_in_code_is_no_source_s_number(chat, ask, notes):
     run = ask("--file", notes).result["id"]
     assert chat([f"In x[0], {QUESTION}"], "--run", run)[0]["route"] == "answer"
+
+
+@pytest.mark.parametrize(
+    ("message", "numbers"),
+    [
+        ("What does source 2 say?", [2]),
+        ("See source [3].", [3]),
+        ("Does Source 1 agree with source 12?", [1, 12]),
+        ("Compare sources 1, 2 and 4.", [1, 2, 4]),
+        ("Why [1][3], and not [2]?", [1, 2, 3]),
+        ("Does it cite source 2, 1932 or later?", [2]),
+        ("What of the open source 2024 release, the source 3D models or open source 2.0?", []),
+        ("What is x[0][1]?", []),
+        ("Are the sources 10 years old?", []),
+    ],
+)
+def test_the_numbers_of_sources_are_read_whole(message, numbers):
+    assert source_numbers(message) == numbers
+
+
+def test_a_follow_up_reads_each_source_that_it_names_and_no_other(chat, ask, model, tmp_path):
+    texts = {"a.txt": BRIDGE, "b.txt": ENGINEER, "c.txt": "Ingrid Halvorsen kept bees."}
+    for name, text in texts.items():
+        (tmp_path / name).write_text(text)
+    result = ask(*(word for name in texts for word in ("--file", name))).result
+    number = {Path(source["location"]).name: source["id"] for source in result["sources"]}
+    chat([f"Who is Halvorsen in source {number['b.txt']} and [{number['c.txt']}]?"], "--run", result["id"])
+    assert ["Tromvik" in model.shown[1], "bees" in model.shown[1], "1932" in model.shown[1]] == [1, 1, 0]
+
+
+def test_a_named_page_that_could_not_be_read_is_mentioned(chat, model, web, sources):
+    (turn,) = chat([QUESTION], *sources, "--url", f"{web.url.replace('//', '//me:hunter2@')}/gone")
+    assert turn["answer"].startswith(f"{ANSWER} {web.url}/gone could not be read")
 
 
 def test_a_follow_up_reads_on_from_what_the_last_answer_cited(chat, model, notes):

@@ -113,6 +113,14 @@ def test_one_whose_first_message_failed_is_listed_after_a_restart(site, start_si
     assert [*home.glob("uploads/*"), *home.glob("chats/*")] == []
 
 
+def test_a_damaged_one_can_be_deleted(site, home):
+    chat = site.post("/api/chats", json={}).json()["id"]
+    (home / "chats" / chat / "conversation.json").write_text("{")
+    assert [listed["id"] for listed in site.get("/api/chats").json()] == [chat]
+    assert site.delete(f"/api/chats/{chat}").status_code == 204
+    assert list(home.glob("chats/*")) == []
+
+
 def test_the_uploads_of_follow_ups_go_with_the_report(site, home):
     run = site.ended(site.begin())["id"]
     chat = site.post("/api/chats", json={"run": run}).json()["id"]

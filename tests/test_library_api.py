@@ -62,6 +62,13 @@ def test_an_upload_s_path_stays_below_its_folder_and_visible(given_name):
     assert 0 < len(bytes(path)) <= 600
 
 
+@pytest.mark.parametrize(
+    "name", ["2024.01 January invoices/a.txt", "v1.0 of contract B/Dr. Berg's last letter"]
+)
+def test_a_dot_in_a_name_cuts_nothing_off(name):
+    assert safe_path(name).as_posix() == name
+
+
 def test_the_command_removes_an_upload_s_file(site, add, research):
     research("library", "remove", add("a/b.txt", BRIDGE).json()["id"])
     assert list(Path("home/library-files").iterdir()) == []

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import zipfile
 from pathlib import Path
 
 import openai
@@ -71,6 +72,25 @@ async def test_an_mcp_client_starts_polls_and_fetches_a_long_run(stalled, web):
         assert waiting["status"] == "running" and waiting["step"]
         stalled.release.set()
         assert (await call("get_research", id=run, wait_seconds=45))["answer"] == ANSWER
+
+
+async def test_mcp_tools_keep_to_the_search_flags_and_say_what_is_amiss(model, web, tmp_path):
+    web.add("/blog/post", "A post", ENGINEER)
+    with zipfile.ZipFile(bundle := tmp_path / "bundle.zip", "w") as archive:
+        archive.writestr("life.txt", ENGINEER)
+        archive.writestr("broken.pdf", "%PDF-")
+    flags = ["--exclude-site", f"{web.url}/blog", "--engine", "arxiv", "--since", "2y", "--file", str(bundle)]
+    arguments = [*RESEARCH[1:], "mcp", "--web", *flags]
+    async with Client(
+        StdioServerParameters(command=RESEARCH[0], args=arguments, env=dict(os.environ))
+    ) as client:
+        found = (await client.call_tool("search", {"query": "bridge"})).structured_content
+        read = (await client.call_tool("read", {"location": str(bundle)})).structured_content
+        refused = await client.call_tool("research", {"question": QUESTION, "urls": [web.url] * 51})
+    assert [result["url"] for result in found["results"]] == [f"{web.url}/bridge"]
+    assert [r.query["engines"] for r in web.requests if r.route == "/search"] == ["arxiv"]
+    assert "broken.pdf" in read["notes"][0]
+    assert refused.is_error and "urls: List should have at most 50" in refused.content[0].text
 
 
 def test_thinking_is_off_from_the_first_call_where_only_reasoning_effort_does_it(ask, model, notes):

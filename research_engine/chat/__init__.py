@@ -27,14 +27,22 @@ from research_engine.rendering.phrases import phrases, search_caveat, without_ta
 from research_engine.retrieval.language import detect
 from research_engine.retrieval.saved import saved_documents
 from research_engine.retrieval.words import terms
-from research_engine.runs.folder import RunFolder, new_id
+from research_engine.runs.folder import RunFolder, new_id, storable
 
-_SOURCE = re.compile(r"\bsource \[?(\d{1,3})\]?|(?<![\w\])])\[(\d{1,3})\]", re.I)
+_NEXT = r"(?:(?:,? (?:and|or) |, )\d{1,3})"
+_SOURCES = re.compile(
+    rf"\bsource(?: \d{{1,3}}|s \d{{1,3}}{_NEXT}){_NEXT}*(?!\w|[.,]\d)|(?<![\w\])])(?:\[\d{{1,3}}\])+", re.I
+)
 
 
 def has_sources(conversation: Conversation) -> bool:
     request = conversation.request
     return bool(request.names_a_source or request.web or request.memory or conversation.report)
+
+
+def source_numbers(message: str) -> list[int]:
+    """Of a report's sources, as in "source 2", "sources 1 and 3" or "[1][3]"."""
+    return sorted({int(n) for named in _SOURCES.findall(message) for n in re.findall(r"\d+", named)})
 
 
 async def reply(engine: Engine, conversation: Conversation, message: str, say: Callable[[str], None]) -> Turn:
@@ -102,25 +110,22 @@ class _Turn:
             quotes = await in_thread(quotes_of, before, earlier)
             cited = tuple(quote for quote in quotes if quote.document.location not in removed)
             task = dataclasses.replace(task, cited=cited, earlier=text if len(cited) == len(quotes) else "")
-        if saved and (named := _SOURCE.search(self._message)):
-            if not 0 < (number := int(named[1] or named[2])) <= len(saved):
+        if saved and (numbers := source_numbers(self._message)):
+            if not all(0 < number <= len(saved) for number in numbers):
                 return self._fixed("refused_irrelevant", "no_such_source", count=len(saved))
-            sources, read, task = (
-                Request(""),
-                [saved[number - 1]],
-                dataclasses.replace(task, cited=(), earlier=""),
-            )
+            sources, read = Request(""), [saved[n - 1] for n in numbers]
+            task = dataclasses.replace(task, cited=(), earlier="")
         result = await self._run(sources, task, saved, read)
         partly = result.status == "partial" and result.gaps != [result.question]
         uncovered = [] if result.status == "answered" else result.gaps or [task.question]
         remark = [self._words["chat_uncovered"].format(question=_closed(q)) for q in uncovered]
         remark = [self._words["unconfirmed"]] if result.unconfirmed else remark
         remark += [self._words["chat_offer"]] * (bool(uncovered) and not sources.web)
-        files = {str(file): file.name for file in sources.files}
+        names = {str(file): file.name for file in sources.files} | {u: u for u in storable(sources).urls}
         remark += (
-            self._words["chat_unread"].format(name=files[unread.location], reason=unread.reason)
+            self._words["chat_unread"].format(name=names[unread.location], reason=unread.reason)
             for unread in result.unread
-            if unread.location in files
+            if unread.location in names
         )
         # In a conversation, a related fact would pass for an answer.
         answers = result.status == "answered" or partly or result.unconfirmed

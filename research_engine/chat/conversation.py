@@ -21,7 +21,7 @@ from research_engine.runs.folder import DELETED, RunFolder, new_id, storable
 from research_engine.runs.history import deleted_folders
 
 CHAT_FORMAT = 4
-OPENING = "conversation.json"
+HEADER = "conversation.json"
 TURNS = "turns.jsonl"
 LAST_MESSAGE = "last-message.jsonl"
 POOL = "sources"
@@ -61,7 +61,7 @@ class Turn:
 
 
 @dataclass(frozen=True)
-class Opening:
+class Header:
     id: str
     started: str
     request: Request  # its sources; the question is a placeholder
@@ -70,23 +70,23 @@ class Opening:
 
 
 _BUSY = "A message of the conversation is still being answered. Wait for it or stop it."
-_OPENING, _TURN = TypeAdapter(Opening), TypeAdapter(Turn)
+_HEADER, _TURN = TypeAdapter(Header), TypeAdapter(Turn)
 
 
 class Conversation:
     def __init__(self, path: Path) -> None:
         self.folder = RunFolder(path)  # for its lock
         self.pool = self.folder.path / POOL  # what its turns' sources are links to
-        self.opening = _read_opening(path)
-        self.id, self.request = self.opening.id, self.opening.request
-        self.report = _report_at(Path(self.opening.report), self.folder.path) if self.opening.report else None
+        self.header = _read_header(path)
+        self.id, self.request = self.header.id, self.header.request
+        self.report = _report_at(Path(self.header.report), self.folder.path) if self.header.report else None
 
     @classmethod
     def begin(cls, home: Path, request: Request, report: RunFolder | None = None) -> Self:
         """A password in a URL is used for as long as this object lives, and never stored."""
-        opening = Opening(new_id(), now(), storable(request), str(report.path) if report else None)
-        path = home / "chats" / opening.id
-        _write_opening(path, opening)
+        header = Header(new_id(), now(), storable(request), str(report.path) if report else None)
+        path = home / "chats" / header.id
+        _write_header(path, header)
         conversation = cls(path)
         conversation.request = request
         return conversation
@@ -94,14 +94,14 @@ class Conversation:
     @classmethod
     def reopen(cls, home: Path, name: str) -> Self:
         path = home / "chats" / name
-        is_stored = re.fullmatch(r"[\w-]{1,64}", name, re.A) and (path / OPENING).is_file()
+        is_stored = re.fullmatch(r"[\w-]{1,64}", name, re.A) and (path / HEADER).is_file()
         if not is_stored or (conversation := cls(path)).is_deleted:
             raise NotFoundError("There is no conversation with that id. `research chat --list` shows them.")
         return conversation
 
     @property
     def is_deleted(self) -> bool:
-        return not os.path.exists(self.folder.path / OPENING) or bool(self.report and self.report.is_deleted)
+        return not os.path.exists(self.folder.path / HEADER) or bool(self.report and self.report.is_deleted)
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
@@ -125,11 +125,11 @@ class Conversation:
 
     def _change_files(self, changed: Callable[[Sequence[Path]], Sequence[Path]]) -> None:
         with self.locked():
-            stored = _read_opening(self.folder.path)  # another process may have changed them
+            stored = _read_header(self.folder.path)  # another process may have changed them
             together = tuple(dict.fromkeys(changed(stored.request.files)))
-            opening = dataclasses.replace(stored, request=dataclasses.replace(stored.request, files=together))
-            _write_opening(self.folder.path, opening)
-        self.opening, self.request = opening, dataclasses.replace(self.request, files=together)
+            header = dataclasses.replace(stored, request=dataclasses.replace(stored.request, files=together))
+            _write_header(self.folder.path, header)
+        self.header, self.request = header, dataclasses.replace(self.request, files=together)
 
     def turns(self) -> list[Turn]:
         try:
@@ -162,9 +162,15 @@ class Conversation:
 
     def delete(self) -> None:
         with self.locked(), writing(self.folder.path):
-            (self.folder.path / OPENING).unlink()  # from here it is no conversation, whatever is left
-        if not _cleared(self.folder.path, OPENING):
+            (self.folder.path / HEADER).unlink()  # from here it is no conversation, whatever is left
+        if not _cleared(self.folder.path, HEADER):
             raise _remains(self.folder.path)
+
+
+def delete_unreadable(home: Path, name: str) -> None:
+    """A conversation that `reopen` has found, and cannot read."""
+    if not _cleared(path := home / "chats" / name, HEADER):
+        raise _remains(path)
 
 
 def _report_at(stored: Path, conversation: Path) -> RunFolder:
@@ -173,20 +179,20 @@ def _report_at(stored: Path, conversation: Path) -> RunFolder:
     return RunFolder(moved if not os.path.exists(stored) and os.path.exists(moved) else stored)
 
 
-def _read_opening(path: Path) -> Opening:
+def _read_header(path: Path) -> Header:
     try:
-        stored = json.loads((path / OPENING).read_bytes())
+        stored = json.loads((path / HEADER).read_bytes())
         if stored["format"] > CHAT_FORMAT:
             raise UnreadableError(f"{path} was written by a newer version. Upgrade research-engine.")
-        return _OPENING.validate_python(stored)
+        return _HEADER.validate_python(stored)
     except (OSError, ValueError, KeyError, TypeError):
         raise UnreadableError(
-            f"{path / OPENING} is damaged. Restore it, or start a new conversation."
+            f"{path / HEADER} is damaged. Restore it, or start a new conversation."
         ) from None
 
 
-def _write_opening(path: Path, opening: Opening) -> None:
-    write_text(path / OPENING, json.dumps(_OPENING.dump_python(opening), indent=2, default=str) + "\n")
+def _write_header(path: Path, header: Header) -> None:
+    write_text(path / HEADER, json.dumps(_HEADER.dump_python(header), indent=2, default=str) + "\n")
 
 
 def delete_run(home: Path, folder: RunFolder) -> None:
@@ -203,18 +209,14 @@ def follow_ups(home: Path, folder: RunFolder) -> list[Conversation]:
     """The conversations on a run, oldest first, even those in which nothing was said yet."""
     run = folder.path.resolve()
     found = (c for c in _readable(home) if c.report and c.report.path.resolve() == run and not c.is_deleted)
-    return sorted(found, key=lambda conversation: conversation.opening.started)
+    return sorted(found, key=lambda conversation: conversation.header.started)
 
 
 def _clear_away(home: Path, folder: RunFolder) -> None:
     """Also what earlier deletes left. A run goes last, since its mark is what hides its follow-ups."""
     left: dict[Path, Path] = {}  # by run
     for conversation in list(_readable(home)):
-        if (
-            conversation.report
-            and conversation.is_deleted
-            and not _cleared(conversation.folder.path, OPENING)
-        ):
+        if conversation.report and conversation.is_deleted and not _cleared(conversation.folder.path, HEADER):
             left[conversation.report.path.resolve()] = conversation.folder.path
     for run in {path.resolve() for path in [folder.path, *deleted_folders(home)]} - left.keys():
         if not _cleared(run, DELETED):
@@ -240,7 +242,7 @@ def _remains(path: Path) -> StorageError:
 
 
 def _readable(home: Path) -> Iterator[Conversation]:
-    for file in home.glob(f"chats/*/{OPENING}"):
+    for file in home.glob(f"chats/*/{HEADER}"):
         with contextlib.suppress(UnreadableError):
             yield Conversation(file.parent)
 
@@ -257,7 +259,7 @@ class Listed:
 def conversations(home: Path) -> list[Listed]:
     """Newest first. One without a turn is among them, since it may hold uploads."""
     found = []
-    for file in home.glob(f"chats/*/{OPENING}"):
+    for file in home.glob(f"chats/*/{HEADER}"):
         turns = read_lines(file.with_name(TURNS))
         try:
             conversation = Conversation(file.parent)
@@ -267,5 +269,5 @@ def conversations(home: Path) -> list[Listed]:
         if not conversation.is_deleted:
             title = turns[0].get("message", "") if turns else conversation.unanswered(0) or "(no message)"
             report = conversation.report.path.name if conversation.report else None
-            found.append(Listed(conversation.id, conversation.opening.started, title, len(turns), report))
+            found.append(Listed(conversation.id, conversation.header.started, title, len(turns), report))
     return sorted(found, key=lambda listed: listed.started, reverse=True)

@@ -63,7 +63,7 @@ class Backend:
 
     def open(self) -> None:
         self.spawn(self._sweep())
-        self.spawn(in_thread(self.editor.take_up))
+        self.spawn(in_thread(self.editor.recover))
         if self.settings.watch_library:
             self.spawn(self.watcher.run())
 

@@ -1,4 +1,4 @@
-"""Errors as HTTP replies: `{"error": "what failed, and the cure"}`, OpenAI's shape, or a page."""
+"""Errors as HTTP replies: `{"error": "what failed, and what to do"}`, OpenAI's shape, or a page."""
 
 import json
 from typing import Any
@@ -66,9 +66,9 @@ def handle_faults(app: FastAPI) -> None:
 
     @app.exception_handler(Exception)
     async def unforeseen(request: Request, error: Exception) -> Response:
-        cure = "Try again; the server's log has the details."
+        remedy = "Try again; the server's log has the details."
         return error_response(
-            request, 500, f"The server met a fault of its own ({type(error).__name__}). {cure}"
+            request, 500, f"The server met a fault of its own ({type(error).__name__}). {remedy}"
         )
 
     @app.exception_handler(HTTPException)

@@ -11,8 +11,8 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from research_engine.core.settings import Settings
+from research_engine.web.auth import TokenAuth
 from research_engine.web.faults import error_response
-from research_engine.web.passes import Passes
 
 JSON_BYTES = 2_000_000
 JSON_COMMAS = 50_000  # each value is validated on the event loop, and each bad one makes an error
@@ -51,7 +51,7 @@ class Gate:
         self._names = {urlsplit(origin).hostname for origin in settings.allowed_origins}
         self._names |= {host.lower(), socket.gethostname().lower()} - {""} if settings.token else set()
         self._names |= {"host.docker.internal", "host.containers.internal"}  # as a container knows its host
-        self._passes = Passes(settings.token) if settings.token else None
+        self._auth = TokenAuth(settings.token) if settings.token else None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -82,7 +82,7 @@ class Gate:
             await send(message)
 
         try:
-            reply = await self._instead(Request(scope, counted))
+            reply = await self._intercept(Request(scope, counted))
             if (
                 not reply
                 and (size := request.headers.get("content-length", "")).isdecimal()
@@ -93,12 +93,12 @@ class Gate:
             reply = error_response(request, error.status_code, error.detail)
         return await (reply or self._app)(scope, counted, with_headers)
 
-    async def _instead(self, request: Request) -> Response | None:
-        if why := self._foreign(request):
+    async def _intercept(self, request: Request) -> Response | None:
+        if why := self._why_forbidden(request):
             return error_response(request, 403, why)
-        return await self._passes.instead(request) if self._passes else None
+        return await self._auth.intercept(request) if self._auth else None
 
-    def _foreign(self, request: Request) -> str | None:
+    def _why_forbidden(self, request: Request) -> str | None:
         settings, host = self._settings, request.headers.get("host", "").lower()
         name, origin = _host_name(host), request.headers.get("origin", "").lower()
         bound = _address((request.scope.get("server") or [""])[0])

@@ -69,7 +69,7 @@ class LibraryEditor:
                     name = _unused(name, set(map(self.name_of, uploaded)))
                 new = self._read(self._files.path(self._files.save(name.name, content, name.parent).id))
             if same_name == "replace":
-                self._succeed([entry for entry in namesakes if entry != new], new)
+                self._supersede([entry for entry in namesakes if entry != new], new)
         started(self._embed, Scope("documents", (Path(new.location),)))
         return new
 
@@ -77,7 +77,7 @@ class LibraryEditor:
         path = Path(entry.location)
         return self._files.name_of(path) if self._files.holds(path) else Path(path.name)
 
-    def take_up(self) -> None:
+    def recover(self) -> None:
         """Finish reading, removing and embedding what a stopped server had in hand."""
         with contextlib.suppress(ResearchError):  # the library's page says what is wrong with it
             library = self._library()
@@ -115,7 +115,7 @@ class LibraryEditor:
             raise UnreadableError(f"Cannot read {path.name}: {new.error}.")
         return new
 
-    def _succeed(self, earlier: list[Entry], new: Entry) -> None:
+    def _supersede(self, earlier: list[Entry], new: Entry) -> None:
         """The old versions go last, so a fault leaves both rather than neither."""
         record_store = self._library().record_store
         for name, held in collected.holdings(record_store).items():

@@ -10,8 +10,9 @@ from typing import Any
 from mcp.server import MCPServer
 from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
+from pydantic import ValidationError
 
-from research_engine.core.addresses import is_url
+from research_engine.core.addresses import is_url, site_of
 from research_engine.core.errors import ResearchError, UsageError
 from research_engine.core.events import Event
 from research_engine.core.records import Depth, Result
@@ -22,9 +23,10 @@ from research_engine.readers.text import clean
 from research_engine.runs.files import read_lines
 from research_engine.runs.folder import EVENTS
 from research_engine.sources.files import read_file
+from research_engine.sources.filters import exclusion
 from research_engine.sources.searcher import Query
 from research_engine.web.backend import Backend
-from research_engine.web.offer import Offer, Question
+from research_engine.web.offer import Offer, Question, Sources
 
 LONGEST_WAIT = 45  # seconds; many clients give up at 60
 
@@ -35,6 +37,8 @@ def _explained() -> Iterator[None]:
         yield
     except ResearchError as error:
         raise ToolError(str(error)) from None
+    except ValidationError as error:
+        raise ToolError("; ".join(f"{e['loc'][0]}: {e['msg']}" for e in error.errors()[:5])) from None
 
 
 def _told(result: Result) -> dict[str, Any]:
@@ -59,8 +63,8 @@ class _Tools:
     ) -> dict[str, Any]:
         """Research a question. Each claim has the exact words of its source; `not_found` is an answer.
 
-        `quick` gives a short answer in seconds. `standard` and `deep` write a report, in minutes, which is
-        longer than many clients wait: use `start_research` for those.
+        `quick` gives a short answer. `standard` and `deep` write a report, in minutes, which is longer
+        than many clients wait: use `start_research` for those.
         """
 
         def tell(event: Event) -> None:
@@ -120,13 +124,26 @@ class _Tools:
 
     async def search(self, query: str) -> dict[str, Any]:
         """Search the web. The snippets are leads, not evidence."""
+        served = self._backend.offer.sources(Sources(served=False))  # its filters alone
         with _explained():
             self._backend.offer.require_web()
-            leads = (await self._backend.engine.web.search(Query(checked_question(query)))).leads
-        return {"results": [lead.summary() for lead in leads]}
+            found = await self._backend.engine.web.search(
+                Query(
+                    checked_question(query),
+                    site=site_of(f"http://{served.sites[0]}") if len(served.sites) == 1 else None,
+                    since=served.since,
+                    categories=served.categories,
+                    engines=served.engines,
+                )
+            )
+        leads = (lead for lead in found.leads if not exclusion(served, lead.location, lead.date))
+        return {"results": [lead.summary() for lead in leads], "warning": found.warning or None}
 
     async def read(self, location: str, start: int = 0) -> dict[str, Any]:
-        """Read a public page, or a file in a served folder. Pass `next` as `start` to read on."""
+        """Read a public page, or a file in a served folder. Pass `next` as `start` to read on.
+
+        `notes` says what was left out of the text, or is unsure.
+        """
         with _explained():
             if is_url(location):
                 self._backend.offer.require_web()
@@ -140,17 +157,18 @@ class _Tools:
             "date": document.date,
             "text": document.text[start:end],
             "next": following,
+            "notes": list(document.notes),
         }
 
     async def verify(self, claim: str = "", evidence: str = "", run: str = "") -> dict[str, Any]:
         """Check a `claim` against a text of `evidence`; or check the `run` with this id again."""
         with _explained():
+            if not (run or (claim and evidence)):
+                raise UsageError("Give a claim with its evidence, or a run's id.")
             _, checker = await self._backend.engine.encoders(lambda _: None)
             if run:
                 found = await in_thread(lambda: recheck(self._backend.folder(run), checker))
                 return {"ok": not found.problems, "problems": found.problems, "doubts": found.doubts}
-            if not (claim and evidence):
-                raise UsageError("Give a claim with its evidence, or a run's id.")
             finding = await in_thread(checker.check_text, checked_question(claim), clean(evidence))
         quotes = [passage.quote for passage in finding.evidence]
         return {

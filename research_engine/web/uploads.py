@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from research_engine.chat.conversation import OPENING
+from research_engine.chat.conversation import HEADER
 from research_engine.core.errors import NotFoundError
 from research_engine.core.uploads import ID, UploadFolder
 from research_engine.readers.text import one_line
@@ -33,8 +33,9 @@ class Upload:
 def safe_name(given: str) -> str:
     last = unicodedata.normalize("NFC", one_line(re.split(r"[/\\]", given[-1000:])[-1]))
     name = Path("".join(c if c.isprintable() and c not in '<>:"|?*' else "_" for c in last).strip(". "))
-    stem = name.stem.encode()[:150].decode(errors="ignore") or "upload"
-    return "_" * bool(_DEVICE.match(stem)) + stem + name.suffix[:10]
+    suffix = name.suffix if len(name.suffix) <= 10 else ""  # "2024.01 invoices" has none
+    stem = name.name.removesuffix(suffix).encode()[:150].decode(errors="ignore")
+    return "_" * bool(_DEVICE.match(stem)) + (stem or "upload") + suffix
 
 
 def safe_path(given: str) -> Path:
@@ -83,7 +84,7 @@ class Uploads(UploadFolder):
         """Of these, the ones that no run or conversation names. In doubt they all stay."""
         with contextlib.suppress(OSError):
             if ours := list(filter(self.holds, paths)):
-                requests = (*home.glob(f"runs/*/{REQUEST}"), *home.glob(f"chats/*/{OPENING}"))
+                requests = (*home.glob(f"runs/*/{REQUEST}"), *home.glob(f"chats/*/{HEADER}"))
                 used = {name for file in requests for name in ID.findall(file.read_text("utf-8", "replace"))}
                 for path in ours:
                     if path.parent.name not in used:

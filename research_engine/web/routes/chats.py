@@ -10,8 +10,15 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
-from research_engine.chat.conversation import Conversation, Listed, Turn, conversations, follow_ups
-from research_engine.core.errors import ConflictError, NotFoundError
+from research_engine.chat.conversation import (
+    Conversation,
+    Listed,
+    Turn,
+    conversations,
+    delete_unreadable,
+    follow_ups,
+)
+from research_engine.core.errors import ConflictError, NotFoundError, UnreadableError
 from research_engine.core.threads import in_thread
 from research_engine.engine.request import MAX_QUESTION_CHARS
 from research_engine.runs.history import entry_of
@@ -23,14 +30,14 @@ _BEGINNING = threading.Lock()  # two tabs may begin at once
 _CUT_OFF = "The message was not answered before the server was restarted. Send it again."
 
 
-class Beginning(Sources):
+class NewChat(Sources):
     """The web is searched only if it is asked for."""
 
     run: str | None = Field(default=None, description="The id of a run to follow up.")
     rejoin: bool = Field(default=False, description="Go on with that run's conversation, if it has one.")
 
 
-class Said(BaseModel):
+class NewMessage(BaseModel):
     message: str = Field(max_length=MAX_QUESTION_CHARS)
     uploads: UploadIds = Field(default=[], description="Files that join the conversation's sources.")
     wait: bool = Field(default=True, description="If false, the reply is 202 and the conversation's state.")
@@ -71,7 +78,7 @@ def _id_of(file: Path) -> str:
 
 
 @router.post("", status_code=201)
-def begin(body: Beginning, backend: TheBackend) -> ChatState:
+def begin(body: NewChat, backend: TheBackend) -> ChatState:
     report = backend.ended(body.run) if body.run else None
     served = False if report and body.served is None else body.served
     sources = backend.offer.sources(body.model_copy(update={"served": served}))
@@ -98,7 +105,7 @@ def get_chat(chat_id: str, backend: TheBackend, after: Annotated[int, Query(ge=0
 
 
 @router.post("/{chat_id}/messages")
-async def send(chat_id: str, body: Said, backend: TheBackend, response: Response) -> Turn | ChatState:
+async def send(chat_id: str, body: NewMessage, backend: TheBackend, response: Response) -> Turn | ChatState:
     """The turn is finished and stored even if the connection is lost."""
     conversation, files = await in_thread(_checked, chat_id, body, backend)
     before = await in_thread(_state, conversation, backend) if not body.wait else None
@@ -114,7 +121,7 @@ async def send(chat_id: str, body: Said, backend: TheBackend, response: Response
     return task.result()
 
 
-def _checked(chat_id: str, body: Said, backend: Backend) -> tuple[Conversation, list[Path]]:
+def _checked(chat_id: str, body: NewMessage, backend: Backend) -> tuple[Conversation, list[Path]]:
     conversation = Conversation.reopen(backend.settings.home, chat_id)
     backend.offer.check(conversation.request)
     return conversation, list(map(backend.offer.uploads.path, body.uploads))
@@ -144,6 +151,10 @@ def remove_file(chat_id: str, file_id: str, backend: TheBackend) -> None:
 
 @router.delete("/{chat_id}", status_code=204)
 def delete(chat_id: str, backend: TheBackend) -> None:
-    conversation = _idle(chat_id, backend)
+    try:
+        conversation = _idle(chat_id, backend)
+    except UnreadableError:  # its uploads are swept up later
+        delete_unreadable(backend.settings.home, chat_id)
+        return
     conversation.delete()
     backend.offer.uploads.discard_unused(conversation.request.files, backend.settings.home)

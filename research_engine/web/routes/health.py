@@ -30,7 +30,7 @@ class Alive(BaseModel):
 class Service(BaseModel):
     ok: bool
     essential: bool
-    detail: str  # when it is down, with the cure
+    detail: str  # when it is down, with what to do
 
 
 class Health(Alive):

@@ -19,7 +19,7 @@ from research_engine.web.backend import Backend, TheBackend
 from research_engine.web.chat_clients import chore_reply, standing_alone
 from research_engine.web.faults import openai_error, status_of
 from research_engine.web.offer import Question
-from research_engine.web.streams import message, relayed, stream
+from research_engine.web.streams import STREAM, message, relayed, stream
 
 router = APIRouter(prefix="/v1", tags=["openai"])
 MODELS: dict[str, Depth] = {"research-quick": "quick", "research": "standard", "research-deep": "deep"}
@@ -85,9 +85,7 @@ async def models() -> Models:
     return Models(data=[Model(id=name) for name in MODELS])
 
 
-@router.post(
-    "/chat/completions", response_model=Completion, responses={200: {"content": {"text/event-stream": {}}}}
-)
+@router.post("/chat/completions", response_model=Completion, responses=STREAM)
 async def complete(chat: Chat, backend: TheBackend) -> Completion | Response:
     """Research the last user message. A stream sends the steps as `reasoning_content`, then the report."""
     if chat.model not in MODELS:

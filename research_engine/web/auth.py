@@ -14,32 +14,32 @@ COOKIE = "research_pass"
 COOKIE_SECONDS = 365 * 86_400
 
 
-class Passes:
+class TokenAuth:
     def __init__(self, token: str) -> None:
         self._token = token
-        self._pass = hmac.new(token.encode(), b"cookie", hashlib.sha256).hexdigest()
+        self._cookie = hmac.new(token.encode(), b"cookie", hashlib.sha256).hexdigest()
 
-    async def instead(self, request: Request) -> Response | None:
+    async def intercept(self, request: Request) -> Response | None:
         """A refusal, or the redirect that sets the cookie. None lets the request through."""
         path, query = request.scope["path"], request.scope["query_string"].decode(errors="replace")
         if is_page(path) and request.method == "POST":
             if self._is_token(
                 dict(parse_qsl((await request.body()).decode(errors="replace"))).get("token", "")
             ):
-                return self._entry(request, urlencode([p for p in parse_qsl(query) if p[0] != "token"]))
+                return self._signed_in(request, urlencode([p for p in parse_qsl(query) if p[0] != "token"]))
             return sign_in_page(refused=True)
         # A token is pasted into an address as it is, so its +, & and % may not be encoded.
         pasted = query.partition("token=")[2]
         spellings = (request.query_params.get("token", ""), pasted, unquote(pasted))
         if is_page(path) and any(map(self._is_token, spellings)):
-            return self._entry(request, "")
+            return self._signed_in(request, "")
         if self._is_known(request) or path in ("/health", *PLAIN_PAGE_FILES) or request.method == "OPTIONS":
             return None
         if is_page(path) and wants_a_page(request):
             refusal: Response = sign_in_page(refused=bool(pasted))
         else:
-            cure = "Open /?token=TOKEN, or send Authorization: Bearer TOKEN."
-            refusal = error_response(request, 401, f"This server needs its token. {cure}")
+            remedy = "Open /?token=TOKEN, or send Authorization: Bearer TOKEN."
+            refusal = error_response(request, 401, f"This server needs its token. {remedy}")
         refusal.headers["WWW-Authenticate"] = "Bearer"
         return refusal
 
@@ -49,13 +49,13 @@ class Passes:
     def _is_known(self, request: Request) -> bool:
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
         has_token = scheme.lower() == "bearer" and self._is_token(bearer)
-        return has_token or _same(request.cookies.get(COOKIE, ""), self._pass)
+        return has_token or _same(request.cookies.get(COOKIE, ""), self._cookie)
 
-    def _entry(self, request: Request, query: str) -> Response:
-        entry = RedirectResponse(quote(request.scope["path"]) + f"?{query}" * bool(query), 303)
+    def _signed_in(self, request: Request, query: str) -> Response:
+        redirect = RedirectResponse(quote(request.scope["path"]) + f"?{query}" * bool(query), 303)
         secure = request.scope["scheme"] == "https"
-        entry.set_cookie(COOKIE, self._pass, COOKIE_SECONDS, httponly=True, secure=secure)
-        return entry
+        redirect.set_cookie(COOKIE, self._cookie, COOKIE_SECONDS, httponly=True, secure=secure)
+        return redirect
 
 
 def _same(given: str, secret: str) -> bool:
