@@ -28,19 +28,31 @@ find_python() {
 running() {
   local pid started
   [ -f "$STATE/$1.pid" ] && read -r pid started <"$STATE/$1.pid" || return 1
-  kill -0 "$pid" 2>/dev/null && [ "$(start_time "$pid")" = "$started" ] && printf '%s\n' "$pid"
+  [ -n "$started" ] && kill -0 "$pid" 2>/dev/null && [ "$(start_time "$pid")" = "$started" ] && printf '%s\n' "$pid"
 }
 
 record() { printf '%s %s\n' "$2" "$(start_time "$2")" >"$STATE/$1.pid"; }
 
-start_time() { LC_ALL=C TZ=UTC ps -o stat= -o lstart= -p "$1" 2>/dev/null | awk '$1 !~ /Z/ { $1 = ""; print substr($0, 2) }'; }
+# Prints nothing for a process that has ended. A minimal Linux has no `ps`, and BusyBox's lacks `lstart`.
+start_time() {
+  local stat fields
+  if stat=$(LC_ALL=C TZ=UTC ps -o stat= -o lstart= -p "$1" 2>/dev/null); then
+    read -ra fields <<<"$stat"
+    [[ ${fields[0]} == Z* ]] || printf '%s\n' "${fields[*]:1}"
+  elif read -r stat 2>/dev/null <"/proc/$1/stat"; then
+    read -ra fields <<<"${stat##*) }"
+    [ "${fields[0]}" = Z ] || printf '%s\n' "${fields[19]}"
+  fi
+}
+
+server_kind() { if [ "$1" = embed ]; then echo embedding; else echo model; fi; }
 
 # Starts `research models serve ARGS…` in the background under a name, and waits until it serves.
 start_server() {
   local name=$1 pid
   shift
   if pid=$(running "$name"); then
-    say "The model server is already running (process $pid)."
+    say "The $(server_kind "$name") server is already running (process $pid)."
     return
   fi
   [ -x "$BIN/research" ] || "$ROOT/scripts/setup.sh"
@@ -50,7 +62,7 @@ start_server() {
   nohup "$BIN/research" models serve "$@" >>"$STATE/$name.log" 2>&1 </dev/null &
   record "$name" $!
   until grep '^Serving ' "$STATE/$name.log" >&2; do
-    running "$name" >/dev/null || die 4 "The model server did not start: $(tail -n 1 "$STATE/$name.log")"
+    running "$name" >/dev/null || die 4 "The $(server_kind "$name") server did not start: $(tail -n 1 "$STATE/$name.log")"
     sleep 0.5
   done
 }

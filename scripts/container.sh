@@ -8,7 +8,6 @@ if [ -z "${RESEARCH_TOKEN:-}" ]; then
   RESEARCH_TOKEN=$(cat "$kept")
   export RESEARCH_TOKEN
 fi
-echo "Fetching any model that is missing; the first start downloads about 4 GB." >&2
 research models pull >/dev/null || echo "Some models are missing. The first page says which." >&2
 echo "Open http://127.0.0.1:8800/?token=$RESEARCH_TOKEN"
 exec research serve --host 0.0.0.0 "$@"

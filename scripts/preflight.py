@@ -9,6 +9,7 @@ import codecs
 import contextlib
 import ctypes
 import importlib.util
+import math
 import os
 import re
 import shutil
@@ -31,10 +32,11 @@ from research_engine.core.errors import (  # noqa: E402
     UnreadableError,
     UsageError,
 )
+from research_engine.inference.catalogue import CHAT_MODELS  # noqa: E402
 
 ENV_FILE = Path(os.environ.get("RESEARCH_ENV_FILE") or ".env")
 OUR_SEARXNG = "http://localhost:8888"
-PACKAGES_GB, MODELS_GB = 1, 8
+PACKAGES_GB, ENCODERS_GB = 1, 2
 CHOICES = """There is no web search: no SearXNG answers{why}. You can
   - start Docker and run this again, which starts a private SearXNG;
   - set SEARXNG_URL to a SearXNG that you run;
@@ -54,8 +56,8 @@ def _saved() -> tuple[bytes, str]:
 def setting(name: str) -> str:
     saved, encoding = _saved()
     lines = "\n".join(saved.decode(encoding, errors="ignore").removeprefix("\ufeff").splitlines())
-    values = re.findall(rf"^[ \t]*(?:export )?{name} *= *[\"']?([^\"'\s]*)", lines, re.M)
-    return os.environ.get(name) or (values[-1] if values else "")
+    values = re.findall(rf"""^[ \t]*(?:export )?{name} *= *(?:"(.*?)"|'(.*?)'|(.*?)(?:\s#|$))""", lines, re.M)
+    return os.environ.get(name) or ("".join(values[-1]).strip() if values else "")
 
 
 def remember(name: str, value: str) -> None:
@@ -78,23 +80,42 @@ def remember(name: str, value: str) -> None:
 
 
 def check_disk() -> None:
-    models = Path(setting("RESEARCH_MODELS_DIR") or Path.home()).expanduser().absolute()
     if (ROOT / ".venv/installed").exists():
         return  # from here on, each download checks for itself
-    needs = [(ROOT, PACKAGES_GB), (models, 2 if setting("LLM_BASE_URL") else MODELS_GB)]
-    for folder, gigabytes in needs:
-        free = shutil.disk_usage(next(p for p in (folder, *folder.parents) if p.exists())).free / 1e9
-        if free < gigabytes:
+    models = Path(setting("RESEARCH_MODELS_DIR") or Path.home()).expanduser().absolute()
+    chat, remark = _chat_model_gigabytes()
+    disks: dict[int, tuple[Path, int]] = {}
+    for folder, gigabytes in ((ROOT, PACKAGES_GB), (models, math.ceil(ENCODERS_GB + chat))):
+        existing = next(path for path in (folder, *folder.parents) if path.exists())
+        device = existing.stat().st_dev
+        disks[device] = existing, gigabytes + disks.get(device, (existing, 0))[1]
+    for folder, gigabytes in disks.values():
+        if (free := shutil.disk_usage(folder).free / 1e9) < gigabytes:
             raise ServiceError(
                 f"Setup needs {gigabytes} GB in {folder}, which has {free:.1f} GB free. "
                 "Free some space, or set RESEARCH_MODELS_DIR to a larger disk."
             )
-    total = sum(gigabytes for _, gigabytes in needs)
+    total = sum(gigabytes for _, gigabytes in disks.values())
     print(
-        f"This first run installs packages and downloads models, and may need {total} GB of disk "
-        "while it does. If it is stopped, the next run goes on from there.",
+        f"This first run installs packages and downloads models, for which it needs about {total} GB of disk"
+        f"{remark}. If it is stopped, the next run goes on from there.",
         file=sys.stderr,
     )
+
+
+def _chat_model_gigabytes() -> tuple[float, str]:
+    """What is sure to be downloaded, and the words for what may come on top."""
+    name = setting("MODEL") or setting("MODEL_FILE") or "default"
+    if setting("LLM_BASE_URL") or os.path.isfile(os.path.expanduser(name)):
+        return 0, ""
+    if not (spec := CHAT_MODELS.get(name.lower())):
+        return 0, ", beside the chat model"
+    if spec.repo and (spec.weights or spec.fallback):
+        return (
+            spec.gigabytes,
+            ", or more if the hub refuses the chat model's file and one has to be converted",
+        )
+    return spec.gigabytes, ""
 
 
 def check_openmp() -> None:

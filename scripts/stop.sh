@@ -11,10 +11,13 @@ for service in "$@"; do
         kill "$pid"
         for _ in $(seq 50); do running "$service" >/dev/null && sleep 0.2; done
         if running "$service" >/dev/null; then kill -9 "$pid"; fi
-        say "Stopped the model server."
+        say "Stopped the $(server_kind "$service") server."
       fi
       rm -f "$STATE/$service.pid"
-      [ "$service" != llm ] || [ ! -x "$BIN/research" ] || "$BIN/research" models stop
+      if [ "$service" = llm ] && [ -x "$BIN/research" ]; then
+        idle=$("$BIN/research" models stop 2>&1) || die $? "$idle"
+        [ -n "$pid" ] || say "$idle" # after "Stopped", a line on idle models would read as a denial
+      fi
       ;;
     searxng)
       if [ -s "$STATE/searxng.container" ]; then

@@ -4,6 +4,7 @@ import os
 import pty
 import runpy
 import shutil
+import signal
 import subprocess
 import sys
 
@@ -121,10 +122,55 @@ def test_compose_serves_the_model_itself_unless_a_server_is_named():
     assert "libgomp1" in (ROOT / "Dockerfile").read_text()
 
 
-def test_stop_leaves_alone_a_process_that_reuses_a_recorded_id(tmp_path):
+@pytest.mark.parametrize(
+    ("line", "told"),
+    [
+        ("", "about 6 GB of disk, or more if"),
+        ("MODEL=Large", "about 9 GB of disk."),
+        ("MODEL=small # for now", "about 5 GB"),
+        ('MODEL_FILE="my model.gguf"', "about 3 GB of disk."),
+        ("MODEL=owner/repository/file.gguf", "about 3 GB of disk, beside the chat model"),
+        ("LLM_BASE_URL=http://127.0.0.1:1", "about 3 GB of disk."),
+    ],
+)
+def test_the_disk_that_setup_asks_for_follows_the_model(preflight, tmp_path, monkeypatch, capsys, line, told):
+    (tmp_path / ".env").write_text(line)
+    (tmp_path / "my model.gguf").touch()
+    monkeypatch.setitem(preflight["check_disk"].__globals__, "ROOT", tmp_path)
+    disk, needed = shutil.disk_usage(tmp_path), int(told.split()[1]) * 1e9
+    monkeypatch.setattr("shutil.disk_usage", lambda _: disk._replace(free=needed))
+    preflight["check_disk"]()
+    assert told in capsys.readouterr().err
+    monkeypatch.setattr("shutil.disk_usage", lambda _: disk._replace(free=needed - 1e8))
+    with pytest.raises(ServiceError, match="Setup needs"):
+        preflight["check_disk"]()
+
+
+@pytest.fixture(params=["with ps", "without ps"])
+def either_system(request, tmp_path, monkeypatch):
+    if request.param == "without ps":
+        if sys.platform != "linux":
+            pytest.skip("only a Linux lacks it")
+        (tmp_path / "ps").write_text("#!/bin/sh\nexit 127\n")
+        (tmp_path / "ps").chmod(0o755)
+        monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+
+
+def test_stop_ends_the_recorded_server_and_says_only_that(either_system, tmp_path):
+    server = spawn(60, command=["sleep"])
+    (tmp_path / "state").mkdir()
+    record = f'. "$0" && record llm {server.pid}'
+    subprocess.run(["bash", "-c", record, ROOT / "scripts/common.sh"], check=True)
+    stopped = script("scripts/stop.sh", "llm")
+    assert finish(server, 10).status == -signal.SIGTERM
+    assert (stopped.status, stopped.err) == (0, "Stopped the model server.\n")
+
+
+@pytest.mark.parametrize("started", ["Mon Jan 1 00:00:00 2001", ""])
+def test_stop_leaves_alone_a_process_that_reuses_a_recorded_id(either_system, tmp_path, started):
     bystander = spawn("-c", "import time; time.sleep(60)", command=[sys.executable])
     (tmp_path / "state").mkdir()
-    (tmp_path / "state/llm.pid").write_text(f"{bystander.pid} Mon Jan 1 00:00:00 2001\n")
+    (tmp_path / "state/llm.pid").write_text(f"{bystander.pid} {started}\n")
     assert script("scripts/stop.sh").status == 0
     assert bystander.poll() is None
     bystander.kill()
