@@ -121,6 +121,13 @@ async def test_a_slow_drip_meets_a_total_deadline(serve):
         await fetch(site.url, allowing(site, http_timeout=0.4))
 
 
+async def test_a_packed_page_that_breaks_off_is_not_taken_for_the_whole(serve):
+    cut = gzip.compress(" ".join(map(str, range(5000))).encode())[:-500]
+    site = serve(lambda exchange: exchange.reply(cut, Content_Encoding="gzip"))
+    with pytest.raises(UnreadableError, match="cut short"):
+        await fetch(site.url, allowing(site))
+
+
 async def test_gzip_is_unpacked_only_up_to_the_limit(serve):
     bodies = {"/bomb": gzip.compress(bytes(10 * MAX_PAGE_BYTES)), "/page": gzip.compress(b"hello")}
     site = serve(lambda exchange: exchange.reply(bodies[exchange.route], Content_Encoding="gzip"))

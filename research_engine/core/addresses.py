@@ -28,7 +28,7 @@ def is_public_address(address: str) -> bool:
     return ip.is_global and not ip.is_multicast
 
 
-def is_a_proxy_s_address(address: str) -> bool:
+def is_proxy_address(address: str) -> bool:
     """Some proxies answer every name with an address from this range, and connect to the name themselves."""
     return ":" not in address and ipaddress.ip_address(address) in _STAND_INS
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import httpx
 
 from research_engine.core.addresses import (
-    is_a_proxy_s_address,
+    is_proxy_address,
     is_public_address,
     is_public_name,
     without_tracking,
@@ -176,14 +176,14 @@ async def _checked_addresses(url: httpx.URL, allowed: frozenset[str], *, proxied
             raise UnreadableError(f"the name {host} does not resolve") from None
         addresses = []
     private = [] if trusted else [address for address in addresses if not is_public_address(address)]
-    if private and not (all(map(is_a_proxy_s_address, private)) and (proxied or await _is_behind_a_tunnel())):
+    if private and not (all(map(is_proxy_address, private)) and (proxied or await _is_behind_a_tunnel())):
         raise refusal
     return [host] if proxied else addresses
 
 
 async def _is_behind_a_tunnel() -> bool:
     """Whether a proxy that no variable names stands in for every host."""
-    return any(map(is_a_proxy_s_address, await resolve(_KNOWN_NAME)))
+    return any(map(is_proxy_address, await resolve(_KNOWN_NAME)))
 
 
 async def _send(
@@ -218,4 +218,6 @@ async def _read_capped(response: httpx.Response) -> bytes:
             raise UnreadableError(_TOO_LARGE)
         if inflater and inflater.eof:
             break
+    if inflater and body and not inflater.eof:
+        raise UnreadableError("it arrived cut short; try again")
     return bytes(body)

@@ -1,6 +1,7 @@
 """`--site`, `--exclude-site` and `--since`, as rules of our own: engines treat them as hints."""
 
-from urllib.parse import urlsplit
+import unicodedata
+from urllib.parse import unquote, urlsplit
 
 from research_engine.core.addresses import is_url
 from research_engine.core.records import Request
@@ -9,10 +10,20 @@ from research_engine.core.records import Request
 def is_within(url: str, site: str) -> bool:
     """A site is a host with its subdomains, and may have a port or a path."""
     page, wanted = urlsplit(url), urlsplit(f"//{site}")
-    host, wanted_host = (page.hostname or "").rstrip("."), (wanted.hostname or "").removeprefix("www.")
-    same_port = ":" not in wanted.netloc or page.netloc.rpartition(":")[2] == wanted.netloc.rpartition(":")[2]
-    on_path = f"{page.path}/".startswith(wanted.path.rstrip("/") + "/")
-    return f".{host}".endswith(f".{wanted_host}") and same_port and on_path
+    port = page.port or (443 if page.scheme == "https" else 80)
+    same_port = ":" not in wanted.netloc or str(port) == wanted.netloc.rpartition(":")[2]
+    on_path = f"{unquote(page.path)}/".startswith(unquote(wanted.path).rstrip("/") + "/")
+    on_host = f".{_in_ascii(page.hostname)}".endswith(f".{_in_ascii(wanted.hostname).removeprefix('www.')}")
+    return on_host and same_port and on_path
+
+
+def _in_ascii(host: str | None) -> str:
+    """People type `münchen.de`, and links say `xn--mnchen-3ya.de`."""
+    labels = unicodedata.normalize("NFKC", host or "").rstrip(".").split(".")
+    return ".".join(
+        label if label.isascii() or len(label) > 63 else f"xn--{label.encode('punycode').decode()}"
+        for label in labels
+    )
 
 
 def exclusion(request: Request, location: str, date: str | None) -> str | None:

@@ -29,12 +29,12 @@ async def with_full_text(page: Document | UnreadableError, lead: Lead, read: Rea
         raise page
     # A PDF's own properties are often those of its template.
     html = [landing] if landing and not landing.pages else []
-    sayers: list[Document | Lead] = [*html, *[lead] * bool(lead.authors or lead.doi), document]
+    records: list[Document | Lead] = [*html, *[lead] * bool(lead.authors or lead.doi), document]
     stated = {
-        name: next(filter(None, (getattr(sayer, name) for sayer in sayers)), getattr(document, name))
+        name: next(filter(None, (getattr(record, name) for record in records)), getattr(document, name))
         for name in ("title", "authors", "doi", "venue", "date")
     }
-    year = next(filter(None, (s.year if isinstance(s, Document) else _year(s) for s in sayers)), None)
+    year = next(filter(None, (s.year if isinstance(s, Document) else _year(s) for s in records)), None)
     return dataclasses.replace(document, year=year, **stated)
 
 

@@ -54,18 +54,18 @@ class SearXNG:
             return Found([])
         if self._enabled is None and not ENGINES_OF.keys().isdisjoint(query.categories):
             self._enabled = await self._enabled_engines()
-        founds, failures = [], []
+        searches, failures = [], []
         for choice in choices(query, _time_range(query.since), self._enabled):
             try:
-                founds.append(await self._search(query, choice))
+                searches.append(await self._search(query, choice))
             except OutageError as error:
                 self._worked = -math.inf
                 failures.append(error)
-        in_turns = itertools.chain(*itertools.zip_longest(*(found.leads for found in founds)))
+        in_turns = itertools.chain(*itertools.zip_longest(*(found.leads for found in searches)))
         leads = list(filter(None, in_turns))
         if failures and not leads:
             raise failures[0]
-        warnings = [*(found.warning for found in founds), *map(str, failures)]
+        warnings = [*(found.warning for found in searches), *map(str, failures)]
         return Found(leads, warning=" ".join(filter(None, warnings)))
 
     async def check(self) -> None:

@@ -2,7 +2,7 @@
 
 import html
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 
 from research_engine.core.addresses import is_url, linked
 from research_engine.core.decoding import decode
@@ -15,7 +15,7 @@ from research_engine.sources.fetcher import Download, StatusError
 MOST_FETCHED = 6  # for one page
 MOST_KEPT = 24
 HEAD_BYTES = 1_000_000
-_LINK = re.compile(r"<link\s[^<>]{0,2000}>", re.I)
+_LINK, _BASE = (re.compile(rf"<{name}\s[^<>]{{0,2000}}>", re.I) for name in ("link", "base"))
 _ATTRIBUTE = re.compile(r"""(?<![\w-])([\w-]++)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))""")
 
 
@@ -31,15 +31,17 @@ class Stylesheets:
         """By the addresses that the page gives, with a note if one that a browser may have was not read."""
         sheets: dict[str, str] = {}
         notes: tuple[SetupNote, ...] = ()
-        wanted = (
-            _links_in(decode(body[:HEAD_BYTES], page.content_type)[1]) if "html" in page.content_type else []
+        markup = (
+            decode(body[:HEAD_BYTES], page.content_type)[1] if "html" in page.content_type.lower() else ""
         )
+        wanted = _links_in(markup)
+        base = next((tag["href"] for tag in _tags(_BASE, markup) if tag.get("href")), "")
         wanted.sort(key=lambda address: "//" in address)  # fonts from elsewhere must not crowd out its own
         for address in wanted:
             if address not in sheets and len(sheets) < MOST_FETCHED:
                 sheets[address] = ""
                 try:
-                    if is_url(url := linked(page.url, address)):
+                    if is_url(url := linked(linked(page.url, base), address)):
                         sheets[address] = await self._sheet(url, fetch)
                 except ValueError:  # no browser can follow it either
                     continue
@@ -56,7 +58,7 @@ class Stylesheets:
             sheet = ""
             try:
                 reply = await fetch(url)
-                if "css" in reply.content_type and len(reply.body) <= MAX_STYLESHEET_BYTES:
+                if "css" in reply.content_type.lower() and len(reply.body) <= MAX_STYLESHEET_BYTES:
                     sheet = decode(reply.body, reply.content_type)[1]
             except StatusError as error:
                 if error.status not in (404, 410):
@@ -66,14 +68,18 @@ class Stylesheets:
 
 
 def _links_in(markup: str) -> list[str]:
-    tags = (
-        {name.lower(): html.unescape("".join(value)).strip() for name, *value in _ATTRIBUTE.findall(tag)}
-        for tag in _LINK.findall(markup)
-    )
     return [
         tag["href"]
-        for tag in tags
+        for tag in _tags(_LINK, markup)
         if tag.get("href")
-        and tag.get("rel", "").lower() == "stylesheet"
+        and {"stylesheet", "alternate"}.intersection(tag.get("rel", "").lower().split()) == {"stylesheet"}
         and is_for_the_screen(tag.get("media", ""))
     ]
+
+
+def _tags(pattern: re.Pattern[str], markup: str) -> Iterator[dict[str, str]]:
+    """The attributes of each."""
+    for tag in pattern.findall(markup):
+        yield {
+            name.lower(): html.unescape("".join(value)).strip() for name, *value in _ATTRIBUTE.findall(tag)
+        }
