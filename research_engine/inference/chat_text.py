@@ -7,6 +7,7 @@ _MARKER = re.compile(r"<(?=[|｜]|/?[\w:]+\|?>)|\[(?=/?[A-Z_]{4,}\])")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _DENSE = re.compile("[^\x00-/:-\u024f]")
 _SHORTEST_LOOP, _LONGEST_LOOP = 12, 600
+_SHORTEST_WORDLESS_LOOP = 100  # a table's rule or an indent repeats itself too
 
 
 def defuse(text: str) -> str:
@@ -21,8 +22,8 @@ def estimate_tokens(text: str) -> int:
 
 
 def as_meant(reply: str) -> str:
-    """Without reasoning, and with what it copied from defused text, such as `< name>`, whole again."""
-    return re.sub(r"< (?=/?[\w:]+>)", "<", without_reasoning(reply))
+    """Without reasoning, and with what it copied of defused text (`< name>`, `[ WARN]`) whole again."""
+    return re.sub(r"(?<=<) (?=/?[\w:]+>)|(?<=\[) (?=/?[A-Z_]{4,}\])", "", without_reasoning(reply))
 
 
 def without_reasoning(text: str) -> str:
@@ -34,6 +35,7 @@ def without_reasoning(text: str) -> str:
 def cut_loop(text: str) -> str | None:
     """If the text ends with the same words three times over, the text without the last round."""
     for period in range(_SHORTEST_LOOP, min(_LONGEST_LOOP, len(text) // 3) + 1):
-        if text[-1] == text[-1 - period] and text.endswith(text[-period:] * 3):
+        repeats = text[-1] == text[-1 - period] and text.endswith(text[-period:] * 3)
+        if repeats and (period >= _SHORTEST_WORDLESS_LOOP or any(map(str.isalnum, text[-period:]))):
             return text[:-period]
     return None

@@ -62,14 +62,14 @@ class Llama:
         """Blocks until the model is loaded. The embedded server stands in for a program that fails."""
         os.environ.setdefault("GOMP_SPINCOUNT", str(SPINS))  # read when either server's OpenMP loads
         if not self.binary:
-            self._embed()
+            self._start_embedded()
         elif why := self._spawn(self.binary):
             self._child = None
             say(
                 f"{self.binary} could not load the model ({why}), so the built-in server is used. "
                 "Free the GPU's memory, choose a smaller MODEL, or update llama.cpp."
             )
-            self._embed()
+            self._start_embedded()
         self._loaded = True
 
     @property
@@ -133,7 +133,7 @@ class Llama:
         finally:
             connection.close()
 
-    def _embed(self) -> None:
+    def _start_embedded(self) -> None:
         import xllamacpp
 
         params, gpu = xllamacpp.CommonParams(), gpus_seen_by_embedded()

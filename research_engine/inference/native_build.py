@@ -64,7 +64,8 @@ def _compile(scratch: Path, log: Path, say: Callable[[str], None]) -> Path:
     if hashlib.sha256(archive.read_bytes()).hexdigest() != SOURCES_SHA256:
         raise ServiceError(f"{archive.name} is not the file that we know. Check which index pip uses.")
     with tarfile.open(archive) as packed:
-        packed.extractall(scratch, filter="data")
+        packed.extraction_filter = getattr(tarfile, "data_filter", None)  # Debian 12's Python has none
+        packed.extractall(scratch)
     say(f"Compiling, which takes about ten minutes on two cores. Its output is in {log}")
     run(tools / "cmake", "-S", next(scratch.glob("*/vendor/llama.cpp")), "-B", "out", "-G", "Ninja", *OPTIONS)
     run(tools / "ninja", "-C", "out", "-j", str(cpu_threads()), "llama-server")

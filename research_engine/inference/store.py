@@ -113,7 +113,7 @@ class ModelStore:
             if other is None or not (isinstance(error, ModelRefusedError) or self.path(other).exists()):
                 raise
             self._say(
-                f"The {name} model is not available from the hub, so `{other}` is used. {_cost(other)}"
+                f"The {name} model is not available from the hub, so `{other}` is used. {_trade_off(other)}"
                 f"`research models pull {name}` tries again; MODEL={other} hides this note."
             )
             return self.chat_model(other)
@@ -261,7 +261,7 @@ def load_encoder(
         return None
 
 
-def _cost(name: str) -> str:
+def _trade_off(name: str) -> str:
     if name == "granite-8b":
         return "It needs 9 GB of memory; `medium` is over twice as fast, and answers much less well. "
     return "Its answers are plain: `granite-8b` gives better ones, where 9 GB of memory can be had. "
