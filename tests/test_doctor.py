@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 
+from research_engine.core.errors import ServiceError
 from research_engine.inference import programs
 
 
@@ -17,6 +18,21 @@ def test_each_fault_comes_with_its_cure_and_nothing_is_downloaded(research, tmp_
     assert outcome.status == 4
     assert "scripts/start-searxng.sh" in outcome.out and "research models pull default" in outcome.out
     assert not (tmp_path / "models").exists()
+
+
+def test_the_model_that_is_here_is_tried_and_no_better_one_fetched(research, serve, tmp_path, monkeypatch):
+    def lease(_folder, model, *_):
+        raise ServiceError(f"asked to serve {model.name}")
+
+    asked = []
+    hub = serve(lambda exchange: (asked.append(exchange.route), exchange.reply(b"", 403)))
+    monkeypatch.setattr("research_engine.inference.hub.hf_hub_url", lambda _, file: f"{hub.url}/{file}")
+    monkeypatch.setattr("research_engine.inference.store.memory_gigabytes", lambda: 16)
+    monkeypatch.setattr("research_engine.inference.endpoint.Lease", lease)
+    (folder := tmp_path / "models/v1").mkdir(parents=True)
+    (folder / "medium.gguf").write_bytes(b"GGUF")
+    assert "asked to serve medium.gguf" in research("doctor").out
+    assert not asked
 
 
 def test_working_services_are_really_tried(research, model, web):

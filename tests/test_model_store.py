@@ -150,7 +150,7 @@ def test_an_encoder_that_is_refused_in_every_form_is_named_and_listed(hub, resea
     monkeypatch.setenv("MODEL", "small")
     monkeypatch.delenv("RESEARCH_CHECKER")
     assert f"refused {ENCODERS['checker']}" in finish(spawn("models", "pull")).err
-    assert research("models", "list", "--unconverted").out == "checker\n"
+    assert re.search(r"^checker +refused", research("models", "list").out, re.M)
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import importlib
 import io
 import os
 import re
+import shlex
 import sys
 from collections.abc import Sequence
 
@@ -53,4 +54,14 @@ def whereabouts(location: str, place: str, page: int | None) -> str:
 
 def printable(text: str) -> str:
     """One line, with nothing in it that could steer a terminal."""
-    return " ".join(re.sub("[\x00-\x1f\x7f-\x9f]", " ", text).split())
+    return " ".join(printable_code(text).split())
+
+
+def printable_code(line: str) -> str:
+    """The same, but with its spaces, which have meaning in code."""
+    return re.sub("[\x00-\x1f\x7f-\x9f]", " ", line.expandtabs())
+
+
+def shell_word(text: str) -> str:
+    """For a command that the user may paste."""
+    return f'"{text}"' if os.name == "nt" else shlex.quote(text)

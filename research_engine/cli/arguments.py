@@ -114,12 +114,11 @@ def build() -> tuple[Parser, dict[str, Parser]]:
 
     models = command("models", "list, download, convert, serve or unload models; build a faster server")
     models.add_argument("action", choices=["list", "pull", "convert", "serve", "build", "stop"])
-    models.add_argument("names", nargs="*", metavar="NAME", help="default: the models that the settings name")
+    models.add_argument(
+        "names", nargs="*", metavar="NAME", help="for pull and serve, by default those of the settings"
+    )
     models.add_argument("--port", type=positive, help="for serve (default: PORT, or 8081)")
     models.add_argument("--embeddings", action="store_true", help="for serve: embed, with mean pooling")
-    models.add_argument(
-        "--unconverted", action="store_true", help="for list: only encoders that the hub refused"
-    )
 
     doctor = command("doctor", "try each service, and name the cure for each fault")
     _search_flag(doctor)
@@ -162,10 +161,9 @@ def _ask(ask: Parser) -> None:
 def _library(command: Callable[..., Parser]) -> None:
     ingest = command("ingest", "add files and folders to the library, or bring them up to date", "library")
     ingest.epilog = (
-        "Formats: PDF; Word, PowerPoint and Excel; OpenDocument; RTF; EPUB; HTML; Markdown, "
-        "reStructuredText and "
-        "LaTeX; CSV, JSON and XML; e-mail; notebooks; subtitles; "
-        "source code; text; pictures; a ZIP of these."
+        "Formats: PDF; Word, PowerPoint and Excel; OpenDocument; RTF; EPUB; HTML; Markdown, reStructuredText "
+        "and LaTeX; CSV, JSON and XML; e-mail; notebooks; subtitles; source code; text; pictures; "
+        "a ZIP of these."
     )
     _password_flag(ingest)
     _repeated(ingest, "--collection", "collections", "NAME", "put them in this collection")

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from research_engine.cli import CANCELLED, NOT_FOUND, say
+from research_engine.cli import CANCELLED, NOT_FOUND, say, shell_word
 from research_engine.cli.plan import approved, as_text, read_plan
 from research_engine.cli.terminal import live_progress, print_result, run_async
 from research_engine.core.errors import UnreadableError, UsageError
@@ -109,7 +109,7 @@ async def _ask(args: argparse.Namespace, settings: Settings, work: Request | Run
                 if args.json or job.result.sections or not stopped:
                     print_result(job.result, as_json=args.json)
                 if stopped and job.result.sources:
-                    say(f"To go on from here: research resume {job.result.folder}")
+                    say(f"To go on from here: research resume {shell_word(job.result.folder)}")
     return NOT_FOUND if result.status == "not_found" else 0
 
 

@@ -5,7 +5,6 @@ import contextlib
 import dataclasses
 import itertools
 import json
-import shlex
 import sys
 from collections.abc import Callable, Iterator
 
@@ -14,7 +13,7 @@ from rich.text import Text
 
 from research_engine.chat import has_sources, reply
 from research_engine.chat.conversation import Conversation, Turn, conversations
-from research_engine.cli import printable, say, whereabouts
+from research_engine.cli import printable, printable_code, say, shell_word, whereabouts
 from research_engine.cli.ask import request_from
 from research_engine.cli.terminal import run_async
 from research_engine.core.errors import ResearchError, UsageError
@@ -112,14 +111,14 @@ def _print(turn: Turn, *, as_json: bool) -> None:
         return
     console, quotes = Console(highlight=False, soft_wrap=True), []
     for line in _lines(turn):
-        console.print(Text(printable(line)))
+        console.print(Text(printable_code(line)))
     for claim in (c for position, c in enumerate(turn.claims) if c.published and position not in turn.code):
         quotes += [claim.calculation.working] if claim.calculation else []
         for c in claim.citations:
             origin = whereabouts(turn.sources[c.source - 1].location, c.place, c.page)
             quotes.append(f"[{c.source}] “{c.quote}” {origin}")
     quotes += (f"Closest: “{c.quote}” {whereabouts(c.location, c.place, c.page)}" for c in turn.closest)
-    offers = [f"research ask {shlex.quote(question)}" for question in turn.uncovered]
+    offers = [f"research ask {shell_word(question)}" for question in turn.uncovered]
     for line in filter(None, [*dict.fromkeys(quotes), *offers]):
         console.print(Text(f"  {printable(line)}", "dim"))
     console.print()
@@ -151,4 +150,6 @@ def _lines(turn: Turn) -> list[str]:
 
 def _sentence(text: str, claim: Claim) -> str:
     numbers = "".join(f"[{number}]" for number in sorted({c.source for c in claim.citations}))
-    return f"{text} {numbers}" + f" ({claim.verdict})" * (claim.verdict not in ("supported", "quoted"))
+    return f"{printable(text)} {numbers}" + f" ({claim.verdict})" * (
+        claim.verdict not in ("supported", "quoted")
+    )

@@ -1,6 +1,7 @@
 """`research doctor`: try each part for real."""
 
 import argparse
+import dataclasses
 import shutil
 import subprocess
 import tempfile
@@ -18,13 +19,14 @@ from research_engine.inference.embedders import load_embedder
 from research_engine.inference.encoders import CrossRanker, EntailmentModel
 from research_engine.inference.endpoint import open_endpoint, running_server
 from research_engine.inference.machine import memory_gigabytes
-from research_engine.inference.neighbours import neighbour_advice
+from research_engine.inference.neighbours import neighbour_advice, stranger_advice
 from research_engine.inference.shared_server import served_on
 from research_engine.inference.speed import Profile, evidence_budget
 from research_engine.inference.store import ModelStore
 from research_engine.readers import ocr
 from research_engine.sources.browser import blank_page
 from research_engine.sources.searcher import Query
+from research_engine.sources.searxng import BROAD_QUERY
 from research_engine.sources.web import web_searcher
 
 _FACT = "The bridge opened in 1932."
@@ -59,15 +61,17 @@ async def _storage(settings: Settings) -> str:
 
 async def _search(settings: Settings) -> str:
     searcher = web_searcher(settings)
-    found = await searcher.search(Query("history"))
-    return f"{searcher.name} gave {len(found.leads)} results for “history”"
+    found = await searcher.search(Query(BROAD_QUERY))
+    return f"{searcher.name} gave {len(found.leads)} results for “{BROAD_QUERY}”"
 
 
 async def _model(settings: Settings) -> str:
     if not running_server(settings):
-        if advice := neighbour_advice():
+        for advice in filter(None, (neighbour_advice(), stranger_advice(settings))):
             say(advice)
-        ModelStore.on_disk(settings.models_dir).chat_model(settings.model)
+        # By its path: the name may stand for a better model than is here, which would be downloaded.
+        on_disk = ModelStore.on_disk(settings.models_dir).chat_model(settings.model)
+        settings = dataclasses.replace(settings, model=str(on_disk))
     async with open_endpoint(settings, say) as endpoint:
         model = ChatModel(endpoint, settings)
         try:

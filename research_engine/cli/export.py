@@ -19,7 +19,7 @@ def run(args: argparse.Namespace) -> int:
     )
     if (suffix := ALIASES.get(named, named)) not in MEDIA_TYPES:
         raise UsageError(f"Cannot tell a format from {out}. Give --format, one of {', '.join(MEDIA_TYPES)}.")
-    if not out and suffix in ("docx", "pdf") and sys.stdout.isatty():
+    if not out and suffix in ("docx", "pdf", "xlsx") and sys.stdout.isatty():
         raise UsageError(f"A terminal cannot show this format. Add --out report.{suffix}.")
     folder = find_run(settings.home, args.run)
     content = run_async(export(folder, suffix, settings))

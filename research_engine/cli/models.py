@@ -25,7 +25,7 @@ def run(args: argparse.Namespace) -> int:
     settings = Settings.load(port=args.port)
     store = ModelStore(settings.models_dir, say)
     if args.action == "list":
-        _list(store, settings, args.unconverted)
+        _list(store, settings)
     elif args.action == "serve":
         _serve(store.chat_model(args.names[0] if args.names else settings.model), settings, args.embeddings)
     elif args.action == "build":
@@ -34,7 +34,9 @@ def run(args: argparse.Namespace) -> int:
     elif args.action == "stop":
         say("Unloaded the model." if stop_idle(settings.models_dir) else "No idle model is loaded.")
     elif args.action == "convert":
-        for name in args.names or _unconverted(store, settings):
+        if not args.names:
+            raise UsageError("Name the model to convert. `research models list` has the names.")
+        for name in args.names:
             print(store.convert(name))
     elif args.names:
         for name in args.names:
@@ -48,11 +50,6 @@ def run(args: argparse.Namespace) -> int:
 def _encoders(settings: Settings) -> list[str]:
     names = (settings.ranker, settings.checker, settings.embedder)
     return [name for name in names if name.lower() != "none"]
-
-
-def _unconverted(store: ModelStore, settings: Settings) -> list[str]:
-    names = (*_encoders(settings), settings.multilingual, settings.multilingual_checker)
-    return [name for name in names if store.was_refused(name)]
 
 
 def _pull_configured(store: ModelStore, settings: Settings) -> None:
@@ -80,10 +77,7 @@ def _pull_configured(store: ModelStore, settings: Settings) -> None:
             say(str(refusal))
 
 
-def _list(store: ModelStore, settings: Settings, unconverted: bool) -> None:
-    if unconverted:
-        print(*_unconverted(store, settings), sep="\n")
-        return
+def _list(store: ModelStore, settings: Settings) -> None:
     repositories = {name: spec.repo or spec.weights for name, spec in CHAT_MODELS.items()} | ENCODERS
     for name, repo in repositories.items():
         path = store.path(name)

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -45,11 +46,11 @@ def read_plan(path: Path) -> ReportPlan:
     if lines and lines[0][1].startswith("{"):
         try:
             return plan_from(json.loads(" ".join(line for _, line in lines)))
-        except ValueError as error:
+        except (ValueError, RecursionError) as error:
             raise UsageError(f"{path} is not valid JSON ({error}). Correct it.") from None
     fields: dict[str, list[str]] = {}
     for number, line in lines:
-        label, _, value = (part.strip() for part in line.replace("：", ":").partition(":"))
+        label, value, *_ = (part.strip() for part in [*re.split("[:：]", line, maxsplit=1), ""])
         if label.lower() not in _LABELS:
             known = ", ".join(f"{label.title()}:" for label in _LABELS)
             raise UsageError(f"Line {number} of the plan must begin with one of {known}")
