@@ -176,3 +176,11 @@ def test_a_line_in_italics_heads_what_follows_it_below_the_larger_heading():
     lines = (f"BT /Italic 10 Tf 50 {y} Td ({name}) Tj ET" for y, name in ((702, "Home"), (642, "Abroad")))
     found = passages(read_bytes(drawn_over(page, " ".join(lines)), "a.pdf"))
     assert [passage.headings for passage in found] == [("Segments", "Home"), ("Segments", "Abroad")]
+
+
+def test_a_link_is_markdown_only_in_a_report_to_audit():
+    action = {"/S": "/URI", "/URI": "https://a.example/bridge"}
+    link = {"/Subtype": "/Link", "/A": action, "/Rect": [30, 730, 300, 755]}
+    file = drawn_over(pdf("It stands."), annotation=link)
+    assert read_bytes(file, "a.pdf", links=True).text == "[It stands](<https://a.example/bridge>).\n"
+    assert read_bytes(file, "a.pdf").text == "It stands.\n"
