@@ -9,6 +9,7 @@ import pytest
 
 from research_engine.core.settings import Settings
 from research_engine.library.records import RecordStore
+from research_engine.library.sketches import most_alike, sketch
 from research_engine.library.sync import sync
 
 
@@ -127,3 +128,86 @@ def test_a_collection_is_renamed_and_never_merged(research):
     research("ingest", "b", "--collection", "B")
     assert "already" in research("library", "rename", "a", "b").error
     assert json.loads(research("library", "rename", "a", "C", "--json").out) == {"B": 1, "C": 3}
+
+
+MINUTES = (
+    "The board met on Tuesday and agreed to replace the pumps at the north station. Costs were put at "
+    "40,000 crowns. The work starts in May, when the river is low, and should take six weeks."
+)
+EDITED = MINUTES.replace("40,000", "45,000") + " The mayor was absent."
+
+
+@pytest.mark.parametrize("order", ["ab", "ba"])
+@pytest.mark.parametrize(
+    ("member", "new"),
+    [("a/c/minutes.txt", "a/c/final.txt"), ("a/c/minutes.txt", "b/final.md"), ("a/c", "b/d/minutes.txt")],
+)
+def test_a_file_that_is_moved_and_edited_keeps_its_collection(research, held, member, new, order):
+    Path("a/c").mkdir()
+    Path("a/c/minutes.txt").write_text(MINUTES)
+    research("ingest", "a", "b")
+    research("library", "collect", "Kept", member)
+    os.renames("a/c/minutes.txt", new)
+    Path(new).write_text(EDITED)
+    Path("b/other.txt").write_text("The board of the choir met on Tuesday and agreed on the songs.")
+    watch(*order)
+    assert (held("--collection", "Kept"), len(held())) == ([new], 6)
+
+
+def test_a_file_that_was_ingested_alone_is_followed_through_an_edit(research, held):
+    Path("a/minutes.txt").write_text(MINUTES)
+    Path("a/draft.txt").write_text(MINUTES + " Draft.")
+    research("ingest", "a/minutes.txt", "--collection", "Kept")
+    Path("a/minutes.txt").rename("a/final.txt").write_text(EDITED)
+    assert "takes its collections" in research("ingest").err
+    assert held() == held("--collection", "Kept") == ["a/final.txt"]
+    assert RecordStore(Path("home")).roots() == [Path("a/final.txt").resolve()]
+
+
+def test_a_renamed_root_whose_file_was_edited_is_not_kept_twice(research, held):
+    Path("b/four.txt").write_text(MINUTES)
+    research("ingest", "b", "--collection", "Kept")
+    os.rename("b", "z")
+    Path("z/four.txt").write_text(EDITED)
+    research("ingest", "z")
+    assert held() == held("--collection", "Kept") == ["z/four.txt"]
+    assert "They stay" not in research("ingest").err
+
+
+@pytest.mark.parametrize(("text", "days"), [("Otters eat crabs and sleep in the kelp.", 0), (EDITED, 8)])
+def test_a_deleted_file_leaves_its_collection_to_no_stranger(research, held, text, days):
+    Path("a/minutes.txt").write_text(MINUTES)
+    research("ingest", "a")
+    research("library", "collect", "Kept", "a/minutes.txt")
+    os.remove("a/minutes.txt")
+    watch("a")
+    with RecordStore(Path("home")).database.writing() as db:
+        db.execute("UPDATE sketches SET since = since - ?", (days * 24 * 3600,))
+    Path("a/new.txt").write_text(text)
+    watch("a")
+    assert (held("--collection", "Kept"), "a/new.txt" in held()) == ([], True)
+
+
+@pytest.mark.parametrize(("kept", "is_alike"), [(1000, True), (800, True), (500, False), (0, False)])
+def test_texts_are_alike_if_they_share_most_of_their_words(kept, is_alike):
+    old = [f"old{n}" for n in range(1000)]
+    new = old[:kept] + [f"new{n}" for n in range(1000 - kept)]
+    assert bool(most_alike({"old": sketch(" ".join(old))}, {"new": sketch(" ".join(new))})) == is_alike
+
+
+def test_a_library_of_version_3_gains_the_table_of_sketches(research, held):
+    research("ingest", "a", "--collection", "Kept")
+    with RecordStore(Path("home")).database.reading() as db:
+        db.executescript("DROP TABLE sketches; PRAGMA user_version = 3")
+    assert research("ingest", "b").status == 0
+    assert (len(held("--collection", "Kept")), len(held())) == (3, 4)
+
+
+def test_a_number_that_is_both_a_folder_and_an_id_removes_nothing(research, held):
+    os.rename("b", "1")
+    research("ingest", "a", "1")
+    assert "both a folder and the id" in research("library", "remove", "1").error
+    assert "not in the library" in research("library", "remove", "~no-such-user/file").error
+    assert len(held()) == 4
+    research("library", "remove", "./1")
+    assert held() == ["a/one.txt", "a/sub/deep/three.txt", "a/sub/two.txt"]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from research_engine.core.errors import StorageError, UnreadableError
 
-VERSION = 3
+VERSION = 4
 WAIT_SECONDS = 120
 
 # Run over an earlier version, it adds what that lacks.
@@ -47,6 +47,7 @@ CREATE TABLE IF NOT EXISTS traces(location BLOB PRIMARY KEY, stamp TEXT, sha256 
 CREATE TRIGGER IF NOT EXISTS returned AFTER INSERT ON documents WHEN new.collection = 'documents' BEGIN
     DELETE FROM traces WHERE location = new.location;
 END;
+CREATE TABLE IF NOT EXISTS sketches(location BLOB PRIMARY KEY, sketch BLOB, since REAL);
 CREATE TABLE IF NOT EXISTS cached(path BLOB PRIMARY KEY);
 CREATE TABLE IF NOT EXISTS digests(
     document INTEGER PRIMARY KEY REFERENCES documents ON DELETE CASCADE, digest BLOB);
@@ -87,15 +88,15 @@ class Database:
             with contextlib.closing(sqlite3.connect(self.path, WAIT_SECONDS, isolation_level=None)) as db:
                 db.executescript(
                     "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA mmap_size = 268435456;"
-                    "PRAGMA secure_delete = ON"
+                    "PRAGMA seadvice_delete = ON"
                 )
                 yield db
         except (sqlite3.OperationalError, OSError) as error:
-            cure = "Free some space, or set RESEARCH_HOME to a folder that you may write to."
-            raise StorageError(f"Cannot use the library {self.path}: {error}. {cure}") from None
+            advice = "Free some space, or set RESEARCH_HOME to a folder that you may write to."
+            raise StorageError(f"Cannot use the library {self.path}: {error}. {advice}") from None
         except sqlite3.DatabaseError as error:
-            cure = "Restore it, or move it away and ingest your files again."
-            raise UnreadableError(f"The library {self.path} is damaged ({error}). {cure}") from None
+            advice = "Restore it, or move it away and ingest your files again."
+            raise UnreadableError(f"The library {self.path} is damaged ({error}). {advice}") from None
 
     @contextlib.contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:

@@ -138,7 +138,12 @@ class Library:
                 known[key].append(entry)
         found: list[Entry] = []
         for name in dict.fromkeys(names):
-            if not (name and (named := known[name] + known[Path(name).expanduser().resolve()])):
+            by_id, by_path = known[name], known[Path(os.path.realpath(os.path.expanduser(name)))]
+            if name.isdigit() and by_id and by_path:
+                raise UsageError(
+                    f"{name} is both a folder and the id of {by_id[0].location}. Give ./{name}, or that path."
+                )
+            if not (name and (named := by_id + by_path)):
                 raise UsageError(f"{name} is not in the library. `research library list` shows what is.")
             found += named
         return list(dict.fromkeys(found))

@@ -76,33 +76,34 @@ def follow_moves(record_store: RecordStore, stamps: Mapping[str, str], gone: Seq
     unwanted = [new for new, digest in arrivals.items() if digest in removed and new not in placed]
     if moves or copies or unwanted:
         with record_store.database.writing() as db:
-            _move_members(db, moves | copies, stamps)
+            move_members(db, moves | copies, stamps)
             for old, new in moves.items():
                 _relocate(db, old, new)
             for new in unwanted:
                 db.execute("INSERT OR IGNORE INTO left_out VALUES (?)", (os.fsencode(new),))
                 trace = (os.fsencode(new), stamps[new], arrivals[new])
                 db.execute("REPLACE INTO traces VALUES (?, ?, ?)", trace)
-            above = {path for old in moves for path in (Path(old), *Path(old).parents)}
-            forget_empty_roots(db, [path for path in above if not os.path.exists(path)])
+            forget_vacated_roots(db, moves)
     return set(moves)
 
 
-def renamed_roots(record_store: RecordStore, roots: Sequence[Path]) -> list[Path]:
+def forget_vacated_roots(db: sqlite3.Connection, vacated: Iterable[str]) -> None:
+    above = {path for old in vacated for path in (Path(old), *Path(old).parents)}
+    forget_empty_roots(db, [path for path in above if not os.path.exists(path)])
+
+
+def renamed_roots(lost: Sequence[Entry]) -> dict[Path, Entry]:
     """The new names of files that were ingested alone. No scan finds them, so we look where they were."""
-    missing = {root for root in roots if not os.path.exists(root)}
-    lost = record_store.entries(Scope("documents", tuple(missing))) if missing else []
-    wanted = defaultdict[Path, dict[tuple[str, ...], str]](dict)
+    wanted = defaultdict[Path, dict[tuple[str, ...], Entry]](dict)
     for entry in lost:
-        if Path(entry.location) in missing:
-            wanted[Path(entry.location).parent][_signs(entry.stamp)[:2]] = entry.sha256
-    found = []
-    for folder, hashes in wanted.items():
+        wanted[Path(entry.location).parent][_signs(entry.stamp)[:2]] = entry
+    found = {}
+    for folder, entries in wanted.items():
         with contextlib.suppress(OSError):
             for file in sorted(filter(is_a_document, filter(Path.is_file, folder.iterdir()))):
                 signs = (str((status := file.stat()).st_size), str(status.st_mtime_ns))
-                if hashes.get(signs) and hashes[signs] == hash_of(str(file)):
-                    found.append(file)
+                if signs in entries and entries[signs].sha256 and entries[signs].sha256 == hash_of(str(file)):
+                    found[file] = entries[signs]
     return found
 
 
@@ -153,7 +154,7 @@ def _copied_first(gone: Sequence[Entry], entries: Sequence[Entry]) -> dict[str, 
     return _paired({entry.location: entry.sha256 for entry in gone}, copies)
 
 
-def _move_members(db: sqlite3.Connection, moves: Mapping[str, str], found: Iterable[str]) -> None:
+def move_members(db: sqlite3.Connection, moves: Mapping[str, str], found: Iterable[str]) -> None:
     """A file that leaves a collection's folder leaves the collection, unless the folder has gone too."""
     below = defaultdict[Path, dict[Path, Path]](dict)
     for old, new in moves.items():

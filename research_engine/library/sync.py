@@ -12,6 +12,7 @@ from pathlib import Path
 from research_engine.core.records import Unread
 from research_engine.core.settings import Settings
 from research_engine.library.absence import deleted_and_away
+from research_engine.library.edited_moves import edited_root, follow_edits, keep_sketches
 from research_engine.library.moves import follow_moves, renamed_roots
 from research_engine.library.reading import Stamps, read_all
 from research_engine.library.records import Collection, Entry, Record, RecordStore, Scope
@@ -115,38 +116,34 @@ def sync(
     named: Sequence[Path] = (),
 ) -> Changes:
     """What a user removed stays out unless it is `named`. No reader is tried again unless they `asked`."""
-    if collection == "documents" and (renamed := renamed_roots(record_store, roots)):
+    if collection == "documents" and (renamed := _new_names(record_store, roots, settings)):
         record_store.add_roots(renamed)
         roots = [*roots, *renamed]
-    known = _entries(record_store, roots)
-    stamps = _stamps(roots, settings, others := collections.Counter[str]())
+    known = before = _entries(record_store, roots)
+    stamps = found = _stamps(roots, settings, others := collections.Counter[str]())
     gone, away = deleted_and_away(known, stamps, roots)
     has_news = gone or any(place not in known or known[place].collection != collection for place in stamps)
-    if collection == "documents" and has_news and (moved := follow_moves(record_store, stamps, gone)):
-        away = deleted_and_away({p: entry for p, entry in known.items() if p not in moved}, stamps, roots)[1]
+    moved = follow_moves(record_store, stamps, gone) if collection == "documents" and has_news else set()
+    if moved:
         known, gone = _entries(record_store, roots), [entry for entry in gone if entry.location not in moved]
     left_out = record_store.left_out(stamps) if collection == "documents" else set()
     record_store.let_in(wanted := _wanted_back(left_out, named, known))
     left_out -= wanted
     stamps = {location: stamp for location, stamp in stamps.items() if location not in left_out}
+    keep_sketches(record_store, gone)
     record_store.drop(gone)
     changes, waiting, kept = Changes(removed=len(gone), passed_over=dict(others)), [], []
-    changes.warnings += (
-        f"{count:,} of the library's files under {folder} cannot be found. They stay, since their "
-        "drive may not be mounted; if they are gone for good, remove them from the library."
-        for folder, count in away.items()
-    )
     if asked and left_out:
         changes.notes.append(
             f"Left out, since you removed them: {len(left_out):,}. `research ingest FILE` brings one back."
         )
-    curable = asked and (collection == "documents" or bool(settings.file_password))
+    retry = asked and (collection == "documents" or bool(settings.file_password))
     for location, stamp in stamps.items():
         entry = known.get(location)
         record = Record(
             location, "documents" if entry and entry.collection == "documents" else collection, stamp
         )
-        if entry is None or _is_due(record, entry, curable):
+        if entry is None or _is_due(record, entry, retry):
             waiting.append(record)
         elif entry.stamp.startswith(_KEPT):
             kept.append(location)
@@ -159,7 +156,18 @@ def sync(
             if stored := outcome(read, entry):
                 store(stored)
             progress(number, len(waiting))
-    if gone or (asked and collection == "documents"):  # it rewrites the index, which an edit is not worth
+    arrivals = [p for p in stamps if p not in known or known[p].collection != collection]
+    edited = follow_edits(record_store, arrivals, stamps) if collection == "documents" else {}
+    changes.notes += (f"{new} is much like {old}, and takes its collections." for old, new in edited.items())
+    if followed := (moved | edited.keys()) if away else ():
+        away = deleted_and_away({p: e for p, e in before.items() if p not in followed}, found, roots)[1]
+    changes.warnings += (
+        f"{count:,} of the library's files under {folder} cannot be found. They stay, since their "
+        "drive may not be mounted; if they are gone for good, remove them from the library."
+        for folder, count in away.items()
+    )
+    # It rewrites the index, which an edit is not worth.
+    if gone or (asked and collection == "documents"):
         record_store.database.purge()
     if kept:
         some = ", ".join(kept[:_NAMED_KEPT]) + ", …" * (len(kept) > _NAMED_KEPT)
@@ -167,6 +175,15 @@ def sync(
             f"{len(kept):,} of the library's files cannot be read now, and keep their text: {some}."
         )
     return changes
+
+
+def _new_names(record_store: RecordStore, roots: Sequence[Path], settings: Settings) -> list[Path]:
+    """Of the roots that are files, and have been renamed."""
+    missing = {root for root in roots if not os.path.exists(root)}
+    entries = record_store.entries(Scope("documents", tuple(missing))) if missing else []
+    renamed = renamed_roots(lost := [entry for entry in entries if Path(entry.location) in missing])
+    edited = (edited_root(record_store, entry, settings) for entry in set(lost) - set(renamed.values()))
+    return [*renamed, *filter(None, edited)]
 
 
 def _wanted_back(left_out: set[str], named: Sequence[Path], known: Mapping[str, Entry]) -> set[str]:
@@ -184,12 +201,12 @@ def _entries(record_store: RecordStore, roots: Sequence[Path]) -> dict[str, Entr
     )
 
 
-def _is_due(record: Record, entry: Entry, curable: bool) -> bool:
+def _is_due(record: Record, entry: Entry, retry: bool) -> bool:
     """A file that did not even open is always tried again, which costs little."""
     if (entry.stamp.removeprefix(_KEPT), entry.collection) != (record.stamp, record.collection):
         return True
     failed = entry.stamp.startswith(_KEPT) or entry.error not in (None, NO_TEXT)
-    return failed and (curable or not entry.sha256)
+    return failed and (retry or not entry.sha256)
 
 
 def _stamps(roots: Sequence[Path], settings: Settings, others: collections.Counter[str]) -> dict[str, str]:
