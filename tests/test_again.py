@@ -1,9 +1,11 @@
 import json
+from datetime import date, timedelta
 from pathlib import Path
 
 import pytest
 from author import PAGES
 from samples import ANSWER, BRIDGE
+from test_tables import cites_the_calculation
 
 
 def again(research, run, *flags):
@@ -205,3 +207,62 @@ def test_formulas_are_compared_by_their_quotes(research, ask, model):
     assert [(item["kind"], item["claim"]) for item in third["items"]] == [
         ("changed", "Revenue rose by $250.")
     ]
+
+
+FREIGHT = "The railway now carries timber as freight traffic for the mills."
+
+
+@pytest.mark.parametrize(("days", "kinds"), [(400, []), (3, ["new"])])
+def test_an_old_page_that_only_ranks_higher_is_not_new(research, report, author, web, days, kinds):
+    run = report().result["id"]
+    web.add("/lorries", "Velmora Bridge freight", FREIGHT)
+    title, page = web.pages["/lorries"]
+    dated = f'<head><meta name="date" content="{date.today() - timedelta(days)}">'
+    web.pages["/lorries"] = title, page.replace("<head>", dated)
+    outcome = json.loads(research("again", run, "--json").out)
+    assert "timber" in research("export", outcome["id"]).out
+    assert [item["kind"] for item in outcome["items"]] == kinds
+
+
+@pytest.mark.parametrize(("is_old", "kinds"), [(True, []), (False, ["new"])])
+def test_a_file_that_the_earlier_run_passed_over_is_not_new(research, ask, model, lone, is_old, kinds):
+    said = "Otters crack crabs on flat stones."
+    if is_old:
+        lone.with_name("otters.txt").write_text(said)
+    first = ask("--data-dir", lone.parent).result
+    assert [source["location"] for source in first["sources"]] == [str(lone)]
+    if not is_old:
+        lone.with_name("otters.txt").write_text(said)
+    request = Path(first["folder"], "request.json")  # stands for a planner that words its search otherwise
+    request.write_text(request.read_text().replace("Who designed", "Which otters crack crabs at"))
+    model.script = [said]
+    outcome = json.loads(research("again", first["id"], "--json").out)
+    assert said in research("export", outcome["id"]).out
+    assert [item["kind"] for item in outcome["items"]] == kinds
+
+
+@pytest.mark.parametrize("command", [("uncollect", "Spans"), ("remove", "papers")])
+def test_a_deleted_collection_gives_json_and_its_claims_are_checked(research, ask, model, lone, command):
+    research("ingest", lone.parent, "--collection", "Spans")
+    run = ask("--collection", "Spans").result["id"]
+    research("library", command[0], command[1].replace("papers", str(lone.parent)))
+    outcome = research("again", run, "--json")
+    told = json.loads(outcome.out)
+    assert (outcome.status, told["status"], told["unchanged"]) == (4, "failed", 1)
+    assert "The library" in told["error"]
+    lone.write_text(BRIDGE.replace("Ingrid", "Olga"))
+    status, changes = again(research, run)
+    assert (status, list(changes)) == (5, ["changed"])
+
+
+def test_a_sum_is_done_again_though_today_s_report_has_none(research, ask, model):
+    (file := Path("orders.md")).write_text("| Item | Amount |\n| --- | --- |\n| rope | 12 |\n| tar | 30 |\n")
+    model.asides["calculate"], model.script = "Operation: sum\nColumns: Amount", [cites_the_calculation]
+    first = ask("--file", file, question="What is the total amount?").result
+    assert first["claims"][0]["calculation"]["working"] == "12 + 30 = 42"
+    model.asides["calculate"], model.script = "Operation: none", ["The amount for rope is 12."]
+    assert again(research, first["id"]) == (0, {})
+    file.write_text(file.read_text() + "| nails | 8 |\n")
+    model.script = ["The amount for rope is 12."]
+    status, changes = again(research, first["id"])
+    assert (status, "50" in changes["changed"]["now"]) == (5, True)

@@ -19,6 +19,7 @@ from research_engine.core.records import (
     Document,
     Finding,
     Passage,
+    Plan,
     Quote,
     Request,
     Result,
@@ -29,6 +30,7 @@ from research_engine.core.records import (
 from research_engine.core.settings import Settings
 from research_engine.core.threads import in_thread
 from research_engine.core.uploads import ATTACHED, UploadFolder
+from research_engine.engine.earlier import Earlier
 from research_engine.engine.whereabouts import is_deleted, renamed
 from research_engine.flow.draft import Draft
 from research_engine.flow.services import Services
@@ -37,9 +39,16 @@ from research_engine.retrieval.passages import sentences
 from research_engine.retrieval.saved import saved_documents
 from research_engine.retrieval.words import overlap, same_words, terms
 from research_engine.runs.folder import RunFolder
+from research_engine.tables.grid import Grid, grids_of
+from research_engine.tables.query import PlanError
+from research_engine.tables.statement import calculate
 
 NEAREST = 4  # passages
 _AN_UPLOAD = "it was uploaded, so its new version has to be uploaded too"
+
+
+class ScopeGoneError(UnreadableError):
+    """The collection or library that was asked is no more, so the question cannot be asked again."""
 
 
 def asked_again(
@@ -66,7 +75,7 @@ async def compare(flow: Awaitable[None], earlier: RunFolder, draft: Draft, servi
     draft.changes = await _changes_since(earlier, draft, services)
     kinds = {change.kind for change in draft.changes.items}
     are_gone = "unchecked" not in kinds and (kinds or all(u.gone for u in draft.reading.unread.values()))
-    if isinstance(failure, ServiceError) or (failure and not are_gone):
+    if isinstance(failure, ServiceError | ScopeGoneError) or (failure and not are_gone):
         raise failure
 
 
@@ -88,10 +97,11 @@ async def _changes_since(folder: RunFolder, draft: Draft, services: Services) ->
                 quotes = [q.quote for claim in claims for q in claim.quotes if q.location == location]
                 stand_in = await in_thread(_stand_in, location, quotes, at_hand, known)
                 sources[location] = stand_in or read
-    found = [await in_thread(_fate, claim, sources, draft.published, services) for claim in claims]
+    found = [await in_thread(_fate, claim, sources, earlier.language, services) for claim in claims]
     items = [change for change in found if change]
     told = " ".join(change.now for change in items)
-    items += await in_thread(_new, draft.published, folder, claims, told)
+    before = await in_thread(Earlier, folder, services.settings.home)
+    items += await in_thread(_new, draft.published, before, claims, told)
     open_ = (c for c, change in zip(claims, found, strict=True) if not change or change.kind == "unchecked")
     watched = [_relocated(claim, sources) for claim in open_ if not _is_restated(claim, draft.published)]
     return Changes(earlier.id, started.started, found.count(None), items, watched)
@@ -176,6 +186,18 @@ class _Source:
         )
         return sorted(found, key=lambda sentence: -overlap(terms(quote), terms(sentence.quote)))[:NEAREST]
 
+    def calculated(self, plan: Plan, rows: Sequence[str], language: str) -> Iterator[Finding]:
+        """By the tables that still have one of these rows, or else by all that the plan fits."""
+        wanted = set(map(_plain, rows))
+        same = [g for g in self._grids if any(_plain(row.passage.quote) in wanted for row in g.rows)]
+        for grid in same or self._grids:
+            with contextlib.suppress(PlanError, KeyError, ValueError, IndexError):
+                yield calculate(grid, plan, language)
+
+    @functools.cached_property
+    def _grids(self) -> list[Grid]:
+        return list(grids_of(self._document))
+
     @functools.cached_property
     def _text(self) -> str:
         return _plain(self._document.text)
@@ -190,26 +212,15 @@ def _plain(text: str) -> str:
     return " ".join(text.split())
 
 
-def _read_before(folder: RunFolder) -> Iterator[str]:
-    """By this run and, where it met an outage, by those that it repeated."""
-    seen = set[Path]()
-    with contextlib.suppress(UnreadableError):  # they may have been deleted
-        while folder.path not in seen:
-            seen.add(folder.path)
-            result = folder.result()
-            yield from (_plain(folder.source_text(source)) for source in result.sources)
-            met_an_outage = result.search_error or not all(unread.gone for unread in result.unread)
-            if met_an_outage and (before := folder.started().request.earlier):
-                folder = RunFolder(Path(before))
-
-
-def _new(today: Sequence[Finding], folder: RunFolder, claims: Sequence[Watched], told: str) -> list[Change]:
+def _new(today: Sequence[Finding], earlier: Earlier, claims: Sequence[Watched], told: str) -> list[Change]:
     """`told` is the wording that the changed claims show already."""
     quoted = (_plain(quote.quote) for claim in claims for quote in claim.quotes)
-    read = "\n".join({*_read_before(folder), *quoted})
+    read = "\n".join({*map(_plain, earlier.texts), *quoted})
+    passed_over = functools.cache(earlier.passed_over)
     said, items = [terms(claim.text) for claim in claims], []
     for finding in {finding.text: finding for finding in today}.values():
         fresh = [p for p in finding.evidence if _plain(p.quote) not in read and p.quote not in told]
+        fresh = [passage for passage in fresh if not passed_over(passage.document)]
         if fresh and finding.text not in told and not any(same_words(terms(finding.text), s) for s in said):
             quote = Quote.of(fresh[0])
             items.append(Change("new", finding.text, quote.location, now=quote.quote, quotes_now=[quote]))
@@ -217,7 +228,7 @@ def _new(today: Sequence[Finding], folder: RunFolder, claims: Sequence[Watched],
 
 
 def _fate(
-    claim: Watched, sources: Mapping[str, _Source | Unread], today: Sequence[Finding], services: Services
+    claim: Watched, sources: Mapping[str, _Source | Unread], language: str, services: Services
 ) -> Change | None:
     """None if it stands."""
     change = functools.partial(Change, claim=claim.text, quotes_then=claim.quotes)
@@ -233,11 +244,14 @@ def _fate(
         return change(
             "unbacked" if why.gone else "unchecked", location=why.location, was=was, reason=why.reason
         )
-    for finding in today if _is_planned(claim) else ():  # rows may have come, though none it cites changed
-        if finding.calculation and finding.calculation.plan == claim.plan:
-            rows = list(map(Quote.of, finding.evidence))
-            changed = change("changed", location=rows[0].location, now=finding.text, quotes_now=rows)
-            return None if finding.text == claim.text else changed
+    # Rows may have come, though none that it cites has changed.
+    if claim.plan and _is_planned(claim) and cited:
+        outcomes = list(cited[0][1].calculated(claim.plan, [words for words, _ in cited], language))
+        if any(outcome.text == claim.text for outcome in outcomes):
+            return None
+        if outcomes:
+            rows = list(map(Quote.of, outcomes[0].evidence))
+            return change("changed", location=cited[0][1].location, now=outcomes[0].text, quotes_now=rows)
     lost = [at for at, (words, source) in enumerate(cited) if not source.says(words)]
     if not lost:
         return None

@@ -10,11 +10,11 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from research_engine.core.errors import ResearchError, StorageError
+from research_engine.core.errors import ResearchError, StorageError, UsageError
 from research_engine.core.events import Events, Listener
 from research_engine.core.records import Document, PrintedPage, Request, Result
 from research_engine.core.threads import in_thread, to_the_end
-from research_engine.engine.changes import compare
+from research_engine.engine.changes import ScopeGoneError, compare
 from research_engine.engine.finalize import finalize
 from research_engine.engine.originals import cited_pages
 from research_engine.engine.parts import Engine
@@ -82,12 +82,7 @@ class Job:
             if self._wait:
                 await self._wait(events.queued)
                 began = time.monotonic()
-            services = await self._engine.prepare(request, events, draft, folder)
-            services.writer.today = f"{datetime.fromisoformat(stored.started).astimezone():%Y-%m-%d}"
-            flow = self._flow(draft, services)
-            await (
-                compare(flow, RunFolder(Path(request.earlier)), draft, services) if request.earlier else flow
-            )
+            await self._work(request, events, draft, folder)
             self._printed = await in_thread(cited_pages, draft, self._engine.pages, self._engine.settings)
             if request.memory:
                 await self._engine.keep_in_memory(draft, events)
@@ -106,6 +101,18 @@ class Job:
         assert self.result
         return self.result
 
+    async def _work(self, request: Request, events: Events, draft: Draft, folder: RunFolder) -> None:
+        flow = self._flow
+        if request.earlier and request.library:
+            try:
+                await in_thread(self._engine.library_scope, request)
+            except UsageError as error:  # the earlier claims can still be checked against their files
+                flow, request = _refusing(str(error)), dataclasses.replace(request, library=False)
+        services = await self._engine.prepare(request, events, draft, folder)
+        services.writer.today = f"{datetime.fromisoformat(folder.started().started).astimezone():%Y-%m-%d}"
+        work = flow(draft, services)
+        await (compare(work, RunFolder(Path(request.earlier)), draft, services) if request.earlier else work)
+
     async def _end(
         self, folder: RunFolder, request: Request, draft: Draft, error: str | None, events: Events
     ) -> str | None:
@@ -114,8 +121,8 @@ class Job:
         try:
             await in_thread(self._save, folder, events.run, request, draft, error)
         except StorageError as failure:
-            cure = f" Then `research resume {folder.place}` saves the run."
-            unsaved = str(failure) + cure * (self._flow is research)  # the flow that `resume` runs
+            advice = f" Then `research resume {folder.place}` saves the run."
+            unsaved = str(failure) + advice * (self._flow is research)  # the flow that `resume` runs
             events.finish("failed", error or unsaved, folder.path)
             return unsaved
         events.finish(draft.status, error, folder.path)
@@ -132,6 +139,13 @@ class Job:
         else:  # a resume that ended sooner than the attempt before it
             kept = dataclasses.replace(folder.result(), status=draft.status, error=error)
             self.result = dataclasses.replace(kept, report=render(kept))
+
+
+def _refusing(why: str) -> Flow:
+    async def flow(_draft: Draft, _services: Services) -> None:
+        raise ScopeGoneError(why)
+
+    return flow
 
 
 def _seconds_spent(logged: Sequence[Mapping[str, Any]]) -> float:

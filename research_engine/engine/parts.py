@@ -160,6 +160,11 @@ class Engine:
         draft.checker = checker.name
         return Services(request, settings, events, writer, collector, finder, checker, folder)
 
+    def library_scope(self, request: Request) -> Scope:
+        if not self.library.record_store.entries(DOCUMENTS):
+            raise UsageError("The library is empty. Add documents with `research ingest PATH`.")
+        return scope_today(request.collections, self.library.record_store.database)
+
     async def plan(self, request: Request, listener: Listener) -> ReportPlan:
         """For a settled request. Nothing is searched, read or stored."""
         require_plannable(request)
@@ -191,20 +196,12 @@ class Engine:
 
     def _searchers(self, request: Request, progress: Callable[[str], None]) -> list[Searcher]:
         """The memory comes last, so that a source as it is today goes before our copy of it."""
-        if request.library and not self.library.record_store.entries(DOCUMENTS):
-            raise UsageError("The library is empty. Add documents with `research ingest PATH`.")
         searchers: list[Searcher] = [self.web] if request.web else []
         searchers += (ZimSearcher(ZimArchive(path, self.settings)) for path in request.zims)
         if request.data_dirs:
             searchers.append(LibrarySearcher(self._folder_cache(), Scope(paths=request.data_dirs), progress))
         if request.library:
-            searchers.append(
-                LibrarySearcher(
-                    self.library,
-                    scope_today(request.collections, self.library.record_store.database),
-                    progress,
-                )
-            )
+            searchers.append(LibrarySearcher(self.library, self.library_scope(request), progress))
         if request.memory and not request.collections:  # it holds what other collections and the web said
             searchers.append(LibrarySearcher(self.library, MEMORIES, progress))
         return searchers

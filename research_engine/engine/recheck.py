@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from research_engine.checking.checker import RULES, Checker
 from research_engine.checking.findings import quotation
+from research_engine.core.errors import UnreadableError
 from research_engine.core.records import (
     FAILED,
     Audited,
@@ -103,10 +104,9 @@ def _again(
 
 def _saved(folder: RunFolder, name: str) -> bytes | None:
     try:
-        path = folder.located(name).resolve(strict=True)
-    except (OSError, RuntimeError, ValueError):
+        return folder.file(name).read_bytes()
+    except UnreadableError:
         return None
-    return path.read_bytes() if path.is_relative_to(folder.path.resolve()) and path.is_file() else None
 
 
 def _document(folder: RunFolder, source: Source, body: bytes | None) -> Document:

@@ -176,10 +176,11 @@ class RunFolder:
 
     def file(self, name: str) -> Path:
         """A file of the run. Names come from `result.json`, which anyone may have written."""
-        path = self.located(name).resolve()
-        if not (path.is_relative_to(self.path.resolve()) and path.is_file()):
-            raise UnreadableError(f"{self.path / name} is missing. Restore it, or ask again.")
-        return path
+        with suppress(OSError, RuntimeError, ValueError):
+            path = self.located(name).resolve(strict=True)
+            if path.is_relative_to(self.path.resolve()) and path.is_file():
+                return path
+        raise UnreadableError(f"{self.path / name} is missing. Restore it, or ask again.")
 
     def text(self, name: str) -> str:
         return self.file(name).read_bytes().decode(errors="replace")
@@ -266,8 +267,8 @@ class RunFolder:
                 raise UnreadableError(f"{path} was written by a newer version. Upgrade research-engine.")
             return cast(T, _adapter(shape).validate_python(stored))
         except FileNotFoundError:
-            cure = "If the run was interrupted, `research resume` finishes it."
-            raise UnreadableError(f"{path} is missing. {cure}") from None
+            advice = "If the run was interrupted, `research resume` finishes it."
+            raise UnreadableError(f"{path} is missing. {advice}") from None
         except (OSError, ValueError, KeyError, TypeError):
             raise UnreadableError(f"{path} is damaged or unreadable. Restore it, or ask again.") from None
 
