@@ -10,6 +10,8 @@ from author import PAGES, TOLL_PAGE, TOLLS, numbered, reports, writes
 from conftest import stored
 from servers import says
 
+from research_engine.core import thresholds
+
 DESIGNED = "Ingrid Halvorsen designed the steel arches."
 REPAIRED = "Crews finished major repairs in 1984."
 ADVICE = "Avoid the bridge in autumn, lest freight traffic delay you"
@@ -345,3 +347,56 @@ def test_what_was_left_out_of_a_page_is_noted_only_if_the_page_is_cited(report, 
     assert [note for note in report().result["notes"] if "struck" in note] == [
         "design: struck-out text was left out."
     ]
+
+
+def test_a_rival_product_s_page_is_not_read_before_those_on_the_one_that_was_asked_about(
+    report, author, web, monkeypatch
+):
+    monkeypatch.setenv("RESEARCH_EVIDENCE_TOKENS", "90")
+    web.pages.clear()
+    web.add(
+        "/rival", "How to drop a column", "To drop a column of a table, use DROP, unlike in Tarnbase. " * 4
+    )
+    web.add("/own", "Tarnbase tables", "A column goes once its table has been built anew. " * 4)
+    for plan, first in (
+        ("Kind: question", "How to drop"),
+        ("Product: none", "How to drop"),
+        ("Product: TarnbaseSQL", "Tarn"),
+    ):
+        author.asides["plan"] = plan
+        report("--rounds", "0", question="how to drop a column of a table in tarnbase")
+        assert author.shown[-1].partition("Source: ")[2].startswith(first)
+
+
+def test_a_larger_budget_buys_a_longer_answer(report, author, monkeypatch):
+    for tokens in ("1000", "2000"):
+        monkeypatch.setitem(thresholds.EVIDENCE_TOKENS, "standard", (1000, 9000))
+        monkeypatch.setenv("RESEARCH_EVIDENCE_TOKENS", tokens)
+        report()
+    least = thresholds.ANSWER_WORDS["standard"][0]
+    assert all(f" {times * least} " in shown for times, shown in enumerate(author.shown, 1))
+
+
+def test_a_conclusion_is_not_backed_by_stray_sentences_that_share_its_words(report, author):
+    author.script = [writes("Freight traffic peaks in autumn, after major repairs [inferred from {peaks}].")]
+    (claim,) = report().result["claims"]
+    assert (claim["verdict"], len(claim["citations"])) == ("inferred", 1)
+
+
+def test_the_evidence_prints_a_long_quote_once_and_joins_those_of_one_place(report, author, web):
+    long = "Ingrid Halvorsen, who had built many a ferry pier along the coast, designed the steel arches in Oslo."
+    web.pages.clear()
+    web.add("/design", "Velmora Bridge design", f"{long} Crews painted them red.")
+    author.script = [
+        writes("Ingrid Halvorsen designed the arches [1]. Crews painted the steel arches red [1, 2].")
+    ]
+    evidence = report().result["report"].partition("## Evidence")[2]
+    assert evidence.count(long) == 1 and "… *(quoted above)* … Crews painted them red.\n" in evidence
+
+
+@pytest.mark.parametrize(
+    ("command", "stands"), [("barrier --down <side>", True), ("barrier <how> north", False)]
+)
+def test_a_placeholder_gets_the_source_s_example_but_never_an_option(report, author, how, command, stands):
+    author.script = [f"To raise the bridge, first lower both road barriers [1].\n```\n{command}\n```"]
+    assert ("$ barrier --down north" in report(*how).published) == stands

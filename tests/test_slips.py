@@ -34,6 +34,7 @@ RESULTS = """Results (in millions, except per share data):
 | Earnings per share | $2.50 | $2.10 |"""
 SLIPS = [  # the source, an honest sentence, a wrong one, and what the reason must say
     (FERRIES, "Aske had 56,310 cars.", "Aske had 41,870 cars.", "“41,870” for “Lorries”"),
+    (RESULTS, "Revenue was $1,200 million in 2031.", "Average revenue was $1,200 million.", "an average"),
     (FERRIES, "Brill saw 12,004 cars.", "Brill saw 56,310 cars.", "“12,004” for “Brill”"),
     (
         ACCOUNTS,

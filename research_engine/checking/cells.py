@@ -9,7 +9,7 @@ from research_engine.checking.figures import figures_in, sources_of
 from research_engine.checking.quantities import Quantity, quantities
 from research_engine.core.records import Passage
 from research_engine.readers.tables import is_value, is_year
-from research_engine.retrieval.passages import wording
+from research_engine.retrieval.passages import with_context, wording
 from research_engine.retrieval.rows import (
     SCALE,
     cells_of,
@@ -28,6 +28,7 @@ _SCALED = ("thousand", "illion")
 _SIGNED = re.compile(r"^(?!.*(?:tax|cost|expense)).*(?:income|profit|earnings|margin)", re.I)
 _SAYS_LOSS = re.compile(r"\b(?:los[st]|negative|deficit|minus)", re.I)
 _SAYS_NOTHING = terms("total number amount")
+_AVERAGE = terms("average avg")
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,8 @@ class Binding:
         for at, cell in enumerate(cells):
             if at and cell.startswith("(") and at not in self._held and self._is_a_lost_sign(cell):
                 return f"the source gives “{cell}”, which is a loss"
+        top = self._passage.lead_in[0] if self._passage.lead_in else start
+        caption = f" {self._row.group} {text[max(0, top - CAPTION_CHARS) : top]}"
         for at, reading in self._held.items():
             scaled = self._readings(cells[at], self._columns[at], self._row)[0]
             money = any(f.unit and _CURRENCY.fullmatch(f.unit) for f in self._figures)
@@ -87,6 +90,10 @@ class Binding:
                 and not (reading.endswith(_SCALED) or SCALE.search(self._claim))
             ):
                 return f"the source gives “{cells[at]}” in {scaled.split()[-1]}s"
+            if said & _AVERAGE and terms(with_context(self._passage) + caption).isdisjoint(
+                _AVERAGE | {"mean"}
+            ):
+                return f"the source gives “{cells[at]}” for “{self._columns[at]}”, and not as an average"
             own = terms(self._columns[at]) & said
             for rival in self._rivals(at):
                 name = terms(self._columns[rival])

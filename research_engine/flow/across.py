@@ -5,7 +5,6 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import PurePath
 
 from research_engine.core import thresholds
 from research_engine.core.errors import ContextOverflowError, UsageError
@@ -26,6 +25,7 @@ from research_engine.flow.statements import Statement, in_cell, sentences_in
 from research_engine.flow.verdicts import Verdicts
 from research_engine.flow.write import Answer, halved
 from research_engine.inference.chat import Call
+from research_engine.rendering.names import file_names
 from research_engine.rendering.phrases import phrases
 from research_engine.retrieval.outline import in_order, interleaved, name_of
 from research_engine.retrieval.sections import first_fitting, fit_whole
@@ -99,11 +99,9 @@ async def _documents(task: Task, services: Services) -> list[Document]:
 
 def _names(documents: Sequence[Document]) -> dict[Document, str]:
     """Files of one name are told apart by their folders, and else by a count."""
-    plain, seen, names = Counter(map(name_of, documents)), Counter[str](), {}
+    files, seen, names = file_names([d.location for d in documents if d.local]), Counter[str](), {}
     for document in documents:
-        name = name_of(document)
-        if plain[name] > 1 and document.local:
-            name = f"{PurePath(document.location).parent.name}/{name}"
+        name = files.get(document.location, document.title)
         seen[name] += 1
         names[document] = name + f" ({seen[name]})" * (seen[name] > 1)
     return names

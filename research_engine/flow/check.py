@@ -15,6 +15,7 @@ from research_engine.tables.formula import FORMULA, computed
 
 _LABELLED = re.compile(r"[^.:`]{1,60}: ((?!It\b|They\b)[A-Z]\S*(?: \S+){5,})")  # "Speed: Oak wears…"
 _LINE = re.compile(".+")
+_PLACEHOLDER = re.compile(r"<[\w-]{1,40}>")
 _PROMPT = re.compile(r"^\s*(?:[$%#]|>>>|\w+=?[>#]) ")
 _COMMENT = re.compile(r"\s(?:#|//) .*|^\s*(?:--|//) .*")  # a line that begins with # may be root's
 
@@ -69,7 +70,7 @@ def _prose(statement: Statement, evidence: Evidence, checker: Checker, asked: st
 def _code(statement: Statement, evidence: Evidence) -> Finding:
     """What is published is the source's own text, from the block's first line to its last."""
     said = statement.text.splitlines()
-    lines = list(filter(None, map(_squeezed, [line for line in said if not _is_comment(line)] or said)))
+    lines = list(filter(None, map(_bare, [line for line in said if not _is_comment(line)] or said)))
     near = [*evidence.cited(statement.cites), *evidence.beside(statement.cites)]
     for passage in [*near, *sorted(_joined(evidence.passages), key=lambda p: p.kind != "code")]:
         if lines and (found := _holding(lines, passage)):
@@ -97,7 +98,7 @@ def _joined(passages: Sequence[Passage]) -> list[Passage]:
 def _holding(lines: Sequence[str], passage: Passage) -> Passage | None:
     """Whole lines of code, or one command that prose names. A command cut short is another command."""
     if passage.kind != "code":
-        spelled = r"\s*".join(map(re.escape, lines[0]))
+        spelled = r"\s*".join(map(re.escape, lines[0].replace(" ", "")))
         named = re.compile(rf"(?<![^\s`\"'“(]){spelled}(?=[`\"'”)]*[.,;:]?(?:\s|$))")
         found = None if lines[1:] else named.search(passage.document.text, passage.start, passage.end)
         return found and dataclasses.replace(passage, start=found.start(), end=found.end(), kind="code")
@@ -106,14 +107,28 @@ def _holding(lines: Sequence[str], passage: Passage) -> Passage | None:
     own = [line for line in own if _COMMENT.sub("", line[0]).strip()]
     # A comment may be left out, and so may what a command prints.
     prompted = any(line[0].lstrip().startswith("$ ") for line in own)
-    own = [line for line in own if _squeezed(line[0]) in lines or not _is_aside(line[0].lstrip(), prompted)]
+    own = [
+        line
+        for line in own
+        if not _is_aside(line[0].lstrip(), prompted) or any(_stands_for(said, line[0]) for said in lines)
+    ]
     for first in range(len(own) - len(lines) + 1):
         run = own[first : first + len(lines)]
-        if all(
-            _squeezed(line[0]).rstrip(";") == said.rstrip(";") for line, said in zip(run, lines, strict=True)
-        ):
+        if all(_stands_for(said, line[0]) for line, said in zip(run, lines, strict=True)):
             return dataclasses.replace(passage, start=run[0].start(), end=run[-1].end())
     return None
+
+
+def _stands_for(said: str, line: str) -> bool:
+    """A model puts a <placeholder> where the source's example has a value. An option is no value."""
+    ours, theirs = (text.rstrip(";").split() for text in (said, _bare(line)))
+    return "".join(ours) == "".join(theirs) or (
+        len(ours) == len(theirs)
+        and all(
+            word == other or (at and _PLACEHOLDER.fullmatch(word) and not other.startswith("-"))
+            for at, (word, other) in enumerate(zip(ours, theirs, strict=True))
+        )
+    )
 
 
 def _is_comment(line: str) -> bool:
@@ -124,5 +139,5 @@ def _is_aside(line: str, prompted: bool) -> bool:
     return not line.startswith("$ ") if prompted else _is_comment(line)
 
 
-def _squeezed(line: str) -> str:
-    return "".join(_COMMENT.sub("", _PROMPT.sub("", line)).split())
+def _bare(line: str) -> str:
+    return " ".join(_COMMENT.sub("", _PROMPT.sub("", line)).split())

@@ -28,6 +28,8 @@ THOROUGH_WORDS = 400
 SECTION_WORDS = 60
 MOST_SECTIONS = 6
 LOOK_BACK = 12  # characters
+# Code lists the sources. A model that begins its own list may go on for minutes.
+SOURCE_LISTS = ("\n## Source\n", "\n## Sources\n", "\n## References\n", "\nSources:\n")
 
 _FEW_POINTS = "Do not retell them: pick the few points that decide the answer."
 _THOROUGH = """Do not retell them, but leave the reader nothing to look up: give the reasons and figures, \
@@ -37,7 +39,8 @@ Explain what you mention, and say nothing twice."""
 _SHORT = """If it asks for no other layout, use this form, with no heading:
 
 <the direct answer, with its figure or command> [number]. <its main condition, if it has one> [number]."""
-_HEADED = """Say where sources differ. Give a procedure with all of its steps, numbered, and their commands.
+_HEADED = """Say where sources differ. Give a procedure as numbered steps, all of them, \
+each a whole sentence with its [number] and the source's command.
 If it asks for no other layout, use this form, with up to {sections} sections and nothing after them:
 
 <the direct answer, as a whole sentence with its main reason> [number].
@@ -121,7 +124,8 @@ async def _answer(prompt: list[Message], task: Task, evidence: Evidence, service
             grown.set()
         so_far = text
 
-    call = Call(prompt, LEAST_TOKENS + TOKENS_A_WORD * _words(task, services), on_text=on_text)
+    most = LEAST_TOKENS + TOKENS_A_WORD * _words(task, services)
+    call = Call(prompt, most, stop=SOURCE_LISTS, on_text=on_text)
     writing: asyncio.Future[Reply] = asyncio.ensure_future(services.writer.ask("synthesize", call))
     writing.add_done_callback(lambda _: grown.set())
     try:

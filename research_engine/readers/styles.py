@@ -65,7 +65,8 @@ def sheets_of(page: LexborHTMLParser, linked: Callable[[str], str]) -> list[str]
         yield sheet
 
     sheets: list[str] = []
-    for node in page.css("style:not(noscript *), link[rel='stylesheet' i]:not(noscript *, [disabled])"):
+    links = "link[rel~='stylesheet' i]:not([rel~='alternate' i], noscript *, [disabled])"
+    for node in page.css(f"style:not(noscript *), {links}"):
         if is_for_the_screen(node.attrs.get("media") or ""):
             own = node.tag == "style"
             sheets += with_imports(node.text(), "") if own else loaded((node.attrs.get("href") or "").strip())

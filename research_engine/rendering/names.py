@@ -22,7 +22,7 @@ def base_name(location: str, parts: int = 1) -> str:
     return one_line("/".join(re.split(r"[/\\]", location)[-parts:]))
 
 
-def _names(paths: Collection[str]) -> dict[str, str]:
+def file_names(paths: Collection[str]) -> dict[str, str]:
     """Two files of one name are told apart by their folders' names."""
     counts = Counter(map(base_name, paths))
     return {p: base_name(p, 1 + (counts[base_name(p)] > 1 and not is_upload(p))) for p in paths}
@@ -33,7 +33,7 @@ def by_file_names(result: Result, which: Callable[[str], bool] = lambda _: True)
     changes = result.changes.items if result.changes else []
     quotes = [quote for change in changes for quote in (*change.quotes_then, *change.quotes_now)]
     locations = {e.location for entries in (result.sources, result.unread, changes, quotes) for e in entries}
-    names = _names([place for place in locations if base_name(place) != place and which(place)])
+    names = file_names([place for place in locations if base_name(place) != place and which(place)])
     paths = re.compile("|".join(map(re.escape, sorted(names, key=len, reverse=True))) or "(?!)")
     replace = dataclasses.replace
 
