@@ -4,7 +4,6 @@ import asyncio
 import dataclasses
 import functools
 import hashlib
-import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -21,25 +20,20 @@ from research_engine.runs.folder import REQUEST, RunFolder
 from research_engine.sources.searcher import Found, Query, Searcher
 from research_engine.sources.web import web_searcher
 
-SEARCH_PAUSE = 1.0  # seconds between searches; engines block a SearXNG that asks faster
 OUTAGE_WAITS = (1, 2, 4, 8, 15, 30, *[60] * 29)  # half an hour in all
 
 T = TypeVar("T")
 
 
 class _PatientSearcher:
-    """Leaves a pause between searches, and waits for a service that is down."""
+    """Waits for a service that is down."""
 
     def __init__(self, searcher: Searcher, say: Callable[[str], None]) -> None:
         self.name, self.local = searcher.name, searcher.local
-        self._searcher, self._say, self._next = searcher, say, 0.0
+        self._searcher, self._say = searcher, say
 
     async def search(self, query: Query) -> Found:
-        await asyncio.sleep(self._next - time.monotonic())
-        try:
-            return await _outlasting(lambda: self._searcher.search(query), self._say)
-        finally:
-            self._next = time.monotonic() + SEARCH_PAUSE
+        return await _outlasting(lambda: self._searcher.search(query), self._say)
 
 
 async def _outlasting(work: Callable[[], Awaitable[T]], say: Callable[[str], None]) -> T:
