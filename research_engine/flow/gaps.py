@@ -38,7 +38,7 @@ def task_for(gap: str, task: Task, draft: Draft, services: Services) -> tuple[Ta
     private = task.private or not may_leave(passage.document for passage in seen)
     searches = task.searches * (gap == task.question)
     return Task(
-        task.message, gap, searches=searches, product=task.product, private=private, heading=gap
+        task.message, gap, searches=searches, products=task.products, private=private, heading=gap
     ), seen
 
 

@@ -12,7 +12,7 @@ from research_engine.flow.prompts import PROMPTS
 from research_engine.inference.chat import Call, Reply
 from research_engine.inference.reply_text import fields_in
 from research_engine.retrieval.language import NAMES, detect
-from research_engine.retrieval.products import mentions
+from research_engine.retrieval.products import named_in
 from research_engine.retrieval.words import names, terms
 
 Remark = Literal["note", "greeting", "thanks", "bye", "identity", "insult"]
@@ -41,7 +41,7 @@ class Task:
     kind: Kind = "question"
     searches: tuple[str, ...] = ()
     category: str | None = None
-    product: str = ""  # the software that it is about
+    products: tuple[str, ...] = ()  # the software that it is about
     follows_up: bool = False  # the message alone may not say what it is about
     private: bool = False  # whoever worded the question and searches had seen local text
     cited: tuple[Passage, ...] = ()  # by the answer that it follows up
@@ -92,7 +92,7 @@ async def read_message(
         _KINDS.get(kind, "question"),
         tuple(fields["search"][:MOST_SEARCHES]),
         _CATEGORIES.get(field),
-        " ".join(name for name in fields["product"] if mentions(name, question)),
+        tuple(named_in(f"{question} {message}", re.split("[,;/]", ",".join(fields["product"])))),
         follows_up=bool(history),
         columns=tuple(name[:60].replace(":", ",") for name in fields["column"][:MOST_COLUMNS]),
     )

@@ -25,6 +25,7 @@ from research_engine.flow.select import Selection
 from research_engine.flow.services import Services
 from research_engine.flow.versions import compare_versions
 from research_engine.retrieval.outline import introduction
+from research_engine.retrieval.products import is_about
 
 VERSION = 5  # raise it when a question would get another answer, so that a stored one is not given as new
 
@@ -70,8 +71,9 @@ async def understand(services: Services, task: Task | None = None, history: str 
         else await read_message(request.question, request.language, ask, history, titles)
     )
     await services.writer.size_up(services.settings.evidence_tokens)
-    product = "" if named else task.product  # a file that was named is on the subject, whatever it says
-    task = dataclasses.replace(task, words=task.words or request.words, product=product)
+    if not all(is_about(task.products, document) for document in named):  # or it would be read last
+        task = dataclasses.replace(task, products=())
+    task = dataclasses.replace(task, words=task.words or request.words)
     task = await with_its_documents(task, services)
     services.collector.categories = (plan and plan.categories) or categories_for(task, request)
     return task

@@ -10,7 +10,7 @@ from research_engine.core.threads import in_thread
 from research_engine.flow.plan import Task
 from research_engine.flow.services import Services
 from research_engine.retrieval.collector import Collector
-from research_engine.retrieval.products import is_named_for
+from research_engine.retrieval.products import is_named_for, named_in
 from research_engine.retrieval.ranking import fused
 from research_engine.sources.searcher import Query
 
@@ -37,19 +37,24 @@ async def search(task: Task, services: Services) -> None:
         collector.require_a_source()
         return
     lists = [
-        await collector.search(query, public=query in task.public_queries)
+        _own_first(
+            await collector.search(query, public=query in task.public_queries), named_in(query, task.products)
+        )
         for query in dict.fromkeys([*task.public_queries, *task.queries])
     ]
     if depth != "quick" and collector.reading.surveyed is None:
         lists.append(await relevant_leads(task.question, collector))
     found = {page_key(lead.location): lead for leads in lists[::-1] for lead in leads}
     leads = [found[key] for key in fused([page_key(lead.location) for lead in leads] for leads in lists)]
-    leads.sort(key=lambda lead: not is_named_for(task.product, lead))
     pages = round(thresholds.PAGES[depth] * services.writer.scale)
     documents = await collector.reader.read(leads, pages)
     if sum(len(document.text) for document in documents) < SHORT_SOURCE_CHARS * pages:
         await collector.reader.read(leads, pages)
     collector.require_a_source()
+
+
+def _own_first(leads: list[Lead], products: list[str]) -> list[Lead]:
+    return sorted(leads, key=lambda lead: not is_named_for(products, lead))
 
 
 async def _read_whole_documents(task: Task, collector: Collector) -> list[str]:

@@ -12,7 +12,6 @@ from research_engine.retrieval.finder import Finder
 from research_engine.retrieval.index import Index
 from research_engine.retrieval.outline import in_order, interleaved, main_sections, name_of
 from research_engine.retrieval.parts import part_in, passages_in
-from research_engine.retrieval.products import is_about
 from research_engine.retrieval.sections import Section, best_fitting, fit_whole, reading_on, sample, unbroken
 from research_engine.retrieval.words import terms
 
@@ -32,7 +31,7 @@ def select(
 ) -> Selection:
     """Half goes to the best for all queries. Each shares the rest with what the last answer cited.
 
-    Sources on the product that was asked about come first. What was `seen` is not shown again."""
+    What was `seen` is not shown again."""
     index = finder.index
     if task.is_on_whole_documents and index.documents:
         # Where the plan also names something to look for, that gets half.
@@ -42,10 +41,9 @@ def select(
         return Selection(in_order(list(dict.fromkeys([*sampled, *found.shown]))), found.sections)
     cited = list(dict.fromkeys(filter(None, (_found_again(quote, index) for quote in task.cited))))
     size = min(thresholds.SECTION_TOKENS, budget // thresholds.LEAST_SECTIONS)
-    best, *each = finder.sections(task.queries, round(thresholds.CANDIDATES * scale), size)
+    best, *each = finder.sections(task.queries, round(thresholds.CANDIDATES * scale), size, task.products)
     shares = interleaved([[reading_on(p, index, size) for p in cited[:2]], *each])
-    about = {document for document in index.documents if is_about(task.product, document)}
-    ranked = sorted(dict.fromkeys(interleaved([best, shares])), key=lambda s: s[0].document not in about)
+    ranked = list(dict.fromkeys(interleaved([best, shares])))
     unseen = (p for document in index.documents for p in index.passages_of(document) if p not in seen)
     shown = list(
         dict.fromkeys(

@@ -34,20 +34,25 @@ SOURCE_LISTS = ("\n## Source\n", "\n## Sources\n", "\n## References\n", "\nSourc
 _FEW_POINTS = "Do not retell them: pick the few points that decide the answer."
 _THOROUGH = """Do not retell them, but leave the reader nothing to look up: give the reasons and figures, \
 the sources' own commands and examples, what can go wrong and how to tell, and when to choose otherwise. \
-Explain what you mention, and say nothing twice."""
+Explain what you mention, say nothing twice, and say so if two sources contradict each other."""
 # A model of 8B keeps to a form that it is shown last. Given only a length, it copies out the evidence.
 _SHORT = """If it asks for no other layout, use this form, with no heading:
 
 <the direct answer, with its figure or command> [number]. <its main condition, if it has one> [number]."""
-_HEADED = """Say where sources differ. Give a procedure as numbered steps, all of them, \
-each a whole sentence with its [number] and the source's command.
-If it asks for no other layout, use this form, with up to {sections} sections and nothing after them:
+_HEADED = """If it asks for no other layout, use this form, with up to {sections} sections and nothing after them.
 
 <the direct answer, as a whole sentence with its main reason> [number].
-
+{steps}
 ## <heading>
-- <a point, as one short sentence> [number].
+- <a fact, reason or risk, as one short sentence> [number].
 - <another> [number]."""
+_STEPS = """
+## <heading, only if there is a procedure, with all of its steps>
+1. <a step that a source gives, in words near its own> [number].
+```
+<that source's code, copied exactly>
+```
+"""
 _COMPUTED = (
     "If [0] answers the message, cite it, or else, better, write its formula in a sentence of your own."
 )
@@ -170,7 +175,7 @@ def _words(task: Task, services: Services) -> int:
 def _wishes(task: Task, evidence: Evidence, services: Services) -> list[str]:
     language, words = services.writer.language, _words(task, services)
     form = (_HEADED if words >= HEADED_WORDS else _SHORT).format(
-        sections=min(words // SECTION_WORDS, MOST_SECTIONS)
+        sections=min(words // SECTION_WORDS, MOST_SECTIONS), steps=_STEPS * (task.kind == "advice")
     )
     wishes = {
         _THOROUGH if words >= THOROUGH_WORDS else _FEW_POINTS: True,

@@ -34,7 +34,7 @@ class Writer:
 
     @property
     def scale(self) -> float:
-        """How much more to search and write than at the smallest budget: from 1 to about 3."""
+        """How much more to search and write than at the smallest budget: from 1 to about 4."""
         return float(max(1.0, self.budget / thresholds.EVIDENCE_TOKENS[self.request.depth][0]) ** 0.5)
 
     async def size_up(self, configured: int | None) -> None:

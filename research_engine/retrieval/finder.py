@@ -2,17 +2,19 @@
 
 import dataclasses
 import itertools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Protocol
 
 from research_engine.core import thresholds
 from research_engine.core.errors import ServiceError
+from research_engine.core.records import Document
 from research_engine.inference.encoders import Ranker, Similarity
 from research_engine.retrieval.index import Index
 from research_engine.retrieval.language import detect
 from research_engine.retrieval.outline import interleaved
-from research_engine.retrieval.passages import context, with_context
+from research_engine.retrieval.passages import with_context
+from research_engine.retrieval.products import is_about, named_in, without_names
 from research_engine.retrieval.ranking import fused
 from research_engine.retrieval.sections import Section, section_of
 
@@ -30,29 +32,40 @@ class Finder:
     multilingual: Similarity | None
     warn: Callable[[str], None]
 
-    def sections(self, queries: Sequence[str], candidates: int, tokens: int) -> list[list[Section]]:
+    def sections(
+        self, queries: Sequence[str], candidates: int, tokens: int, products: Sequence[str] = ()
+    ) -> list[list[Section]]:
         """Best first: by all queries together, then by each. One line that matches says little, so they are
         ranked whole."""
         try:
             if meaning := self.meaning():
                 meaning.suggest(queries, self.index)
-            return self._ordered(queries, candidates, tokens, self.multilingual or meaning)
+            return self._ordered(queries, candidates, tokens, products, self.multilingual or meaning)
         except ServiceError as error:
             self.warn(f"Passages were found by keyword alone. {error}")
-            return self._ordered(queries, candidates, tokens, None)
+            return self._ordered(queries, candidates, tokens, products, None)
 
     def _ordered(
-        self, queries: Sequence[str], limit: int, tokens: int, alike: Similarity | None
+        self,
+        queries: Sequence[str],
+        limit: int,
+        tokens: int,
+        products: Sequence[str],
+        alike: Similarity | None,
     ) -> list[list[Section]]:
         """A question in everyday words may be answered by what only an expert's search finds."""
         found = (section for query in queries for section in self._candidates(query, limit, tokens))
         texts = {section: _text(section) for section in found}
-        scores = [dict(zip(texts, self.ranker.rank(q, [*texts.values()]), strict=True)) for q in queries]
+        scores, votes = list[dict[Section, float]](), list[list[list[Section]]]()
+        for query in queries:
+            wanted, topic = named_in(query, products), without_names(query, products)
+            about = {document for document in self.index.documents if is_about(wanted, document)}
+            scores.append(dict(zip(texts, self.ranker.rank(topic, [*texts.values()]), strict=True)))
+            votes.append(_votes(topic, scores[-1], texts, about, alike))
         scored = {
             section: tuple(dataclasses.replace(p, score=max(by[section] for by in scores)) for p in section)
             for section in texts
         }
-        votes = [_votes(query, by, texts, alike) for query, by in zip(queries, scores, strict=True)]
         return [
             [scored[section] for section in fused(rankings, thresholds.FUSION)]
             for rankings in [[*itertools.chain(*votes)], *reversed(votes)]
@@ -70,15 +83,21 @@ class Finder:
 
 
 def _votes(
-    query: str, scores: Mapping[Section, float], texts: Mapping[Section, str], alike: Similarity | None
+    query: str,
+    scores: Mapping[Section, float],
+    texts: Mapping[Section, str],
+    first: Set[Document],
+    alike: Similarity | None,
 ) -> list[list[Section]]:
-    """The ranker has two. The embedder has one on a section's text, and one on its heading."""
-    ranked = sorted(texts, key=lambda section: -scores[section])
+    """The ranker has two, and the embedder one."""
+    ranked = sorted(texts, key=lambda s: (s[0].document not in first, -scores[s]))
     if not alike:
         return [ranked]
-    by_text = sorted(ranked, key=lambda section: -alike.similarity(query, texts[section]))
-    by_heading = sorted(ranked, key=lambda section: -alike.similarity(query, context(section[0])))
-    return [ranked, ranked, by_text, by_heading]
+    return [
+        ranked,
+        ranked,
+        sorted(ranked, key=lambda s: (s[0].document not in first, -alike.similarity(query, texts[s]))),
+    ]
 
 
 def _text(section: Section) -> str:
