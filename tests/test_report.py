@@ -322,22 +322,24 @@ def test_a_fast_server_gets_more_evidence(report, author, web):
     web.add("/spans", "Velmora Bridge spans", "\n".join(spans))
     author.props["default_generation_settings"]["n_ctx"] = 32768
     author.script = [says(DESIGNED, speed=3000)]  # which the first run finds out
-    report(), report()
+    report("--rounds", "0"), report("--rounds", "0")
     slow, fast = (shown.count("span number") for shown in author.shown)
     assert fast > 1.5 * slow
 
 
-@pytest.mark.parametrize(("budget", "writes_again"), [("2400", False), ("3000", True)])
+@pytest.mark.parametrize(("budget", "adds"), [("1600", False), ("3000", True)])
 def test_a_fast_server_looks_up_what_the_critic_wants_next_and_it_is_no_gap(
-    report, author, web, monkeypatch, budget, writes_again
+    report, author, web, monkeypatch, budget, adds
 ):
     monkeypatch.setenv("RESEARCH_EVIDENCE_TOKENS", budget)
     web.add("/tolls", "Tolls", TOLL_PAGE)
     web.hits = lambda query: ["/tolls"] if "tolls" in query else ["/design"]
     author.asides["critique"] = f"Answered: yes\nMark: 9\nOpen: none\nNext: {TOLLS}"
-    author.script = [DESIGNED, f"{DESIGNED}\n\nNot found: {TOLLS}"]
-    result = report().result
-    assert (TOLLS in web.queries, "again" in author.roles, result["gaps"]) == (writes_again, writes_again, [])
+    author.script = [DESIGNED, TOLL_PAGE]
+    outcome = report()
+    assert (headings(outcome.result), outcome.published[0]) == ([TOLLS] * adds, DESIGNED)
+    author.script = [DESIGNED, "Not found"]
+    assert report().result["gaps"] == []
 
 
 def test_what_was_left_out_of_a_page_is_noted_only_if_the_page_is_cited(report, author, web):
@@ -384,7 +386,7 @@ def test_a_conclusion_is_not_backed_by_stray_sentences_that_share_its_words(repo
 
 
 def test_the_evidence_prints_a_long_quote_once_and_joins_those_of_one_place(report, author, web):
-    long = "Ingrid Halvorsen, who had built many a ferry pier along the coast, designed the steel arches in Oslo."
+    long = "Ingrid Halvorsen, who had built many a ferry pier along the rocky coast, designed the steel arches."
     web.pages.clear()
     web.add("/design", "Velmora Bridge design", f"{long} Crews painted them red.")
     author.script = [
@@ -400,3 +402,8 @@ def test_the_evidence_prints_a_long_quote_once_and_joins_those_of_one_place(repo
 def test_a_placeholder_gets_the_source_s_example_but_never_an_option(report, author, how, command, stands):
     author.script = [f"To raise the bridge, first lower both road barriers [1].\n```\n{command}\n```"]
     assert ("$ barrier --down north" in report(*how).published) == stands
+
+
+def test_another_page_is_not_quoted_for_a_word_or_two(report, author):
+    author.script = ["Ingrid Halvorsen designed the steel arches over the water in autumn."]
+    assert all(len({c["source"] for c in claim["citations"]}) == 1 for claim in report().result["claims"])

@@ -9,6 +9,7 @@ from research_engine.retrieval.sentences import leans_back
 from research_engine.retrieval.words import names, terms
 
 Support = tuple[Passage, ...]
+NAME_WORTH = 3  # plain words
 
 
 def cited_for(claim: str, cited: Sequence[Passage], beside: Sequence[Passage]) -> list[Support]:
@@ -62,12 +63,14 @@ def _held(claim: str, support: Support) -> int:
 
 
 def _grown(claim: str, evidence: Sequence[Passage]) -> list[Support]:
-    """From each of the two best sentences, by whichever adds most of the claim's words."""
+    """From each of the two best sentences, by whichever adds most of the claim's words.
+
+    Another source must add a name's worth, since any page has a word or two of it."""
     wanted = terms(claim)
     required = terms(" ".join(names(claim))) | {term for term in wanted if term[0].isdigit()}
 
     def worth(words: frozenset[str]) -> int:
-        return len(words) + 2 * len(words & required)  # the exact checks insist on these
+        return len(words) + (NAME_WORTH - 1) * len(words & required)  # the exact checks insist on these
 
     own = {passage: terms(wording(passage)) & wanted for passage in evidence}
     covers = {passage: own[passage] | (terms(context(passage)) & wanted) for passage in evidence}
@@ -76,10 +79,15 @@ def _grown(claim: str, evidence: Sequence[Passage]) -> list[Support]:
         support, missing = [seed], wanted - covers[seed]
         found.setdefault(frozenset(support), (seed,))
         while len(support) < thresholds.SUPPORT_SENTENCES:
-            gains = {p: (worth(covers[p] & missing), len(covers[p])) for p in evidence}
-            if not gains[best := max(gains, key=gains.__getitem__)][0]:
+            sources = {passage.document for passage in support}
+            gains = {
+                p: (gain, len(covers[p]))
+                for p in evidence
+                if (gain := worth(covers[p] & missing)) >= (1 if p.document in sources else NAME_WORTH)
+            }
+            if not gains:
                 break
-            support.append(best)
+            support.append(best := max(gains, key=gains.__getitem__))
             missing -= covers[best]
             found.setdefault(frozenset(support), tuple(support))
     return sorted(found.values(), key=len)

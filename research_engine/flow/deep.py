@@ -4,14 +4,14 @@ import dataclasses
 import functools
 from collections.abc import Sequence
 
-from research_engine.core.records import Passage, ReportPlan
+from research_engine.core.records import ReportPlan
 from research_engine.flow import snapshots
 from research_engine.flow.calculate import evidence_for
 from research_engine.flow.compose import compose, gather, open_from_quotes
 from research_engine.flow.critique import Review, critique
-from research_engine.flow.draft import Draft, Piece
+from research_engine.flow.draft import Draft
 from research_engine.flow.evidence import Evidence
-from research_engine.flow.gaps import task_for
+from research_engine.flow.gaps import add_section, knowing, task_for
 from research_engine.flow.parallel import side_by_side
 from research_engine.flow.plan import Task, outline, section_of
 from research_engine.flow.prompts import PROMPTS
@@ -20,7 +20,6 @@ from research_engine.flow.select import Selection
 from research_engine.flow.services import Services
 from research_engine.inference.prompt_cache import Message
 from research_engine.rendering.phrases import phrases
-from research_engine.retrieval.outline import interleaved
 
 
 async def write_by_outline(draft: Draft, task: Task, services: Services) -> Review:
@@ -63,22 +62,13 @@ async def _write_sections(draft: Draft, parts: Sequence[Task], share: float, ser
             written = [
                 piece for piece in draft.pieces if places[piece.question] <= places[part.question] - slots
             ]
-            await compose(
-                draft, _knowing(written, part, services), selection, evidence, services, opens=False
-            )
+            await compose(draft, knowing(written, part, services), selection, evidence, services, opens=False)
             message = f"Wrote the section: {part.heading}"
             services.events.emit("synthesize", "written", message, heading=part.heading)
         finally:  # a stopped run has them in order too
             draft.pieces.sort(key=lambda piece: places[piece.question])
 
     await side_by_side(parts, lambda part: gather(part, services, share=share), write, slots)
-
-
-def _knowing(written: Sequence[Piece], part: Task, services: Services) -> Task:
-    """Where sources are few, each section is shown the same ones. A slow server has no time to read this."""
-    said = " ".join(finding.text for finding in interleaved(piece.prose for piece in written))
-    chars = services.writer.budget if services.writer.scale > 1 else 0  # a quarter as many tokens
-    return dataclasses.replace(part, said=said[:chars])
 
 
 async def _deepen(draft: Draft, task: Task, plan: ReportPlan, services: Services) -> Review:
@@ -92,20 +82,9 @@ async def _deepen(draft: Draft, task: Task, plan: ReportPlan, services: Services
             return review
         tried.add(gap)
         part, seen = task_for(gap, task, draft, services)
-        part = _knowing(draft.pieces, dataclasses.replace(part, beside=plan.sections), services)
-        grew = await _add_section(draft, part, seen, services)
+        grew = await add_section(draft, dataclasses.replace(part, beside=plan.sections), seen, services)
         if draft.rounds >= services.rounds or not grew:  # an unchanged report would get the same review
             return review
-
-
-async def _add_section(draft: Draft, part: Task, seen: set[Passage], services: Services) -> bool:
-    before, found = len(draft.published), await gather(part, services, seen)
-    evidence = await evidence_for(part.question, found, services)
-    if (await compose(draft, part, found, evidence, services, opens=False)).missing:
-        draft.put(part.question, [])  # what it wrote beside that would pass for the answer
-    if grew := len(draft.published) > before:
-        draft.gaps = [gap for gap in draft.gaps if gap != part.question]
-    return grew
 
 
 def _as_conversation(draft: Draft, task: Task, services: Services) -> list[Message]:

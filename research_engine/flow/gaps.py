@@ -1,33 +1,61 @@
 """What is still open is searched for again, in text that the model has not yet seen."""
 
 import dataclasses
+from collections.abc import Sequence
 
 from research_engine.core.errors import ContextOverflowError
 from research_engine.core.records import Passage
+from research_engine.flow.calculate import evidence_for
 from research_engine.flow.compose import compose, gather
 from research_engine.flow.critique import Review
-from research_engine.flow.draft import Draft
+from research_engine.flow.draft import Draft, Piece
 from research_engine.flow.evidence import Evidence
 from research_engine.flow.plan import Task
 from research_engine.flow.select import Selection
 from research_engine.flow.services import Services
 from research_engine.flow.write import Answer
 from research_engine.retrieval.collector import may_leave
+from research_engine.retrieval.outline import interleaved
+
+ADDED_WORDS = 120
 
 
 async def research_gaps(draft: Draft, answer: Answer, review: Review, services: Services) -> None:
-    """A round takes one gap, and has the answer written again. That would double a slow server's time, so
-    only a faster one also looks up what the critic merely wanted."""
-    wanted = review.wanted if services.writer.scale > 1 else ()
+    """A round takes one gap, and has the answer written again. A round that is left goes to what the critic
+    merely wanted, which gets a section. A slow server has no time for that."""
     task, tried = answer.task, set[str]()
     for _ in range(services.rounds if answer.conversation else 0):
-        gaps = [*draft.missing, *draft.gaps, *[task.question] * (not draft.published), *wanted]
+        gaps = [*draft.missing, *draft.gaps, *[task.question] * (not draft.published)]
         if not (gap := next((gap for gap in gaps if gap not in tried), None)):
-            return
+            break
         tried.add(gap)
         part, seen = task_for(gap, task, draft, services)
         if (found := await gather(part, services, seen, share=1 / 2)).shown:
             answer = await _write_again(draft, answer, gap, found, services)
+    for wanted in review.wanted if services.writer.scale > 1 and draft.rounds < services.rounds else ():
+        part, seen = task_for(wanted, task, draft, services)
+        await add_section(draft, dataclasses.replace(part, words=ADDED_WORDS), seen, services, share=1 / 2)
+
+
+async def add_section(
+    draft: Draft, part: Task, seen: set[Passage], services: Services, share: float = 1
+) -> bool:
+    """Whether there was anything to add."""
+    before, found = len(draft.published), await gather(part, services, seen, share)
+    evidence = await evidence_for(part.question, found, services)
+    part = knowing(draft.pieces, part, services)
+    if (await compose(draft, part, found, evidence, services, opens=False)).missing:
+        draft.put(part.question, [])  # what it wrote beside that would pass for the answer
+    if grew := len(draft.published) > before:
+        draft.gaps = [gap for gap in draft.gaps if gap != part.question]
+    return grew
+
+
+def knowing(written: Sequence[Piece], part: Task, services: Services) -> Task:
+    """Where sources are few, each section is shown the same ones. A slow server has no time to read this."""
+    said = " ".join(finding.text for finding in interleaved(piece.prose for piece in written))
+    chars = services.writer.budget if services.writer.scale > 1 else 0  # a quarter as many tokens
+    return dataclasses.replace(part, said=said[:chars])
 
 
 def task_for(gap: str, task: Task, draft: Draft, services: Services) -> tuple[Task, set[Passage]]:
@@ -47,10 +75,7 @@ async def _write_again(
 ) -> Answer:
     """The earlier answer stays until the new one is whole, and for good if that has no opening."""
     evidence = Evidence([*answer.evidence.passages, *found.shown], answer.evidence.calculation)
-    new, was_asked = (
-        dataclasses.replace(draft, pieces=[], gaps=[]),
-        gap in (*draft.missing, *draft.gaps, answer.task.question),
-    )
+    new = dataclasses.replace(draft, pieces=[], gaps=[])
     try:
         again = await compose(new, answer.task, found, evidence, services, opens=True, after=(answer, gap))
     except ContextOverflowError as overflow:
@@ -60,6 +85,5 @@ async def _write_again(
     if draft.published and not new.has_an_opening:
         return answer
     draft.pieces, draft.unconfirmed = new.pieces, new.unconfirmed
-    if was_asked:
-        draft.missing, draft.gaps = new.missing, [gap] * (bool(again.missing) and not new.missing)
+    draft.missing, draft.gaps = new.missing, [gap] * (bool(again.missing) and not new.missing)
     return again

@@ -34,15 +34,18 @@ SOURCE_LISTS = ("\n## Source\n", "\n## Sources\n", "\n## References\n", "\nSourc
 _FEW_POINTS = "Do not retell them: pick the few points that decide the answer."
 _THOROUGH = """Do not retell them, but leave the reader nothing to look up: give the reasons and figures, \
 the sources' own commands and examples, what can go wrong and how to tell, and when to choose otherwise. \
-Explain what you mention, say nothing twice, and say so if two sources contradict each other."""
+Introduce whom and what you mention, leave out side issues, and say nothing twice. Say so if two sources \
+contradict each other. As advice, you may put the asker's own command together from the sources' options, \
+in backticks."""
 # A model of 8B keeps to a form that it is shown last. Given only a length, it copies out the evidence.
 _SHORT = """If it asks for no other layout, use this form, with no heading:
 
 <the direct answer, with its figure or command> [number]. <its main condition, if it has one> [number]."""
-_HEADED = """If it asks for no other layout, use this form, with up to {sections} sections and nothing after them.
+_HEADED = """If it asks for no other layout, use this form, with up to {sections} sections and \
+nothing after them.
 
 <the direct answer, as a whole sentence with its main reason> [number].
-{steps}
+{more}
 ## <heading>
 - <a fact, reason or risk, as one short sentence> [number].
 - <another> [number]."""
@@ -52,6 +55,15 @@ _STEPS = """
 ```
 <that source's code, copied exactly>
 ```
+"""
+_TABLE_AND_PROSE = """
+## <heading, only if things are compared>
+| | <one thing> | <another> |
+|---|---|---|
+| <a point> | <a short statement> [number] | <a short statement> [number] |
+
+## <heading, only if something must be explained>
+<a short paragraph that connects the facts, with each sentence cited> [number].
 """
 _COMPUTED = (
     "If [0] answers the message, cite it, or else, better, write its formula in a sentence of your own."
@@ -168,15 +180,16 @@ def _missing(statements: Sequence[Statement], task: Task, services: Services) ->
 
 
 def _words(task: Task, services: Services) -> int:
-    least, most = thresholds.ANSWER_WORDS[services.request.depth]
+    depth = services.request.depth
+    least, most = thresholds.ANSWER_WORDS["deep" if task.heading and depth == "standard" else depth]
     return task.words or min(10 * round(least * services.writer.scale**2 / 10), most)
 
 
 def _wishes(task: Task, evidence: Evidence, services: Services) -> list[str]:
     language, words = services.writer.language, _words(task, services)
-    form = (_HEADED if words >= HEADED_WORDS else _SHORT).format(
-        sections=min(words // SECTION_WORDS, MOST_SECTIONS), steps=_STEPS * (task.kind == "advice")
-    )
+    more = _STEPS * (task.kind == "advice") + _TABLE_AND_PROSE * (words >= THOROUGH_WORDS)
+    sections = min(words // SECTION_WORDS, MOST_SECTIONS)
+    form = _HEADED.format(sections=sections, more=more) if words >= HEADED_WORDS else _SHORT
     wishes = {
         _THOROUGH if words >= THOROUGH_WORDS else _FEW_POINTS: True,
         f"That is: {task.question}": task.follows_up and not task.earlier,
