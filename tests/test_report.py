@@ -407,3 +407,9 @@ def test_a_placeholder_gets_the_source_s_example_but_never_an_option(report, aut
 def test_another_page_is_not_quoted_for_a_word_or_two(report, author):
     author.script = ["Ingrid Halvorsen designed the steel arches over the water in autumn."]
     assert all(len({c["source"] for c in claim["citations"]}) == 1 for claim in report().result["claims"])
+
+
+def test_a_fact_that_failed_does_not_come_back_as_advice(report, author):
+    author.script = [writes(f"{DESIGNED} {REPAIRED} {ADVICE} [{{peaks}}].")]
+    author.asides["repair"] = f"A. {ADVICE} [inferred from 1, 2, 3, 4, 5, 6]."
+    assert report().published == [DESIGNED, REPAIRED] and "repair" in author.roles

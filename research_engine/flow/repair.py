@@ -84,7 +84,8 @@ async def _mended(
         said = in_cell(old.cell, new.text.removeprefix(in_cell(old.cell, ""))) if old.cell else new.text
         runs_on = old.runs_on or (bool(mended) and old.block.layout != "prose")
         new = dataclasses.replace(new, text=said, block=old.block, cell=old.cell, runs_on=runs_on)
-        new = dataclasses.replace(new, concludes=new.inferred or old.concludes)
+        # Or a fact that failed would come back as advice, on the model's own vote.
+        new = dataclasses.replace(new, concludes=old.concludes)
         if not (checked := await verdicts.on(new))[1].published:
             break
         mended.append(checked)
