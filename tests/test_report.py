@@ -327,7 +327,7 @@ def test_a_fast_server_gets_more_evidence(report, author, web):
     assert fast > 1.5 * slow
 
 
-@pytest.mark.parametrize(("budget", "adds"), [("1600", False), ("3000", True)])
+@pytest.mark.parametrize(("budget", "adds"), [("2400", False), ("3000", True)])
 def test_a_fast_server_looks_up_what_the_critic_wants_next_and_it_is_no_gap(
     report, author, web, monkeypatch, budget, adds
 ):
