@@ -386,7 +386,9 @@ def test_a_conclusion_is_not_backed_by_stray_sentences_that_share_its_words(repo
 
 
 def test_the_evidence_prints_a_long_quote_once_and_joins_those_of_one_place(report, author, web):
-    long = "Ingrid Halvorsen, who had built many a ferry pier along the rocky coast, designed the steel arches."
+    long = (
+        "Ingrid Halvorsen, who had built many a ferry pier along the rocky coast, designed the steel arches."
+    )
     web.pages.clear()
     web.add("/design", "Velmora Bridge design", f"{long} Crews painted them red.")
     author.script = [

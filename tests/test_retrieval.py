@@ -148,3 +148,9 @@ def test_a_numbered_procedure_is_shown_whole_and_with_its_numbers():
     (whole,) = unbroken([part], index, 150)
     assert len(part) < 10 and list(whole) == index.passages_of(document)[:-1]
     assert "\n12. [13] Turn the valve marked 12" in Evidence(whole).text()
+
+
+def test_the_evidence_drops_a_footnote_s_mark_but_keeps_an_index():
+    text = "Tides rise twice a day.[4] The path '$[2]' picks items[2] of the list [5][6]."
+    shown = Evidence(list(passages(Document("tides.md", "Tides", text)))).text()
+    assert shown.endswith("[1] Tides rise twice a day. [2] The path '$[2]' picks items[2] of the list .")

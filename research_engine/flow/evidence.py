@@ -8,7 +8,8 @@ from research_engine.core.records import Finding, Passage
 from research_engine.retrieval.outline import introduction, name_of, plain_heading
 from research_engine.retrieval.passages import sentences, step_of
 
-_FOOTNOTE = re.compile(r"(?<![\w\]])(?:\[\d{1,3}\])+")  # a source's own, which would pass for ours
+# A source's own, which would pass for our numbers. An index, as in `items[2]` or `$[2]`, is none.
+_FOOTNOTE = re.compile(r"(?<![^\s.,;:!?)”\"。，])(?:\[\d{1,3}\])+")
 
 
 class Evidence:

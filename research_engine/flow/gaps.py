@@ -15,7 +15,6 @@ from research_engine.flow.select import Selection
 from research_engine.flow.services import Services
 from research_engine.flow.write import Answer
 from research_engine.retrieval.collector import may_leave
-from research_engine.retrieval.outline import interleaved
 
 ADDED_WORDS = 120
 
@@ -53,9 +52,9 @@ async def add_section(
 
 def knowing(written: Sequence[Piece], part: Task, services: Services) -> Task:
     """Where sources are few, each section is shown the same ones. A slow server has no time to read this."""
-    said = " ".join(finding.text for finding in interleaved(piece.prose for piece in written))
     chars = services.writer.budget if services.writer.scale > 1 else 0  # a quarter as many tokens
-    return dataclasses.replace(part, said=said[:chars])
+    said = (" ".join(finding.text for finding in piece.prose) for piece in written)
+    return dataclasses.replace(part, said="\n".join(text[: chars // len(written)] for text in said).strip())
 
 
 def task_for(gap: str, task: Task, draft: Draft, services: Services) -> tuple[Task, set[Passage]]:
