@@ -415,3 +415,19 @@ def test_a_fact_that_failed_does_not_come_back_as_advice(report, author):
     author.script = [writes(f"{DESIGNED} {REPAIRED} {ADVICE} [{{peaks}}].")]
     author.asides["repair"] = f"A. {ADVICE} [inferred from 1, 2, 3, 4, 5, 6]."
     assert report().published == [DESIGNED, REPAIRED] and "repair" in author.roles
+
+
+def test_an_unanswered_part_is_a_gap_though_the_critic_words_it_like_the_whole_question(report, author):
+    asked = "Who designed the Velmora Bridge, and who paid for the Velmora Bridge?"
+    author.script = [f"{DESIGNED}\n\n## Repairs\n{REPAIRED}\n\nNot found: Who paid for it?"]
+    author.asides["critique"] = f"Answered: no\nMark: 5\nOpen: {asked}"
+    assert report("--rounds", "0", question=asked).result["gaps"] == ["Who paid for it?"]
+
+
+@pytest.mark.real
+@pytest.mark.usefixtures("real_models")
+def test_what_its_writer_calls_an_inference_is_not_shown_as_the_source_s_word(report, research, author):
+    author.script = [writes(f"{DESIGNED[:-1]} [inferred from {{Halvorsen}}].")]
+    result = report().result
+    assert (result["claims"][0]["verdict"], author.told("advice")) == ("inferred", [])
+    assert research("verify", result["folder"]).status == 0

@@ -61,6 +61,8 @@ def _prose(statement: Statement, evidence: Evidence, checker: Checker, asked: st
     if not (finding.published or statement.cell) and (labelled := _LABELLED.fullmatch(text)):
         bare = checker.check_cited(labelled[1], cited, beside, elsewhere)
         finding = bare if bare.published else finding
+    if statement.inferred and finding.verdict == "supported":  # its writer says that no source states it
+        return dataclasses.replace(finding, verdict="inferred")
     if finding.published or not calculation:
         return finding
     reports_it = figures_beyond(text, [asked]) and not novelty(text, [calculation.text, asked])

@@ -30,12 +30,17 @@ async def critique_of(answer: Answer, services: Services) -> Review:
     if not any(finding.published for _, finding in answer.checked):
         return Review()
     dropped = sum(not (finding.published or said.only_introduces) for said, finding in answer.checked)
-    return await critique(answer.task, answer.conversation, services, dropped)
+    return await critique(answer.task, answer.conversation, services, dropped, answer.missing)
 
 
 async def critique(
-    task: Task, conversation: Sequence[Message], services: Services, dropped: int = 0
+    task: Task,
+    conversation: Sequence[Message],
+    services: Services,
+    dropped: int = 0,
+    missing: Sequence[str] = (),
 ) -> Review:
+    """`missing` is what the writer did not find. It is open if the critic says no, and names no more."""
     if not conversation:
         return Review()
     services.events.emit("critique", "started", "Looking for what is still open")
@@ -48,8 +53,9 @@ async def critique(
     fields = fields_in(reply.text)
     mark = int(found[0]) if (found := re.match(r"10|[1-9]", "".join(fields["mark"]))) else None
     # Asked only what is open, a model will always think of something.
-    is_answered = tokens(" ".join(fields["answered"]))[:1] == ["yes"]
-    still_open = () if is_answered else _new_question(fields["open"], task)
+    answered = "".join(tokens(" ".join(fields["answered"]))[:1])
+    still_open = () if answered == "yes" else _new_question(fields["open"], task)
+    still_open = still_open or tuple(missing[:1] if answered == "no" else ())
     return Review(mark, still_open, _new_question(fields["next"], task))
 
 
