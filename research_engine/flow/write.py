@@ -41,8 +41,8 @@ in backticks."""
 _SHORT = """If it asks for no other layout, use this form, with no heading:
 
 <the direct answer, with its figure or command> [number]. <its main condition, if it has one> [number]."""
-_HEADED = """If it asks for no other layout, use this form, with up to {sections} sections and \
-nothing after them.
+_HEADED = """Add nothing from what you know. If it asks for no other layout, use this form, with up to \
+{sections} sections and nothing after them.
 
 <the direct answer, as a whole sentence with its main reason> [number].
 {more}
@@ -103,8 +103,14 @@ async def write(task: Task, evidence: Evidence, services: Services) -> Answer:
     services.events.emit("synthesize", "started", f"Writing: {task.heading or task.question}")
     wishes = "\n".join(_wishes(task, evidence, services))
     topic = task.queries[0][:SHORT_MESSAGE]  # said first, so that the model reads with it in mind
+    selection = _THOROUGH if _words(task, services) >= THOROUGH_WORDS else _FEW_POINTS
     prompt = PROMPTS.messages(
-        "write", topic=topic, evidence=evidence.text(), message=task.message, wishes=wishes
+        "write",
+        selection=selection,
+        topic=topic,
+        evidence=evidence.text(),
+        message=task.message,
+        wishes=wishes,
     )
     try:
         return await _answer(prompt, task, evidence, services)
@@ -191,7 +197,6 @@ def _wishes(task: Task, evidence: Evidence, services: Services) -> list[str]:
     sections = min(words // SECTION_WORDS, MOST_SECTIONS)
     form = _HEADED.format(sections=sections, more=more) if words >= HEADED_WORDS else _SHORT
     wishes = {
-        _THOROUGH if words >= THOROUGH_WORDS else _FEW_POINTS: True,
         f"That is: {task.question}": task.follows_up and not task.earlier,
         f"The text to rewrite:\n{task.earlier}\n": task.earlier,
         _SECTION.format(heading=task.heading): task.heading,
