@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import sqlite3
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,7 @@ from research_engine.core.records import Request
 from research_engine.core.settings import Settings
 from research_engine.engine import Engine
 from research_engine.library import collected
+from research_engine.library.database import Database
 from research_engine.library.library import DOCUMENTS
 from research_engine.library.records import RecordStore
 from research_engine.library.sync import sync
@@ -132,3 +134,13 @@ async def test_a_chat_stops_answering_from_a_file_that_has_left_its_sources(mode
         else:
             shutil.move("a/bridge.txt", "bridge.txt")
         assert "Halvorsen" not in (await reply(engine, conversation, QUESTION, print)).answer
+
+
+def test_deleted_text_is_overwritten_though_sqlite_was_built_to_leave_it(monkeypatch, tmp_path):
+    def connect(*arguments, real=sqlite3.connect, **options):
+        (db := real(*arguments, **options)).execute("PRAGMA secure_delete = OFF")
+        return db
+
+    monkeypatch.setattr(sqlite3, "connect", connect)
+    with Database(tmp_path / "library.sqlite3").reading() as db:
+        assert db.execute("PRAGMA secure_delete").fetchone() == (1,)

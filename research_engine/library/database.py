@@ -88,7 +88,7 @@ class Database:
             with contextlib.closing(sqlite3.connect(self.path, WAIT_SECONDS, isolation_level=None)) as db:
                 db.executescript(
                     "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA mmap_size = 268435456;"
-                    "PRAGMA seadvice_delete = ON"
+                    "PRAGMA secure_delete = ON"
                 )
                 yield db
         except (sqlite3.OperationalError, OSError) as error:
