@@ -1,6 +1,7 @@
 """Find the sections that bear on a query. Keywords and vectors narrow; the ranker and the embedder order."""
 
 import dataclasses
+import functools
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
@@ -57,11 +58,11 @@ class Finder:
         found = (section for query in queries for section in self._candidates(query, limit, tokens))
         texts = {section: _text(section) for section in found}
         scores, votes = list[dict[Section, float]](), list[list[list[Section]]]()
+        about = functools.cache(lambda *names: {d for d in self.index.documents if is_about(names, d)})
         for query in queries:
-            wanted, topic = named_in(query, products), without_names(query, products)
-            about = {document for document in self.index.documents if is_about(wanted, document)}
+            first, topic = about(*named_in(query, products)), without_names(query, products)
             scores.append(dict(zip(texts, self.ranker.rank(topic, [*texts.values()]), strict=True)))
-            votes.append(_votes(topic, scores[-1], texts, about, alike))
+            votes.append(_votes(topic, scores[-1], texts, first, alike))
         scored = {
             section: tuple(dataclasses.replace(p, score=max(by[section] for by in scores)) for p in section)
             for section in texts
