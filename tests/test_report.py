@@ -263,6 +263,16 @@ def test_a_table_keeps_its_place_and_each_cell_is_checked(report, research, auth
     assert research("verify", result["folder"]).status == 0
 
 
+def test_a_cell_that_failed_gives_way_to_its_source_s_own_sentence(report, research, author, web):
+    web.pages.clear()
+    web.add("/a", "Aske", "The Aske harbour depth is 12 metres. The Brill harbour depth is 7 metres.")
+    table = "| Town | Harbour depth |\n|--|--|\n| Aske | 12 metres [1] |\n| Brill | 9 metres [2] |"
+    author.script = [f"The Aske harbour depth is 12 metres.\n\n## Side by side\n{table}"]
+    result = report(question="Compare the harbours of Aske and Brill").result
+    assert "| **Brill** | “The Brill harbour depth is 7 metres.” [1] |" in prose(result)
+    assert result["table"]["unconfirmed"] == [] and research("verify", result["folder"]).status == 0
+
+
 def test_a_heading_brings_no_figure_of_its_own(report, author):
     author.script = [
         f"{DESIGNED}\n## Collapse in 1999\n{REPAIRED}\n## Traffic\nFreight traffic peaks in autumn."

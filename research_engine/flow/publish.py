@@ -53,6 +53,9 @@ def pieces_of(answer: Answer, opens: bool, earlier: Sequence[Finding], allow_unv
                 findings.append(dataclasses.replace(finding, published=True))
             elif not finding.published and opens and finding is opening_of(answer) and not answer.missing:
                 findings += [finding, *map(quotation, _on_the_same_point(finding))]
+            elif not finding.published and finding.cell:
+                said = (quotation(p) for p in _on_the_same_point(finding) if p.kind in ("prose", "item"))
+                findings += [finding, *(dataclasses.replace(quote, cell=finding.cell) for quote in said)]
             elif (
                 block.layout == "steps"
                 or finding.cell

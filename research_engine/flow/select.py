@@ -12,7 +12,15 @@ from research_engine.retrieval.finder import Finder
 from research_engine.retrieval.index import Index
 from research_engine.retrieval.outline import in_order, interleaved, main_sections, name_of
 from research_engine.retrieval.parts import part_in, passages_in
-from research_engine.retrieval.sections import Section, best_fitting, fit_whole, reading_on, sample, unbroken
+from research_engine.retrieval.sections import (
+    Section,
+    best_fitting,
+    fit_whole,
+    reading_on,
+    sample,
+    unbroken,
+    with_openings,
+)
 from research_engine.retrieval.words import terms
 
 
@@ -45,11 +53,8 @@ def select(
     shares = interleaved([[reading_on(p, index, size) for p in cited[:2]], *each])
     ranked = list(dict.fromkeys(interleaved([best, shares])))
     unseen = (p for document in index.documents for p in index.passages_of(document) if p not in seen)
-    shown = list(
-        dict.fromkeys(
-            [*best_fitting(unbroken(ranked, index, size), budget, seen), *(fit_whole(unseen, budget) or ())]
-        )
-    )
+    grown = with_openings(unbroken(ranked, index, size), index, size, thresholds.LEAST_SECTIONS)
+    shown = list(dict.fromkeys([*best_fitting(grown, budget, seen), *(fit_whole(unseen, budget) or ())]))
     if task.earlier:  # a text cannot be rewritten without its quotes
         shown = list(dict.fromkeys([*cited, *shown]))
     return Selection(in_order(shown), ranked)

@@ -37,7 +37,8 @@ class Verdicts:
         return statement, dataclasses.replace(finding, runs_on=statement.runs_on, cell=statement.cell)
 
     async def _as_stated(self, statement: Statement) -> Finding:
-        if (key := (statement.text, statement.cites, statement.concludes)) not in self._known:
+        key = statement.text, statement.cites, statement.concludes, statement.inferred
+        if key not in self._known:
             checker, language = self._services.checker, self._services.writer.language
             finding = await in_thread(check, statement, self._evidence, checker, self._asked, language)
             self._known[key] = finding

@@ -36,7 +36,7 @@ _THOROUGH = """Do not retell them, but leave the reader nothing to look up: give
 the sources' own commands and examples, what can go wrong and how to tell, and when to choose otherwise. \
 Introduce whom and what you mention, leave out side issues, and say nothing twice. Say so if two sources \
 contradict each other. As advice, you may put the asker's own command together from the sources' options, \
-in backticks."""
+in backticks, with a <placeholder> for each name of theirs."""
 # A model of 8B keeps to a form that it is shown last. Given only a length, it copies out the evidence.
 _SHORT = """If it asks for no other layout, use this form, with no heading:
 
@@ -60,7 +60,7 @@ _TABLE_AND_PROSE = """
 ## <heading, only if things are compared>
 | | <one thing> | <another> |
 |---|---|---|
-| <a point> | <a short statement> [number] | <a short statement> [number] |
+| <a point known of each> | <a short statement> [number] | <a short statement> [number] |
 
 ## <heading, only if something must be explained>
 <a short paragraph that connects the facts, with each sentence cited> [number].
@@ -101,16 +101,15 @@ async def write(task: Task, evidence: Evidence, services: Services) -> Answer:
     if not evidence.sentences:
         return Answer(task, evidence, missing=[task.question])
     services.events.emit("synthesize", "started", f"Writing: {task.heading or task.question}")
-    wishes = "\n".join(_wishes(task, evidence, services))
+    words = _words(task, services)
     topic = task.queries[0][:SHORT_MESSAGE]  # said first, so that the model reads with it in mind
-    selection = _THOROUGH if _words(task, services) >= THOROUGH_WORDS else _FEW_POINTS
     prompt = PROMPTS.messages(
         "write",
-        selection=selection,
+        selection=_THOROUGH if words >= THOROUGH_WORDS else _FEW_POINTS,
         topic=topic,
         evidence=evidence.text(),
         message=task.message,
-        wishes=wishes,
+        wishes="\n".join(_wishes(task, evidence, words, services.writer.language)),
     )
     try:
         return await _answer(prompt, task, evidence, services)
@@ -191,8 +190,7 @@ def _words(task: Task, services: Services) -> int:
     return task.words or min(10 * round(least * services.writer.scale**2 / 10), most)
 
 
-def _wishes(task: Task, evidence: Evidence, services: Services) -> list[str]:
-    language, words = services.writer.language, _words(task, services)
+def _wishes(task: Task, evidence: Evidence, words: int, language: str) -> list[str]:
     more = _STEPS * (task.kind == "advice") + _TABLE_AND_PROSE * (words >= THOROUGH_WORDS)
     sections = min(words // SECTION_WORDS, MOST_SECTIONS)
     form = _HEADED.format(sections=sections, more=more) if words >= HEADED_WORDS else _SHORT

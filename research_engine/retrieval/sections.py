@@ -3,6 +3,7 @@
 import bisect
 import itertools
 import math
+from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from research_engine.core.records import Passage
@@ -86,6 +87,15 @@ def unbroken(sections: Iterable[Section], index: Index, tokens: int) -> Iterator
                 yield tuple(between)
         earlier += [section] * (context(section[0]) != section[0].document.title)  # a title joins nothing
         yield _with_whole_lists(section, whole, tokens)
+
+
+def with_openings(sections: Iterable[Section], index: Index, tokens: int, lag: int) -> Iterator[Section]:
+    """A later part matches a query as well as the first, but only that says what the thing is. It follows
+    `lag` places behind, so that the smallest budget still goes to the best."""
+    due = deque[Section]([()] * lag)
+    for section in sections:
+        due.append(section_of(index.under_the_heading_of(section[0])[0], index, tokens))
+        yield from (section, due.popleft())
 
 
 def _with_whole_lists(section: Section, whole: Sequence[Passage], tokens: int) -> Section:
