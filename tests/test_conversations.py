@@ -1,6 +1,7 @@
 """Conversations as they are stored: their files, and deleting them with their run."""
 
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -51,6 +52,16 @@ def test_a_home_that_was_moved_keeps_its_follow_ups_with_their_run(home, run):
     assert report.result().answer == ANSWER
     delete_run(home, report)
     assert not list(home.glob("chats/*"))
+
+
+def test_a_delete_that_was_killed_is_finished_by_the_next(home, monkeypatch):
+    first, second, kept = (Conversation.begin(home, NOTHING) for _ in range(3))
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr("research_engine.chat.conversation.remove", sys.exit)
+        first.delete()
+    assert first.folder.path.exists()
+    second.delete()
+    assert list(home.glob("chats/*")) == [kept.folder.path]
 
 
 async def test_a_message_does_not_bring_a_deleted_conversation_back(home):

@@ -37,6 +37,13 @@ def test_open_webui_connects_from_a_container_and_its_chores_start_no_research(s
     assert not model.requests and site.get("/api/runs").json()["total"] == 0
 
 
+def test_a_question_on_an_attached_file_is_not_answered_without_it(site, model, web):
+    parts = [{"type": "text", "text": QUESTION}, {"type": "file", "file": {"file_data": "QQ=="}}]
+    with pytest.raises(openai.BadRequestError, match="Only text is read"):
+        said(site, parts)
+    assert not web.queries and ANSWER in said(site, parts[:1])
+
+
 def test_a_follow_up_keeps_its_history_but_not_words_that_may_be_private(site, model, web):
     first = said(site, QUESTION)
     web.add("/engineer", "Ingrid Halvorsen", ENGINEER)

@@ -137,6 +137,16 @@ def test_a_saved_page_s_stylesheets_are_found_beside_it(tmp_path):
     assert "5 7" in read_bytes(LINKED.encode(), f"http://a.example{tmp_path}/a.html").text
 
 
+@pytest.mark.parametrize(("count", "noted"), [(6, 0), (7, 1)])
+async def test_stylesheets_past_the_limit_are_noted(count, noted):
+    async def fetch(url):
+        return Download(url, b"", "text/css")
+
+    links = "".join(f'<link rel="stylesheet" href="{n}.css">' for n in range(count)).encode()
+    found, notes = await Stylesheets().of(Download("http://a.example/", links, "text/html"), links, fetch)
+    assert (len(found), len(notes)) == (6, noted)
+
+
 async def test_a_site_s_stylesheets_are_fetched_once_and_a_missing_one_hides_nothing():
     sheets, asked = (
         {

@@ -22,6 +22,7 @@ from research_engine.runs.history import deleted_folders
 
 CHAT_FORMAT = 4
 HEADER = "conversation.json"
+DELETED_HEADER = ".deleted-conversation.json"
 TURNS = "turns.jsonl"
 LAST_MESSAGE = "last-message.jsonl"
 POOL = "sources"
@@ -161,10 +162,13 @@ class Conversation:
         return RunFolder(self.folder.path / run_id)
 
     def delete(self) -> None:
-        with self.locked(), writing(self.folder.path):
-            (self.folder.path / HEADER).unlink()  # from here it is no conversation, whatever is left
-        if not _cleared(self.folder.path, HEADER):
-            raise _remains(self.folder.path)
+        """Also what an earlier delete left when it was killed."""
+        path = self.folder.path
+        with self.locked(), writing(path):
+            (path / HEADER).replace(path / DELETED_HEADER)  # from here it is no conversation
+        marks = list(path.parent.glob(f"*/{DELETED_HEADER}"))
+        if path in [mark.parent for mark in marks if not _cleared(mark.parent, DELETED_HEADER)]:
+            raise _remains(path)
 
 
 def delete_unreadable(home: Path, name: str) -> None:

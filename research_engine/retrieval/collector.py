@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from pydantic import TypeAdapter
 
-from research_engine.core.addresses import page_key, site_of
+from research_engine.core.addresses import page_key
 from research_engine.core.errors import ServiceError, UnreadableError
 from research_engine.core.records import Document, Lead, Request
 from research_engine.core.threads import in_thread
@@ -84,14 +84,10 @@ class Collector:
         request, language = self.reader.request, detect(text)
         if len(text) > QUERY_CHARS:
             text = text[-QUERY_CHARS:].partition(" ")[2] or text[:QUERY_CHARS]
-        site = site_of(f"http://{request.sites[0]}") if len(request.sites) == 1 else None
-        return Query(
-            text,
-            None if language == "en" else language,
-            site,
-            request.since,
+        return dataclasses.replace(
+            Query.within(request, text),
+            language=None if language == "en" else language,
             categories=self.categories,
-            engines=request.engines,
         )
 
     async def _leads(self, searcher: Searcher, query: Query) -> list[Lead]:

@@ -6,11 +6,11 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Protocol, Self, runtime_checkable
 from urllib.parse import unquote
 
 from research_engine.core.addresses import is_url, page_key, site_of, without_tracking
-from research_engine.core.records import Document, Lead, Unread
+from research_engine.core.records import Document, Lead, Request, Unread
 from research_engine.readers.extract import doi_in, venue_of
 from research_engine.readers.text import one_line
 
@@ -28,6 +28,14 @@ class Query:
     limit: int = field(default=20, repr=False)  # of leads from an archive
     categories: tuple[str, ...] = field(default=(), repr=False)
     engines: tuple[str, ...] = field(default=(), repr=False)
+
+    @classmethod
+    def within(cls, request: Request, text: str) -> Self:
+        """With the request's filters."""
+        site = site_of(f"http://{request.sites[0]}") if len(request.sites) == 1 else None
+        return cls(
+            text, site=site, since=request.since, categories=request.categories, engines=request.engines
+        )
 
     @property
     def with_site(self) -> str:

@@ -27,10 +27,10 @@ class Stylesheets:
 
     async def of(
         self, page: Download, body: bytes, fetch: Callable[[str], Awaitable[Download]]
-    ) -> tuple[dict[str, str], tuple[SetupNote, ...]]:
+    ) -> tuple[dict[str, str], tuple[str, ...]]:
         """By the addresses that the page gives, with a note if one that a browser may have was not read."""
         sheets: dict[str, str] = {}
-        notes: tuple[SetupNote, ...] = ()
+        notes: tuple[str, ...] = ()
         markup = (
             decode(body[:HEAD_BYTES], page.content_type)[1] if "html" in page.content_type.lower() else ""
         )
@@ -50,6 +50,8 @@ class Stylesheets:
                         SetupNote(f"a stylesheet was not read, so hidden text may be included: {error}"),
                     )
                 wanted += imports_in(sheets[address], address)
+        if not (notes or sheets.keys() >= set(wanted)):
+            notes = (f"only {MOST_FETCHED} of its stylesheets were read, so hidden text may be included",)
         return sheets, notes
 
     async def _sheet(self, url: str, fetch: Callable[[str], Awaitable[Download]]) -> str:

@@ -12,7 +12,7 @@ from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import ValidationError
 
-from research_engine.core.addresses import is_url, site_of
+from research_engine.core.addresses import is_url
 from research_engine.core.errors import ResearchError, UsageError
 from research_engine.core.events import Event
 from research_engine.core.records import Depth, Result
@@ -127,15 +127,7 @@ class _Tools:
         served = self._backend.offer.sources(Sources(served=False))  # its filters alone
         with _explained():
             self._backend.offer.require_web()
-            found = await self._backend.engine.web.search(
-                Query(
-                    checked_question(query),
-                    site=site_of(f"http://{served.sites[0]}") if len(served.sites) == 1 else None,
-                    since=served.since,
-                    categories=served.categories,
-                    engines=served.engines,
-                )
-            )
+            found = await self._backend.engine.web.search(Query.within(served, checked_question(query)))
         leads = (lead for lead in found.leads if not exclusion(served, lead.location, lead.date))
         return {"results": [lead.summary() for lead in leads], "warning": found.warning or None}
 

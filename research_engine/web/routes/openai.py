@@ -38,6 +38,7 @@ class Models(BaseModel):
 
 
 class Part(BaseModel):
+    type: str = "text"
     text: str = ""
 
 
@@ -50,6 +51,10 @@ class Message(BaseModel):
         return (
             " ".join(p.text for p in self.content) if isinstance(self.content, list) else self.content or ""
         )
+
+    @property
+    def has_attachments(self) -> bool:
+        return isinstance(self.content, list) and any(p.type != "text" and not p.text for p in self.content)
 
 
 class StreamOptions(BaseModel):
@@ -90,8 +95,11 @@ async def complete(chat: Chat, backend: TheBackend) -> Completion | Response:
     """Research the last user message. A stream sends the steps as `reasoning_content`, then the report."""
     if chat.model not in MODELS:
         raise NotFoundError(f"There is no model {chat.model!r}. Use one of {', '.join(MODELS)}.")
-    if not (asked := [m.text for m in chat.messages if m.role == "user"]):
+    if not (users := [m for m in chat.messages if m.role == "user"]):
         raise UsageError("There is no user message to research.")
+    if users[-1].has_attachments:  # or a question on the file would be answered from the web
+        raise UsageError("Only text is read here. Ask about a file in the web UI, or with --file.")
+    asked = [m.text for m in users]
     created, news = int(time.time()), asyncio.Queue[bytes]()
 
     def chunk(run_id: str, choices: list[dict[str, object]], **more: object) -> bytes:
