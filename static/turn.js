@@ -65,14 +65,14 @@ function grid({ items, criteria, cells, unconfirmed }, turn) {
     h(
       "tr",
       {},
-      h("th", { scope: "row" }, item),
+      h("th", { scope: "row" }, item.replaceAll("`", "")),
       cells[at].map((position, n) => h("td", {}, cell(position, at, n))),
     );
   const header = h(
     "tr",
     {},
     h("td", {}),
-    criteria.map((name) => h("th", {}, name)),
+    criteria.map((name) => h("th", {}, name.replaceAll("`", ""))),
   );
   return h("div", { class: "scrolls", tabindex: 0 }, h("table", {}, header, items.map(row)));
 }

@@ -292,7 +292,13 @@ def test_the_critic_s_question_is_researched_and_the_answer_written_again(report
 
 
 @pytest.mark.parametrize(
-    ("flags", "second"), [(["--rounds", "0"], "?"), ([], "Not found."), ([], "Olga Berg sold it.")]
+    ("flags", "second"),
+    [
+        (["--rounds", "0"], "?"),
+        ([], "Not found."),
+        ([], "Olga Berg sold it."),
+        ([], f"{DESIGNED} {REPAIRED}"),
+    ],
 )
 def test_a_question_that_stays_open_is_a_gap(report, author, tolls, flags, second):
     author.script = [reports, second]
@@ -303,6 +309,12 @@ def test_a_question_that_stays_open_is_a_gap(report, author, tolls, flags, secon
         [TOLLS],
     )
     assert REPAIRED in result["report"]
+
+
+def test_advice_that_is_written_again_is_voted_on_once(report, author, tolls):
+    author.script = [writes(f"{DESIGNED} {ADVICE} [inferred from {{peaks}}].")]
+    outcome = report()
+    assert (len(author.calls), len(author.told("advice")), outcome.published[1]) == (2, 1, f"{ADVICE}.")
 
 
 def test_not_found_gets_a_second_look_at_what_was_not_shown(report, author, monkeypatch):
@@ -337,7 +349,7 @@ def test_a_fast_server_gets_more_evidence(report, author, web):
     assert fast > 1.5 * slow
 
 
-@pytest.mark.parametrize(("budget", "adds"), [("2400", False), ("3000", True)])
+@pytest.mark.parametrize(("budget", "adds"), [("3600", False), ("4000", True)])
 def test_a_fast_server_looks_up_what_the_critic_wants_next_and_it_is_no_gap(
     report, author, web, monkeypatch, budget, adds
 ):

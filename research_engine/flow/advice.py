@@ -32,8 +32,10 @@ async def as_advice(statement: Statement, failed: Finding, evidence: Evidence, s
             question=asked[-SHORT_MESSAGE:],
             conclusion=f"{statement.lead} {statement.text}".strip(),
         )
-        reply = await services.writer.ask("verify", Call(prompt, 3))
-        finding = finding if tokens(reply.text)[:1] == ["yes"] else failed
+        writer, key = services.writer, prompt[-1]["content"]
+        if key not in writer.votes:
+            writer.votes[key] = tokens((await writer.ask("verify", Call(prompt, 3))).text)[:1] == ["yes"]
+        finding = finding if writer.votes[key] else failed
     return dataclasses.replace(finding, lead=statement.lead)
 
 

@@ -14,9 +14,12 @@ from research_engine.flow.plan import Task
 from research_engine.flow.select import Selection
 from research_engine.flow.services import Services
 from research_engine.flow.write import Answer
+from research_engine.inference.chat_text import estimate_tokens
 from research_engine.retrieval.collector import may_leave
+from research_engine.retrieval.passages import sentences
 
 ADDED_WORDS = 120
+REPLY_TOKENS = 1200  # kept free for the answer that is written again, and its repair
 
 
 async def research_gaps(draft: Draft, answer: Answer, review: Review, services: Services) -> None:
@@ -29,11 +32,18 @@ async def research_gaps(draft: Draft, answer: Answer, review: Review, services: 
             break
         tried.add(gap)
         part, seen = task_for(gap, task, draft, services)
-        if (found := await gather(part, services, seen, share=1 / 2)).shown:
+        if (found := await gather(part, services, seen, _share_left(answer, services))).shown:
             answer = await _write_again(draft, answer, gap, found, services)
     for wanted in review.wanted if services.writer.scale > 1 and draft.rounds < services.rounds else ():
         part, seen = task_for(wanted, task, draft, services)
         await add_section(draft, dataclasses.replace(part, words=ADDED_WORDS), seen, services, share=1 / 2)
+
+
+def _share_left(answer: Answer, services: Services) -> float:
+    """Half a budget, or what the answer's conversation has room for."""
+    used = sum(estimate_tokens(message["content"]) for message in answer.conversation)
+    room = services.writer.model.endpoint.context - used - REPLY_TOKENS
+    return min(1 / 2, max(1 / 8, room / services.writer.budget))
 
 
 async def add_section(
@@ -72,7 +82,9 @@ def task_for(gap: str, task: Task, draft: Draft, services: Services) -> tuple[Ta
 async def _write_again(
     draft: Draft, answer: Answer, gap: str, found: Selection, services: Services
 ) -> Answer:
-    """The earlier answer stays until the new one is whole, and for good if that has no opening."""
+    """The earlier answer stays until the new one is whole, and for good if that has no opening.
+
+    The gap stays too, unless the new answer quotes what was found for it."""
     evidence = Evidence([*answer.evidence.passages, *found.shown], answer.evidence.calculation)
     new = dataclasses.replace(draft, pieces=[], gaps=[])
     try:
@@ -84,5 +96,7 @@ async def _write_again(
     if draft.published and not new.has_an_opening:
         return answer
     draft.pieces, draft.unconfirmed = new.pieces, new.unconfirmed
-    draft.missing, draft.gaps = new.missing, [gap] * (bool(again.missing) and not new.missing)
+    added = {sentence for passage in found.shown for sentence in sentences(passage)}
+    closed = not again.missing and any(added.intersection(finding.evidence) for finding in new.published)
+    draft.missing, draft.gaps = new.missing, [gap] * (not (closed or new.missing))
     return again

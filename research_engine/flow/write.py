@@ -25,7 +25,7 @@ TOKENS_A_WORD = 4  # with citations, code, and room for a wish in the message
 LEAST_TOKENS = 400
 HEADED_WORDS = 120
 THOROUGH_WORDS = 400
-SECTION_WORDS = 60
+SECTION_WORDS = 75
 MOST_SECTIONS = 6
 LOOK_BACK = 12  # characters
 # Code lists the sources. A model that begins its own list may go on for minutes.

@@ -27,6 +27,7 @@ class Writer:
     usage: Usage
     today: str = field(default_factory=lambda: datetime.date.today().isoformat())
     budget: int = 0  # tokens of evidence for one call
+    votes: dict[str, bool] = field(default_factory=dict)  # on advice, by prompt: a rewrite repeats most of it
 
     @property
     def language(self) -> str:

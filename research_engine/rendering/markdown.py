@@ -175,7 +175,7 @@ class _Report:
         return f"{fence}\n{code}\n{fence}"
 
     def _table(self, table: Table) -> Iterator[str]:
-        yield _row(["", *map(escape, table.criteria)])
+        yield _row(["", *(escape(name.replace("`", "")) for name in table.criteria)])
         yield _row(["---"] * (len(table.criteria) + 1))
         empty = empty_cells(table, self.result.language)
         for top, (item, cells) in enumerate(zip(table.items, table.cells, strict=True)):
