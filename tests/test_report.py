@@ -273,6 +273,11 @@ def test_a_cell_that_failed_gives_way_to_its_source_s_own_sentence(report, resea
     assert result["table"]["unconfirmed"] == [] and research("verify", result["folder"]).status == 0
 
 
+def test_a_lone_step_that_only_repeats_the_opening_is_left_out(report, author):
+    author.script = [f"{DESIGNED}\n\n## Steps\n1. {DESIGNED}"]
+    assert report().published == [DESIGNED]
+
+
 def test_a_heading_brings_no_figure_of_its_own(report, author):
     author.script = [
         f"{DESIGNED}\n## Collapse in 1999\n{REPAIRED}\n## Traffic\nFreight traffic peaks in autumn."

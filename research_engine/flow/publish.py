@@ -45,8 +45,8 @@ def pieces_of(answer: Answer, opens: bool, earlier: Sequence[Finding], allow_unv
     role: Role = "answer" if opens else "findings"
     heading, checked = task.heading, answer.checked if allow_unverified else standing(answer.checked)
     for block, group in itertools.groupby(checked, lambda entry: entry[0].block):
-        findings: list[Finding] = []
-        for statement, finding in group:
+        findings, entries = list[Finding](), list(group)
+        for statement, finding in entries:
             if statement.only_introduces and not finding.published:
                 continue
             if allow_unverified:
@@ -57,7 +57,7 @@ def pieces_of(answer: Answer, opens: bool, earlier: Sequence[Finding], allow_unv
                 said = (quotation(p) for p in _on_the_same_point(finding) if p.kind in ("prose", "item"))
                 findings += [finding, *(dataclasses.replace(quote, cell=finding.cell) for quote in said)]
             elif (
-                block.layout == "steps"
+                (block.layout == "steps" and entries[1:])
                 or finding.cell
                 or finding.is_code
                 or not (finding.published and repeats(finding, said_before))
