@@ -278,6 +278,16 @@ def test_a_lone_step_that_only_repeats_the_opening_is_left_out(report, author):
     assert report().published == [DESIGNED]
 
 
+@pytest.mark.parametrize(("paragraphs", "times"), [(10, 1), (70, 2)])
+def test_after_long_evidence_its_best_sentences_are_shown_again(report, author, tmp_path, paragraphs, times):
+    rest = [f"The ferry made crossing number {n} in calm weather and on time." for n in range(paragraphs)]
+    rest.insert(5, "Lorries pay a toll of 9 crowns. Vans go free.")
+    (tmp_path / "log.md").write_text("\n\n".join(rest))
+    report("--file", "log.md", "--rounds", "0", question="What toll do lorries pay?")
+    for said in ("[6] Lorries pay a toll of 9 crowns.", "[7] Vans go free."):
+        assert author.shown[0].count(said) == times
+
+
 def test_a_heading_brings_no_figure_of_its_own(report, author):
     author.script = [
         f"{DESIGNED}\n## Collapse in 1999\n{REPAIRED}\n## Traffic\nFreight traffic peaks in autumn."
@@ -354,7 +364,7 @@ def test_a_fast_server_gets_more_evidence(report, author, web):
     assert fast > 1.5 * slow
 
 
-@pytest.mark.parametrize(("budget", "adds"), [("3600", False), ("4000", True)])
+@pytest.mark.parametrize(("budget", "adds"), [("2400", False), ("3000", True)])
 def test_a_fast_server_looks_up_what_the_critic_wants_next_and_it_is_no_gap(
     report, author, web, monkeypatch, budget, adds
 ):

@@ -2,9 +2,9 @@
 
 # Budgets, by depth. A call's evidence is what the server reads in these seconds, within these tokens.
 READING_SECONDS = {"quick": 6, "standard": 40, "deep": 40}
-EVIDENCE_TOKENS = {"quick": (700, 6000), "standard": (3600, 24_000), "deep": (1600, 24_000)}
-PAGES = {"quick": 6, "standard": 12, "deep": 6}  # read at the smallest budget; deep's are for each part
-ANSWER_WORDS = {"quick": (60, 170), "standard": (300, 700), "deep": (200, 500)}  # they grow with the budget
+EVIDENCE_TOKENS = {"quick": (700, 6000), "standard": (2400, 24_000), "deep": (1600, 24_000)}
+PAGES = {"quick": 6, "standard": 10, "deep": 6}  # read at the smallest budget; deep's are for each part
+ANSWER_WORDS = {"quick": (60, 170), "standard": (200, 700), "deep": (200, 500)}  # they grow with the budget
 ROUNDS = {"quick": 0, "standard": 1, "deep": 3}
 
 # Selection.
@@ -13,6 +13,8 @@ QUOTE_CHARS = 600
 CANDIDATES = 20  # sections that keywords hand on for each query, at the smallest budget
 SECTION_TOKENS = 500  # or less, so that the budget holds LEAST_SECTIONS
 LEAST_SECTIONS = 3
+RECAP_FROM = 1200  # tokens of evidence, after which its best sentences are shown again
+RECAP_TOKENS = 350
 MENTIONS = 10  # of a product, from which a page is about it
 FUSION = 10  # reciprocal rank's constant
 EMBEDDED_CHARS = 220_000  # for one run: about ten seconds on two cores

@@ -33,6 +33,9 @@ class Evidence:
         )
         return list(dict.fromkeys(near))
 
+    def line(self, number: int) -> str:
+        return f"[{number}] {_said(self.sentences[number - 1])}"
+
     def text(self, skip: int = 0) -> str:
         """Without the first `skip` passages, which the model has read already."""
         numbers, sources = itertools.count(1 + sum(len(sentences(p)) for p in self.passages[:skip])), []
@@ -58,7 +61,10 @@ def _lines(passages: Iterable[Passage], numbers: Iterator[int]) -> Iterator[str]
         if passage.kind == "code":
             yield f"[{next(numbers)}]\n```\n{passage.quote}\n```"
         else:
-            said = (" ".join(_FOOTNOTE.sub("", sentence.quote).split()) for sentence in sentences(passage))
             marker = f"{step}. " if (step := step_of(passage)) else "- " * (passage.kind == "item")
-            yield marker + " ".join(f"[{next(numbers)}] {text}" for text in said)
+            yield marker + " ".join(f"[{next(numbers)}] {_said(sentence)}" for sentence in sentences(passage))
         last = passage
+
+
+def _said(sentence: Passage) -> str:
+    return " ".join(_FOOTNOTE.sub("", sentence.quote).split())

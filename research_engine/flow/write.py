@@ -8,10 +8,12 @@ from dataclasses import dataclass
 from research_engine.checking.exact import novelty
 from research_engine.core import thresholds
 from research_engine.core.errors import ContextOverflowError
+from research_engine.core.threads import in_thread
 from research_engine.flow.check import with_cited_code
 from research_engine.flow.evidence import Evidence
 from research_engine.flow.plan import SHORT_MESSAGE, Task
 from research_engine.flow.prompts import PROMPTS
+from research_engine.flow.recap import recap
 from research_engine.flow.services import Services
 from research_engine.flow.statements import Statement, statements_in
 from research_engine.flow.verdicts import Checked, Verdicts
@@ -25,7 +27,7 @@ TOKENS_A_WORD = 4  # with citations, code, and room for a wish in the message
 LEAST_TOKENS = 400
 HEADED_WORDS = 120
 THOROUGH_WORDS = 400
-SECTION_WORDS = 75
+SECTION_WORDS = 60
 MOST_SECTIONS = 6
 LOOK_BACK = 12  # characters
 # Code lists the sources. A model that begins its own list may go on for minutes.
@@ -101,13 +103,13 @@ async def write(task: Task, evidence: Evidence, services: Services) -> Answer:
     if not evidence.sentences:
         return Answer(task, evidence, missing=[task.question])
     services.events.emit("synthesize", "started", f"Writing: {task.heading or task.question}")
-    words = _words(task, services)
+    words, again = _words(task, services), await in_thread(recap, task, evidence, services.finder.ranker)
     topic = task.queries[0][:SHORT_MESSAGE]  # said first, so that the model reads with it in mind
     prompt = PROMPTS.messages(
         "write",
         selection=_THOROUGH if words >= THOROUGH_WORDS else _FEW_POINTS,
         topic=topic,
-        evidence=evidence.text(),
+        evidence=f"{evidence.text()}\n\n{again}".rstrip(),
         message=task.message,
         wishes="\n".join(_wishes(task, evidence, words, services.writer.language)),
     )
