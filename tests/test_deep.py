@@ -74,7 +74,7 @@ def test_it_says_how_long_it_will_take_and_a_stopped_one_keeps_its_sections(repo
     author.asides["plan"] = lambda _: says("Kind: question", speed=8)
     author.script = [best_fact, best_fact, fails(500, "out of memory")]
     stopped = report("--depth", "deep")
-    assert "About 40 minutes left" in stopped.err and headings(stopped.result) == PARTS[:2]
+    assert "About 27 minutes left" in stopped.err and headings(stopped.result) == PARTS[:2]
     author.script, before = [best_fact, OPENING], len(author.calls)
     resumed = research("resume", "--json", stopped.result["folder"]).result
     assert (headings(resumed), resumed["status"], len(author.calls) - before) == (PARTS, "answered", 2)

@@ -22,9 +22,9 @@ def planned(events: Events, queries: Sequence[str], writer: Writer) -> None:
 
 
 def estimate(events: Events, writer: Writer, parts: int = 1, share: float = 1) -> None:
-    """For so many parts, each with that share of the budget. Writing and repairing take twice the reading."""
+    """For so many parts, each with that share of the budget. Writing and repairing take as long as reading."""
     turns, speed = math.ceil(parts / writer.model.endpoint.slots), writer.profile.speed()
-    if speed and (minutes := round((seconds := 3 * turns * share * writer.budget / speed) / 60)):
+    if speed and (minutes := round((seconds := 2 * turns * share * writer.budget / speed) / 60)):
         message = f"About {minutes} minute{'s' * (minutes > 1)} left; more if gaps need research"
         events.emit("plan", "estimate", message, seconds=round(seconds))
 
