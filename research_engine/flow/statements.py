@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from markdown_it import MarkdownIt
@@ -82,6 +82,20 @@ def statements_in(text: str, *, finished: bool = True) -> list[Statement]:
     reader.read(SyntaxTreeNode(_MARKDOWN.parse(_CITED_FENCE.sub("\n", clean(text)))))
     whole = finished or (_WHOLE.search(text.rstrip()) and text.count("```") % 2 == 0)
     return reader.statements if whole else reader.statements[:-1]
+
+
+def answer_first(statements: Sequence[Statement], headings: Collection[str]) -> list[Statement]:
+    """The section under one of these headings goes to the top, and loses it."""
+    start = next((n for n, said in enumerate(statements) if said.block.heading in headings), None)
+    if start is None:
+        return list(statements)
+    block = statements[start].block
+    own = itertools.takewhile(lambda said: said.block == block or not said.block.heading, statements[start:])
+    moved = [
+        dataclasses.replace(said, block=dataclasses.replace(said.block, heading=None), concludes=True)
+        for said in own
+    ]
+    return [*moved, *statements[:start], *statements[start + len(moved) :]]
 
 
 class _Reader:

@@ -23,6 +23,7 @@ class Verdicts:
         self._task, self._evidence, self._services = task, evidence, services
         self._asked = services.request.question
         self._known: dict[object, Finding] = {}
+        self._announced: set[object] = set()
 
     async def so_far(self, statements: Iterable[Statement]) -> None:
         """What may yet stand as advice waits, since the model is still writing."""
@@ -37,13 +38,15 @@ class Verdicts:
         return statement, dataclasses.replace(finding, runs_on=statement.runs_on, cell=statement.cell)
 
     async def _as_stated(self, statement: Statement) -> Finding:
-        key = statement.text, statement.cites, statement.concludes, statement.inferred
+        key = statement.text, statement.cites, statement.inferred
         if key not in self._known:
             checker, language = self._services.checker, self._services.writer.language
-            finding = await in_thread(check, statement, self._evidence, checker, self._asked, language)
-            self._known[key] = finding
-            if not self._may_be_advice(statement, finding):
-                self._announce(statement, finding)
+            self._known[key] = await in_thread(
+                check, statement, self._evidence, checker, self._asked, language
+            )
+        if key not in self._announced and not self._may_be_advice(statement, self._known[key]):
+            self._announced.add(key)
+            self._announce(statement, self._known[key])
         return self._known[key]
 
     def _may_be_advice(self, statement: Statement, finding: Finding) -> bool:

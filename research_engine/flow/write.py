@@ -15,11 +15,12 @@ from research_engine.flow.plan import SHORT_MESSAGE, Task
 from research_engine.flow.prompts import PROMPTS
 from research_engine.flow.recap import recap
 from research_engine.flow.services import Services
-from research_engine.flow.statements import Statement, statements_in
+from research_engine.flow.statements import Statement, answer_first, statements_in
 from research_engine.flow.verdicts import Checked, Verdicts
 from research_engine.inference.chat import Call, Reply
 from research_engine.inference.chat_text import as_meant
 from research_engine.inference.prompt_cache import Message
+from research_engine.rendering.phrases import phrases
 from research_engine.retrieval.language import NAMES, detect
 from research_engine.retrieval.words import overlap, terms
 
@@ -43,14 +44,16 @@ in backticks, with a <placeholder> for each name of theirs."""
 _SHORT = """If it asks for no other layout, use this form, with no heading:
 
 <the direct answer, with its figure or command> [number]. <its main condition, if it has one> [number]."""
+# The answer comes last, and is moved to the top. Written first, a small model's is a guess.
 _HEADED = """Add nothing from what you know. If it asks for no other layout, use this form, with up to \
-{sections} sections and nothing after them.
+{sections} sections and then the answer.
 
-<the direct answer, as a whole sentence with its main reason> [number].
+## <one part of what is asked>
+- <the fact, figure or risk that decides it, as one short sentence> [number].
+- <another> [number].
 {more}
-## <heading>
-- <a fact, reason or risk, as one short sentence> [number].
-- <another> [number]."""
+## {answer}
+<the direct answer to each part, with its main reason, in up to three sentences> [number]."""
 _STEPS = """
 ## <heading, only if there is a procedure, with all of its steps>
 1. <a step that a source gives, in words near its own> [number].
@@ -164,7 +167,8 @@ async def _answer(prompt: list[Message], task: Task, evidence: Evidence, service
         await asyncio.wait([writing])
     reply = writing.result()
     services.events.emit("synthesize", "draft", "Wrote a draft", text=reply.text)
-    statements = statements_in(reply.text, finished=reply.finished)
+    headings = {phrases(language)["answer"] for language in ("en", services.writer.language)}
+    statements = answer_first(statements_in(reply.text, finished=reply.finished), headings)
     conversation = [*prompt, {"role": "assistant", "content": reply.text}]
     checked = [await verdicts.on(claim) for claim in _claims([*with_cited_code(statements, evidence)], task)]
     return Answer(task, evidence, checked, _missing(statements, task, services), conversation)
@@ -195,7 +199,7 @@ def _words(task: Task, services: Services) -> int:
 def _wishes(task: Task, evidence: Evidence, words: int, language: str) -> list[str]:
     more = _STEPS * (task.kind == "advice") + _TABLE_AND_PROSE * (words >= THOROUGH_WORDS)
     sections = min(words // SECTION_WORDS, MOST_SECTIONS)
-    form = _HEADED.format(sections=sections, more=more) if words >= HEADED_WORDS else _SHORT
+    form = _HEADED.format(sections=sections, more=more, answer=phrases(language)["answer"])
     wishes = {
         f"That is: {task.question}": task.follows_up and not task.earlier,
         f"The text to rewrite:\n{task.earlier}\n": task.earlier,
@@ -206,7 +210,9 @@ def _wishes(task: Task, evidence: Evidence, words: int, language: str) -> list[s
         _COMPUTED: evidence.calculation,
         f"Write in {NAMES[language]}.": {language, detect(task.message)} != {"en"},
         f"Unless the message asks otherwise, write under {words} words.": not task.words,
-        form: not (task.words or task.heading or task.earlier or task.wishes),
+        form if words >= HEADED_WORDS else _SHORT: not (
+            task.words or task.heading or task.earlier or task.wishes
+        ),
     }
     return [*(wish for wish, applies in wishes.items() if applies), *task.wishes]
 
@@ -215,7 +221,8 @@ def _claims(statements: Sequence[Statement], task: Task) -> list[Statement]:
     """A yes or no is a conclusion, marked or not. So are the opening and the steps of advice."""
 
     def concludes(said: Statement) -> bool:
-        advises = task.kind == "advice" and (said is statements[0] or said.block.layout == "steps")
+        opens = said is statements[0] or said.concludes
+        advises = task.kind == "advice" and (opens or said.block.layout == "steps")
         return said.inferred or (bool(said.lead or advises) and not said.only_introduces)
 
     return [dataclasses.replace(s, concludes=concludes(s)) for s in statements if s.not_found is None]
