@@ -22,7 +22,7 @@ def planned(events: Events, queries: Sequence[str], writer: Writer) -> None:
 
 
 def estimate(events: Events, writer: Writer, parts: int = 1, share: float = 1) -> None:
-    """For so many parts, each with that share of the budget. Writing and repairing take as long as reading."""
+    """For so many parts, each with that share of the budget. The rest takes as long as the reading."""
     turns, speed = math.ceil(parts / writer.model.endpoint.slots), writer.profile.speed()
     if speed and (minutes := round((seconds := 2 * turns * share * writer.budget / speed) / 60)):
         message = f"About {minutes} minute{'s' * (minutes > 1)} left; more if gaps need research"
