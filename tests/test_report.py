@@ -340,6 +340,15 @@ def test_advice_that_is_written_again_is_voted_on_once(report, author, tolls):
     assert (len(author.calls), len(author.told("advice")), outcome.published[1]) == (2, 1, f"{ADVICE}.")
 
 
+def test_a_question_that_the_second_try_answers_from_the_first_evidence_is_no_gap(
+    report, author, monkeypatch
+):
+    monkeypatch.setenv("RESEARCH_EVIDENCE_TOKENS", "60")
+    author.script = ["Not found.", lambda exchange: says(f"{numbered(author.shown[0])[1]} [1]")(exchange)]
+    result = report().result
+    assert (result["status"], result["gaps"]) == ("answered", [])
+
+
 def test_not_found_gets_a_second_look_at_what_was_not_shown(report, author, monkeypatch):
     monkeypatch.setenv("RESEARCH_EVIDENCE_TOKENS", "60")
     author.script = ["Not found.", reports]

@@ -97,6 +97,7 @@ async def _write_again(
         return answer
     draft.pieces, draft.unconfirmed = new.pieces, new.unconfirmed
     added = {sentence for passage in found.shown for sentence in sentences(passage)}
-    closed = not again.missing and any(added.intersection(finding.evidence) for finding in new.published)
+    quotes_it = any(added.intersection(finding.evidence) for finding in new.published)
+    closed = not again.missing and (quotes_it or gap == answer.task.question)
     draft.missing, draft.gaps = new.missing, [gap] * (not (closed or new.missing))
     return again

@@ -109,7 +109,7 @@ async def write(task: Task, evidence: Evidence, services: Services) -> Answer:
     words, again = _words(task, services), await in_thread(recap, task, evidence, services.finder.ranker)
     topic = task.queries[0][:SHORT_MESSAGE]  # said first, so that the model reads with it in mind
     prompt = PROMPTS.messages(
-        "write",
+        "report" if words >= HEADED_WORDS and _takes_a_form(task) else "write",
         selection=_THOROUGH if words >= THOROUGH_WORDS else _FEW_POINTS,
         topic=topic,
         evidence=f"{evidence.text()}\n\n{again}".rstrip(),
@@ -196,10 +196,15 @@ def _words(task: Task, services: Services) -> int:
     return task.words or min(10 * round(least * services.writer.scale**2 / 10), most)
 
 
+def _takes_a_form(task: Task) -> bool:
+    return not (task.words or task.heading or task.earlier or task.wishes)
+
+
 def _wishes(task: Task, evidence: Evidence, words: int, language: str) -> list[str]:
     more = _STEPS * (task.kind == "advice") + _TABLE_AND_PROSE * (words >= THOROUGH_WORDS)
     sections = min(words // SECTION_WORDS, MOST_SECTIONS)
-    form = _HEADED.format(sections=sections, more=more, answer=phrases(language)["answer"])
+    headed = _HEADED.format(sections=sections, more=more, answer=phrases(language)["answer"])
+    form = headed if words >= HEADED_WORDS else _SHORT
     wishes = {
         f"That is: {task.question}": task.follows_up and not task.earlier,
         f"The text to rewrite:\n{task.earlier}\n": task.earlier,
@@ -210,9 +215,7 @@ def _wishes(task: Task, evidence: Evidence, words: int, language: str) -> list[s
         _COMPUTED: evidence.calculation,
         f"Write in {NAMES[language]}.": {language, detect(task.message)} != {"en"},
         f"Unless the message asks otherwise, write under {words} words.": not task.words,
-        form if words >= HEADED_WORDS else _SHORT: not (
-            task.words or task.heading or task.earlier or task.wishes
-        ),
+        form: _takes_a_form(task),
     }
     return [*(wish for wish, applies in wishes.items() if applies), *task.wishes]
 
