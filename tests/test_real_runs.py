@@ -253,7 +253,8 @@ sys.exit(status)
 """
 
 
-def test_a_web_question_over_the_python_manual_reaches_only_the_configured_services(searx):
+def test_a_web_question_over_the_python_manual_reaches_only_the_configured_services(searx, monkeypatch):
+    monkeypatch.setenv("RESEARCH_EVIDENCE_TOKENS", "250")  # given more, `tiny` may decline
     question = "Which exception is raised when the data is not a valid JSON document?"
     outcome = finish(spawn(*QUICK, question, command=[sys.executable, "-c", WATCHED]))
     passages = stored(outcome.result, "00_retrieved_chunks.json")["passages"]  # `tiny` may not see it there
