@@ -288,9 +288,10 @@ def test_after_long_evidence_its_best_sentences_are_shown_again(report, author, 
         assert author.shown[0].count(said) == times
 
 
-def test_an_answer_that_is_written_last_is_read_first(report, author):
+@pytest.mark.parametrize("heading", ["## Answer\n", ""])
+def test_an_answer_that_is_written_last_is_read_first(report, author, heading):
     author.asides["plan"] = "Kind: advice"
-    author.script = [writes(f"## Past\n- {REPAIRED}\n\n## Answer\n{DESIGNED} {ADVICE} [{{peaks}}].")]
+    author.script = [writes(f"## Past\n- {REPAIRED}\n\n{heading}{DESIGNED} {ADVICE} [{{peaks}}].")]
     outcome = report()
     assert (outcome.published, headings(outcome.result)) == ([DESIGNED, f"{ADVICE}.", REPAIRED], ["Past"])
     assert outcome.result["answer"].startswith(DESIGNED) and outcome.result["status"] == "answered"
