@@ -85,7 +85,7 @@ def fails(status, error):
 OPENINGS = {
     file.name.removesuffix(".txt"): file.read_text(encoding="utf-8").partition("\n")[0].partition("$")[0]
     for file in resources.files("research_engine.flow.prompts").iterdir()
-    if file.name.endswith(".txt") and file.name != "report.txt"  # which begins as write.txt does
+    if file.name.endswith(".txt")
 }
 
 

@@ -102,7 +102,7 @@ def test_a_briefing_needs_a_topic_and_three_verified_points(author, site):
     briefing = site.post("/run", json={"topic": TOPIC}).json()
     # With no entailment model these claims are `unchecked`, which is not verified.
     assert (briefing["verdict"], briefing["iterations"], len(briefing["notes"])) == ("REVISE", 2, 3)
-    assert author.roles.count("write") == 2
+    assert len(author.calls) == 2
 
 
 @pytest.mark.real

@@ -68,7 +68,7 @@ def test_evidence_is_scored_without_writing(score_report, author):
     figures = score_report("--only", "evidence")
     assert (figures["key points covered"], figures["vital points covered"]) == (1, 0.5)
     assert figures["paragraphs on topic"] == pytest.approx(2 / 3)
-    assert "write" not in author.roles
+    assert not author.calls
 
 
 def test_a_report_is_scored_by_what_it_publishes(score_report):

@@ -47,7 +47,7 @@ def test_a_report_has_its_sections_its_files_and_its_roles(report, author):
     result = report().result
     assert [section["role"] for section in result["sections"]] == ["answer", "findings", "findings"]
     assert "## Velmora Bridge traffic" in result["report"] and "127.0.0.1, undated" in result["report"]
-    assert (author.roles, result["usage"]["model_calls"]) == (["plan", "write", "critique"], 3)
+    assert (author.roles, result["usage"]["model_calls"]) == (["plan", "report", "critique"], 3)
     folder = Path(result["folder"])
     assert [path.name[:2] for path in sorted(folder.glob("0*"))] == ["00", "01", "02", "03", "04", "05"]
     assert {"source", "text", "score"} <= set(stored(result, "00_retrieved_chunks.json")["passages"][0])
@@ -288,7 +288,7 @@ def test_after_long_evidence_its_best_sentences_are_shown_again(report, author, 
         assert author.shown[0].count(said) == times
 
 
-@pytest.mark.parametrize("heading", ["## Answer\n", ""])
+@pytest.mark.parametrize("heading", ["## Answer\n", "## Conclusion\n", ""])
 def test_an_answer_that_is_written_last_is_read_first(report, author, heading):
     author.asides["plan"] = "Kind: advice"
     author.script = [writes(f"## Past\n- {REPAIRED}\n\n{heading}{DESIGNED} {ADVICE} [{{peaks}}].")]

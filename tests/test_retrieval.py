@@ -9,7 +9,7 @@ from research_engine.retrieval.index import Index
 from research_engine.retrieval.language import detect
 from research_engine.retrieval.outline import in_order, introduction
 from research_engine.retrieval.passages import passages, sentences, with_context
-from research_engine.retrieval.sections import best_fitting, sample, section_of, unbroken, with_openings
+from research_engine.retrieval.sections import best_fitting, sample, section_of, unbroken, with_the_rest
 from research_engine.retrieval.sentences import split_sentences
 
 PIECES = [
@@ -93,7 +93,15 @@ def test_a_later_part_is_followed_by_the_one_that_opens_its_section():
     steps = "".join(f"Step {n} is to turn valve {n} until it stops, and then to wait.\n\n" for n in range(30))
     (index := Index()).add(document := Document("a", "A", f"# Draining\n\n{steps}# Filling\n\nOpen the tap."))
     opening, *_, late, other = dict.fromkeys(section_of(p, index, 100) for p in index.passages_of(document))
-    assert list(filter(None, with_openings([late, other], index, 100, lag=1))) == [late, other, opening]
+    assert list(filter(None, with_the_rest([late, other], index, 100, lag=1))) == [late, other, opening]
+
+
+def test_a_part_of_a_short_section_is_followed_by_all_of_it():
+    steps = "".join(f"Step {n} is to turn valve {n} until it stops, and then to wait.\n\n" for n in range(7))
+    (index := Index()).add(document := Document("a", "A", f"# Draining\n\n{steps}"))
+    whole = tuple(index.passages_of(document))
+    first = section_of(whole[0], index, 100)
+    assert first != whole and list(with_the_rest([first], index, 100, lag=0)) == [first, whole]
 
 
 def test_the_best_stretch_of_a_source_is_read_first_and_keeps_its_own_order():

@@ -94,7 +94,7 @@ def test_a_run_resumes_after_losing_the_model_server(report, research, author, m
     assert "Ingrid Halvorsen designed the steel arches." in failed.published
     assert re.search(f"{failed.result['id']} +failed", research("runs").out)
     assert research("resume", failed.result["id"], "--json").result["status"] == "answered"
-    assert (author.roles.count("plan"), author.roles.count("write")) == (1, 1)
+    assert (author.roles.count("plan"), author.roles.count("report")) == (1, 1)
 
 
 def test_on_a_full_disk_the_answer_is_printed_and_the_run_resumes(research, model, notes, monkeypatch):

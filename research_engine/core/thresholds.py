@@ -3,7 +3,7 @@
 # Budgets, by depth. A call's evidence is what the server reads in these seconds, within these tokens.
 READING_SECONDS = {"quick": 6, "standard": 40, "deep": 40}
 EVIDENCE_TOKENS = {"quick": (700, 6000), "standard": (2400, 24_000), "deep": (1600, 24_000)}
-PAGES = {"quick": 6, "standard": 10, "deep": 6}  # read at the smallest budget; deep's are for each part
+PAGES = {"quick": 6, "standard": 15, "deep": 6}  # read at the smallest budget; deep's are for each part
 ANSWER_WORDS = {"quick": (60, 170), "standard": (200, 700), "deep": (200, 500)}  # they grow with the budget
 ROUNDS = {"quick": 0, "standard": 1, "deep": 3}
 

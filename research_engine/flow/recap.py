@@ -25,13 +25,12 @@ def recap(task: Task, evidence: Evidence, ranker: Ranker) -> str:
     for query in task.queries:
         scores = ranker.rank(without_names(query, task.products), [pair[0].quote for pair in pairs])
         rankings.append(sorted(range(len(pairs)), key=scores.__getitem__, reverse=True))
+    numbers = {sentence: number for number, sentence in enumerate(evidence.sentences, 1)}
     chosen, left = set[int](), thresholds.RECAP_TOKENS
     for at in fused(rankings, thresholds.FUSION):
         if left <= 0:
             break
-        new = {evidence.sentences.index(sentence) + 1: sentence for sentence in pairs[at]}
-        left -= sum(
-            estimate_tokens(sentence.quote) for number, sentence in new.items() if number not in chosen
-        )
+        new = {numbers[sentence]: sentence for sentence in pairs[at] if numbers[sentence] not in chosen}
+        left -= sum(estimate_tokens(sentence.quote) for sentence in new.values())
         chosen.update(new)
     return "\n".join([LEAD, *map(evidence.line, sorted(chosen))]) if chosen else ""

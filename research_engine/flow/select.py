@@ -19,7 +19,7 @@ from research_engine.retrieval.sections import (
     reading_on,
     sample,
     unbroken,
-    with_openings,
+    with_the_rest,
 )
 from research_engine.retrieval.words import terms
 
@@ -53,7 +53,7 @@ def select(
     shares = interleaved([[reading_on(p, index, size) for p in cited[:2]], *each])
     ranked = list(dict.fromkeys(interleaved([best, shares])))
     unseen = (p for document in index.documents for p in index.passages_of(document) if p not in seen)
-    grown = with_openings(unbroken(ranked, index, size), index, size, thresholds.LEAST_SECTIONS)
+    grown = with_the_rest(unbroken(ranked, index, size), index, size, thresholds.LEAST_SECTIONS)
     shown = list(dict.fromkeys([*best_fitting(grown, budget, seen), *(fit_whole(unseen, budget) or ())]))
     if task.earlier:  # a text cannot be rewritten without its quotes
         shown = list(dict.fromkeys([*cited, *shown]))

@@ -87,7 +87,7 @@ def statements_in(text: str, *, finished: bool = True) -> list[Statement]:
 def answer_first(statements: Sequence[Statement], headings: Collection[str]) -> list[Statement]:
     """The section under one of these headings goes to the top, and loses it."""
     named = (n for n, said in enumerate(statements) if said.block.heading in headings)
-    start = next(named, _closing_paragraph(statements))
+    start = next(named, _closing_prose(statements))
     if start is None:
         return list(statements)
     block = statements[start].block
@@ -99,15 +99,14 @@ def answer_first(statements: Sequence[Statement], headings: Collection[str]) -> 
     return [*moved, *statements[:start], *statements[start + len(moved) :]]
 
 
-def _closing_paragraph(statements: Sequence[Statement]) -> int | None:
-    """After nothing but headed lists, it is the answer. A small model leaves out its heading."""
+def _closing_prose(statements: Sequence[Statement]) -> int | None:
+    """After nothing but headed lists, it is the answer. A small model drops or renames its heading."""
     start = next((n for n, said in enumerate(statements) if said.block.layout == "prose"), 0)
-    if not (start and statements[0].block.heading) or statements[start].block.heading:
+    if not (start and statements[0].block.heading):
         return None
-    is_last = statements[start].block == statements[-1].block
-    return (
-        start if is_last and statements[start].not_found is None and not statements[start].is_code else None
-    )
+    first, *rest = statements[start:]
+    is_last = not any(said.block.heading and said.block != first.block for said in rest)
+    return start if is_last and first.not_found is None and not first.is_code else None
 
 
 class _Reader:

@@ -45,15 +45,15 @@ _SHORT = """If it asks for no other layout, use this form, with no heading:
 
 <the direct answer, with its figure or command> [number]. <its main condition, if it has one> [number]."""
 # The answer comes last, and is moved to the top. Written first, a small model's is a guess.
-_HEADED = """Add nothing from what you know. If it asks for no other layout, use this form, with up to \
-{sections} sections and then the answer.
+_HEADED = """Add nothing from what you know. First go through what the message asks, with a heading for each \
+part or case, up to {sections}. Give the answer last. If it asks for no other layout, use this form:
 
 ## <one part of what is asked>
-- <the fact, figure or risk that decides it, as one short sentence> [number].
+- <the fact, figure, command or risk that decides it, as one sentence with its condition> [number].
 - <another> [number].
 {more}
 ## {answer}
-<the direct answer to each part, with its main reason, in up to three sentences> [number]."""
+<what they should do or know, for each part, in two or three sentences> [number]."""
 _STEPS = """
 ## <heading, only if there is a procedure, with all of its steps>
 1. <a step that a source gives, in words near its own> [number].
@@ -109,7 +109,7 @@ async def write(task: Task, evidence: Evidence, services: Services) -> Answer:
     words, again = _words(task, services), await in_thread(recap, task, evidence, services.finder.ranker)
     topic = task.queries[0][:SHORT_MESSAGE]  # said first, so that the model reads with it in mind
     prompt = PROMPTS.messages(
-        "report" if words >= HEADED_WORDS and _takes_a_form(task) else "write",
+        "report" if _is_a_report(task, services) else "write",
         selection=_THOROUGH if words >= THOROUGH_WORDS else _FEW_POINTS,
         topic=topic,
         evidence=f"{evidence.text()}\n\n{again}".rstrip(),
@@ -167,8 +167,10 @@ async def _answer(prompt: list[Message], task: Task, evidence: Evidence, service
         await asyncio.wait([writing])
     reply = writing.result()
     services.events.emit("synthesize", "draft", "Wrote a draft", text=reply.text)
-    headings = {phrases(language)["answer"] for language in ("en", services.writer.language)}
-    statements = answer_first(statements_in(reply.text, finished=reply.finished), headings)
+    statements = statements_in(reply.text, finished=reply.finished)
+    if _is_a_report(task, services):
+        headings = {phrases(language)["answer"] for language in ("en", services.writer.language)}
+        statements = answer_first(statements, headings)
     conversation = [*prompt, {"role": "assistant", "content": reply.text}]
     checked = [await verdicts.on(claim) for claim in _claims([*with_cited_code(statements, evidence)], task)]
     return Answer(task, evidence, checked, _missing(statements, task, services), conversation)
@@ -198,6 +200,11 @@ def _words(task: Task, services: Services) -> int:
 
 def _takes_a_form(task: Task) -> bool:
     return not (task.words or task.heading or task.earlier or task.wishes)
+
+
+def _is_a_report(task: Task, services: Services) -> bool:
+    """Its prompt has no example turns. A model copies their length, and leaves out what the reader needs."""
+    return _takes_a_form(task) and _words(task, services) >= HEADED_WORDS
 
 
 def _wishes(task: Task, evidence: Evidence, words: int, language: str) -> list[str]:

@@ -89,12 +89,13 @@ def unbroken(sections: Iterable[Section], index: Index, tokens: int) -> Iterator
         yield _with_whole_lists(section, whole, tokens)
 
 
-def with_openings(sections: Iterable[Section], index: Index, tokens: int, lag: int) -> Iterator[Section]:
-    """A later part matches a query as well as the first, but only that says what the thing is. It follows
-    `lag` places behind, so that the smallest budget still goes to the best."""
+def with_the_rest(sections: Iterable[Section], index: Index, tokens: int, lag: int) -> Iterator[Section]:
+    """A part brings the rest of a short section, and the opening of a long one, which says what the thing is.
+    That follows `lag` places behind, so that the smallest budget still goes to the best."""
     due = deque[Section]([()] * lag)
     for section in sections:
-        due.append(section_of(index.under_the_heading_of(section[0])[0], index, tokens))
+        whole = index.under_the_heading_of(section[0])
+        due.append(tuple(fit_whole(whole, 2 * tokens) or section_of(whole[0], index, tokens)))
         yield from (section, due.popleft())
 
 
