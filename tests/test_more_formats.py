@@ -110,6 +110,7 @@ REPEATED = """<table:table><table:table-row table:number-rows-repeated="1000000"
         ("a.js", "a=1;" * 5000, "minified"),
         ("a.srt", "No times here.", "no timed lines"),
         ("a.png", b"\x89PNG", "Tesseract"),
+        ("a.gif", b"GIF89aG\x01a\0\xf7\0\0", "Tesseract"),  # its height, 97, is a letter
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "",
 )

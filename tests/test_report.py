@@ -406,6 +406,17 @@ def test_what_was_left_out_of_a_page_is_noted_only_if_the_page_is_cited(report, 
     ]
 
 
+def test_a_note_that_many_files_share_is_given_once_and_names_the_cited_one_first(report, author, tmp_path):
+    texts = {f"log{n}": f"Ferry {n} crossed in calm weather." for n in range(4)} | {"design": DESIGNED}
+    for name, text in texts.items():
+        (tmp_path / f"{name}.html").write_text(f"<title>{name}</title><p>{text} <del>It is gone.</del></p>")
+    author.script = [DESIGNED]
+    notes = report(*(f"--file={name}.html" for name in texts)).result["notes"]
+    assert [note for note in notes if "struck" in note] == [
+        "design; log0; log1; and 2 more: struck-out text was left out."
+    ]
+
+
 def test_a_rival_product_s_page_is_not_read_before_those_on_the_one_that_was_asked_about(
     report, author, web, monkeypatch
 ):

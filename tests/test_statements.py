@@ -33,6 +33,20 @@ def test_advice_is_known_by_its_mark(mark):
     assert (fact.inferred, advice.inferred, advice.text, advice.cites) == (False, True, "Choose oak.", (2, 3))
 
 
+@pytest.mark.parametrize(
+    ("written", "said"),
+    [
+        ("[2] states that oak is hard.", "A source states that oak is hard."),
+        ("Source [2] also recommends oak.", "A source also recommends oak."),
+        ("According to [2], oak is hard.", "According to a source, oak is hard."),
+        ("Oak is hard, as noted in [2].", "Oak is hard, as noted in a source."),
+        ("The guide [2] states that oak is hard.", "The guide states that oak is hard."),
+    ],
+)
+def test_a_number_that_stands_for_its_source_leaves_a_whole_sentence(written, said):
+    assert read(f"Pine is soft [1]. {written}") == [("Pine is soft.", (1,)), (said, (2,))]
+
+
 def test_an_index_in_code_and_a_year_in_brackets_are_no_citations():
     assert read("Use `rows[1]` as Vey (1911) did [4].") == [("Use `rows[1]` as Vey (1911) did.", (4,))]
 

@@ -32,6 +32,7 @@ from research_engine.retrieval.language import detect
 from research_engine.retrieval.passages import context
 
 ANSWER_WORDS = 60
+NAMED_IN_A_NOTE = 3  # sources
 
 
 def finalize(
@@ -96,12 +97,17 @@ def finalize(
 def _readers_notes(request: Request, draft: Draft) -> list[str]:
     """What was left out of a page that a search found matters only if it is cited, or nothing is."""
     cited = {passage.document for finding in draft.published for passage in finding.evidence}
-    return [
-        f"{document.title}: {note}."
-        for document in draft.reading.index.documents
-        if document.local or document in cited or not (cited and request.web)
-        for note in document.notes
-    ]
+    titles: dict[str, list[str]] = {}
+    for document in sorted(draft.reading.index.documents, key=lambda document: document not in cited):
+        if document.local or document in cited or not (cited and request.web):
+            for note in document.notes:
+                titles.setdefault(note, []).append(document.title)
+    return [f"{_some_of(names)}: {note}." for note, names in titles.items()]
+
+
+def _some_of(titles: list[str]) -> str:
+    more = len(titles) - NAMED_IN_A_NOTE
+    return "; ".join([*titles[:NAMED_IN_A_NOTE], *[f"and {more} more"] * (more > 0)])
 
 
 def _section(piece: Piece, claims: list[int]) -> Section:

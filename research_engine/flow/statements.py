@@ -24,6 +24,11 @@ _TOKEN = re.compile(
     rf"|(?P<cited>,? ?\[(?:sources? ?)?{_NUMBERS}\](?![\w(]))",
     re.I,
 )
+_SPEAKER = re.compile(  # "[3] states that…" would lose its subject with its number
+    rf"(?:^|(?<=[.!?] ))(?:[Ss]ources? )?(?=\[{_NUMBERS}\] (?:also |further )?"
+    r"(?:states|says|explains|notes|mentions|suggests|recommends|advises|warns|indicates|describes|shows)\b)"
+)
+_ATTRIBUTION = re.compile(rf"\b((?:[Aa]ccording to|[Aa]s \w+ed (?:in|by)) )(?=\[{_NUMBERS}\])")
 _MARKUP = re.compile(r"(`[^`]+`)|!?\[([^\[\]]*)\]\([^)]{0,2000}\)|(?<!\d)\*\*|\*\*(?!\d)|<br ?/?>")
 _CITED_FENCE = re.compile(r"(?<=```) (?=\[)")  # with a citation after it, it would not close its block
 _QUOTED_LABEL = re.compile(r'^["“]([^"“”]{1,60})["”]:')
@@ -217,6 +222,7 @@ def sentences_in(line: str) -> Iterator[Statement]:
 def _plain(line: str) -> tuple[str, list[tuple[int, list[int], bool]]]:
     """The words alone; and for each citation its offset in them, its numbers, and whether it is inferred."""
     line = _QUOTED_LABEL.sub(r"\1:", line)
+    line = _ATTRIBUTION.sub(r"\1a source ", _SPEAKER.sub("A source ", line))
     line = " ".join(_MARKUP.sub(lambda found: found[1] or found[2] or "", line).split())
     text, marks, at = "", [], 0
     for found in (found for found in _TOKEN.finditer(line) if not found["span"]):

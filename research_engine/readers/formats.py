@@ -51,7 +51,9 @@ _NAMES = dict.fromkeys(("readme", "license", "changelog"), "plain") | {
     "dockerfile": "code",
 }
 _BINARY = {"pdf", "docx", "pptx", "xlsx", "opendocument", "epub", "picture", "archive"}
-_PICTURE = re.compile(rb"\x89PNG|\xff\xd8\xff|II\*\0|MM\0\*|GIF8[79]a..[^ -z]|RIFF....WEBP|BM....\0{4}", re.S)
+_PICTURE = re.compile(
+    rb"\x89PNG|\xff\xd8\xff|II\*\0|MM\0\*|GIF8[79]a.{0,6}[\0-\x08]|RIFF....WEBP|BM....\0{4}", re.S
+)
 _HTML_START = re.compile(
     r"\s*(?:<\?xml[^>]*>\s*|<!--(?>.*?-->)\s*)*+<(?:!doctype html|html|head|body)\b", re.I | re.S
 )
