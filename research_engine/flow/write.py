@@ -41,9 +41,11 @@ Introduce whom and what you mention, leave out side issues, and say nothing twic
 contradict each other. As advice, you may put the asker's own command together from the sources' options, \
 in backticks, with a <placeholder> for each name of theirs."""
 # A model of 8B keeps to a form that it is shown last. Given only a length, it copies out the evidence.
+# A bare figure cannot be checked, so the form asks for a sentence.
 _SHORT = """If it asks for no other layout, use this form, with no heading:
 
-<the direct answer, with its figure or command> [number]. <its main condition, if it has one> [number]."""
+<a whole sentence that says what was asked and answers it> [number]. \
+<its main condition, if it has one> [number]."""
 # The answer comes last, and is moved to the top. Written first, a small model's is a guess.
 _HEADED = """Add nothing from what you know. First go through what the message asks, with a heading for each \
 part or case, up to {sections}. Give the answer last. If it asks for no other layout, use this form:
