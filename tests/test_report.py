@@ -297,6 +297,12 @@ def test_an_answer_that_is_written_last_is_read_first(report, author, heading):
     assert outcome.result["answer"].startswith(DESIGNED) and outcome.result["status"] == "answered"
 
 
+def test_a_last_section_under_a_heading_of_its_own_is_not_taken_for_the_answer(report, author):
+    author.script = [f"## Past\n- {REPAIRED}\n\n## Design\n{DESIGNED}"]
+    outcome = report()
+    assert (outcome.published, headings(outcome.result)[-1]) == ([REPAIRED, DESIGNED], "Design")
+
+
 def test_a_heading_brings_no_figure_of_its_own(report, author):
     author.script = [
         f"{DESIGNED}\n## Collapse in 1999\n{REPAIRED}\n## Traffic\nFreight traffic peaks in autumn."
@@ -413,7 +419,7 @@ def test_a_note_that_many_files_share_is_given_once_and_names_the_cited_one_firs
     author.script = [DESIGNED]
     notes = report(*(f"--file={name}.html" for name in texts)).result["notes"]
     assert [note for note in notes if "struck" in note] == [
-        "design; log0; log1; and 2 more: struck-out text was left out."
+        "design; log0; log1; log2; log3: struck-out text was left out."
     ]
 
 

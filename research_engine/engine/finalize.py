@@ -32,7 +32,6 @@ from research_engine.retrieval.language import detect
 from research_engine.retrieval.passages import context
 
 ANSWER_WORDS = 60
-NAMED_IN_A_NOTE = 3  # sources
 
 
 def finalize(
@@ -102,12 +101,7 @@ def _readers_notes(request: Request, draft: Draft) -> list[str]:
         if document.local or document in cited or not (cited and request.web):
             for note in document.notes:
                 titles.setdefault(note, []).append(document.title)
-    return [f"{_some_of(names)}: {note}." for note, names in titles.items()]
-
-
-def _some_of(titles: list[str]) -> str:
-    more = len(titles) - NAMED_IN_A_NOTE
-    return "; ".join([*titles[:NAMED_IN_A_NOTE], *[f"and {more} more"] * (more > 0)])
+    return [f"{'; '.join(names)}: {note}." for note, names in titles.items()]
 
 
 def _section(piece: Piece, claims: list[int]) -> Section:

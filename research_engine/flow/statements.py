@@ -105,12 +105,11 @@ def answer_first(statements: Sequence[Statement], headings: Collection[str]) -> 
 
 
 def _closing_prose(statements: Sequence[Statement]) -> int | None:
-    """After nothing but headed lists, it is the answer. A small model drops or renames its heading."""
+    """With no heading, and after nothing but headed lists, it is the answer of a model that dropped one."""
     start = next((n for n, said in enumerate(statements) if said.block.layout == "prose"), 0)
     if not (start and statements[0].block.heading):
         return None
-    first, *rest = statements[start:]
-    is_last = not any(said.block.heading and said.block != first.block for said in rest)
+    first, is_last = statements[start], not any(said.block.heading for said in statements[start:])
     return start if is_last and first.not_found is None and not first.is_code else None
 
 

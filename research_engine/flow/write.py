@@ -31,6 +31,7 @@ THOROUGH_WORDS = 400
 SECTION_WORDS = 60
 MOST_SECTIONS = 6
 LOOK_BACK = 12  # characters
+CONCLUSION = "Conclusion"  # what models call the form's last section, whatever it is called there
 # Code lists the sources. A model that begins its own list may go on for minutes.
 SOURCE_LISTS = ("\n## Source\n", "\n## Sources\n", "\n## References\n", "\nSources:\n")
 
@@ -172,7 +173,7 @@ async def _answer(prompt: list[Message], task: Task, evidence: Evidence, service
     statements = statements_in(reply.text, finished=reply.finished)
     if _is_a_report(task, services):
         headings = {phrases(language)["answer"] for language in ("en", services.writer.language)}
-        statements = answer_first(statements, headings)
+        statements = answer_first(statements, {*headings, CONCLUSION})
     conversation = [*prompt, {"role": "assistant", "content": reply.text}]
     checked = [await verdicts.on(claim) for claim in _claims([*with_cited_code(statements, evidence)], task)]
     return Answer(task, evidence, checked, _missing(statements, task, services), conversation)
