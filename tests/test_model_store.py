@@ -1,6 +1,7 @@
 """Downloads, against a scripted hub."""
 
 import hashlib
+import json
 import re
 import shutil
 import threading
@@ -13,6 +14,7 @@ from toys import toy_encoder
 
 from research_engine.core.errors import ModelRefusedError, ServiceError
 from research_engine.inference.catalogue import CHAT_MODELS, ENCODERS
+from research_engine.inference.embedders import LocalEmbedder
 from research_engine.inference.store import ModelStore
 
 SMALL = f"/{CHAT_MODELS['small'].repo}/resolve/main/{CHAT_MODELS['small'].file}"
@@ -192,12 +194,36 @@ def test_an_encoder_that_fails_the_known_cases_is_not_installed(config, monkeypa
     toy = toy_encoder(tmp_path / "toy", "text" if config else "words", [9, 0], **config)
 
     def download(_, file, scratch):
-        if file.endswith(".safetensors"):
+        if not (own := toy / re.sub("onnx/.*", "model.onnx", file)).exists():
             raise ModelRefusedError("refused")
-        return Path(shutil.copy(toy / re.sub("onnx/.*", "model.onnx", file), scratch))
+        return Path(shutil.copy(own, scratch))
 
     monkeypatch.setattr("research_engine.inference.store._download", download)
     store = ModelStore(tmp_path / "models", (said := []).append)
     with pytest.raises(ModelRefusedError):
         store.encoder("someone/broken")
     assert "known cases" in " ".join(said) and not store.path("someone/broken").exists()
+
+
+@pytest.mark.parametrize(
+    ("mode", "vector", "suffix"),
+    [
+        ("cls_token", [1, 0], " cls_token"),
+        ("lasttoken", [0, 1], " lasttoken"),
+        ("mean_tokens", [0.707] * 2, ""),
+    ],
+)
+def test_a_hub_s_embedder_is_pooled_as_it_was_trained(mode, vector, suffix, monkeypatch, tmp_path):
+    toy = toy_encoder(tmp_path / "toy", "words", [1, 0], {"train": [0, 1]})
+    plain = LocalEmbedder(shutil.copytree(toy, tmp_path / "someone--toy"), 1024)
+    (toy / "1_Pooling").mkdir()
+    (toy / "1_Pooling/config.json").write_text(json.dumps({f"pooling_mode_{mode}": True}))
+    (toy / "sentence_bert_config.json").write_text('{"max_seq_length": 128}')
+    monkeypatch.setattr(
+        "research_engine.inference.store._download",
+        lambda _, file, __: toy / re.sub("onnx/.*", "model.onnx", file),
+    )
+    monkeypatch.setattr("research_engine.inference.known_cases.passes_known_cases", lambda _: True)
+    embedder = LocalEmbedder(ModelStore(tmp_path / "models", lambda _: None).encoder("someone/toy"), 1024)
+    assert embedder.embed(["train"])[0] == pytest.approx(vector, abs=0.001)
+    assert (embedder.name, embedder.max_tokens) == (plain.name + suffix, 128)

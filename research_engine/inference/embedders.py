@@ -17,7 +17,7 @@ from research_engine.core.errors import ServiceError
 from research_engine.core.settings import Settings
 from research_engine.inference.catalogue import ENCODERS
 from research_engine.inference.chat_text import defuse
-from research_engine.inference.encoders import Encoder
+from research_engine.inference.encoders import SentenceEncoder
 from research_engine.inference.store import ModelStore
 
 Vectors = NDArray[np.float32]
@@ -57,15 +57,16 @@ def local_window(folder: Path) -> int:
 class LocalEmbedder:
     def __init__(self, folder: Path, max_tokens: int) -> None:
         self.max_tokens = min(max_tokens, local_window(folder))
-        self._encoder = Encoder(folder, self.max_tokens)
+        self._encoder = SentenceEncoder(folder, self.max_tokens)
         with (folder / "model.onnx").open("rb") as file:
-            self.name = f"{folder.name} {hashlib.file_digest(file, 'sha256').hexdigest()[:8]}"
+            digest = hashlib.file_digest(file, "sha256").hexdigest()[:8]
+        self.name = " ".join(filter(None, (folder.name, digest, self._encoder.pooling)))
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         encodings = [self._encoder.encode(text) for text in texts]
         if any(encoding.overflowing for encoding in encodings):
             raise TooLongError("A text is too long for the embedder. Raise MAX_CHUNK_TOKENS.")
-        return _unit([self._encoder.output(encoding).mean(axis=0) for encoding in encodings])
+        return _unit(list(map(self._encoder.pooled, encodings)))
 
 
 class ServerEmbedder:

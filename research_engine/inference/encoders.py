@@ -1,5 +1,6 @@
 """Small encoders under ONNX Runtime: the ranker, and the entailment and embedding models."""
 
+import contextlib
 import functools
 import json
 from collections.abc import Sequence
@@ -15,6 +16,9 @@ from research_engine.inference.machine import cpu_threads
 
 if TYPE_CHECKING:
     from tokenizers import Encoding
+
+POOLING_FILE = "1_Pooling/config.json"  # of sentence-transformers
+_POOLED = {"cls_token": 0, "lasttoken": -1}  # the token that stands for the text; otherwise the mean does
 
 
 class Ranker(Protocol):
@@ -77,6 +81,21 @@ class Encoder:
         return np.asarray(self._session.run(None, feed)[0][0])
 
 
+class SentenceEncoder(Encoder):
+    """It pools its tokens' vectors as it was trained to: another way gives vectors that only look sound."""
+
+    def __init__(self, folder: Path, max_tokens: int) -> None:
+        super().__init__(folder, max_tokens)
+        modes = {}
+        with contextlib.suppress(OSError, ValueError):
+            modes = json.loads((folder / POOLING_FILE).read_bytes())
+        self.pooling = next((mode for mode in _POOLED if modes.get(f"pooling_mode_{mode}")), None)
+
+    def pooled(self, encoding: "Encoding") -> NDArray[np.float32]:
+        tokens = self.output(encoding)
+        return np.asarray(tokens[_POOLED[self.pooling]] if self.pooling else tokens.mean(axis=0))
+
+
 class CrossRanker:
     def __init__(self, folder: Path) -> None:
         self._encoder = Encoder(folder, max_tokens=320)
@@ -87,15 +106,15 @@ class CrossRanker:
 
 class SentenceSimilarity:
     def __init__(self, folder: Path) -> None:
-        self._encoder = Encoder(folder, max_tokens=256)
+        self._encoder = SentenceEncoder(folder, max_tokens=256)
         self._vector = functools.lru_cache(maxsize=2048)(self._embed)
 
     def similarity(self, one: str, other: str) -> float:
         return float(self._vector(one) @ self._vector(other))
 
     def _embed(self, text: str) -> NDArray[np.float32]:
-        mean = self._encoder.run(text).mean(axis=0)
-        return np.asarray(mean / np.linalg.norm(mean))
+        vector = self._encoder.pooled(self._encoder.encode(text))
+        return np.asarray(vector / np.linalg.norm(vector))
 
 
 class EntailmentModel:

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -280,12 +280,18 @@ def _checked_gguf(path: Path) -> Path:
 
 
 def _assemble_encoder(repo: str, onnx: Path, scratch: Path) -> Path:
+    from research_engine.inference.encoders import POOLING_FILE
     from research_engine.inference.known_cases import passes_known_cases
 
     folder = scratch / "encoder"
     folder.mkdir(exist_ok=True)
     for file in ENCODER_FILES[1:]:
         shutil.copy(_download(repo, file, scratch), folder)
+    for file in () if repo in ENCODERS.values() else (POOLING_FILE, "sentence_bert_config.json"):
+        with suppress(ModelRefusedError):  # only an embedder has them
+            fetched = _download(repo, file, scratch)
+            (folder / file).parent.mkdir(exist_ok=True)
+            shutil.copy(fetched, folder / file)
     onnx.replace(folder / "model.onnx")
     if not passes_known_cases(folder):
         raise ModelRefusedError(f"{repo} gave wrong answers to known cases, so it is not used. Name another.")
