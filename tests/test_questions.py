@@ -90,6 +90,12 @@ def test_an_indented_block_with_comments_passes_as_it_was_shown(asked):
     assert result["claims"][1]["text"] == "$ ferrytool stop $ ferrytool start"
 
 
+def test_a_command_that_is_cited_by_mistake_is_not_shown(asked):
+    text = f"{MANUAL}\n\n# History\n\nIt is old. It was redone. Oda Brenn wrote the first version."
+    result = asked("who wrote it", writes("Oda Brenn wrote the first version [{export --route}]."), text=text)
+    assert [claim["text"] for claim in result["claims"]] == ["Oda Brenn wrote the first version."]
+
+
 def test_a_command_that_is_only_cited_is_shown(asked):
     result = asked(
         "how to export", writes("To export a single route, name it [{export --route}]."), text=MANUAL

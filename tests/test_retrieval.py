@@ -9,7 +9,14 @@ from research_engine.retrieval.index import Index
 from research_engine.retrieval.language import detect
 from research_engine.retrieval.outline import in_order, introduction
 from research_engine.retrieval.passages import passages, sentences, with_context
-from research_engine.retrieval.sections import best_fitting, sample, section_of, unbroken, with_the_rest
+from research_engine.retrieval.sections import (
+    best_fitting,
+    by_source,
+    sample,
+    section_of,
+    unbroken,
+    with_the_rest,
+)
 from research_engine.retrieval.sentences import split_sentences
 
 PIECES = [
@@ -102,6 +109,14 @@ def test_a_part_of_a_short_section_is_followed_by_all_of_it():
     whole = tuple(index.passages_of(document))
     first = section_of(whole[0], index, 100)
     assert first != whole and list(with_the_rest([first], index, 100, lag=0)) == [first, whole]
+
+
+def test_a_stray_match_gives_way_to_more_of_a_leading_source_but_not_to_all_of_it():
+    text = "\n\n".join(f"# Valve {n}\n\nTurn valve {n} until it stops." for n in range(12))
+    (index := Index()).add(leader := Document("a", "A", text))
+    index.add(other := Document("b", "B", "Radios once had valves."))
+    own, stray = [(passage,) for passage in index.passages_of(leader)], tuple(index.passages_of(other))
+    assert by_source([*own[:3], stray, *own[3:]], own[:3], 3) == [*own[:8], stray, *own[8:]]
 
 
 def test_the_best_stretch_of_a_source_is_read_first_and_keeps_its_own_order():

@@ -13,6 +13,7 @@ QUOTE_CHARS = 600
 CANDIDATES = 20  # sections that keywords hand on for each query, at the smallest budget
 SECTION_TOKENS = 500  # or less, so that the budget holds LEAST_SECTIONS
 LEAST_SECTIONS = 3
+OTHER_SOURCES = 3  # a section's place is multiplied by this, unless its source has one of the first places
 RECAP_FROM = 1200  # tokens of evidence, after which its best sentences are shown again
 RECAP_TOKENS = 350
 MENTIONS = 10  # of a product, from which a page is about it

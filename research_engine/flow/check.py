@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from research_engine.checking.checker import Checker
 from research_engine.checking.exact import figures_beyond, novelty
@@ -35,18 +35,25 @@ def check(
     return dataclasses.replace(finding, lead=lead, runs_on=statement.runs_on, cell=statement.cell)
 
 
-def with_cited_code(statements: Sequence[Statement], evidence: Evidence) -> Iterator[Statement]:
-    """A model may give a command by its number alone, as in "Run the command [7]"."""
-    has_code = {statement.block for statement in statements if statement.is_code}
-    for statement in statements:
-        yield statement
-        cited = evidence.cited(statement.cites)
-        is_a_command = [p.kind for p in cited] == ["code"] and "\n" not in cited[0].quote
-        if is_a_command and not (statement.block in has_code or statement.cell or "`" in statement.text):
-            runs_on = statement.block.layout != "prose"
-            yield Statement(
-                cited[0].quote, statement.cites, is_code=True, block=statement.block, runs_on=runs_on
-            )
+def cited_code(
+    statement: Statement, finding: Finding, draft: Sequence[Statement], evidence: Evidence
+) -> Statement | None:
+    """A model may give a command by its number alone, as in "Run the command [7]". It may also miscount."""
+    cited = evidence.cited(statement.cites)
+    if (
+        [p.kind for p in cited] != ["code"]
+        or "\n" in cited[0].quote
+        or statement.cell
+        or "`" in statement.text
+    ):
+        return None
+    is_on_it = finding.published and not {*cited, *evidence.beside(statement.cites)}.isdisjoint(
+        finding.evidence
+    )
+    if not is_on_it or any(said.is_code and said.block == statement.block for said in draft):
+        return None
+    runs_on = statement.block.layout != "prose"
+    return Statement(cited[0].quote, statement.cites, is_code=True, block=statement.block, runs_on=runs_on)
 
 
 def _prose(statement: Statement, evidence: Evidence, checker: Checker, asked: str) -> Finding:

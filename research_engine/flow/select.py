@@ -15,6 +15,7 @@ from research_engine.retrieval.parts import part_in, passages_in
 from research_engine.retrieval.sections import (
     Section,
     best_fitting,
+    by_source,
     fit_whole,
     reading_on,
     sample,
@@ -50,8 +51,10 @@ def select(
     cited = list(dict.fromkeys(filter(None, (_found_again(quote, index) for quote in task.cited))))
     size = min(thresholds.SECTION_TOKENS, budget // thresholds.LEAST_SECTIONS)
     best, *each = finder.sections(task.queries, round(thresholds.CANDIDATES * scale), size, task.products)
-    shares = interleaved([[reading_on(p, index, size) for p in cited[:2]], *each])
-    ranked = list(dict.fromkeys(interleaved([best, shares])))
+    shares = [[reading_on(p, index, size) for p in cited[:2]], *each]
+    ranked = list(dict.fromkeys(interleaved([best, interleaved(shares)])))
+    leading = [*ranked[: thresholds.LEAST_SECTIONS], *(section for own in shares for section in own[:1])]
+    ranked = by_source(ranked, leading, thresholds.OTHER_SOURCES)
     unseen = (p for document in index.documents for p in index.passages_of(document) if p not in seen)
     grown = with_the_rest(unbroken(ranked, index, size), index, size, thresholds.LEAST_SECTIONS)
     shown = list(dict.fromkeys([*best_fitting(grown, budget, seen), *(fit_whole(unseen, budget) or ())]))

@@ -9,7 +9,7 @@ from research_engine.checking.exact import novelty
 from research_engine.core import thresholds
 from research_engine.core.errors import ContextOverflowError
 from research_engine.core.threads import in_thread
-from research_engine.flow.check import with_cited_code
+from research_engine.flow.check import cited_code
 from research_engine.flow.evidence import Evidence
 from research_engine.flow.plan import SHORT_MESSAGE, Task
 from research_engine.flow.prompts import PROMPTS
@@ -175,7 +175,11 @@ async def _answer(prompt: list[Message], task: Task, evidence: Evidence, service
         headings = {phrases(language)["answer"] for language in ("en", services.writer.language)}
         statements = answer_first(statements, {*headings, CONCLUSION})
     conversation = [*prompt, {"role": "assistant", "content": reply.text}]
-    checked = [await verdicts.on(claim) for claim in _claims([*with_cited_code(statements, evidence)], task)]
+    checked = list[Checked]()
+    for claim in _claims(statements, task):
+        checked.append(await verdicts.on(claim))
+        if code := cited_code(*checked[-1], statements, evidence):
+            checked.append(await verdicts.on(code))
     return Answer(task, evidence, checked, _missing(statements, task, services), conversation)
 
 

@@ -74,6 +74,15 @@ def section_of(hit: Passage, index: Index, tokens: int) -> Section:
     return tuple(whole[border(part) : border(part + 1)])
 
 
+def by_source(ranked: Sequence[Section], leading: Iterable[Section], factor: int) -> list[Section]:
+    """More of a leading source beats a stray match in another, which a small model would retell."""
+    sources = {section[0].document for section in leading}
+    places = {
+        section: n * (1 if section[0].document in sources else factor) for n, section in enumerate(ranked)
+    }
+    return sorted(ranked, key=places.__getitem__)
+
+
 def unbroken(sections: Iterable[Section], index: Index, tokens: int) -> Iterator[Section]:
     """A part brings what lies between it and an earlier one under its heading, so that no step is skipped."""
     parts: dict[Passage, list[Section]] = {}
