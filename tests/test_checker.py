@@ -154,6 +154,14 @@ def test_failing_at_one_thing_is_not_failing_outright(claim, refused):
     assert bool(mismatch(claim, [source])) is refused
 
 
+@pytest.mark.parametrize(
+    ("claim", "refused"),
+    [("The radio uses channel 16 by default.", False), ("The radio uses channel 16.", True)],
+)
+def test_a_default_is_what_normally_holds(claim, refused):
+    assert bool(mismatch(claim, ["The radio normally uses channel 16."])) is refused
+
+
 @pytest.mark.parametrize(("conflict", "verdict"), [(0.6, "contradicted"), (0.3, "inferred")])
 def test_advice_that_probably_goes_against_its_facts_is_refused(conflict, verdict):
     facts = tuple(evidence(Pump="The pump is stopped with the red lever."))

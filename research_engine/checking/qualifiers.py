@@ -37,7 +37,8 @@ _NOT_ALWAYS = (
     r"[Oo]ne of the (?:most|\w+est)"
 )
 _ANY_SHARE = re.compile(
-    rf"\b(?:{_NOT_ALWAYS}|tend\w*|most\w*|many|some|among|main\w*|common|usual|typical|normal|rare|one of)\b",
+    rf"\b(?:{_NOT_ALWAYS}|tend\w*|most\w*|many|some|among|main\w*|common|usual|typical|normal|rare|one of|"
+    r"defaults?)\b",
     re.I,
 )
 _HEDGE = re.compile(
