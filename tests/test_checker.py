@@ -162,6 +162,10 @@ def test_a_default_is_what_normally_holds(claim, refused):
     assert bool(mismatch(claim, ["The radio normally uses channel 16."])) is refused
 
 
+def test_to_default_on_a_debt_is_no_hedge():
+    assert mismatch("Ferry owners default on their loans.", ["Ferry owners rarely default on their loans."])
+
+
 @pytest.mark.parametrize(("conflict", "verdict"), [(0.6, "contradicted"), (0.3, "inferred")])
 def test_advice_that_probably_goes_against_its_facts_is_refused(conflict, verdict):
     facts = tuple(evidence(Pump="The pump is stopped with the red lever."))

@@ -38,7 +38,7 @@ _NOT_ALWAYS = (
 )
 _ANY_SHARE = re.compile(
     rf"\b(?:{_NOT_ALWAYS}|tend\w*|most\w*|many|some|among|main\w*|common|usual|typical|normal|rare|one of|"
-    r"defaults?)\b",
+    r"by default)\b",
     re.I,
 )
 _HEDGE = re.compile(
