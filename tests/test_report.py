@@ -219,6 +219,13 @@ def test_a_command_is_never_cut_short_or_given_lines_of_another(report, author, 
     assert report("--file", "a.md").published == ["Copy the file first."]
 
 
+def test_a_command_at_root_s_prompt_stays_above_what_it_prints(report, author, tmp_path):
+    session = "# barrier --down\nLowering...\n# motor --on"
+    (tmp_path / "a.md").write_text(f"Lower the barrier first.\n\n```\n{session}\n```\n")
+    author.script = [f"Lower the barrier first [1].\n```\n{session}\n```"]
+    assert f"```\n{session}\n```" in prose(report("--file", "a.md").result)
+
+
 def test_code_outlives_a_line_that_only_introduces_it(report, author, how):
     author.script = ["Type this into your own terminal window now:\n```\nbarrier --down north\n```"]
     assert report(*how).published == ["$ barrier --down north"]

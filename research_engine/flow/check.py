@@ -77,12 +77,14 @@ def _prose(statement: Statement, evidence: Evidence, checker: Checker, asked: st
 
 
 def _code(statement: Statement, evidence: Evidence) -> Finding:
-    """What is published is the source's own text, from the block's first line to its last."""
+    """What is published is the source's own text, from the block's first line to its last.
+
+    A line that begins with # is root's command, or else the writer's own comment."""
     said = statement.text.splitlines()
-    lines = list(filter(None, map(_bare, [line for line in said if not _is_comment(line)] or said)))
     near = [*evidence.cited(statement.cites), *evidence.beside(statement.cites)]
-    for passage in [*near, *sorted(_joined(evidence.passages), key=lambda p: p.kind != "code")]:
-        if lines and (found := _holding(lines, passage)):
+    passages = [*near, *sorted(_joined(evidence.passages), key=lambda p: p.kind != "code")]
+    for own, passage in itertools.product((said, [x for x in said if not _is_comment(x)]), passages):
+        if (lines := list(filter(None, map(_bare, own)))) and (found := _holding(lines, passage)):
             return quotation(found)
     for passage in near:  # a long line is shown in pieces
         if passage.kind == "code" and passage.quote == statement.text:
