@@ -253,6 +253,13 @@ def test_a_code_span_stays_code_and_may_hold_only_the_source_s_options(report, a
     assert prose(report(*how).result).endswith("Lower road barriers with `barrier --down`. [1]\n")
 
 
+@pytest.mark.parametrize(("option", "stands"), [("--lights", True), ("--no-lights", True), ("--no", False)])
+def test_a_synopsis_names_an_option_and_its_opposite(report, author, tmp_path, option, stands):
+    (tmp_path / "a.md").write_text("The barrier command takes the option --[no-]lights.")
+    author.script = [said := f"The barrier command takes the option `{option}`."]
+    assert (said in report("--file", "a.md").published) == stands
+
+
 def test_a_table_keeps_its_place_and_each_cell_is_checked(report, research, author, web):
     web.pages.clear()
     web.add("/a", "Aske", "The Aske harbour depth is 12 metres. The Aske population is 900.")

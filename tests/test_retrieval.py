@@ -155,6 +155,7 @@ def test_the_language_of_a_short_question_is_recognised(text, language):
 
 def test_a_prefix_is_no_word_of_another_language():
     assert detect("Tries support non-balanced structures.") == "en"
+    assert detect("copy [-o <name>] [-e] [--no-links] [--[no-]verify] <folder>") == "en"
 
 
 def test_an_acronym_is_no_sign_of_another_language():

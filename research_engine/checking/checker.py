@@ -20,7 +20,7 @@ from research_engine.retrieval.outline import introduction
 from research_engine.retrieval.passages import context, passages, sentences, with_context, wording
 from research_engine.retrieval.words import overlap, terms
 
-RULES = 6  # raise it when a claim that passed might now fail, so that `verify` can tell that from damage
+RULES = 7  # raise it when a claim that passed might now fail, so that `verify` can tell that from damage
 CLAIM_CHARS = 2000  # the entailment model would not read to the end of a longer one
 LIKELIER_THAN_NOT = 0.5
 

@@ -21,6 +21,7 @@ _FIRST_WORD = re.compile(
 _IDENTIFIER = re.compile(r"\b[A-Za-z]\w*_\w+|\b[a-z]\w+(?:\.[a-z_]\w+)+|\b\w+(?=\(\))|__\w+__")
 _LABEL = re.compile(r"^[^.:]{1,80}: (?=\w)")
 _OPTION = re.compile(r"(?<![\w-])--?[A-Za-z][\w-]*")
+_EITHER_WAY = re.compile(r"--\[no-\]([\w-]+)")
 _ORDER = re.compile(r"\b(before|after) (?:(?:the|an?|you|it|is) )*(\w+)", re.I)
 _SCALES = ("Celsius", "Fahrenheit")  # checked as units
 
@@ -68,6 +69,7 @@ def _prose(claim: str, evidence: Sequence[str]) -> str:
 def _unknown_code(claim: str, evidence: str) -> str | None:
     """A word or an option between backticks. The case of an option counts, and a <placeholder> is free."""
     code = re.sub(r"<[^<>]*>", " ", " ".join(CODE_SPAN.findall(claim)))
+    evidence = _EITHER_WAY.sub(r"--\1 --no-\1", evidence)
     options, words = set(_OPTION.findall(evidence)), set(tokens(evidence))
     unknown = [option for option in _OPTION.findall(code) if option not in options]
     return next(iter(unknown + [word for word in tokens(code) if word not in words]), None)

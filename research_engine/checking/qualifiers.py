@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from research_engine.retrieval.words import STOP_WORDS, overlap, stem, terms, tokens
 
 _NEGATION = re.compile(
-    r"\b(?:(?<!whether or )not(?! only| just)|no(?!\.)|never|neither|nor|none|cannot|without|"
+    r"\b(?:(?<!whether or )not(?! only| just)|no(?!\.|-\])|never|neither|nor|none|cannot|without|"
     r"nicht|kein\w*|nie|niemals|ohne)\b|n['’]t\b",
     re.I,
 )

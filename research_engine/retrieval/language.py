@@ -49,7 +49,8 @@ COMMON_WORDS = {language: frozenset(words.split()) for language, words in _COMMO
 def detect(text: str) -> str:
     """An ISO 639-1 code; English when there is no sign of another language."""
     text = text[:2000]
-    words = re.findall(r"[^\W\d_]+(?:-[^\W\d_]+)*", text)  # "non-empty" is no sign of Italian
+    # "non-empty" is no sign of Italian, nor are "-o" and "--no-tags" of Portuguese.
+    words = [word for word in re.findall(r"(?:[^\W\d_]|-)+", text) if word.strip("-")]
     # Names keep their own little words ("Gone with the Wind", "Der Spiegel"), so capitals count less.
     votes: Counter[str] = Counter()
     shouted = text.isupper()
