@@ -5,6 +5,10 @@ import threading
 from author import TOLL_PAGE, TOLLS, best_fact, numbered, writes
 from servers import fails, says
 
+from research_engine.core.records import Finding
+from research_engine.flow.deep import _cut_to
+from research_engine.flow.draft import Draft, Piece
+
 OPENING = "Halvorsen designed the arches."
 PARTS = ["Steel arches", "Freight traffic", "Major repairs"]
 
@@ -34,6 +38,22 @@ def test_the_outline_follows_a_first_look_and_each_section_has_its_search_and_kn
     assert "Major repairs" in first and "Halvorsen designed the steel arches" in second
 
 
+def test_a_section_is_searched_for_by_its_own_searches_alone(report, author, web):
+    author.asides["outline"] = "Section: Spans | flexing steel | steel arches\nCompared: tar\nCompared: pitch"
+    author.script = [best_fact, OPENING]
+    report("--depth", "deep")
+    assert [query for query in web.queries if "steel" in query or "Spans" in query] == [
+        "flexing steel",
+        "steel arches",
+    ]
+
+
+def test_the_opening_is_told_how_each_section_begins(report, author):
+    author.script = [*[best_fact] * 3, OPENING]
+    sections = report("--depth", "deep").published[1:]
+    assert len(sections) == 3 and "\n".join(sections) in author.shown[-1].partition("The whole message")[2]
+
+
 def test_no_search_is_worded_by_a_model_that_has_seen_a_file(report, author, web, tmp_path):
     (own := tmp_path / "own.txt").write_text("The Velmora Bridge and its steel arches go to Zorvath.")
     author.asides["critique"] = "Answered: no\nMark: 5\nOpen: Who is Zorvath?"
@@ -51,6 +71,29 @@ def test_what_is_open_becomes_a_section_before_the_opening_is_written(report, au
     result = report("--depth", "deep").result
     assert (headings(result), result["gaps"]) == ([*PARTS, TOLLS], [])
     assert author.roles[-4:] == ["critique", "write", "critique", "write"] and "tolls" in author.shown[-1]
+
+
+def test_a_gap_that_cannot_be_filled_leaves_the_next_round_to_what_else_is_wanted(report, author, web):
+    web.add("/tolls", "Tolls", TOLL_PAGE)
+    web.add("/paint", "Paint", "Nobody recorded the colour of the first paint.")
+    web.hits = lambda query: [f"/{name}" for name in ("tolls", "paint") if name in query] or ["/design"]
+    author.asides["outline"] = "Section: Steel arches"
+    author.asides["critique"] = f"Answered: no\nMark: 5\nOpen: Which paint was used?\nNext: {TOLLS}"
+    author.script = [best_fact, "Not found", best_fact, OPENING]
+    result = report("--depth", "deep", "--rounds", "2").result
+    assert (headings(result), result["gaps"]) == (["Steel arches", TOLLS], ["Which paint was used?"])
+    assert author.roles.count("critique") == 1
+
+
+def test_a_report_is_cut_for_the_critic_only_as_far_as_it_must_be_and_in_its_longest_section():
+    long, short = ([f"Pier {n} stands on granite." for n in range(count)] for count in (200, 3))
+    pieces = [
+        Piece(heading, heading=heading, findings=tuple(Finding(text, "supported", 1) for text in texts))
+        for heading, texts in (("Long", long), ("Short", short))
+    ]
+    whole, cut = (_cut_to(tokens, Draft(pieces=pieces)) for tokens in (4000, 400))
+    assert whole.split("\n") == ["## Long", *long, "", "## Short", *short]
+    assert cut.endswith("\n".join(["granite.", "", "## Short", *short])) and 20 < cut.count("Pier") < 80
 
 
 def test_with_no_rounds_what_is_open_is_a_gap(report, author):

@@ -9,13 +9,14 @@ from research_engine.core import thresholds
 from research_engine.core.records import Finding, Passage
 from research_engine.core.threads import in_thread
 from research_engine.flow.evidence import Evidence
-from research_engine.flow.plan import SHORT_MESSAGE
 from research_engine.flow.prompts import PROMPTS
 from research_engine.flow.services import Services
 from research_engine.flow.statements import Statement
 from research_engine.inference.chat import Call
 from research_engine.retrieval.passages import with_context
 from research_engine.retrieval.words import overlap, terms, tokens
+
+ASKED_CHARS = 800  # advice rests on the asker's case too, which a long message gives first
 
 
 async def as_advice(statement: Statement, failed: Finding, evidence: Evidence, services: Services) -> Finding:
@@ -29,7 +30,7 @@ async def as_advice(statement: Statement, failed: Finding, evidence: Evidence, s
         prompt = PROMPTS.messages(
             "advice",
             facts=premise(finding.evidence),
-            question=asked[-SHORT_MESSAGE:],
+            question=asked[-ASKED_CHARS:],
             conclusion=f"{statement.lead} {statement.text}".strip(),
         )
         writer, key = services.writer, prompt[-1]["content"]

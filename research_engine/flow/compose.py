@@ -19,7 +19,8 @@ from research_engine.flow.write import Answer, write, write_again
 from research_engine.retrieval.outline import in_order, interleaved
 from research_engine.retrieval.sections import first_fitting
 
-OPENING_WORDS = 70
+OPENING_WORDS = 70  # at the smallest budget
+TABLE_WORDS = 210
 
 
 async def gather(
@@ -84,12 +85,14 @@ async def open_from_quotes(draft: Draft, task: Task, services: Services, more: s
         for finding in piece.prose:
             quotes.setdefault((piece.question, finding.cell and finding.cell[0]), []).extend(finding.evidence)
     shown = in_order(first_fitting(interleaved(quotes.values()), services.writer.budget))
-    wish = (
-        f"Write only an opening paragraph of about {OPENING_WORDS} words: the answer, and its main reasons."
+    words = min(10 * round(OPENING_WORDS * services.writer.scale / 10), 2 * OPENING_WORDS)
+    points = {piece.question: piece.prose[0].text for piece in draft.pieces[::-1] if piece.prose}
+    wishes = (
+        "\n".join(["The report's sections are written, and begin:", *reversed(points.values())]),
+        f"Write only what stands above them: a paragraph of about {words} words that answers each thing "
+        f"asked, the main one first, with its main reason. {more}".strip(),
     )
-    opening = dataclasses.replace(
-        task, words=OPENING_WORDS * (4 if more else 1), wishes=(f"{wish} {more}".strip(),)
-    )
+    opening = dataclasses.replace(task, words=words + TABLE_WORDS * bool(more), wishes=wishes)
     computed = next(
         (f for f in draft.published if f.calculation and not (f.calculation.formula or f.cell)), None
     )

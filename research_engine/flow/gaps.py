@@ -73,7 +73,7 @@ def task_for(gap: str, task: Task, draft: Draft, services: Services) -> tuple[Ta
     services.events.emit("critique", "gaps", f"Researching a gap: {gap}", questions=[gap])
     seen = {passage for attempt in draft.attempts for passage in attempt.shown}
     private = task.private or not may_leave(passage.document for passage in seen)
-    searches = task.searches * (gap == task.question)
+    searches = (gap, *task.searches * (gap == task.question))
     return Task(
         task.message, gap, searches=searches, products=task.products, private=private, heading=gap
     ), seen

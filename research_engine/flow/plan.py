@@ -59,7 +59,11 @@ class Task:
 
     @property
     def queries(self) -> list[str]:
-        """With the message as typed, if it can be one: a restatement may lose the source's own words."""
+        """With the message as typed, if it can be one: a restatement may lose the source's own words.
+
+        A section has only its own searches, since the whole question would bring each the same evidence."""
+        if self.heading and self.searches:
+            return list(dict.fromkeys(self.searches))
         stands_alone = not (self.follows_up or self.heading) and len(self.message) <= SHORT_MESSAGE
         return list(dict.fromkeys([*[self.message] * stands_alone, self.question, *self.searches]))
 
@@ -113,17 +117,17 @@ def categories_for(task: Task, request: Request) -> tuple[str, ...]:
 
 async def outline(
     task: Task, request: Request, ask: Ask, look: str = "", scale: float = 1
-) -> tuple[ReportPlan, dict[str, str]]:
-    """With a search for each section. `look` is the evidence of a first look, if there was one."""
+) -> tuple[ReportPlan, dict[str, list[str]]]:
+    """With each section's searches. `look` is the evidence of a first look, if there was one."""
     most = min(round(SECTIONS * scale), MOST_SECTIONS)
     prompt = PROMPTS.messages("outline", look=f"{look}\n\n" * bool(look), message=task.message, most=most)
-    fields = fields_in((await ask(Call(prompt, 80 + 40 * most))).text)
-    lines = (line.partition("|") for line in fields["section"])
+    fields = fields_in((await ask(Call(prompt, 80 + 70 * most))).text)
+    lines = ([part.strip() for part in line.split("|")] for line in fields["section"])
     known = [task.message, re.sub(r"\[\d+\]", "", look)]  # a sentence's number backs no figure
     searches = {
-        heading.strip()[:300]: search.strip()
-        for heading, _, search in lines
-        if heading.strip() and not figures_beyond(heading, known)
+        heading[:300]: list(filter(None, own))[:MOST_SEARCHES]
+        for heading, *own in lines
+        if heading and not figures_beyond(heading, known)
     }
     words = "".join(fields["words"][:1])
     compared = tuple(fields["compared"][:MOST_COMPARED]) if fields["compared"][1:] else ()
@@ -151,12 +155,12 @@ def approved(plan: ReportPlan) -> Task:
     return Task(plan.question, plan.question, searches=plan.searches, words=plan.words or None, wishes=wanted)
 
 
-def section_of(task: Task, heading: str, plan: ReportPlan, search: str | None = None) -> Task:
-    words = task.words or plan.words
+def section_of(task: Task, heading: str, plan: ReportPlan, searches: Sequence[str] = ()) -> Task:
+    words, question = task.words or plan.words, f"{heading}: {task.question}"
     return dataclasses.replace(
         task,
-        question=f"{heading}: {task.question}",
-        searches=(search or heading, *(f"{thing} {heading}" for thing in plan.compared)),
+        question=question,
+        searches=tuple(searches) or (question, heading, *(f"{thing} {heading}" for thing in plan.compared)),
         heading=heading,
         beside=tuple(other for other in plan.sections if other != heading),
         words=max(words // (len(plan.sections) + 1), 20) if words else None,

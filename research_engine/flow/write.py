@@ -76,9 +76,9 @@ _TABLE_AND_PROSE = """
 _COMPUTED = (
     "If [0] answers the message, cite it, or else, better, write its formula in a sentence of your own."
 )
-_SECTION = """Write only the section “{heading}” of a longer answer, without its heading. Open with its own \
-main point. Use each source that bears on it, and say so if two differ on it. \
-Where they give little on it, write little."""
+_SECTION = """Write only the section “{heading}” of a longer answer, without its heading. Open with what \
+the asker should do or know about it. Use each source that bears on their own case, and say so if two \
+differ. Where they give little on it, write little."""
 
 
 @dataclass(frozen=True)
@@ -110,11 +110,11 @@ async def write(task: Task, evidence: Evidence, services: Services) -> Answer:
         return Answer(task, evidence, missing=[task.question])
     services.events.emit("synthesize", "started", f"Writing: {task.heading or task.question}")
     words, again = _words(task, services), await in_thread(recap, task, evidence, services.finder.ranker)
-    topic = task.queries[0][:SHORT_MESSAGE]  # said first, so that the model reads with it in mind
+    topic = task.question if task.heading else task.queries[0]  # said first, to guide the reading
     prompt = PROMPTS.messages(
         "report" if _is_a_report(task, services) else "write",
         selection=_THOROUGH if words >= THOROUGH_WORDS else _FEW_POINTS,
-        topic=topic,
+        topic=topic[:SHORT_MESSAGE],
         evidence=f"{evidence.text()}\n\n{again}".rstrip(),
         message=task.message,
         wishes="\n".join(_wishes(task, evidence, words, services.writer.language)),
