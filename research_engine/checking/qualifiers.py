@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from research_engine.retrieval.words import STOP_WORDS, overlap, stem, terms, tokens
 
-_NEGATION = re.compile(
-    r"\b(?:(?<!whether or )not(?! only| just)|no(?!\.|-\])|never|neither|nor|none|cannot|without|"
-    r"nicht|kein\w*|nie|niemals|ohne)\b|n['’]t\b",
+_NEGATION = re.compile(  # not the name of an option, as in --no-tags
+    r"\b(?:(?<!whether or )not(?! only| just)|(?!(?<=[-\[])no-)no(?!\.)|never|neither|nor|none|"
+    r"cannot|without|nicht|kein\w*|nie|niemals|ohne)\b|n['’]t\b",
     re.I,
 )
 _IMPLIED_NEGATION = re.compile(
