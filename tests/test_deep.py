@@ -48,6 +48,16 @@ def test_a_section_is_searched_for_by_its_own_searches_alone(report, author, web
     ]
 
 
+def test_a_section_keeps_its_first_searches_and_they_name_the_product(report, author, web):
+    author.asides["plan"] = "Kind: question\nProduct: Velmora"
+    author.asides["outline"] = (
+        "Section: Spans | steel arches | Velmora wind\n\n## Section 1: Spans\nThey flex."
+    )
+    author.script = [best_fact, OPENING]
+    assert headings(report("--depth", "deep").result) == ["Spans"]
+    assert web.queries[-2:] == ["Velmora steel arches", "Velmora wind"]
+
+
 def test_the_opening_is_told_how_each_section_begins(report, author):
     author.script = [*[best_fact] * 3, OPENING]
     sections = report("--depth", "deep").published[1:]

@@ -124,11 +124,10 @@ async def outline(
     fields = fields_in((await ask(Call(prompt, 80 + 70 * most))).text)
     lines = ([part.strip() for part in line.split("|")] for line in fields["section"])
     known = [task.message, re.sub(r"\[\d+\]", "", look)]  # a sentence's number backs no figure
-    searches = {
-        heading[:300]: list(filter(None, own))[:MOST_SEARCHES]
-        for heading, *own in lines
-        if heading and not figures_beyond(heading, known)
-    }
+    searches: dict[str, list[str]] = {}
+    for heading, *own in lines:
+        if heading and not figures_beyond(heading, known):
+            searches.setdefault(heading[:300], [_on_its_product(x, task) for x in own[:MOST_SEARCHES] if x])
     words = "".join(fields["words"][:1])
     compared = tuple(fields["compared"][:MOST_COMPARED]) if fields["compared"][1:] else ()
     plan = ReportPlan(
@@ -141,6 +140,11 @@ async def outline(
         words=request.words or (min(int(words), 10_000) if words.isdecimal() else 0),
     )
     return plan, searches
+
+
+def _on_its_product(search: str, task: Task) -> str:
+    """It goes to the web without the question."""
+    return search if named_in(search, task.products) else " ".join([*task.products[:1], search])
 
 
 def approved(plan: ReportPlan) -> Task:
