@@ -68,6 +68,13 @@ def test_quotable_parts_are_ordered_trimmed_and_short(text):
         end = sentence.end
 
 
+def test_a_paragraph_that_is_styled_as_a_heading_can_be_quoted():
+    long = "Tolls are paid at the eastern gate. " * 4 + "Cyclists cross free."
+    text = f"## Arches\n\nThey flex.\n\n## {long}\n\nLorries pay double."
+    arches, tolls, lorries = passages(Document("a", "A", text))
+    assert (arches.quote, tolls.quote) == ("They flex.", long) and "Arches" not in lorries.headings
+
+
 @given(strategies.text())
 def test_any_text_is_a_valid_keyword_query(query):
     index = Index()

@@ -15,7 +15,7 @@ from research_engine.readers.formats import extract_of
 from research_engine.readers.ocr import Tesseract
 from research_engine.readers.text import one_line
 
-VERSION = 6  # raise it when a reader's output changes, and the library reads its files again
+VERSION = 7  # raise it when a reader's output or its passages change, and the library reads its files again
 
 
 def read_bytes(

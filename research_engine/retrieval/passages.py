@@ -18,6 +18,7 @@ _ITEM = re.compile(r"(?:[-*+•]|\d{1,2}[.)]) +(?=\S)")
 _STEP = re.compile(r"(?<!\S)(\d{1,2})[.)] +\Z")
 _FENCE = re.compile("`{3,}|~{3,}")
 _RULE = re.compile(r"[-=|: ]{3,}$")
+_HEADING_CHARS = 120
 _TERM_CHARS = 400
 _HEADER_CHARS = 4000
 
@@ -41,7 +42,7 @@ def passages(document: Document) -> Iterator[Passage]:
         following = blocks[index + 1] if index + 1 < len(blocks) else block
         if block.kind == "heading":
             headings = [h for h in headings if h[0] < block.level]
-            headings.append((block.level, text[block.start : block.end][:120].rstrip(" #")))
+            headings.append((block.level, text[block.start : block.end][:_HEADING_CHARS].rstrip(" #")))
             parents, lead_in, header = [], None, None
             continue
         if block.kind == "rule":
@@ -158,7 +159,7 @@ def _blocks(text: str) -> Iterator[_Block]:
             block
             and block.kind == "prose"
             and re.fullmatch("={3,}|-{3,}", body)
-            and start - block.start < 120
+            and start - block.start < _HEADING_CHARS
         ):
             yield _Block("heading", block.start, block.end, indent, level=1 if body[0] == "=" else 2)
             block = None
@@ -180,6 +181,10 @@ def _blocks(text: str) -> Iterator[_Block]:
             fence, block = marker[0], _Block("code", line.end() + 1, line.end() + 1, indent)
         elif marker.re is _HEADING:
             yield _Block("heading", start + marker.end(), end, indent, level=marker[0].count("#"))
+            if (
+                end - start - marker.end() > _HEADING_CHARS
+            ):  # it may be a whole paragraph in a heading's style
+                yield _Block("prose", start + marker.end(), end, indent)
         else:
             block = _Block("item", start + marker.end(), end, indent)
     if block and block.end > block.start:
