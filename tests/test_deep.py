@@ -2,6 +2,7 @@
 
 import threading
 
+import pytest
 from author import TOLL_PAGE, TOLLS, best_fact, numbered, writes
 from servers import fails, says
 
@@ -49,13 +50,20 @@ def test_a_section_is_searched_for_by_its_own_searches_alone(report, author, web
 
 
 def test_a_section_keeps_its_first_searches_and_they_name_the_product(report, author, web):
-    author.asides["plan"] = "Kind: question\nProduct: Velmora"
+    author.asides["plan"] = "Kind: question\nProduct: Velmora 2"
     author.asides["outline"] = (
         "Section: Spans | steel arches | Velmora wind\n\n## Section 1: Spans\nThey flex."
     )
     author.script = [best_fact, OPENING]
     assert headings(report("--depth", "deep").result) == ["Spans"]
     assert web.queries[-2:] == ["Velmora steel arches", "Velmora wind"]
+
+
+@pytest.mark.parametrize(("wish", "is_kept"), [(" in 400 words", True), ("", False)])
+def test_an_outline_sets_no_length_that_was_not_asked_for(report, author, wish, is_kept):
+    author.asides["outline"], author.script = "Section: Steel arches\nWords: 400", [best_fact, OPENING]
+    report("--depth", "deep", question=f"Explain the Velmora Bridge{wish}")
+    assert ("Write about 200 words" in author.shown[0]) == is_kept
 
 
 def test_the_opening_is_told_how_each_section_begins(report, author):

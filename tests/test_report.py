@@ -114,6 +114,13 @@ def test_words_that_introduce_code_go_with_it(report, author):
     assert report().published == [DESIGNED, REPAIRED]
 
 
+@pytest.mark.parametrize("mark", ".):,")
+def test_a_repair_s_letter_is_not_published(report, author, mark):
+    author.script = [f"{DESIGNED} Crews finished major repairs in 1985."]
+    author.asides["repair"] = f"A{mark} {REPAIRED}"
+    assert report().published == [DESIGNED, REPAIRED]
+
+
 def test_a_stray_fact_is_no_repair(report, author):
     author.script = [f"{DESIGNED} Crews finished major repairs in 1985."]
     author.asides["repair"] = "A. Freight traffic peaks in autumn."

@@ -128,7 +128,7 @@ async def outline(
     for heading, *own in lines:
         if heading and not figures_beyond(heading, known):
             searches.setdefault(heading[:300], [_on_its_product(x, task) for x in own[:MOST_SEARCHES] if x])
-    words = "".join(fields["words"][:1])
+    words = "".join(x for x in fields["words"][:1] if not figures_beyond(x, [task.message]))
     compared = tuple(fields["compared"][:MOST_COMPARED]) if fields["compared"][1:] else ()
     plan = ReportPlan(
         task.message,
@@ -143,8 +143,9 @@ async def outline(
 
 
 def _on_its_product(search: str, task: Task) -> str:
-    """It goes to the web without the question."""
-    return search if named_in(search, task.products) else " ".join([*task.products[:1], search])
+    """It goes to the web without the question. A version number would bring the release notes."""
+    name = [word for word in "".join(task.products[:1]).split() if not word[0].isdigit()]
+    return search if named_in(search, task.products) else " ".join([*name, search])
 
 
 def approved(plan: ReportPlan) -> Task:

@@ -15,7 +15,7 @@ from research_engine.retrieval.words import overlap, terms
 
 LETTERS = "ABCDEFG"  # the last is where a reply is stopped
 TOKENS_A_SENTENCE = 70
-_LETTER = re.compile(r"^[ *-]*([A-G])(?:[.):]\**(?=\s)|(?= [A-Z\[`]))", re.M)
+_LETTER = re.compile(r"^[ *-]*([A-G])(?:[.):,]\**(?=\s)|(?= [A-Z\[`]))", re.M)
 _QUOTED = re.compile(r'^["“]([^"“”]*)["”](?!:)')
 _REASON = "(Removed because"
 _ONLY_A_NUMBER = re.compile(r"\W*(\d{1,4})\W*")

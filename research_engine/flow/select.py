@@ -40,7 +40,7 @@ def select(
 ) -> Selection:
     """Half goes to the best for all queries. Each shares the rest with what the last answer cited.
 
-    What was `seen` is not shown again."""
+    A section's queries are on separate points, so they share it all. What was `seen` is not shown again."""
     index = finder.index
     if task.is_on_whole_documents and index.documents:
         # Where the plan also names something to look for, that gets half.
@@ -52,7 +52,7 @@ def select(
     size = min(thresholds.SECTION_TOKENS, budget // thresholds.LEAST_SECTIONS)
     best, *each = finder.sections(task.queries, round(thresholds.CANDIDATES * scale), size, task.products)
     shares = [[reading_on(p, index, size) for p in cited[:2]], *each]
-    ranked = list(dict.fromkeys(interleaved([best, interleaved(shares)])))
+    ranked = list(dict.fromkeys(interleaved([[] if task.heading else best, interleaved(shares)])))
     leading = [*ranked[: thresholds.LEAST_SECTIONS], *(section for own in shares for section in own[:1])]
     ranked = by_source(ranked, leading, thresholds.OTHER_SOURCES)
     unseen = (p for document in index.documents for p in index.passages_of(document) if p not in seen)
