@@ -66,6 +66,12 @@ def test_an_outline_sets_no_length_that_was_not_asked_for(report, author, wish, 
     assert ("Write about 200 words" in author.shown[0]) == is_kept
 
 
+def test_a_heading_within_a_section_names_that_section(report, author):
+    author.asides["outline"] = "Section: Steel arches"
+    author.script = [f"{OPENING}\n\nIn wind:\n- The steel arches were designed to flex in wind.", OPENING]
+    assert headings(report("--depth", "deep").result) == ["Steel arches", "Steel arches › In wind"]
+
+
 def test_the_opening_is_told_how_each_section_begins(report, author):
     author.script = [*[best_fact] * 3, OPENING]
     sections = report("--depth", "deep").published[1:]

@@ -65,7 +65,8 @@ def pieces_of(answer: Answer, opens: bool, earlier: Sequence[Finding], allow_unv
                 findings.append(finding)
             said_before += findings[-1:]
         if any(piece.published for piece in pieces) or not (opens or task.heading):
-            heading = _sound(block.heading, answer) or heading
+            if own := _sound(block.heading, answer):  # a report has one level of headings
+                heading = f"{task.heading} › {own}" if task.heading else own
             role = "findings" if heading else role
         pieces.append(Piece(task.question, role, heading, block.layout, tuple(findings)))
         heading = None if pieces[-1].published else heading
