@@ -29,9 +29,13 @@ class ScriptedModel(BaseHTTPRequestHandler):
         self._send(json.dumps({"data": [{"id": "scripted"}]}))
 
     def do_POST(self) -> None:
-        self.rfile.read(int(self.headers["Content-Length"]))
-        chunk = {"choices": [{"delta": {"content": FACT}, "finish_reason": "stop"}]}
+        messages = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["messages"]
+        delta = {"content": self.reply_to(messages[-1]["content"])}
+        chunk = {"choices": [{"delta": delta, "finish_reason": "stop"}]}
         self._send(f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n")
+
+    def reply_to(self, message: str) -> str:
+        return FACT
 
     def _send(self, body: str) -> None:
         self.send_response(200)
