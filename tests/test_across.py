@@ -94,7 +94,7 @@ def test_a_survey_reads_all_that_are_relevant_says_how_many_and_opens_with_an_an
     ).result
     assert result["answer"] == "The sample size was 100 eels." and len(result["table"]["items"]) == 6
     assert "## 6 of the 6 documents that were read say something" in result["report"]
-    assert "spawn" not in str(model.calls)
+    assert "spawn" not in str(model.calls) and "sections are written" not in str(model.calls)
 
 
 def test_in_the_chat_each_cell_has_the_name_of_its_document(research, papers, monkeypatch):

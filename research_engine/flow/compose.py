@@ -80,16 +80,17 @@ async def compose(
 
 async def open_from_quotes(draft: Draft, task: Task, services: Services, more: str = "") -> None:
     """The opening of a report in parts comes last, from the quotes that they rest on. It may have `more`."""
-    quotes: dict[object, list[Passage]] = {}
+    quotes, points = dict[object, list[Passage]](), dict[str, str]()
     for piece in draft.pieces:
         for finding in piece.prose:
             quotes.setdefault((piece.question, finding.cell and finding.cell[0]), []).extend(finding.evidence)
+            if not finding.cell:  # a survey's first row does not speak for the rest
+                points.setdefault(piece.question, finding.text)
     shown = in_order(first_fitting(interleaved(quotes.values()), services.writer.budget))
     words = min(10 * round(OPENING_WORDS * services.writer.scale / 10), 2 * OPENING_WORDS)
-    points = {piece.question: piece.prose[0].text for piece in draft.pieces[::-1] if piece.prose}
     wishes = (
-        "\n".join(["The report's sections are written, and begin:", *reversed(points.values())]),
-        f"Write only what stands above them: a paragraph of about {words} words that answers each thing "
+        *["\n".join(["The report's sections are written, and begin:", *points.values()])] * bool(points),
+        f"Write only the report's opening: a paragraph of about {words} words that answers each thing "
         f"asked, the main one first, with its main reason. {more}".strip(),
     )
     opening = dataclasses.replace(task, words=words + TABLE_WORDS * bool(more), wishes=wishes)

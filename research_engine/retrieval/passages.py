@@ -181,9 +181,7 @@ def _blocks(text: str) -> Iterator[_Block]:
             fence, block = marker[0], _Block("code", line.end() + 1, line.end() + 1, indent)
         elif marker.re is _HEADING:
             yield _Block("heading", start + marker.end(), end, indent, level=marker[0].count("#"))
-            if (
-                end - start - marker.end() > _HEADING_CHARS
-            ):  # it may be a whole paragraph in a heading's style
+            if end - start - marker.end() > _HEADING_CHARS:  # a paragraph may have a heading's style
                 yield _Block("prose", start + marker.end(), end, indent)
         else:
             block = _Block("item", start + marker.end(), end, indent)
