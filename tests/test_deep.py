@@ -3,7 +3,7 @@
 import threading
 
 import pytest
-from author import TOLL_PAGE, TOLLS, best_fact, numbered, writes
+from author import PAGES, TOLL_PAGE, TOLLS, best_fact, numbered, writes
 from servers import fails, says
 
 from research_engine.core.records import Finding
@@ -70,6 +70,18 @@ def test_a_heading_within_a_section_names_that_section(report, author):
     author.asides["outline"] = "Section: Steel arches"
     author.script = [f"{OPENING}\n\nIn wind:\n- The steel arches were designed to flex in wind.", OPENING]
     assert headings(report("--depth", "deep").result) == ["Steel arches", "Steel arches › In wind"]
+
+
+def test_drafts_that_fail_have_each_source_quoted_once_under_a_heading_of_its_own(report, author):
+    author.asides["outline"] = "Section: History | steel arches | major repairs"
+    wrong = (
+        "Olga Berg designed the steel arches. The steel arches were designed to flex in 1850. "
+        "Crews finished major repairs in 1985."
+    )
+    author.script = [wrong, wrong]
+    outcome = report("--depth", "deep")
+    assert headings(outcome.result) == ["History", "History › Velmora Bridge repairs"]
+    assert outcome.published == [PAGES["design"], PAGES["repairs"]]
 
 
 def test_the_opening_is_told_how_each_section_begins(report, author):

@@ -49,7 +49,7 @@ async def compose(
 
     `after` is an earlier answer and its gap, for which the evidence has grown.
     """
-    earlier = [] if opens else draft.published
+    earlier = draft.published
 
     def keep(answer: Answer) -> None:
         draft.put(task.question, pieces_of(answer, opens, earlier, services.settings.allow_unverified))

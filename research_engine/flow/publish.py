@@ -38,10 +38,10 @@ def opens_well(answer: Answer) -> bool:
 
 
 def pieces_of(answer: Answer, opens: bool, earlier: Sequence[Finding], allow_unverified: bool) -> list[Piece]:
-    """With `opens`, it is the answer to the message. What repeats an `earlier` finding is left out."""
+    """With `opens`, it is the answer to the message. Nothing else may repeat an `earlier` finding."""
     if not (holds(answer) or allow_unverified or answer.declines):
-        return _in_the_sources_words(answer, opens)
-    task, pieces, said_before = answer.task, list[Piece](), list(earlier)
+        return _in_the_sources_words(answer, opens, earlier)
+    task, pieces, said_before = answer.task, list[Piece](), [] if opens else list(earlier)
     role: Role = "answer" if opens else "findings"
     heading, checked = task.heading, answer.checked if allow_unverified else standing(answer.checked)
     for block, group in itertools.groupby(checked, lambda entry: entry[0].block):
@@ -65,15 +65,14 @@ def pieces_of(answer: Answer, opens: bool, earlier: Sequence[Finding], allow_unv
                 findings.append(finding)
             said_before += findings[-1:]
         if any(piece.published for piece in pieces) or not (opens or task.heading):
-            if own := _sound(block.heading, answer):  # a report has one level of headings
-                heading = f"{task.heading} › {own}" if task.heading else own
+            heading = _under(task.heading, own) if (own := _sound(block.heading, answer)) else heading
             role = "findings" if heading else role
         pieces.append(Piece(task.question, role, heading, block.layout, tuple(findings)))
         heading = None if pieces[-1].published else heading
     return pieces
 
 
-def _in_the_sources_words(answer: Answer, opens: bool) -> list[Piece]:
+def _in_the_sources_words(answer: Answer, opens: bool, earlier: Sequence[Finding]) -> list[Piece]:
     """Scraps of a failed draft would mislead. Its opening may stand, above the sections that it drew on."""
     question, opening = answer.task.question, opening_of(answer) if opens and opens_well(answer) else None
     findings = tuple(
@@ -81,10 +80,11 @@ def _in_the_sources_words(answer: Answer, opens: bool) -> list[Piece]:
     )
     pieces = [Piece(question, "answer" if opens else "findings", findings=findings)]
     near = (quote for f in findings for quote in f.evidence[:1] if _on_the_same_point(f))
-    for (document, headings), _ in Counter((quote.document, quote.headings) for quote in near).most_common(
-        QUOTED_SECTIONS
-    ):
-        heading: str | None = answer.task.heading or plain_heading("".join(headings[-1:]) or document.title)
+    used = {(quote.document, quote.headings) for finding in earlier for quote in finding.evidence}
+    drawn_on = Counter(place for quote in near if (place := (quote.document, quote.headings)) not in used)
+    for (document, headings), _ in drawn_on.most_common(QUOTED_SECTIONS):
+        own, section = plain_heading("".join(headings[-1:]) or document.title), answer.task.heading
+        heading: str | None = _under(section, own) if pieces[1:] else section or own
         for passage in (
             p for p in answer.evidence.passages if (p.document, p.headings) == (document, headings)
         ):
@@ -92,6 +92,11 @@ def _in_the_sources_words(answer: Answer, opens: bool) -> list[Piece]:
             pieces.append(Piece(question, "findings", heading, layout, (quotation(passage),)))
             heading = None
     return pieces
+
+
+def _under(section: str | None, heading: str) -> str:
+    """A report has one level of headings."""
+    return f"{section} › {heading}" if section else heading
 
 
 def _on_the_same_point(failed: Finding) -> list[Passage]:
