@@ -36,7 +36,8 @@ class Copyist(ScriptedModel):
         if message.startswith("For each"):
             return "Kind: each\nColumn: Subject"
         shown = [f"{text} [{n}]." for n, text in re.findall(r"\[(\d+)\] ([A-Z][^\[\n]{40,200})\.", message)]
-        return f"Subject: {''.join(shown[:1])}" if "\nColumns: " in message else " ".join(shown[:SENTENCES])
+        shown = shown or ["Not found"]
+        return f"Subject: {shown[0]}" if "\nColumns: " in message else " ".join(shown[:SENTENCES])
 
 
 def measure(name: str, variables: Mapping[str, str], *arguments: str) -> None:
