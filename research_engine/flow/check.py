@@ -83,8 +83,10 @@ def _code(statement: Statement, evidence: Evidence) -> Finding:
     said = statement.text.splitlines()
     near = [*evidence.cited(statement.cites), *evidence.beside(statement.cites)]
     passages = [*near, *sorted(_joined(evidence.passages), key=lambda p: p.kind != "code")]
-    for own, passage in itertools.product((said, [x for x in said if not _is_comment(x)]), passages):
-        if (lines := list(filter(None, map(_bare, own)))) and (found := _holding(lines, passage)):
+    uncommented = [line for line in said if not _is_comment(line)]
+    readings = dict.fromkeys(tuple(filter(None, map(_bare, own))) for own in (said, uncommented))
+    for lines, passage in itertools.product(filter(None, readings), passages):
+        if found := _holding(lines, passage):
             return quotation(found)
     for passage in near:  # a long line is shown in pieces
         if passage.kind == "code" and passage.quote == statement.text:
