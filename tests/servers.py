@@ -90,9 +90,10 @@ OPENINGS = {
 
 
 def role_of(messages):
-    """The name of the prompt that a call ends with, or else begins with."""
+    """The name of the prompt that a call ends with, or else begins with. Its variants share it."""
     ends = (messages[-1].get("content") or "", messages[0]["content"])
-    return next((role for text in ends for role, start in OPENINGS.items() if text.startswith(start)), None)
+    names = (name for text in ends for name, start in OPENINGS.items() if text.startswith(start))
+    return next((name.partition("_")[0] for name in names), None)
 
 
 class ModelServer(Server):
@@ -113,6 +114,7 @@ class ModelServer(Server):
             "plan": "Kind: question",
             "outline": "Section: Steel arches\nSection: Freight traffic\nSection: Major repairs",
             "calculate": "Operation: none",
+            "answer": "?",
             "advice": "Yes",
             "repair": "?",
             "critique": "Mark: 9\nOpen: none",

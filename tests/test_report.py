@@ -324,6 +324,21 @@ def test_a_last_section_under_a_heading_of_its_own_is_not_taken_for_the_answer(r
     assert (outcome.published, headings(outcome.result)[-1]) == ([REPAIRED, DESIGNED], "Design")
 
 
+@pytest.mark.parametrize("heading", ["", "## Answer\n"])
+@pytest.mark.parametrize("draft", [f"## Past\n- {REPAIRED}", says(f"## Past\n- {REPAIRED}\n- Its", "length")])
+def test_a_draft_that_ends_before_its_answer_is_asked_for_it(report, author, draft, heading):
+    author.script, author.asides["answer"] = [draft], f"{heading}{DESIGNED}"
+    outcome = report()
+    assert (outcome.published, headings(outcome.result)) == ([DESIGNED, REPAIRED], ["Past"])
+    assert outcome.result["answer"] == DESIGNED and outcome.result["status"] == "answered"
+
+
+def test_sections_for_which_the_writer_has_no_answer_are_partial(report, author):
+    author.script, author.asides["answer"] = [f"## Past\n- {REPAIRED}"], "Not found"
+    outcome = report()
+    assert (outcome.published, outcome.result["status"]) == ([REPAIRED], "partial")
+
+
 def test_a_heading_brings_no_figure_of_its_own(report, author):
     author.script = [
         f"{DESIGNED}\n## Collapse in 1999\n{REPAIRED}\n## Traffic\nFreight traffic peaks in autumn."

@@ -33,6 +33,12 @@ def test_advice_is_known_by_its_mark(mark):
     assert (fact.inferred, advice.inferred, advice.text, advice.cites) == (False, True, "Choose oak.", (2, 3))
 
 
+def test_a_mark_that_stands_as_a_sentence_belongs_to_the_one_before():
+    advice, fact = statements_in("Choose oak. Inferred from 2, 3. Its age is inferred from 40 rings [1].")
+    assert (advice.text, advice.inferred, advice.cites) == ("Choose oak.", True, (2, 3))
+    assert (fact.text, fact.inferred) == ("Its age is inferred from 40 rings.", False)
+
+
 @pytest.mark.parametrize(
     ("written", "said"),
     [

@@ -220,6 +220,11 @@ def test_a_sum_shows_its_rows_and_verify_computes_it_again(figure, research):
         ("count / Columns: Town", "3 different values of Town"),
         ("highest / Columns: Amount / Per: month", "2021-05 (1,280.5)"),
         ("change / Columns: Amount / Where: Town = Osk; Town = Norby", "1,881.00"),
+        ("sum / Columns: Amount / Where: Date >= 2021-05-10 and Date < 2021-06-10", "is 99.50"),
+        ("sum / Columns: Amount / Where: Date >= 06/01/2021", "Not found"),
+        ("sum / Columns: Amount / Where: Date != May", "Not found"),
+        ("sum / Columns: Amount / Where: Date > 2021-05-10 to 2021-06-10", "Not found"),
+        ("count / Where: Amount > 1k", "Not found"),
         ("sum / Columns: Amount / Where: Berth = 17", "Not found"),
         ("sum / Columns: Amount / Where: Town != Oks, which was fined", "Not found"),
         ("sum / Columns: Amount / Where: in the north", "Not found"),
@@ -256,6 +261,23 @@ def test_of_a_large_table_the_model_sees_the_values_that_the_question_names():
     ]
     shown = described(table(markdown(rows)), "What did norby pay?")
     assert "Norby" in shown and len(shown) < 200
+
+
+def test_a_second_calculation_in_the_reply_does_not_change_the_first(figure):
+    rows = [("Town", "Boat", "Fee"), ("Osk", "Tern", "2"), ("Osk", "Auk", "9"), ("Norby", "Auk", "4")]
+    plans = "sum / Columns: Fee / Where: none / Per: none /  / Operation: sum / Where: Town = Osk / Per: Boat"
+    assert figure("All fees?", markdown(rows), plans)["answer"] == "The sum of Fee over 3 rows is 15."
+
+
+def test_a_value_may_hold_an_and_and_a_bound_its_column_s_unit(figure):
+    rows = [("Firm", "Town", "Load"), ("Salt and Tar", "Osk", "9 kg"), ("Salt and Tar", "Osk", "2 kg")]
+    plan = "count / Where: Firm = Salt and Tar and Load > 5 kg"
+    assert "1 row where Firm matches Salt and Tar," in figure("How many?", markdown(rows), plan)["answer"]
+
+
+def test_the_model_sees_the_span_of_a_column_of_dates_as_it_must_write_them():
+    rows = [("Paid", "Boat", "Fee"), ("04/03/2021", "Tern", "2"), ("28/11/2020", "Auk", "9")]
+    assert "Column Paid (date): from 2020-11-28 to 2021-03-04" in described(table(markdown(rows)), "Fees?")
 
 
 @pytest.mark.parametrize(("count", "listed"), [(30, 30), (450, 200)])

@@ -7,10 +7,9 @@ from research_engine.flow.prompts import PROMPTS
 from research_engine.flow.select import Selection
 from research_engine.flow.services import Services
 from research_engine.inference.chat import Call
-from research_engine.inference.reply_text import fields_in
 from research_engine.retrieval.index import Index
 from research_engine.tables.grid import Grid, grids_of
-from research_engine.tables.planning import described, plan_from
+from research_engine.tables.planning import described, first_plan, plan_from
 from research_engine.tables.query import PlanError
 from research_engine.tables.statement import calculate
 
@@ -25,12 +24,14 @@ async def evidence_for(question: str, selection: Selection, services: Services) 
 async def calculation_for(question: str, selection: Selection, services: Services) -> Finding | None:
     if (grid := await in_thread(_best_table, selection, services.collector.index)) is None:
         return None
+    # A prompt for each kind of table: shown both, a small model names rows of records, which have no names.
+    table = await in_thread(described, grid, question)
     prompt = PROMPTS.messages(
-        "calculate", table=await in_thread(described, grid, question), question=question
+        "calculate" if grid.names else "calculate_records", table=table, question=question
     )
     reply = await services.writer.ask("select", Call(prompt, 100))
     try:
-        plan = plan_from(fields_in(reply.text), grid)
+        plan = plan_from(first_plan(reply.text), grid)
         return await in_thread(calculate, grid, plan, services.writer.language)
     except PlanError as error:
         services.collector.reading.notes += filter(None, [str(error)])

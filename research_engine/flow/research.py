@@ -27,7 +27,7 @@ from research_engine.flow.versions import compare_versions
 from research_engine.retrieval.outline import introduction
 from research_engine.retrieval.products import is_about
 
-VERSION = 9  # raise it when a question would get another answer, so that a stored one is not given as new
+VERSION = 10  # raise it when a question would get another answer, so that a stored one is not given as new
 
 
 async def research(draft: Draft, services: Services, task: Task | None = None) -> None:

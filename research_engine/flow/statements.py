@@ -20,7 +20,7 @@ _NUMBERS = r"\d{1,4}(?:(?:[,;–-]|,? and) ?\d{1,4}){0,300}"
 _TOKEN = re.compile(
     r"(?P<span>`[^`]+`|[a-z][._][a-z]\w{0,30}\[\d\])"
     r"|(?P<inferred> ?[\[(]infer(?:[^\[\]()]|\[[^\[\]]{0,40}\]){0,120}[\])]"
-    r"| ?\binferred from:? \[[\d, ]{1,60}\])"
+    r"| ?\binferred from:? \[[\d, ]{1,60}\]|(?<=[.!?]) inferred from \d[\d, ]{0,60}(?:\.(?!\S)|$))"
     rf"|(?P<cited>,? ?\[(?:sources? ?)?{_NUMBERS}\](?![\w(]))",
     re.I,
 )

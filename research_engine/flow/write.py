@@ -26,6 +26,7 @@ from research_engine.retrieval.words import overlap, terms
 
 TOKENS_A_WORD = 4  # with citations, code, and room for a wish in the message
 LEAST_TOKENS = 400
+OPENING_TOKENS = 200
 HEADED_WORDS = 120
 THOROUGH_WORDS = 400
 SECTION_WORDS = 60
@@ -169,18 +170,37 @@ async def _answer(prompt: list[Message], task: Task, evidence: Evidence, service
         writing.cancel()
         await asyncio.wait([writing])
     reply = writing.result()
-    services.events.emit("synthesize", "draft", "Wrote a draft", text=reply.text)
-    statements = statements_in(reply.text, finished=reply.finished)
+    text, statements = reply.text, statements_in(reply.text, finished=reply.finished)
     if _is_a_report(task, services):
-        headings = {phrases(language)["answer"] for language in ("en", services.writer.language)}
-        statements = answer_first(statements, {*headings, CONCLUSION})
-    conversation = [*prompt, {"role": "assistant", "content": reply.text}]
+        text, statements = await _opened(prompt, text, statements, task, services)
+    services.events.emit("synthesize", "draft", "Wrote a draft", text=text)
+    conversation = [*prompt, {"role": "assistant", "content": text}]
     checked = list[Checked]()
     for claim in _claims(statements, task):
         checked.append(await verdicts.on(claim))
         if code := cited_code(*checked[-1], statements, evidence):
             checked.append(await verdicts.on(code))
     return Answer(task, evidence, checked, _missing(statements, task, services), conversation)
+
+
+async def _opened(
+    prompt: list[Message], text: str, statements: list[Statement], task: Task, services: Services
+) -> tuple[str, list[Statement]]:
+    """A report with its answer first. A draft that was cut short, or forgot it, is asked for its answer."""
+    own = phrases(services.writer.language)["answer"]
+    headings = {own, phrases("en")["answer"], CONCLUSION}
+    statements = answer_first(statements, headings)
+    if not (statements and statements[0].block.heading):
+        return text, statements
+    request = PROMPTS.text("answer", message=task.message)
+    turns = [*prompt, {"role": "assistant", "content": text}, {"role": "user", "content": request}]
+    try:
+        reply = await services.writer.ask("revise", Call(turns, OPENING_TOKENS, stop=SOURCE_LISTS))
+    except ContextOverflowError:
+        return text, statements
+    closing = f"## {own}\n{reply.text}"
+    opening = answer_first(statements_in(closing, finished=reply.finished), headings)
+    return f"{text}\n\n{closing}", [*opening, *statements]
 
 
 def _missing(statements: Sequence[Statement], task: Task, services: Services) -> list[str]:

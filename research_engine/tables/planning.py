@@ -8,9 +8,11 @@ from collections.abc import Mapping, Sequence
 from typing import get_args
 
 from research_engine.core.records import Condition, Operation, Plan
+from research_engine.inference.reply_text import fields_in
 from research_engine.retrieval.words import terms
 from research_engine.tables.grid import Grid
 from research_engine.tables.query import PlanError, matching
+from research_engine.tables.values import figure_in, readings
 
 NAMED_ROWS = 30  # that are shown
 SHOWN_COLUMNS = 40
@@ -18,6 +20,9 @@ SHOWN_VALUES = 4
 SAME_NAME = 0.8  # difflib's ratio, from which the model meant a name
 _OPERATIONS: dict[str, Operation] = {name: name for name in get_args(Operation) if name != "formula"}
 _CONDITION = re.compile(r"(.+?) ?(!=|<=|>=|=|<|>)=? ?(.+)")
+_AND = re.compile(r" and (?=(?:(?! and )[^=<>]){1,100}[=<>])", re.I)  # before a condition, not in a value
+_ISO_START = re.compile(r"\d{4}(?:-\d\d){0,2}")
+_PLAN_START = re.compile(r"^(?=[ *#>-]*+operation\W{0,4}:)", re.I | re.M)
 _PERIODS = ("day", "month", "year")
 
 
@@ -37,10 +42,17 @@ def described(grid: Grid, question: str) -> str:
         if kind == "text":  # a plain search first, since stemming every cell of a large table is slow
             likely = [value for value in counts if starts.search(value)][:1000]
             values = _nearest(list(dict.fromkeys(values + likely)), asked, SHOWN_VALUES)
+        elif kind == "date" and (dates := readings(counts)[0].values()):  # one alone would be copied
+            values = [f"from {min(dates)} to {max(dates)}"]
         lines.append(
             f"Column {grid.columns[column]} ({kind}): {_listed(values[: None if kind == 'text' else 1])}"
         )
     return "\n".join([*caption, *lines])
+
+
+def first_plan(reply: str) -> Mapping[str, Sequence[str]]:
+    """A model may go on to another calculation, whose lines are no part of the first."""
+    return fields_in("".join(_PLAN_START.split(reply)[:2]))
 
 
 def plan_from(fields: Mapping[str, Sequence[str]], grid: Grid) -> Plan:
@@ -57,7 +69,8 @@ def plan_from(fields: Mapping[str, Sequence[str]], grid: Grid) -> Plan:
     if per.lower() in _PERIODS and "date" in grid.kinds:
         per, period = grid.columns[grid.kinds.index("date")], per.lower()
     chosen = rows and operation != "count"  # by their names, so nothing is left for a condition to choose
-    conditions = () if chosen else tuple(_condition(line, grid) for line in said("where"))
+    tests = (test for line in said("where") for test in _AND.split(line))
+    conditions = () if chosen else tuple(_condition(test, grid) for test in tests)
     count = max(1, int(top)) if top.isdecimal() and len(top) < 5 else 1
     return Plan(operation, rows, columns, conditions, per and _meant(per, grid.columns), period, count)
 
@@ -68,8 +81,12 @@ def _condition(line: str, grid: Grid) -> Condition:
     column, value = grid.columns.index(_meant(found[1], grid.columns)), found[3].strip("\"' ")
     if grid.kinds[column] == "text":  # the value is published, and "is not" would pass every row
         is_sound = bool(matching(value, Counter(row.cells[column] for row in grid.rows)))
-    else:
-        is_sound = not re.search(r"[^\W\d]{4}", value)
+    elif grid.kinds[column] == "date":  # compared as text, so any other spelling would pass the wrong rows
+        is_sound = bool(_ISO_START.fullmatch(value))
+    else:  # "50k" would be taken for 50
+        known = filter(None, map(grid.figure, {row.cells[column] for row in grid.rows}))
+        bound, units = figure_in(value), (figure.unit.lower() for figure in known)
+        is_sound = bound is not None and (bound.unit in ("", "%") or bound.unit.lower() in units)
     if not is_sound:
         raise PlanError
     return Condition(grid.columns[column], found[2], value)
