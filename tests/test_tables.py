@@ -275,9 +275,9 @@ def test_a_value_may_hold_an_and_and_a_bound_its_column_s_unit(figure):
     assert "1 row where Firm matches Salt and Tar," in figure("How many?", markdown(rows), plan)["answer"]
 
 
-def test_the_model_sees_the_span_of_a_column_of_dates_as_it_must_write_them():
+def test_the_model_sees_the_years_of_a_column_of_dates():
     rows = [("Paid", "Boat", "Fee"), ("04/03/2021", "Tern", "2"), ("28/11/2020", "Auk", "9")]
-    assert "Column Paid (date): from 2020-11-28 to 2021-03-04" in described(table(markdown(rows)), "Fees?")
+    assert "Column Paid (date): days in 2020–2021" in described(table(markdown(rows)), "Fees?")
 
 
 @pytest.mark.parametrize(("count", "listed"), [(30, 30), (450, 200)])

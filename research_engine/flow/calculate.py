@@ -29,7 +29,7 @@ async def calculation_for(question: str, selection: Selection, services: Service
     prompt = PROMPTS.messages(
         "calculate" if grid.names else "calculate_records", table=table, question=question
     )
-    reply = await services.writer.ask("select", Call(prompt, 100))
+    reply = await services.writer.ask("select", Call(prompt, 160))
     try:
         plan = plan_from(first_plan(reply.text), grid)
         return await in_thread(calculate, grid, plan, services.writer.language)

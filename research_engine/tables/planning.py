@@ -42,8 +42,8 @@ def described(grid: Grid, question: str) -> str:
         if kind == "text":  # a plain search first, since stemming every cell of a large table is slow
             likely = [value for value in counts if starts.search(value)][:1000]
             values = _nearest(list(dict.fromkeys(values + likely)), asked, SHOWN_VALUES)
-        elif kind == "date" and (dates := readings(counts)[0].values()):  # one alone would be copied
-            values = [f"from {min(dates)} to {max(dates)}"]
+        elif kind == "date" and (dates := readings(counts)[0].values()):  # a date would become a filter
+            values = ["days in " + "–".join(sorted({min(dates)[:4], max(dates)[:4]}))]
         lines.append(
             f"Column {grid.columns[column]} ({kind}): {_listed(values[: None if kind == 'text' else 1])}"
         )
