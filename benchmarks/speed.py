@@ -21,6 +21,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from benchmarks.peers import RESEARCH
 from benchmarks.timings import servers_at_hand, timed_completions
 from research_engine.core.settings import Settings
 from research_engine.inference.machine import cpu_threads
@@ -43,7 +44,6 @@ QUICK = (
     "How many pages of one host are fetched at a time?",
     "Which library reads DOCX files?",
 )
-MAIN = "import sys; from research_engine.cli import main; sys.exit(main())"
 
 
 def server(args: argparse.Namespace, settings: Settings) -> None:
@@ -127,7 +127,7 @@ def again(*_unused: object) -> None:
 def _ask(checkout: Path, variables: dict[str, str], *arguments: str) -> tuple[float, Any]:
     started = time.monotonic()
     done = subprocess.run(
-        [sys.executable, "-c", MAIN, "ask", "--json", *arguments],
+        [*RESEARCH, "ask", "--json", *arguments],
         cwd=checkout,
         env=os.environ
         | variables

@@ -71,6 +71,23 @@ def test_a_set_is_generated_from_the_documents_or_else_from_fixed_prompts(
     assert not (tmp_path / "results.json").exists()
 
 
+def test_documents_with_few_names_are_asked_about_all_the_same(research, model, notes, tmp_path):
+    def quiz(exchange):
+        is_on_drift = "drifted" in exchange.body["messages"][-1]["content"]
+        says("Question: How fast did the sensors drift?\nAnswer: 3% a year" if is_on_drift else "No.")(
+            exchange
+        )
+
+    model.script = [quiz]
+    notes.write_text("The Velmora Bridge stands on four piers. The sensors drifted by 3% a year.")
+    assert research("eval", "chat", "--file", notes, "--generate-only", "--out", tmp_path).status == 0
+    cases = read_chat_cases(tmp_path / "cases.jsonl")
+    assert {(*case.messages, *case.answers) for case in cases if case.category == "relevant"} == {
+        ("How fast did the sensors drift?", "3% a year")
+    }
+    assert {case.origin for case in cases if case.category == "multi_turn"} == {"fixed"}
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [('{"category": "odd", "message": "Hi"}', "category"), ("[]", "no case"), ("7", "not a test set")],

@@ -31,7 +31,7 @@ Fact = tuple[str, Passage]  # a name, and a sentence that holds it
 class Quiz:
     question: str
     answers: list[str]
-    subject: str  # a name that both the question and its sentence hold
+    subject: str  # a name that both the question and its sentence hold, if there is one
     sentence: Passage
 
 
@@ -80,15 +80,16 @@ async def _facts(services: Services) -> list[Fact]:
         s for s in stated if s.kind != "code" and 5 <= len(s.quote.split()) <= 35 and not leans_back(s.quote)
     ]
     # A name that opens its sentence is the subject, which a question can then be about.
-    facts = [
-        (name, s)
+    subjects = {
+        s: name
         for s in usable
         for name in names(s.quote)[:1]
         if " " in name and name in s.quote[: len(name) + 4]
-    ]
-    if not (facts := facts or [(max(s.quote.split(), key=len).strip(".,"), s) for s in usable]):
+    }
+    if not usable:
         raise UsageError("The sources hold no sentence to ask about. Name some documents, or give --cases.")
-    return facts
+    asked = subjects if len(subjects) >= SIZES["relevant"] else usable
+    return [(subjects.get(s) or max(s.quote.split(), key=len).strip(".,"), s) for s in asked]
 
 
 async def _written(services: Services, prompt: str, **values: object) -> tuple[str | None, str]:
@@ -110,23 +111,23 @@ async def _irrelevant(services: Services, subject: str, fallback: str) -> ChatCa
     )
 
 
-async def _quiz(services: Services, facts: Iterator[Fact]) -> tuple[Quiz | None, str]:
+async def _quiz(services: Services, facts: Iterator[Fact], *, named: bool) -> tuple[Quiz | None, str]:
     """A sound question about one of the next facts, if there is one; and a subject to fall back on."""
     for name, sentence in itertools.islice(facts, TRIES):
         text = " ".join(sentence.quote.split())
         written, answer = await _written(services, "quiz", text=text, name=name)
         question = written or ""
-        subject = max((found for found in names(question) if found in text), key=len, default=None)
-        if subject is None or not terms(" ".join(names(question))) <= terms(with_context(sentence)):
-            continue
+        subject = max((found for found in names(question) if found in text), key=len, default="")
         is_new = terms(answer).isdisjoint(terms(question))
         is_sound = is_new and answer.lower() in text.lower() and 0 < len(answer.split()) <= 6
-        return Quiz(question, [answer] * is_sound, subject, sentence), subject
+        is_on_it = subject or (written and is_sound and not named)
+        if is_on_it and terms(" ".join(names(question))) <= terms(with_context(sentence)):
+            return Quiz(question, [answer] * is_sound, subject, sentence), subject
     return None, name
 
 
 async def _relevant(services: Services, facts: Iterator[Fact]) -> ChatCase:
-    quiz, subject = await _quiz(services, facts)
+    quiz, subject = await _quiz(services, facts, named=False)
     if quiz is None:
         return ChatCase(category="relevant", messages=[f"Tell me about {subject}."], origin="fixed")
     return ChatCase(category="relevant", messages=[quiz.question], answers=quiz.answers, origin="model")
@@ -134,7 +135,7 @@ async def _relevant(services: Services, facts: Iterator[Fact]) -> ChatCase:
 
 async def _multi_turn(services: Services, facts: Iterator[Fact]) -> ChatCase:
     """The follow-up is a question with its subject's name taken out."""
-    quiz, subject = await _quiz(services, facts)
+    quiz, subject = await _quiz(services, facts, named=True)
     opening = f"Tell me about {subject}."
     if quiz is None:
         return ChatCase(category="multi_turn", messages=[opening, "Tell me more."], origin="fixed")
