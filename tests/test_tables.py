@@ -275,6 +275,12 @@ def test_a_value_may_hold_an_and_and_a_bound_its_column_s_unit(figure):
     assert "1 row where Firm matches Salt and Tar," in figure("How many?", markdown(rows), plan)["answer"]
 
 
+def test_the_model_is_told_what_the_named_rows_are():
+    rows = [("Port", "Boats", "Tons"), ("Osk", "4", "20"), ("Norby", "7", "90")]
+    assert described(table(markdown(rows)), "Which port?").endswith("Rows (Port): Osk; Norby")
+    assert "\nRows: Fares; " in described(table(ACCOUNTS), "Fares?")
+
+
 def test_the_model_sees_the_years_of_a_column_of_dates():
     rows = [("Paid", "Boat", "Fee"), ("04/03/2021", "Tern", "2"), ("28/11/2020", "Auk", "9")]
     assert "Column Paid (date): days in 2020–2021" in described(table(markdown(rows)), "Fees?")

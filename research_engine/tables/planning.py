@@ -33,7 +33,8 @@ def described(grid: Grid, question: str) -> str:
     columns = _nearest(grid.columns[bool(grid.names) :], asked, SHOWN_COLUMNS)
     if grid.names:
         rows = _nearest(list(grid.names), asked, NAMED_ROWS)
-        return "\n".join([*caption, f"Columns: {_listed(columns)}", f"Rows: {_listed(rows)}"])
+        label = f" ({_listed(grid.columns[:1])})" * (grid.columns[0] != "column 1")  # what each row is
+        return "\n".join([*caption, f"Columns: {_listed(columns)}", f"Rows{label}: {_listed(rows)}"])
     starts = re.compile("|".join(re.escape(term[: max(3, len(term) - 1)]) for term in asked) or "$^", re.I)
     lines = []
     for column in map(grid.columns.index, columns):
