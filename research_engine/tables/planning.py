@@ -10,7 +10,7 @@ from typing import get_args
 from research_engine.core.records import Condition, Operation, Plan
 from research_engine.inference.reply_text import fields_in
 from research_engine.retrieval.words import terms
-from research_engine.tables.grid import Grid
+from research_engine.tables.grid import SAMPLE_ROWS, Grid
 from research_engine.tables.query import PlanError, matching
 from research_engine.tables.values import figure_in, readings
 
@@ -43,12 +43,19 @@ def described(grid: Grid, question: str) -> str:
         if kind == "text":  # a plain search first, since stemming every cell of a large table is slow
             likely = [value for value in counts if starts.search(value)][:1000]
             values = _nearest(list(dict.fromkeys(values + likely)), asked, SHOWN_VALUES)
-        elif kind == "date" and (dates := readings(counts)[0].values()):  # a date would become a filter
-            values = ["days in " + "–".join(sorted({min(dates)[:4], max(dates)[:4]}))]
+        elif kind == "date":  # a date that is shown would become a filter
+            values = [f"days in {years}"] if (years := _years(list(counts))) else values
         lines.append(
             f"Column {grid.columns[column]} ({kind}): {_listed(values[: None if kind == 'text' else 1])}"
         )
     return "\n".join([*caption, *lines])
+
+
+def _years(cells: Sequence[str]) -> str:
+    """The first and the last, by a sample, since reading dates is slow."""
+    dates = readings([*cells[:: 1 + len(cells) // SAMPLE_ROWS], *cells[-1:]])[0].values()
+    years = sorted({date[:4] for date in dates})
+    return "–".join(years[:1] + years[1:][-1:])
 
 
 def first_plan(reply: str) -> Mapping[str, Sequence[str]]:
